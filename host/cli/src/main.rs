@@ -1,0 +1,3 @@
+//! The `carrel` command.
+
+fn main() {}

@@ -1,3 +1,39 @@
-//! Development commands.
+//! Development commands. Each installs what it needs under `target/tools`.
 
-fn main() {}
+mod steps;
+mod tools;
+
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+
+use crate::tools::Tools;
+
+const USAGE: &str = "\
+Usage: cargo xtask COMMAND
+
+  test [STEP]...  set up, then run every formatter, linter and test, or only the named steps
+  steps           list the steps of `test`";
+
+fn main() -> ExitCode {
+    match run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run() -> Result<()> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let (command, rest) = arguments.split_first().map_or(("help", &[][..]), |(a, b)| (a, b));
+    let tools = Tools::new();
+    match command {
+        "test" => steps::run(&tools, rest)?,
+        "steps" => steps::list(),
+        "help" | "--help" | "-h" => println!("{USAGE}"),
+        other => bail!("there is no command `{other}`\n\n{USAGE}"),
+    }
+    Ok(())
+}

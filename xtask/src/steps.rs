@@ -1,0 +1,80 @@
+//! What `cargo xtask test` does. To add a check, add a row to [`STEPS`].
+
+use std::time::Instant;
+
+use anyhow::{Result, bail};
+
+use crate::tools::{Run, Tools};
+
+/// A step asks [`Tools`] for whatever it needs, so that it also works when run alone.
+type Step = (&'static str, &'static str, fn(&Tools) -> Result<()>);
+
+/// Quick steps come first, so that a slip shows early.
+const STEPS: &[Step] = &[
+    ("rustfmt", "formatting of every Rust workspace", rustfmt),
+    ("ruff", "formatting and lints of all Python", ruff),
+    ("rust", "tests of the library and the command, with real guests", rust),
+    ("clippy", "lints of the host's workspace", clippy),
+];
+
+/// Folders that hold a Cargo workspace.
+const RUST_WORKSPACES: &[&str] = &["."];
+
+fn rustfmt(tools: &Tools) -> Result<()> {
+    tools.rust_component("rustfmt", "fmt")?;
+    for folder in RUST_WORKSPACES {
+        tools.command(folder, "cargo fmt --all --check").run()?;
+    }
+    Ok(())
+}
+
+fn ruff(tools: &Tools) -> Result<()> {
+    tools.python()?;
+    tools.command(".", "ruff format --check .").run()?;
+    tools.command(".", "ruff check .").run()
+}
+
+fn rust(tools: &Tools) -> Result<()> {
+    tools.wasm_target()?;
+    tools.node()?;
+    tools.python()?;
+    tools.carrel()?;
+    tools.command(".", "cargo test --workspace --locked --no-fail-fast").run()
+}
+
+fn clippy(tools: &Tools) -> Result<()> {
+    tools.rust_component("clippy", "clippy")?;
+    tools.command(".", "cargo clippy --workspace --all-targets --locked -- -D warnings").run()
+}
+
+pub(crate) fn list() {
+    for (name, purpose, _) in STEPS {
+        println!("{name:<16}{purpose}");
+    }
+}
+
+/// Runs the steps named, or all of them. One that fails does not stop the rest.
+pub(crate) fn run(tools: &Tools, names: &[String]) -> Result<()> {
+    if let Some(unknown) = names.iter().find(|name| STEPS.iter().all(|step| step.0 != *name)) {
+        bail!("there is no step `{unknown}`; `cargo xtask steps` lists them");
+    }
+    let chosen = |step: &&Step| names.is_empty() || names.iter().any(|name| name == step.0);
+    let mut summary = String::new();
+    let mut failed = Vec::new();
+    for (name, purpose, step) in STEPS.iter().filter(chosen) {
+        eprintln!("\n== {name}: {purpose}");
+        let start = Instant::now();
+        let outcome = step(tools);
+        if let Err(error) = &outcome {
+            eprintln!("error: {error:#}");
+            failed.push(*name);
+        }
+        let verdict = if outcome.is_ok() { "ok" } else { "FAILED" };
+        summary += &format!("\n{name:<16}{verdict:<8}{:>5} s", start.elapsed().as_secs());
+    }
+    eprintln!("{summary}");
+    if !failed.is_empty() {
+        bail!("some steps failed; run them alone with `cargo xtask test {}`", failed.join(" "));
+    }
+    Ok(())
+}

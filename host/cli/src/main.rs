@@ -1,7 +1,9 @@
 //! The `carrel` command.
 
 mod commands;
+mod config;
 mod folders;
+mod text;
 
 use std::process::ExitCode;
 

@@ -1,0 +1,125 @@
+//! The user's configuration: which extensions to load, and what each may do.
+//!
+//! It is never looked for in the working folder, so nothing in a workspace grants anything.
+
+mod edit;
+mod parse;
+#[cfg(test)]
+mod tests;
+
+use std::path::{self, Path, PathBuf};
+use std::{env, fs, io};
+
+use anyhow::{Context, Result, bail};
+use carrel_host::{Grants, Limits};
+
+pub(crate) use self::edit::{Addition, add, remove};
+use crate::folders;
+
+/// The version of the file's format. A file that gives none has this one.
+const FORMAT: i64 = 1;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Config {
+    /// Absolute. The file need not exist.
+    pub(crate) path: PathBuf,
+    /// For the host, and for each extension that does not set its own.
+    pub(crate) limits: Limits,
+    /// In the file's order, which is the order of their handlers.
+    pub(crate) extensions: Vec<ExtensionConfig>,
+}
+
+/// One extension to load.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct ExtensionConfig {
+    /// The user's name for it, which also names its private folder.
+    pub(crate) name: String,
+    /// Absolute.
+    pub(crate) source: PathBuf,
+    pub(crate) grants: Grants,
+    /// Unless this is set, it follows from what the extension may do.
+    pub(crate) required: Option<bool>,
+    /// `sha256:` and 64 digits. Any other content is refused.
+    pub(crate) digest: Option<String>,
+    pub(crate) limits: Limits,
+    /// Whether the programs that it runs are left unconfined.
+    pub(crate) unconfined: bool,
+}
+
+impl Config {
+    /// Reads the file that the user chose with `--config` or `$CARREL_CONFIG`, which must exist, or
+    /// else the one in their configuration folder, which need not.
+    pub(crate) fn load(option: Option<&Path>) -> Result<Config> {
+        let path = Config::locate(option)?;
+        if chosen(option).is_some() && !path.try_exists().unwrap_or(true) {
+            bail!("the configuration file {} does not exist", path.display());
+        }
+        Config::read(path)
+    }
+
+    /// Where the configuration is, or would be.
+    pub(crate) fn locate(option: Option<&Path>) -> Result<PathBuf> {
+        match chosen(option) {
+            Some(path) => Ok(path::absolute(path)?),
+            None => Ok(folders::configuration()?.join("carrel.toml")),
+        }
+    }
+
+    /// Reads the file at an absolute `path`. One that does not exist counts as empty.
+    pub(crate) fn read(path: PathBuf) -> Result<Config> {
+        parse::config(&SavedText::read(&path)?.text, path)
+    }
+
+    pub(crate) fn extension(&self, name: &str) -> Option<&ExtensionConfig> {
+        self.extensions.iter().find(|extension| extension.name == name)
+    }
+}
+
+fn chosen(option: Option<&Path>) -> Option<PathBuf> {
+    let variable = || env::var_os("CARREL_CONFIG").filter(|value| !value.is_empty());
+    option.map(Path::to_owned).or_else(|| variable().map(PathBuf::from))
+}
+
+/// Says what is wrong with a name for an extension, if anything is.
+pub(crate) fn check_name(name: &str) -> Result<(), &'static str> {
+    let is_allowed = |character: char| {
+        character.is_alphanumeric()
+            || matches!(character, '-' | '_' | '.' | ' ' | '\u{300}'..='\u{36f}')
+    };
+    let is_tidy = name.trim() == name && !name.starts_with('.') && (1..=100).contains(&name.len());
+    if is_tidy && name.chars().all(is_allowed) {
+        return Ok(());
+    }
+    Err(
+        "a name is up to 100 letters, digits, spaces, `-`, `_` and `.`, and does not start with `.`",
+    )
+}
+
+/// A file's text in plain form, and how to save it again as the user's editor did.
+struct SavedText {
+    text: String,
+    bom: bool,
+    crlf: bool,
+}
+
+impl SavedText {
+    fn read(path: &Path) -> Result<SavedText> {
+        let bytes = match fs::read(path) {
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
+            other => other.with_context(|| format!("cannot read {}", path.display()))?,
+        };
+        let Ok(saved) = str::from_utf8(&bytes) else {
+            bail!("{} is not UTF-8 text; save it as UTF-8", path.display());
+        };
+        Ok(SavedText {
+            text: saved.trim_start_matches('\u{feff}').replace("\r\n", "\n"),
+            bom: saved.starts_with('\u{feff}'),
+            crlf: saved.contains("\r\n"),
+        })
+    }
+
+    fn in_same_form(&self, text: &str) -> String {
+        let bom = if self.bom { "\u{feff}" } else { "" };
+        format!("{bom}{}", text.replace('\n', if self.crlf { "\r\n" } else { "\n" }))
+    }
+}

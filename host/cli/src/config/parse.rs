@@ -1,0 +1,165 @@
+//! From TOML to a [`Config`]. Every error names its line.
+
+use std::fmt::Display;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow};
+use carrel_host::{Grant, Grants, Limit, Limits};
+use toml_edit::{Document, Item, Key, Value};
+
+use super::{Config, ExtensionConfig, FORMAT, check_name};
+use crate::text::{nearest, one_line};
+
+const TOP_KEYS: &[&str] = &["format", "limits", "extensions"];
+const EXTENSION_KEYS: &[&str] =
+    &["source", "allow", "deny", "required", "digest", "limits", "confine"];
+
+struct Problem {
+    span: Option<Range<usize>>,
+    message: String,
+}
+
+/// A key and its value.
+#[derive(Clone, Copy)]
+struct Field<'a> {
+    key: &'a Key,
+    item: &'a Item,
+}
+
+/// Reads `text` as the content of the file at `path`.
+pub(super) fn config(text: &str, path: PathBuf) -> Result<Config> {
+    let mut config = Config { path, ..Config::default() };
+    let outcome = Document::parse(text)
+        .map_err(|error| Problem { span: error.span(), message: error.message().to_owned() })
+        .and_then(|document| top_level(document.as_item(), &mut config));
+    let Err(Problem { span, message }) = outcome else { return Ok(config) };
+    let before = text.bytes().take(span.map_or(0, |span| span.start));
+    let line = before.filter(|&byte| byte == b'\n').count() + 1;
+    Err(anyhow!("{}: line {line}: {}", config.path.display(), one_line(&message)))
+}
+
+fn top_level(root: &Item, config: &mut Config) -> Result<(), Problem> {
+    // First, because a newer format may well have keys that this one lacks.
+    if let Some(format) = fields(root).find(|field| field.key.get() == "format")
+        && format.item.as_integer() != Some(FORMAT)
+    {
+        let message =
+            format!("this Carrel reads only `format = {FORMAT}`; a newer one may be needed");
+        return Err(format.problem(message));
+    }
+    let folder = config.path.parent().unwrap_or(Path::new("/"));
+    for field in fields(root) {
+        match field.key.get() {
+            "format" => {}
+            "limits" => config.limits = limits(field)?,
+            "extensions" => {
+                for field in field.table("[extensions.NAME]")? {
+                    config.extensions.push(extension(field, folder)?);
+                }
+            }
+            key if EXTENSION_KEYS.contains(&key) => {
+                return Err(field.problem(format!("`{key}` belongs under `[extensions.NAME]`")));
+            }
+            _ => return Err(field.unknown(TOP_KEYS)),
+        }
+    }
+    Ok(())
+}
+
+fn extension(table: Field<'_>, folder: &Path) -> Result<ExtensionConfig, Problem> {
+    let name = table.key.get();
+    check_name(name).map_err(|problem| table.problem(problem))?;
+    let mut extension = ExtensionConfig { name: name.to_owned(), ..ExtensionConfig::default() };
+    for field in table.table(&format!("[extensions.{}]", Key::new(name)))? {
+        match field.key.get() {
+            "source" => extension.source = source(field, folder)?,
+            "allow" => {
+                extension.grants = grants(field)?.into_iter().fold(extension.grants, Grants::allow);
+            }
+            "deny" => {
+                extension.grants = grants(field)?.into_iter().fold(extension.grants, Grants::deny);
+            }
+            "required" => extension.required = Some(field.boolean()?),
+            "confine" => extension.unconfined = !field.boolean()?,
+            "digest" => extension.digest = Some(digest(field)?),
+            "limits" => extension.limits = limits(field)?,
+            _ => return Err(field.unknown(EXTENSION_KEYS)),
+        }
+    }
+    if extension.source.as_os_str().is_empty() {
+        return Err(table.problem(format!("`{name}` has no source; add `source = \"PATH\"`")));
+    }
+    Ok(extension)
+}
+
+fn source(field: Field<'_>, folder: &Path) -> Result<PathBuf, Problem> {
+    let text = field.item.as_str().filter(|text| !text.is_empty());
+    let text = text.ok_or_else(|| field.expected("a path in quotes"))?;
+    match text.strip_prefix("~/").zip(std::env::home_dir()) {
+        Some((rest, home)) => Ok(home.join(rest)),
+        None => Ok(folder.join(text).components().collect()),
+    }
+}
+
+fn digest(field: Field<'_>) -> Result<String, Problem> {
+    let digits = field.item.as_str().and_then(|text| text.strip_prefix("sha256:"));
+    let digits = digits.filter(|hex| hex.len() == 64 && hex.bytes().all(|b| b.is_ascii_hexdigit()));
+    let digits = digits.ok_or_else(|| field.expected("\"sha256:\" and 64 hexadecimal digits"))?;
+    Ok(format!("sha256:{}", digits.to_ascii_lowercase()))
+}
+
+fn grants(field: Field<'_>) -> Result<Vec<Grant>, Problem> {
+    let expected = || field.expected("a list such as [\"ui\", \"fs.read=.\"]");
+    let grant = |value: &Value| {
+        let parsed = value.as_str().ok_or_else(expected)?.parse::<Grant>();
+        parsed.map_err(|error| Problem { span: value.span(), message: error.to_string() })
+    };
+    field.item.as_array().ok_or_else(expected)?.iter().map(grant).collect()
+}
+
+fn limits(table: Field<'_>) -> Result<Limits, Problem> {
+    table.table("[limits]")?.try_fold(Limits::new(), |limits, field| {
+        let limit: Limit = field.key.get().parse().map_err(|error| field.problem(error))?;
+        let text = match field.item.as_value() {
+            Some(Value::String(text)) => text.value().clone(),
+            Some(Value::Integer(number)) => number.value().to_string(),
+            _ => return Err(field.expected("a whole number, or one with its unit in quotes")),
+        };
+        Ok(limits.with(limit, limit.parse_value(&text).map_err(|error| field.problem(error))?))
+    })
+}
+
+fn fields(item: &Item) -> impl Iterator<Item = Field<'_>> {
+    item.as_table_like().into_iter().flat_map(|table| {
+        let pairs = table.iter().filter_map(|(name, _)| table.get_key_value(name));
+        pairs.map(|(key, item)| Field { key, item })
+    })
+}
+
+impl<'a> Field<'a> {
+    fn table(self, header: &str) -> Result<impl Iterator<Item = Field<'a>> + use<'a>, Problem> {
+        if !self.item.is_table_like() {
+            return Err(self.expected(&format!("a table, under a line such as `{header}`")));
+        }
+        Ok(fields(self.item))
+    }
+
+    fn boolean(self) -> Result<bool, Problem> {
+        self.item.as_bool().ok_or_else(|| self.expected("true or false, without quotes"))
+    }
+
+    fn expected(self, what: &str) -> Problem {
+        self.problem(format!("`{}` must be {what}", self.key.get()))
+    }
+
+    fn unknown(self, known: &[&str]) -> Problem {
+        let key = self.key.get();
+        let nearest = nearest(key, known.iter().copied()).unwrap_or_default();
+        self.problem(format!("there is no key `{key}` here; did you mean `{nearest}`?"))
+    }
+
+    fn problem(self, message: impl Display) -> Problem {
+        Problem { span: self.key.span().or(self.item.span()), message: message.to_string() }
+    }
+}

@@ -3,6 +3,7 @@
 
 import type { Context } from "carrel:extension/types@1.0.0";
 
+let own: Context | undefined;
 let current: Context | undefined;
 const initialisers: (() => void)[] = [];
 
@@ -12,6 +13,11 @@ export function context(): Context {
   return current;
 }
 
+/** The context that the instance was activated with. It goes stale when the session is replaced. */
+export function ownContext(): Context {
+  return own ?? context();
+}
+
 /** Runs `initialise` in each instance, before any of the extension's code. */
 export function onInstance(initialise: () => void): void {
   if (current) initialise();
@@ -19,6 +25,7 @@ export function onInstance(initialise: () => void): void {
 }
 
 export function startInstance(handle: Context): void {
+  own = handle;
   current = handle;
   for (const initialise of initialisers) initialise();
 }

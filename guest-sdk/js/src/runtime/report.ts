@@ -1,6 +1,5 @@
 import * as log from "carrel:extension/log@1.0.0";
 import { call, text } from "./imports.ts";
-import { mapTrace } from "./trace.ts";
 
 export interface Failure {
   message: string;
@@ -11,7 +10,9 @@ export interface Failure {
 export function toFailure(thrown: unknown): Failure {
   try {
     if (!(thrown instanceof Error)) return { message: text(thrown), trace: null };
-    return { message: text(thrown.message), trace: mapTrace(text(thrown.stack ?? "")).trimEnd() || null };
+    const stack = text(thrown.stack ?? "");
+    const frames = stack.indexOf("\n    at ");
+    return { message: text(thrown.message), trace: frames < 0 ? null : stack.slice(frames + 1) };
   } catch {
     return { message: "a value was thrown that cannot be shown as text", trace: null };
   }
@@ -30,7 +31,7 @@ export function reportError(thrown: unknown, prefix = ""): void {
 /** Writes to the log. Like Node's console, it never throws. */
 export function writeLog(level: log.Level, message: string): void {
   try {
-    call(log.write, level, mapTrace(message));
+    call(log.write, level, message);
   } catch {
     // As in `reportError`.
   }

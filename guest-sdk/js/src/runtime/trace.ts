@@ -1,34 +1,42 @@
-/**
- * Where the bundle's lines came from. The builder makes it, and it stays one string so that it
- * costs an instance nothing until an error is reported. The first row lists the author's files, as
- * JSON. Each other row is `LINE=COLUMN,FILE,LINE,COLUMN;…`, all counted from 1 but the file.
- */
-declare const CARREL_SOURCE_TABLE: string;
+// Gives errors V8's `stack`, with the author's files and lines in place of the bundle's.
 
-const FRAME = /^(\s+at (?:.* \()?)[^\s()]*:(\d+):(\d+)(\)?)$/;
-
-function locate(line: number, column: number): string | undefined {
-  const table = CARREL_SOURCE_TABLE;
-  const start = table.indexOf(`\n${line}=`);
-  if (start < 0) return undefined;
-  const row = table.slice(table.indexOf("=", start) + 1, table.indexOf("\n", start + 1));
-  const segments = row.split(";").map((segment) => segment.split(",").map(Number));
-  const [, file, ...position] = segments.findLast(([from]) => from <= column) ?? segments[0];
-  const files: string[] = JSON.parse(table.slice(0, table.indexOf("\n")));
-  return [files[file], ...position].join(":");
+/** Where the bundle's lines came from. Made by builder/source-table.ts. */
+export interface SourceTable {
+  files: string[];
+  /**
+   * For each line of the bundle, `COLUMN,FILE,LINE,COLUMN;…`, or nothing if it is not the author's.
+   * As text it costs an instance nothing until an error is made.
+   */
+  lines: string[];
 }
 
-/** Points the stack frames in `text` at the author's files, and drops the SDK's own frames. */
-export function mapTrace(text: string): string {
-  if (!text.includes("    at ")) return text;
-  return text
-    .split("\n")
-    .flatMap((line) => {
-      if (/^\s+at .* \(native\)$/.test(line)) return [];
-      const frame = line.includes("carrel-bundle") ? FRAME.exec(line) : null;
-      if (!frame) return [line];
-      const place = locate(Number(frame[2]), Number(frame[3]));
-      return place ? [`${frame[1]}${place}${frame[4]}`] : [];
-    })
-    .join("\n");
+/** The file that the extension's bundle is compiled from. */
+export const BUNDLE_FILE = "carrel-bundle.js";
+
+/** Node shows ten frames. Some of ours are the SDK's, and are dropped. */
+const FRAME_LIMIT = 30;
+
+function locate(table: SourceTable, site: NodeJS.CallSite): string | undefined {
+  if (!site.getFileName()?.endsWith(BUNDLE_FILE)) return undefined;
+  const row = table.lines[(site.getLineNumber() ?? 0) - 1];
+  if (!row) return undefined;
+  const column = site.getColumnNumber() ?? 1;
+  const segments = row.split(";");
+  const segment = segments.findLast((each) => Number.parseInt(each, 10) <= column) ?? segments[0];
+  const [, file, ...position] = segment.split(",");
+  return [table.files[Number(file)], ...position].join(":");
+}
+
+export function installTraces(table: SourceTable): void {
+  Error.stackTraceLimit = FRAME_LIMIT;
+  Error.prepareStackTrace = (error, sites) => {
+    let stack = Error.prototype.toString.call(error);
+    for (const site of sites) {
+      const place = locate(table, site);
+      if (!place) continue;
+      const name = site.getFunctionName();
+      stack += name ? `\n    at ${name} (${place})` : `\n    at ${place}`;
+    }
+    return stack;
+  };
 }

@@ -1,0 +1,41 @@
+// The files that code finds through `import.meta` or `__dirname`, which are embedded beside it.
+
+import { readFileSync, statSync } from "node:fs";
+import { join } from "node:path";
+import type { Bundle } from "./bundle.ts";
+import { ASKS_FOR_ITS_PLACE, portablePath } from "./loader.ts";
+import { filesUnder, type Source } from "./package.ts";
+import { PI, PI_ASSETS } from "./pi-packages.ts";
+
+/** Prompts, templates and translations are far smaller. Screen recordings for a README are not. */
+const LARGEST_FILE = 1024 * 1024;
+const LARGEST_TOTAL = 16 * 1024 * 1024;
+const NEVER_READ = /\.(node|map|d\.[cm]?ts)$|\/(package-lock\.json|pnpm-lock\.yaml|yarn\.lock)$/;
+const CODE = /\.[cm]?[jt]sx?$/;
+
+/** Gives each file's content by its embedded path. */
+export function assets({ inputs, entries, ownsFolder }: Source, bundle: Bundle, warnings: Set<string>): Map<string, Uint8Array> {
+  const embedded = new Map<string, Uint8Array>();
+  for (const [reader, files] of Object.entries(PI_ASSETS)) {
+    if (!bundle.files.includes(join(PI, reader))) continue;
+    for (const file of files) embedded.set(portablePath(inputs, join(PI, file)), readFileSync(join(PI, file)));
+  }
+
+  const asking = bundle.files.filter((path) => ASKS_FOR_ITS_PLACE.test(bundle.texts.get(path) ?? ""));
+  const packages = new Set(asking.map((path) => inputs.packageOf(path) ?? inputs.root));
+  let total = 0;
+  for (const folder of packages) {
+    const isOwn = folder === inputs.root;
+    for (const path of isOwn && !ownsFolder ? entries : filesUnder(inputs, folder)) {
+      if (NEVER_READ.test(path) || (!isOwn && CODE.test(path))) continue;
+      const { size } = statSync(path);
+      if (size > LARGEST_FILE || total + size > LARGEST_TOTAL) {
+        warnings.add(`${inputs.name(path)} is not embedded: a file may have 1 MiB, and all of them 16 MiB`);
+        continue;
+      }
+      total += size;
+      embedded.set(portablePath(inputs, path), inputs.read(path));
+    }
+  }
+  return embedded;
+}

@@ -1,0 +1,54 @@
+// From an extension's source to a component. None of the extension's code runs.
+
+import { assets } from "./assets.ts";
+import { bundle } from "./bundle.ts";
+import { type Input, sha256 } from "./inputs.ts";
+import { apparentNeeds } from "./needs.ts";
+import { openSource } from "./package.ts";
+import { snapshot } from "./snapshot.ts";
+import { sourceTable } from "./source-table.ts";
+
+export interface Report {
+  format: 1;
+  /** The package's folder, which the inputs' paths start from. */
+  root: string;
+  inputs: Input[];
+  warnings: string[];
+}
+
+function leb128(value: number): Buffer {
+  const rest = value >>> 7;
+  return rest === 0 ? Buffer.of(value) : Buffer.concat([Buffer.of((value & 0x7f) | 0x80), leb128(rest)]);
+}
+
+function customSection(name: string, content: Uint8Array): Buffer {
+  const body = Buffer.concat([leb128(Buffer.byteLength(name)), Buffer.from(name), content]);
+  return Buffer.concat([Buffer.of(0), leb128(body.length), body]);
+}
+
+function jsonSection(name: string, value: object): Buffer {
+  return customSection(name, Buffer.from(JSON.stringify(value)));
+}
+
+/** Stands for the author's files alone, so that it outlives the cache and this version of the SDK. */
+function sourceDigest(inputs: Input[]): string {
+  const files = inputs.flatMap((input) => (input.kind === "file" ? [[input.path, input.sha256]] : []));
+  return `sha256:${sha256(JSON.stringify(files))}`;
+}
+
+export async function build(path: string): Promise<{ component: Buffer; report: Report }> {
+  const warnings = new Set<string>();
+  const source = openSource(path);
+  const linked = await bundle(source, warnings);
+  const embedded = assets(source, linked, warnings);
+  const inputs = source.inputs.all();
+  const needs = apparentNeeds(linked.files.map((file) => linked.texts.get(file) ?? ""));
+  const component = Buffer.concat([
+    await snapshot(linked, sourceTable(linked, source.inputs)),
+    ...(source.manifest ? [jsonSection("carrel:manifest", source.manifest)] : []),
+    jsonSection("carrel:needs", { format: 1, capabilities: needs }),
+    jsonSection("carrel:source", { format: 1, digest: sourceDigest(inputs) }),
+    ...[...embedded].map(([name, content]) => customSection(`carrel:file:${name}`, content)),
+  ]);
+  return { component, report: { format: 1, root: source.inputs.root, inputs, warnings: [...warnings] } };
+}

@@ -1,0 +1,135 @@
+// Links the extension, its dependencies and the parts of Pi that it uses into the body of one
+// function. Each instance calls that function, so none of this code runs in the build.
+
+import { resolve } from "node:path";
+import { type BuildFailure, type BuildOptions, build, type Message, type Plugin } from "esbuild";
+import { fromMessages } from "./errors.ts";
+import { type Loading, loader } from "./loader.ts";
+import type { Source } from "./package.ts";
+import { HELPERS } from "./pi-packages.ts";
+import { PROVIDED, resolver } from "./resolver.ts";
+
+export interface Bundle {
+  /** A module whose default export is the function. */
+  code: string;
+  sourceMap: { sources: string[]; mappings: string };
+  /** The files that have code in it. */
+  files: string[];
+  /** The typebox modules that it expects in the snapshot. */
+  libraries: string[];
+  texts: Map<string, string>;
+}
+
+/** What both bundles need of esbuild to suit the engine. */
+export const ENGINE_OPTIONS = {
+  bundle: true,
+  write: false,
+  format: "esm",
+  target: "es2024",
+  logLevel: "silent",
+  legalComments: "eof",
+  // Pi ignores a project's compiler settings, and they may name files outside the package.
+  tsconfigRaw: "{}",
+  // Lowering lets src/runtime/rejections.ts see every promise. The engine cannot load modules at
+  // run time, so `import()` becomes `require`.
+  supported: { "async-await": false, "async-generator": false, "for-await": false, "dynamic-import": false },
+} satisfies BuildOptions;
+
+const OPENING = "export default async function (carrelSandbox, require) {";
+/** Has esbuild's interop helper ask the sandbox first; see `namespace` in src/runtime/lenient.ts. */
+const INTEROP = "var __toESM = (module, node) => carrelSandbox.namespace(module) ?? __copyToESM(module, node), __copyToESM = ";
+
+type HelperName = keyof typeof HELPERS;
+
+/** Modules of our own making: the first import of the bundle, and one for each helper. */
+function generated(helpers: HelperName[]): Plugin {
+  const loaders = helpers.map((name) => `${name}: () => require("carrel:helper/${name}")`);
+  const sources: Record<string, string> = { "carrel:helpers": `carrelSandbox.provideHelpers({ ${loaders} });` };
+  for (const name of helpers) {
+    sources[`carrel:helper/${name}`] = `export { ${HELPERS[name].exports} } from "${HELPERS[name].module}";`;
+  }
+  return {
+    name: "generated",
+    setup(plugin) {
+      plugin.onResolve({ filter: /^carrel:helper/ }, ({ path }) => ({ path, namespace: "generated" }));
+      plugin.onLoad({ filter: /./, namespace: "generated" }, ({ path }) => ({ contents: sources[path] }));
+    },
+  };
+}
+
+function entrySource({ entries, inputs }: Source): string {
+  const lines = entries.map((path, index) => {
+    const name = JSON.stringify(inputs.name(path));
+    return `import * as entry${index} from ${JSON.stringify(path)}; carrelSandbox.entries[${name}] = entry${index};`;
+  });
+  return ['import "carrel:helpers";', ...lines].join("\n");
+}
+
+/** The file and name of an export that `message` says is missing, and that needs a stand-in. */
+function missingExport({ text, location }: Message): [file: string, name: string] | undefined {
+  const named = /^No matching export in "(.*)" for import "(.*)"$/.exec(text);
+  if (named) return [named[1], named[2]];
+  const member = /^Import "(.*)" will always be undefined because there is no matching export in "(.*)"$/.exec(text);
+  // A member that is only looked at stays undefined, since that is how code tests for a feature.
+  const isCalled = location && Buffer.from(location.lineText).toString("utf8", location.column + location.length).startsWith("(");
+  return member && isCalled ? [member[2], member[1]] : undefined;
+}
+
+/** Notes the missing exports among `messages`, and says whether any is new. */
+function noteMissingExports({ inputs, missingExports }: Loading, messages: Message[]): boolean {
+  let found = false;
+  for (const [file, name] of messages.map(missingExport).filter((each) => each !== undefined)) {
+    const path = resolve(inputs.root, file);
+    const names = missingExports.get(path) ?? new Set();
+    found ||= !names.has(name);
+    missingExports.set(path, names.add(name));
+  }
+  return found;
+}
+
+function mentionedHelpers(texts: Iterable<string>): HelperName[] {
+  const all = [...texts];
+  return (Object.keys(HELPERS) as HelperName[]).filter((name) => all.some((text) => HELPERS[name].words.test(text)));
+}
+
+export async function bundle(source: Source, warnings: Set<string>): Promise<Bundle> {
+  const { inputs } = source;
+  const loading: Loading = { inputs, texts: new Map(), missingExports: new Map() };
+  let helpers = mentionedHelpers(source.entries.map((path) => inputs.readText(path)));
+
+  // A pass may find missing exports or the need for a helper, which the next one supplies.
+  for (;;) {
+    const result = await build({
+      ...ENGINE_OPTIONS,
+      stdin: { contents: entrySource(source), resolveDir: inputs.root },
+      absWorkingDir: inputs.root,
+      outfile: "bundle.js",
+      platform: "node",
+      sourcemap: "external",
+      sourcesContent: false,
+      metafile: true,
+      logLimit: 0,
+      banner: { js: OPENING },
+      footer: { js: "}" },
+      plugins: [generated(helpers), resolver(inputs, warnings), loader(loading)],
+    }).catch((failure: BuildFailure) => {
+      if (!failure.errors) throw failure;
+      if (!noteMissingExports(loading, failure.errors)) throw fromMessages(failure.errors);
+    });
+    const linked = helpers;
+    helpers = mentionedHelpers(loading.texts.values());
+    if (!result || noteMissingExports(loading, result.warnings) || helpers.length > linked.length) continue;
+
+    const [map, code] = result.outputFiles;
+    const used = Object.entries(result.metafile.outputs["bundle.js"].inputs)
+      .filter(([, { bytesInOutput }]) => bytesInOutput > 0)
+      .map(([name]) => name);
+    return {
+      code: code.text.replace(/^var __toESM = /m, INTEROP),
+      sourceMap: JSON.parse(map.text),
+      files: used.filter((name) => !/^(provided|generated):|^<stdin>$/.test(name)).map((name) => resolve(inputs.root, name)),
+      libraries: used.flatMap((name) => new RegExp(`^${PROVIDED}:carrelSandbox\\.library\\("(.*)"\\)$`).exec(name)?.[1] ?? []),
+      texts: loading.texts,
+    };
+  }
+}

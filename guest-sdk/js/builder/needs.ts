@@ -1,0 +1,63 @@
+// The capabilities that a source appears to need. It goes by words, so it is advice for the person
+// who decides, and grants nothing.
+
+import type { Request } from "./package.ts";
+
+const event = (names: string): string => `(?<=\\bon\\(\\s*["'\`])(?:${names})(?=["'\`])`;
+const called = (names: string): string => `\\b(?:${names})(?=\\s*[(<])`;
+
+const SIGNS: Record<string, string[]> = {
+  ui: [called("registerCommand|registerShortcut"), "\\bui\\??\\.(?!theme)\\w+"],
+  "tools.register": [called("registerTool")],
+  "tools.gate": [event("tool_call")],
+  "tools.control": [
+    called("setActiveTools|executeTool|create(?:Bash|Read|Write|Edit|Grep|Find|Ls)Tool(?:Definition)?"),
+    event("user_bash"),
+    "\\bevent\\.input\\.\\w+(?=\\s*\\+?=[^=])",
+  ],
+  "session.read": [
+    called("getEntries|getBranch|getEntry|getLeafEntry|getLeafId|getLabel|getTree|getHeader|getSessionName|getSystemPrompt(?:Options)?"),
+    event("input|context(?:_with_system)?|before_agent_start|agent_end|turn_end|message_\\w+|tool_result|tool_execution_\\w+|provider_stream_event"),
+    event("session_(?:info_changed|metadata_change|compact|tree|before_compact|before_tree)"),
+  ],
+  "session.write": [called("appendEntry|appendUsage|setSessionName|setLabel"), event("session_before_metadata_change")],
+  "session.control": [
+    called("newSession|switchSession|navigateTree"),
+    "\\bctx\\.(?:reload|fork|compact|abort|shutdown)\\b",
+    event("session_before_(?:switch|fork)"),
+  ],
+  "agent.send": [called("sendMessage|sendUserMessage"), `\\baction: ["'](?:transform|handled)["']`],
+  "context.edit": [event("context(?:_with_system)?|before_agent_start|tool_result|resources_discover")],
+  model: [called("setModel|setThinkingLevel|complete|completeSimple|streamSimple|classify")],
+  provider: [event("before_provider_\\w+|after_provider_response")],
+  bus: ["\\bevents\\.(?:on|emit)\\b"],
+  "fs.read": [called("(?:readFile|readdir|opendir|realpath)(?:Sync)?|(?:exists|access|l?stat)Sync|createReadStream|watchFile")],
+  "fs.write": [called("(?:writeFile|appendFile|copyFile|mkdir|mkdtemp|unlink)(?:Sync)?|(?:rm|rename)Sync|createWriteStream")],
+};
+
+/** For a scoped capability: how a use looks, with the scope as the first group if it is spelled out. */
+const SCOPED_SIGNS: Record<string, RegExp> = {
+  exec: /(?:\bpi\.exec|(?<![.\w])(?:spawn|execFile)(?:Sync)?)\(\s*(?:["'`]([\w.+-]+)["'`])?|\bexecSync\(/g,
+  env: /\bprocess\.env\b(?:\.(\w+)|\[["'](\w+)["']\])?/g,
+  net: /(?<![.\w])fetch\(\s*(?:["'`]https?:\/\/([a-z\d.-]+)(?=[/:?"'`]))?/g,
+};
+
+const COMMENT_LINE = /^\s*(\/\/|\/?\*).*$/gm;
+
+export function apparentNeeds(texts: string[]): Request[] {
+  const code = texts.join("\n").replace(COMMENT_LINE, "");
+  const needs = new Map<string, string>();
+  for (const [capability, signs] of Object.entries(SIGNS)) {
+    const found = new Set(code.match(new RegExp(signs.join("|"), "g")));
+    if (found.size > 0) needs.set(capability, `the source has ${[...found].slice(0, 3).join(", ")}`);
+  }
+  for (const [capability, sign] of Object.entries(SCOPED_SIGNS)) {
+    for (const [found, ...scopes] of code.matchAll(sign)) {
+      const scope = scopes.find(Boolean);
+      const reason = `the source has ${/^[\w.]+/.exec(found)?.[0]}`;
+      if (scope) needs.set(`${capability}=${scope}`, reason);
+      else needs.set(capability, `${reason}, with a name that is only known when it runs`);
+    }
+  }
+  return [...needs].map(([grant, reason]) => ({ grant, reason }));
+}

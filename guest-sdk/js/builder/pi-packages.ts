@@ -1,0 +1,62 @@
+// The modules that Pi supplies to its extensions, and how much of Pi's packages may be linked.
+
+import { realpathSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import type { Helpers } from "../src/pi/helpers.ts";
+
+export const SDK = dirname(dirname(fileURLToPath(import.meta.url)));
+
+/** The folder of `@earendil-works/pi-coding-agent`. */
+export const PI = realpathSync(fileURLToPath(new URL("..", import.meta.resolve("@earendil-works/pi-coding-agent"))));
+
+/** Where Pi's packages and the SDK's other dependencies are installed. */
+export const INSTALLED = dirname(dirname(PI));
+
+export const PI_PACKAGES = dirname(PI);
+
+/** `specifier` under its current name, if it is one of Pi's packages. */
+export function piModule(specifier: string): string | undefined {
+  const match = /^@(?:earendil-works|mariozechner)\/(pi-(?:coding-agent|agent-core|ai|tui|schema|telemetry)(?:\/.*)?)$/.exec(specifier);
+  return match ? `@earendil-works/${match[1]}` : undefined;
+}
+
+/** `specifier` under its current name, if it is typebox, which goes into the snapshot. */
+export function typeboxModule(specifier: string): string | undefined {
+  return /^(?:@sinclair\/)?(typebox(?:\/.*)?)$/.exec(specifier)?.[1];
+}
+
+/** Modules that an extension sees through a file of ours. */
+export const VIEWS: Record<string, string> = {
+  "@earendil-works/pi-ai": join(SDK, "src/linked/pi-ai.ts"),
+  "@earendil-works/pi-ai/compat": join(SDK, "src/linked/pi-ai.ts"),
+  "@earendil-works/pi-coding-agent": join(SDK, "src/linked/pi-coding-agent.ts"),
+};
+
+/** What Pi's pure helpers and tools depend on. The rest are providers' clients and native code. */
+export const PURE_DEPENDENCIES = /^(chalk|cross-spawn|diff|get-east-asian-width|highlight\.js|ignore|marked|marked-cjk-friendly|minimatch|partial-json|proper-lockfile|semver|yaml)(\/|$)/;
+
+/** Each helper's module, and the words by which an extension may come to use it. */
+export const HELPERS: Record<keyof Helpers, { module: string; words: RegExp; exports: string[] }> = {
+  theme: {
+    module: "pi:modes/interactive/theme/theme.js",
+    words: /theme|[kK]eyHint|highlightCode|renderDiff/i,
+    exports: ["initTheme"],
+  },
+  history: {
+    module: "pi:core/session-manager.js",
+    words: /\bbuild(ContextEntries|SessionContext|SessionProjection)\b/,
+    exports: ["buildContextEntries", "buildSessionContext", "buildSessionProjection"],
+  },
+  streams: {
+    module: "@earendil-works/pi-ai/utils/event-stream",
+    words: /\bstream(Simple)?\s*[(,}]/,
+    exports: ["createAssistantMessageEventStream"],
+  },
+};
+
+/** Files that Pi's code reads from its own folder, by the module that reads them. */
+export const PI_ASSETS: Record<string, string[]> = {
+  "dist/config.js": ["package.json"],
+  "dist/modes/interactive/theme/theme.js": ["dist/modes/interactive/theme/dark.json", "dist/modes/interactive/theme/light.json"],
+};

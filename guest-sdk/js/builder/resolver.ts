@@ -1,0 +1,113 @@
+// Decides what each import in the extension's bundle means.
+
+import { dirname, isAbsolute, join, resolve } from "node:path";
+import type { OnResolveArgs, OnResolveResult, Plugin, PluginBuild } from "esbuild";
+import { builtinName } from "../src/node/link.ts";
+import { type Inputs, isWithin } from "./inputs.ts";
+import { INSTALLED, PI, PI_PACKAGES, PURE_DEPENDENCIES, piModule, SDK, typeboxModule, VIEWS } from "./pi-packages.ts";
+
+/** The namespace of modules whose path is their whole source: one call on `carrelSandbox`. */
+export const PROVIDED = "provided";
+
+const quote = JSON.stringify;
+const NATIVE = "is a native addon, which cannot run in the sandbox";
+/** What esbuild tries after a path that has no extension, in order. */
+const SUFFIXES = ["", ".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".json"];
+
+export function isOurs(path: string): boolean {
+  return isWithin(INSTALLED, path) ? !isWithin(join(PI, "examples"), path) : isWithin(join(SDK, "src"), path);
+}
+
+function provided(member: string, ...args: string[]): OnResolveResult {
+  const path = `carrelSandbox.${member}(${args.map((each) => quote(each)).join(", ")})`;
+  return { path, namespace: PROVIDED, sideEffects: false };
+}
+
+/** `require` and `import()` fail at once, so that code can fall back. A plain import fails on use. */
+function absent({ path, kind }: OnResolveArgs, reason: string): OnResolveResult {
+  return provided(kind === "import-statement" ? "missingModule" : "notFound", path, reason);
+}
+
+/** Asks esbuild, without coming back here. */
+async function usual(build: PluginBuild, args: OnResolveArgs, path = args.path, resolveDir = args.resolveDir): Promise<string | undefined> {
+  const found = await build.resolve(path, { kind: args.kind, importer: args.importer, resolveDir, pluginData: usual });
+  return found.errors.length === 0 && found.namespace === "file" && !found.external ? found.path : undefined;
+}
+
+/** Finds a package as Node would, noting each place where a nearer one could appear. */
+function admitDependency(inputs: Inputs, specifier: string, from: string): void {
+  const name = /^(@[^/]+\/)?[^/]+/.exec(specifier)?.[0] ?? specifier;
+  for (let folder = from; ; folder = dirname(folder)) {
+    const settings = join(folder, "node_modules", name, "package.json");
+    if (inputs.exists(settings)) {
+      inputs.admit(dirname(settings));
+      inputs.read(settings);
+      return;
+    }
+    if (folder === dirname(folder)) return;
+  }
+}
+
+async function resolveSupplied(build: PluginBuild, args: OnResolveArgs): Promise<OnResolveResult | undefined> {
+  const builtin = builtinName(args.path);
+  if (builtin !== undefined) return provided("builtin", `node:${builtin}`);
+  const typebox = typeboxModule(args.path);
+  if (typebox) {
+    const exists = await usual(build, { ...args, kind: "import-statement" }, typebox, SDK);
+    return exists ? provided("library", typebox) : absent(args, "is not a part of typebox 1");
+  }
+  const name = piModule(args.path);
+  if (!name) return undefined;
+  // Pi's view of pi-ai is made from the plain package.
+  const view = args.importer.endsWith("pi-ai-extension-view.js") ? undefined : VIEWS[name];
+  const path = view ?? (await usual(build, { ...args, kind: "import-statement" }, name, SDK));
+  return path ? { path, sideEffects: false } : absent(args, "is not a part of Pi 1.10");
+}
+
+/** Pi's packages are one graph, so each file is marked as safe to drop when nothing in it is used. */
+async function resolveInPi(build: PluginBuild, args: OnResolveArgs): Promise<OnResolveResult> {
+  if (args.path.startsWith(".")) {
+    // Providers' clients and terminal plumbing are what Pi loads on demand.
+    if (args.kind !== "import-statement") return absent(args, "is a part of Pi that only the agent runs");
+    return { path: resolve(args.resolveDir, args.path), sideEffects: false };
+  }
+  const path = PURE_DEPENDENCIES.test(args.path) ? await usual(build, args) : undefined;
+  return path ? { path, sideEffects: false } : absent(args, "is a part of Pi that only the agent runs");
+}
+
+async function resolveAuthors(build: PluginBuild, args: OnResolveArgs, inputs: Inputs, warnings: Set<string>): Promise<OnResolveResult | undefined> {
+  const isPath = args.path.startsWith(".") || isAbsolute(args.path);
+  if (!isPath) admitDependency(inputs, args.path, args.resolveDir);
+  const path = await usual(build, args);
+  if (isPath) {
+    const base = resolve(args.resolveDir, args.path);
+    for (const suffix of SUFFIXES) if (inputs.exists(base + suffix)) break;
+  }
+  if ((path ?? args.path).endsWith(".node")) return absent(args, NATIVE);
+  // esbuild resolves it again, so as to keep what package.json says of the file.
+  if (path) return undefined;
+  if (args.kind !== "import-statement") return absent(args, "was not installed when the extension was built");
+  if (isPath) return undefined;
+  warnings.add(`${inputs.name(args.importer)} imports ${args.path}, which is not installed and will fail when used; run npm install`);
+  return absent(args, "was not installed when the extension was built; run npm install in its folder");
+}
+
+export function resolver(inputs: Inputs, warnings: Set<string>): Plugin {
+  return {
+    name: "resolver",
+    setup(build) {
+      build.onResolve({ filter: /./ }, async (args) => {
+        if (args.pluginData === usual) return undefined;
+        const ours = args.namespace !== "file" || isOurs(args.importer);
+        if (ours && args.path.startsWith("pi:")) {
+          return { path: join(PI, "dist", args.path.slice("pi:".length)), sideEffects: false };
+        }
+        const supplied = await resolveSupplied(build, args);
+        if (supplied) return supplied;
+        if (!ours) return resolveAuthors(build, args, inputs, warnings);
+        return isWithin(PI_PACKAGES, args.importer) ? resolveInPi(build, args) : undefined;
+      });
+      build.onLoad({ filter: /./, namespace: PROVIDED }, ({ path }) => ({ contents: `module.exports = ${path};` }));
+    },
+  };
+}

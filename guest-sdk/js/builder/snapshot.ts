@@ -1,0 +1,53 @@
+// Makes the component: the engine, with the SDK already run and the extension's bundle compiled.
+
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { componentize } from "componentize-qjs";
+import { build } from "esbuild";
+import { nodePlugin, nodePrelude } from "../src/node/link.ts";
+import { BUNDLE_FILE, type SourceTable } from "../src/runtime/trace.ts";
+import { type Bundle, ENGINE_OPTIONS } from "./bundle.ts";
+import { BuildError } from "./errors.ts";
+import { SDK } from "./pi-packages.ts";
+
+function entrySource({ code, libraries }: Bundle, table: SourceTable): string {
+  const provided = libraries.map(
+    (name, index) => `import * as library${index} from "${name}"; provideLibrary("${name}", library${index});`,
+  );
+  return `
+    import "./src/runtime/rejections.ts";
+    ${nodePrelude(code)}
+    import { createGuest } from "./src/guest.ts";
+    import { installTraces } from "./src/runtime/trace.ts";
+    import { provideLibrary } from "./src/sandbox.ts";
+    import bundle from "./${BUNDLE_FILE}";
+    ${provided.join("\n")}
+    installTraces(${JSON.stringify(table)});
+    export const guest = createGuest(bundle);`;
+}
+
+export async function snapshot(bundle: Bundle, table: SourceTable): Promise<Uint8Array> {
+  const { outputFiles } = await build({
+    ...ENGINE_OPTIONS,
+    stdin: { contents: entrySource(bundle, table), resolveDir: SDK },
+    absWorkingDir: SDK,
+    platform: "browser",
+    minifyWhitespace: true,
+    external: ["carrel:*", "wasi:*", `./${BUNDLE_FILE}`],
+    plugins: [nodePlugin()],
+  });
+  // The engine may read this folder while it takes the snapshot, and nothing else.
+  const folder = mkdtempSync(join(tmpdir(), "carrel-build-"));
+  try {
+    const jsPath = join(folder, "carrel-sdk.js");
+    writeFileSync(jsPath, outputFiles[0].text);
+    writeFileSync(join(folder, BUNDLE_FILE), bundle.code);
+    const options = { witPath: join(SDK, "wit"), jsSource: outputFiles[0].text, jsPath, moduleRoot: folder };
+    return (await componentize(options)).component;
+  } catch (error) {
+    throw new BuildError(`the JavaScript engine refused the code: ${(error as Error).message}`);
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}

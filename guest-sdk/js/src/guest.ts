@@ -1,0 +1,61 @@
+// The component's exports.
+
+import type { Context } from "carrel:extension/types@1.0.0";
+import { api } from "./pi/api.ts";
+import { endActivation } from "./pi/bus.ts";
+import { answer, type Call } from "./pi/call.ts";
+import { completeCommand, runCommand, runShortcut } from "./pi/commands.ts";
+import { handleEvent } from "./pi/events.ts";
+import { stringify, stringifyOptional } from "./pi/json.ts";
+import { prepareArguments, runTool } from "./pi/tools.ts";
+import { runOperations } from "./pi/user-bash.ts";
+import { startInstance } from "./runtime/instance.ts";
+import { require, sandbox } from "./sandbox.ts";
+
+/** The extension's bundle: all of its top-level code. */
+export type Bundle = (carrelSandbox: typeof sandbox, requireModule: typeof require) => Promise<void>;
+
+const HOOKS = new Map<string, (call: Call, request: never) => unknown>([
+  ["prepare-arguments", prepareArguments],
+  ["complete-command", completeCommand],
+  ["shortcut", runShortcut],
+  ["bash-operations", runOperations],
+]);
+
+function runHook(call: Call, name: string, payload: string): unknown {
+  const hook = HOOKS.get(name);
+  if (!hook) throw new Error(`there is no hook named ${name}`);
+  return hook(call, JSON.parse(payload) as never);
+}
+
+/** A CommonJS file that was compiled from a module has its factory one level further down. */
+function factoryOf(module: unknown): unknown {
+  const exported = (module as { default?: { default?: unknown } }).default;
+  return typeof exported === "function" ? exported : exported?.default;
+}
+
+async function activate(handle: Context, bundle: Bundle): Promise<void> {
+  startInstance(handle);
+  await bundle(sandbox, require);
+  for (const [file, module] of Object.entries(sandbox.entries)) {
+    const factory = factoryOf(module);
+    if (typeof factory !== "function") {
+      throw new TypeError(`${file} is not an extension: it needs \`export default function (pi) { … }\``);
+    }
+    await factory(api);
+  }
+  endActivation();
+}
+
+function nothing(): void {}
+
+export function createGuest(bundle: Bundle): object {
+  return {
+    activate: (handle: Context) => answer(0, () => activate(handle, bundle), nothing),
+    handleEvent,
+    runTool: (id: number, name: string, toolCallId: string, args: string) =>
+      answer(id, (call) => runTool(call, name, toolCallId, args), stringify),
+    runCommand: (id: number, name: string, args: string) => answer(id, (call) => runCommand(call, name, args), nothing),
+    runHook: (id: number, name: string, payload: string) => answer(id, (call) => runHook(call, name, payload), stringifyOptional),
+  };
+}

@@ -1,0 +1,43 @@
+// Parts of Pi's packages that `ctx` hands out. They are large, so the builder links each one only
+// into extensions that mention it, and it is loaded on first use.
+
+import type * as Pi from "@earendil-works/pi-coding-agent";
+import type { createAssistantMessageEventStream } from "@earendil-works/pi-ai";
+import { unsupported } from "../runtime/errors.ts";
+
+export interface Helpers {
+  theme: { initTheme: typeof Pi.initTheme };
+  history: Pick<typeof Pi, "buildContextEntries" | "buildSessionContext" | "buildSessionProjection">;
+  streams: { createAssistantMessageEventStream: typeof createAssistantMessageEventStream };
+}
+
+export type HelperLoaders = { [Name in keyof Helpers]?: () => Helpers[Name] };
+
+let loaders: HelperLoaders = {};
+
+export function provideHelpers(provided: HelperLoaders): void {
+  loaders = provided;
+}
+
+export function helper<Name extends keyof Helpers>(name: Name, member: string): Helpers[Name] {
+  const load = loaders[name];
+  if (!load) throw unsupported(member, "was left out of the build, because the source never spells its name");
+  return load() as Helpers[Name];
+}
+
+/** Where Pi's packages look for the theme. */
+const THEME = Symbol.for("@earendil-works/pi-coding-agent:theme");
+
+let chosenTheme: Pi.Theme | undefined;
+
+export function theme(): Pi.Theme {
+  if (!chosenTheme) helper("theme", "ctx.ui.theme").initTheme();
+  return chosenTheme as Pi.Theme;
+}
+
+Object.defineProperty(globalThis, THEME, {
+  get: theme,
+  set(value: Pi.Theme) {
+    chosenTheme = value;
+  },
+});

@@ -1,0 +1,52 @@
+// What the extension's bundle can see of the SDK. The bundle is the body of a function, which runs
+// in each instance, and gets this object as `carrelSandbox`.
+
+import { requireBuiltin, setRequire } from "./node/registry.ts";
+import { runningCommandId } from "./pi/context.ts";
+import { provideHelpers } from "./pi/helpers.ts";
+import { ModelRegistry } from "./pi/models.ts";
+import { unsupported } from "./runtime/errors.ts";
+import { context } from "./runtime/instance.ts";
+import { missing, missingModule, namespace, sharedModule } from "./runtime/lenient.ts";
+
+const libraries = new Map<string, object>();
+
+/** Puts a package that has no state of its own into the snapshot. */
+export function provideLibrary(specifier: string, exports: object): void {
+  libraries.set(specifier, exports);
+  sharedModule(exports, specifier);
+}
+
+function notFound(specifier: string, reason: string): never {
+  throw Object.assign(unsupported(`Cannot find module '${specifier}': it`, reason), { code: "MODULE_NOT_FOUND" });
+}
+
+/** Serves the `require` and `import()` calls that the builder could not follow. */
+export function require(specifier: string): unknown {
+  const library = libraries.get(specifier.replace(/^@sinclair\//, ""));
+  if (library) return library;
+  if (specifier.endsWith(".node")) throw unsupported(specifier, "is a native addon, which cannot run in the sandbox");
+  return requireBuiltin(specifier) ?? notFound(specifier, "was not bundled; name it in a plain import or require");
+}
+
+require.resolve = (specifier: string): never =>
+  notFound(specifier, "has no file, because an extension's modules are bundled when it is built");
+
+setRequire(require);
+
+export const sandbox = {
+  builtin: (specifier: string) => sharedModule(requireBuiltin(specifier) as object),
+  library: (specifier: string) => libraries.get(specifier),
+  models: () => new ModelRegistry(context(), runningCommandId),
+  missing,
+  missingModule,
+  namespace,
+  notFound,
+  provideHelpers,
+  /** The extension's entry modules, by file name. The bundle fills this in. */
+  entries: {} as Record<string, unknown>,
+};
+
+declare global {
+  const carrelSandbox: typeof sandbox;
+}

@@ -14,11 +14,16 @@ const NEVER_READ = /\.(node|map|d\.[cm]?ts)$|\/(package-lock\.json|pnpm-lock\.ya
 const CODE = /\.[cm]?[jt]sx?$/;
 
 /** Gives each file's content by its embedded path. */
-export function assets({ inputs, entries, ownsFolder }: Source, bundle: Bundle, warnings: Set<string>): Map<string, Uint8Array> {
+export function assets(
+  { inputs, entries, ownsFolder }: Source,
+  bundle: Bundle,
+  warnings: Set<string>,
+): Map<string, Uint8Array> {
   const embedded = new Map<string, Uint8Array>();
   for (const [reader, files] of Object.entries(PI_ASSETS)) {
     if (!bundle.files.includes(join(PI, reader))) continue;
-    for (const file of files) embedded.set(portablePath(inputs, join(PI, file)), readFileSync(join(PI, file)));
+    for (const file of files)
+      embedded.set(portablePath(inputs, join(PI, file)), readFileSync(join(PI, file)));
   }
 
   const asking = bundle.files.filter((path) => ASKS_FOR_ITS_PLACE.test(bundle.texts.get(path) ?? ""));

@@ -37,14 +37,17 @@ export const ENGINE_OPTIONS = {
 
 const OPENING = "export default async function (carrelSandbox, require) {";
 /** Has esbuild's interop helper ask the sandbox first; see `namespace` in src/runtime/lenient.ts. */
-const INTEROP = "var __toESM = (module, node) => carrelSandbox.namespace(module) ?? __copyToESM(module, node), __copyToESM = ";
+const INTEROP =
+  "var __toESM = (module, node) => carrelSandbox.namespace(module) ?? __copyToESM(module, node), __copyToESM = ";
 
 type HelperName = keyof typeof HELPERS;
 
 /** Modules of our own making: the first import of the bundle, and one for each helper. */
 function generated(helpers: HelperName[]): Plugin {
   const loaders = helpers.map((name) => `${name}: () => require("carrel:helper/${name}")`);
-  const sources: Record<string, string> = { "carrel:helpers": `carrelSandbox.provideHelpers({ ${loaders} });` };
+  const sources: Record<string, string> = {
+    "carrel:helpers": `carrelSandbox.provideHelpers({ ${loaders} });`,
+  };
   for (const name of helpers) {
     sources[`carrel:helper/${name}`] = `export { ${HELPERS[name].exports} } from "${HELPERS[name].module}";`;
   }
@@ -69,9 +72,14 @@ function entrySource({ entries, inputs }: Source): string {
 function missingExport({ text, location }: Message): [file: string, name: string] | undefined {
   const named = /^No matching export in "(.*)" for import "(.*)"$/.exec(text);
   if (named) return [named[1], named[2]];
-  const member = /^Import "(.*)" will always be undefined because there is no matching export in "(.*)"$/.exec(text);
+  const member =
+    /^Import "(.*)" will always be undefined because there is no matching export in "(.*)"$/.exec(text);
   // A member that is only looked at stays undefined, since that is how code tests for a feature.
-  const isCalled = location && Buffer.from(location.lineText).toString("utf8", location.column + location.length).startsWith("(");
+  const isCalled =
+    location &&
+    Buffer.from(location.lineText)
+      .toString("utf8", location.column + location.length)
+      .startsWith("(");
   return member && isCalled ? [member[2], member[1]] : undefined;
 }
 
@@ -89,7 +97,9 @@ function noteMissingExports({ inputs, missingExports }: Loading, messages: Messa
 
 function mentionedHelpers(texts: Iterable<string>): HelperName[] {
   const all = [...texts];
-  return (Object.keys(HELPERS) as HelperName[]).filter((name) => all.some((text) => HELPERS[name].words.test(text)));
+  return (Object.keys(HELPERS) as HelperName[]).filter((name) =>
+    all.some((text) => HELPERS[name].words.test(text)),
+  );
 }
 
 export async function bundle(source: Source, warnings: Set<string>): Promise<Bundle> {
@@ -127,8 +137,12 @@ export async function bundle(source: Source, warnings: Set<string>): Promise<Bun
     return {
       code: code.text.replace(/^var __toESM = /m, INTEROP),
       sourceMap: JSON.parse(map.text),
-      files: used.filter((name) => !/^(provided|generated):|^<stdin>$/.test(name)).map((name) => resolve(inputs.root, name)),
-      libraries: used.flatMap((name) => new RegExp(`^${PROVIDED}:carrelSandbox\\.library\\("(.*)"\\)$`).exec(name)?.[1] ?? []),
+      files: used
+        .filter((name) => !/^(provided|generated):|^<stdin>$/.test(name))
+        .map((name) => resolve(inputs.root, name)),
+      libraries: used.flatMap(
+        (name) => new RegExp(`^${PROVIDED}:carrelSandbox\\.library\\("(.*)"\\)$`).exec(name)?.[1] ?? [],
+      ),
       texts: loading.texts,
     };
   }

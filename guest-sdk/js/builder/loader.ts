@@ -45,7 +45,9 @@ export function portablePath(inputs: Inputs, path: string): string {
   if (isOurs(path)) return join("node_modules", relative(INSTALLED, path));
   const folder = inputs.packageOf(path) ?? inputs.root;
   if (folder === inputs.root) return relative(folder, path);
-  const name = folder.includes("/node_modules/") ? folder.replace(/.*\/node_modules\//, "") : basename(folder);
+  const name = folder.includes("/node_modules/")
+    ? folder.replace(/.*\/node_modules\//, "")
+    : basename(folder);
   return join("node_modules", name, relative(folder, path));
 }
 
@@ -76,14 +78,24 @@ async function load({ inputs, texts, missingExports }: Loading, path: string): P
   if (loader === "json" || loader === "text") return { contents: text, loader };
   if (!ours) texts.set(path, text);
 
-  const owner = ours ? `Pi 1.10's ${/pi-[a-z-]+(?=\/dist|\.ts)/.exec(path)?.[0]}` : portablePath(inputs, path);
+  const owner = ours
+    ? `Pi 1.10's ${/pi-[a-z-]+(?=\/dist|\.ts)/.exec(path)?.[0]}`
+    : portablePath(inputs, path);
   const contents =
-    text.replace(MAP_COMMENT, "$1m$2").replace(OWN_REQUIRE, (found) => (ours ? found : " ".repeat(found.length))) +
+    text
+      .replace(MAP_COMMENT, "$1m$2")
+      .replace(OWN_REQUIRE, (found) => (ours ? found : " ".repeat(found.length))) +
     standIns(missingExports.get(path), owner);
   if (!ASKS_FOR_ITS_PLACE.test(contents)) return { contents, loader };
   try {
     const define = placeOf(inputs, path);
-    const { code } = await transform(contents, { loader, define, sourcefile: basename(path), sourcemap: "inline", sourcesContent: false });
+    const { code } = await transform(contents, {
+      loader,
+      define,
+      sourcefile: basename(path),
+      sourcemap: "inline",
+      sourcesContent: false,
+    });
     return { contents: code, loader: "js" };
   } catch (failure) {
     const { errors } = failure as TransformFailure;

@@ -16,11 +16,18 @@ const SIGNS: Record<string, string[]> = {
     "\\bevent\\.input\\.\\w+(?=\\s*\\+?=[^=])",
   ],
   "session.read": [
-    called("getEntries|getBranch|getEntry|getLeafEntry|getLeafId|getLabel|getTree|getHeader|getSessionName|getSystemPrompt(?:Options)?"),
-    event("input|context(?:_with_system)?|before_agent_start|agent_end|turn_end|message_\\w+|tool_result|tool_execution_\\w+|provider_stream_event"),
+    called(
+      "getEntries|getBranch|getEntry|getLeafEntry|getLeafId|getLabel|getTree|getHeader|getSessionName|getSystemPrompt(?:Options)?",
+    ),
+    event(
+      "input|context(?:_with_system)?|before_agent_start|agent_end|turn_end|message_\\w+|tool_result|tool_execution_\\w+|provider_stream_event",
+    ),
     event("session_(?:info_changed|metadata_change|compact|tree|before_compact|before_tree)"),
   ],
-  "session.write": [called("appendEntry|appendUsage|setSessionName|setLabel"), event("session_before_metadata_change")],
+  "session.write": [
+    called("appendEntry|appendUsage|setSessionName|setLabel"),
+    event("session_before_metadata_change"),
+  ],
   "session.control": [
     called("newSession|switchSession|navigateTree"),
     "\\bctx\\.(?:reload|fork|compact|abort|shutdown)\\b",
@@ -31,8 +38,16 @@ const SIGNS: Record<string, string[]> = {
   model: [called("setModel|setThinkingLevel|complete|completeSimple|streamSimple|classify")],
   provider: [event("before_provider_\\w+|after_provider_response")],
   bus: ["\\bevents\\.(?:on|emit)\\b"],
-  "fs.read": [called("(?:readFile|readdir|opendir|realpath)(?:Sync)?|(?:exists|access|l?stat)Sync|createReadStream|watchFile")],
-  "fs.write": [called("(?:writeFile|appendFile|copyFile|mkdir|mkdtemp|unlink)(?:Sync)?|(?:rm|rename)Sync|createWriteStream")],
+  "fs.read": [
+    called(
+      "(?:readFile|readdir|opendir|realpath)(?:Sync)?|(?:exists|access|l?stat)Sync|createReadStream|watchFile",
+    ),
+  ],
+  "fs.write": [
+    called(
+      "(?:writeFile|appendFile|copyFile|mkdir|mkdtemp|unlink)(?:Sync)?|(?:rm|rename)Sync|createWriteStream",
+    ),
+  ],
 };
 
 /** For a scoped capability: how a use looks, with the scope as the first group if it is spelled out. */

@@ -73,7 +73,8 @@ function listed(inputs: Inputs, patterns: unknown): string[] {
   if (!Array.isArray(patterns) || patterns.some((pattern) => typeof pattern !== "string")) {
     throw new BuildError('"pi.extensions" in package.json must be a list of paths');
   }
-  const matches = (path: string, pattern: string): boolean => minimatch(inputs.name(path), normalize(pattern));
+  const matches = (path: string, pattern: string): boolean =>
+    minimatch(inputs.name(path), normalize(pattern));
   const excluded = patterns.filter((pattern) => pattern.startsWith("!")).map((pattern) => pattern.slice(1));
   const found = patterns.flatMap((pattern: string) => {
     if (pattern.startsWith("!")) return [];
@@ -81,7 +82,8 @@ function listed(inputs: Inputs, patterns: unknown): string[] {
       return filesUnder(inputs, inputs.root).filter((path) => SCRIPT.test(path) && matches(path, pattern));
     }
     const path = join(inputs.root, pattern);
-    if (!inputs.exists(path)) throw new BuildError(`"pi.extensions" in package.json names ${pattern}, which does not exist`);
+    if (!inputs.exists(path))
+      throw new BuildError(`"pi.extensions" in package.json names ${pattern}, which does not exist`);
     return discover(inputs, path);
   });
   return [...new Set(found)].filter((path) => !excluded.some((pattern) => matches(path, pattern)));
@@ -99,8 +101,13 @@ function entriesOf(inputs: Inputs, settings: PackageJson): string[] {
 function manifestOf(settings: PackageJson, fallbackName: string): object | undefined {
   const requests = settings.carrel?.capabilities;
   if (requests === undefined) return undefined;
-  if (!Array.isArray(requests) || requests.some((each) => typeof (each?.grant ?? each) !== "string")) {
-    throw new BuildError('"carrel.capabilities" in package.json must be a list such as [{"grant": "ui", "reason": "to ask"}]');
+  if (
+    !Array.isArray(requests) ||
+    requests.some((each) => typeof ((each as Request)?.grant ?? each) !== "string")
+  ) {
+    throw new BuildError(
+      '"carrel.capabilities" in package.json must be a list such as [{"grant": "ui", "reason": "to ask"}]',
+    );
   }
   return {
     format: 1,
@@ -121,7 +128,9 @@ function declaringPackage(file: string): string | undefined {
   const covers = (pattern: string): boolean =>
     isWithin(join(folder, pattern), file) || minimatch(relative(folder, file), normalize(pattern));
   try {
-    const settings: PackageJson = JSON.parse(new TextDecoder().decode(readFileSync(join(folder, "package.json"))));
+    const settings: PackageJson = JSON.parse(
+      new TextDecoder().decode(readFileSync(join(folder, "package.json"))),
+    );
     return settings.pi?.extensions?.some(covers) ? folder : undefined;
   } catch {
     // A broken package.json that merely lies above a file is no concern of that file.
@@ -137,7 +146,9 @@ export function openSource(given: string): Source {
     const settings = readPackageJson(inputs, path);
     const entries = entriesOf(inputs, settings);
     if (entries.length === 0) {
-      throw new BuildError('there is no extension in it; add an index.ts, or list files under "pi.extensions" in package.json');
+      throw new BuildError(
+        'there is no extension in it; add an index.ts, or list files under "pi.extensions" in package.json',
+      );
     }
     return { inputs, entries, ownsFolder: true, manifest: manifestOf(settings, basename(path)) };
   }
@@ -146,6 +157,13 @@ export function openSource(given: string): Source {
   // Recorded either way, since a change to it may change the answer.
   const beside = join(inputs.root, "package.json");
   if (inputs.exists(beside) && !lstatSync(beside).isSymbolicLink()) inputs.read(beside);
-  const manifest = declaring ? manifestOf(readPackageJson(inputs, declaring), basename(path, extname(path))) : undefined;
-  return { inputs, entries: [path], ownsFolder: declaring !== undefined || INDEXES.includes(basename(path)), manifest };
+  const manifest = declaring
+    ? manifestOf(readPackageJson(inputs, declaring), basename(path, extname(path)))
+    : undefined;
+  return {
+    inputs,
+    entries: [path],
+    ownsFolder: declaring !== undefined || INDEXES.includes(basename(path)),
+    manifest,
+  };
 }

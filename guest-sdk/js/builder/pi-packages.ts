@@ -8,7 +8,9 @@ import type { Helpers } from "../src/pi/helpers.ts";
 export const SDK = dirname(dirname(fileURLToPath(import.meta.url)));
 
 /** The folder of `@earendil-works/pi-coding-agent`. */
-export const PI = realpathSync(fileURLToPath(new URL("..", import.meta.resolve("@earendil-works/pi-coding-agent"))));
+export const PI = realpathSync(
+  fileURLToPath(new URL("..", import.meta.resolve("@earendil-works/pi-coding-agent"))),
+);
 
 /** Where Pi's packages and the SDK's other dependencies are installed. */
 export const INSTALLED = dirname(dirname(PI));
@@ -17,7 +19,10 @@ export const PI_PACKAGES = dirname(PI);
 
 /** `specifier` under its current name, if it is one of Pi's packages. */
 export function piModule(specifier: string): string | undefined {
-  const match = /^@(?:earendil-works|mariozechner)\/(pi-(?:coding-agent|agent-core|ai|tui|schema|telemetry)(?:\/.*)?)$/.exec(specifier);
+  const match =
+    /^@(?:earendil-works|mariozechner)\/(pi-(?:coding-agent|agent-core|ai|tui|schema|telemetry)(?:\/.*)?)$/.exec(
+      specifier,
+    );
   return match ? `@earendil-works/${match[1]}` : undefined;
 }
 
@@ -34,7 +39,8 @@ export const VIEWS: Record<string, string> = {
 };
 
 /** What Pi's pure helpers and tools depend on. The rest are providers' clients and native code. */
-export const PURE_DEPENDENCIES = /^(chalk|cross-spawn|diff|get-east-asian-width|highlight\.js|ignore|marked|marked-cjk-friendly|minimatch|partial-json|proper-lockfile|semver|yaml)(\/|$)/;
+export const PURE_DEPENDENCIES =
+  /^(chalk|cross-spawn|diff|get-east-asian-width|highlight\.js|ignore|marked|marked-cjk-friendly|minimatch|partial-json|proper-lockfile|semver|yaml)(\/|$)/;
 
 /** Each helper's module, and the words by which an extension may come to use it. */
 export const HELPERS: Record<keyof Helpers, { module: string; words: RegExp; exports: string[] }> = {
@@ -58,5 +64,8 @@ export const HELPERS: Record<keyof Helpers, { module: string; words: RegExp; exp
 /** Files that Pi's code reads from its own folder, by the module that reads them. */
 export const PI_ASSETS: Record<string, string[]> = {
   "dist/config.js": ["package.json"],
-  "dist/modes/interactive/theme/theme.js": ["dist/modes/interactive/theme/dark.json", "dist/modes/interactive/theme/light.json"],
+  "dist/modes/interactive/theme/theme.js": [
+    "dist/modes/interactive/theme/dark.json",
+    "dist/modes/interactive/theme/light.json",
+  ],
 };

@@ -4,7 +4,16 @@ import { dirname, isAbsolute, join, resolve } from "node:path";
 import type { OnResolveArgs, OnResolveResult, Plugin, PluginBuild } from "esbuild";
 import { builtinName } from "../src/node/link.ts";
 import { type Inputs, isWithin } from "./inputs.ts";
-import { INSTALLED, PI, PI_PACKAGES, PURE_DEPENDENCIES, piModule, SDK, typeboxModule, VIEWS } from "./pi-packages.ts";
+import {
+  INSTALLED,
+  PI,
+  PI_PACKAGES,
+  PURE_DEPENDENCIES,
+  piModule,
+  SDK,
+  typeboxModule,
+  VIEWS,
+} from "./pi-packages.ts";
 
 /** The namespace of modules whose path is their whole source: one call on `carrelSandbox`. */
 export const PROVIDED = "provided";
@@ -29,8 +38,18 @@ function absent({ path, kind }: OnResolveArgs, reason: string): OnResolveResult 
 }
 
 /** Asks esbuild, without coming back here. */
-async function usual(build: PluginBuild, args: OnResolveArgs, path = args.path, resolveDir = args.resolveDir): Promise<string | undefined> {
-  const found = await build.resolve(path, { kind: args.kind, importer: args.importer, resolveDir, pluginData: usual });
+async function usual(
+  build: PluginBuild,
+  args: OnResolveArgs,
+  path = args.path,
+  resolveDir = args.resolveDir,
+): Promise<string | undefined> {
+  const found = await build.resolve(path, {
+    kind: args.kind,
+    importer: args.importer,
+    resolveDir,
+    pluginData: usual,
+  });
   return found.errors.length === 0 && found.namespace === "file" && !found.external ? found.path : undefined;
 }
 
@@ -48,7 +67,10 @@ function admitDependency(inputs: Inputs, specifier: string, from: string): void 
   }
 }
 
-async function resolveSupplied(build: PluginBuild, args: OnResolveArgs): Promise<OnResolveResult | undefined> {
+async function resolveSupplied(
+  build: PluginBuild,
+  args: OnResolveArgs,
+): Promise<OnResolveResult | undefined> {
   const builtin = builtinName(args.path);
   if (builtin !== undefined) return provided("builtin", `node:${builtin}`);
   const typebox = typeboxModule(args.path);
@@ -75,7 +97,12 @@ async function resolveInPi(build: PluginBuild, args: OnResolveArgs): Promise<OnR
   return path ? { path, sideEffects: false } : absent(args, "is a part of Pi that only the agent runs");
 }
 
-async function resolveAuthors(build: PluginBuild, args: OnResolveArgs, inputs: Inputs, warnings: Set<string>): Promise<OnResolveResult | undefined> {
+async function resolveAuthors(
+  build: PluginBuild,
+  args: OnResolveArgs,
+  inputs: Inputs,
+  warnings: Set<string>,
+): Promise<OnResolveResult | undefined> {
   const isPath = args.path.startsWith(".") || isAbsolute(args.path);
   if (!isPath) admitDependency(inputs, args.path, args.resolveDir);
   const path = await usual(build, args);
@@ -88,7 +115,9 @@ async function resolveAuthors(build: PluginBuild, args: OnResolveArgs, inputs: I
   if (path) return undefined;
   if (args.kind !== "import-statement") return absent(args, "was not installed when the extension was built");
   if (isPath) return undefined;
-  warnings.add(`${inputs.name(args.importer)} imports ${args.path}, which is not installed and will fail when used; run npm install`);
+  warnings.add(
+    `${inputs.name(args.importer)} imports ${args.path}, which is not installed and will fail when used; run npm install`,
+  );
   return absent(args, "was not installed when the extension was built; run npm install in its folder");
 }
 
@@ -107,7 +136,9 @@ export function resolver(inputs: Inputs, warnings: Set<string>): Plugin {
         if (!ours) return resolveAuthors(build, args, inputs, warnings);
         return isWithin(PI_PACKAGES, args.importer) ? resolveInPi(build, args) : undefined;
       });
-      build.onLoad({ filter: /./, namespace: PROVIDED }, ({ path }) => ({ contents: `module.exports = ${path};` }));
+      build.onLoad({ filter: /./, namespace: PROVIDED }, ({ path }) => ({
+        contents: `module.exports = ${path};`,
+      }));
     },
   };
 }

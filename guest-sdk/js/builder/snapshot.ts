@@ -13,7 +13,8 @@ import { SDK } from "./pi-packages.ts";
 
 function entrySource({ code, libraries }: Bundle, table: SourceTable): string {
   const provided = libraries.map(
-    (name, index) => `import * as library${index} from "${name}"; provideLibrary("${name}", library${index});`,
+    (name, index) =>
+      `import * as library${index} from "${name}"; provideLibrary("${name}", library${index});`,
   );
   return `
     import "./src/runtime/rejections.ts";

@@ -12,6 +12,11 @@ export async function load(url, context, next) {
   if (!url.endsWith(".ts")) return next(url, context);
   const { transform } = await import("esbuild");
   const source = await readFile(new URL(url), "utf8");
-  const { code } = await transform(source, { loader: "ts", target: "node20", sourcefile: url, sourcemap: "inline" });
+  const { code } = await transform(source, {
+    loader: "ts",
+    target: "node20",
+    sourcefile: url,
+    sourcemap: "inline",
+  });
   return { format: "module", source: code, shortCircuit: true };
 }

@@ -55,7 +55,9 @@ export function createGuest(bundle: Bundle): object {
     handleEvent,
     runTool: (id: number, name: string, toolCallId: string, args: string) =>
       answer(id, (call) => runTool(call, name, toolCallId, args), stringify),
-    runCommand: (id: number, name: string, args: string) => answer(id, (call) => runCommand(call, name, args), nothing),
-    runHook: (id: number, name: string, payload: string) => answer(id, (call) => runHook(call, name, payload), stringifyOptional),
+    runCommand: (id: number, name: string, args: string) =>
+      answer(id, (call) => runCommand(call, name, args), nothing),
+    runHook: (id: number, name: string, payload: string) =>
+      answer(id, (call) => runHook(call, name, payload), stringifyOptional),
   };
 }

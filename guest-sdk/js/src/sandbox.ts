@@ -18,15 +18,20 @@ export function provideLibrary(specifier: string, exports: object): void {
 }
 
 function notFound(specifier: string, reason: string): never {
-  throw Object.assign(unsupported(`Cannot find module '${specifier}': it`, reason), { code: "MODULE_NOT_FOUND" });
+  throw Object.assign(unsupported(`Cannot find module '${specifier}': it`, reason), {
+    code: "MODULE_NOT_FOUND",
+  });
 }
 
 /** Serves the `require` and `import()` calls that the builder could not follow. */
 export function require(specifier: string): unknown {
   const library = libraries.get(specifier.replace(/^@sinclair\//, ""));
   if (library) return library;
-  if (specifier.endsWith(".node")) throw unsupported(specifier, "is a native addon, which cannot run in the sandbox");
-  return requireBuiltin(specifier) ?? notFound(specifier, "was not bundled; name it in a plain import or require");
+  if (specifier.endsWith(".node"))
+    throw unsupported(specifier, "is a native addon, which cannot run in the sandbox");
+  return (
+    requireBuiltin(specifier) ?? notFound(specifier, "was not bundled; name it in a plain import or require")
+  );
 }
 
 require.resolve = (specifier: string): never =>

@@ -5,7 +5,10 @@ export * from "pi:index.js";
 
 /* @__NO_SIDE_EFFECTS__ */
 function secondAgent(name: string): unknown {
-  return carrelSandbox.missing(name, "would run an agent inside the sandbox; use ctx.modelRegistry or pi.exec");
+  return carrelSandbox.missing(
+    name,
+    "would run an agent inside the sandbox; use ctx.modelRegistry or pi.exec",
+  );
 }
 
 export const AgentSession = secondAgent("AgentSession");

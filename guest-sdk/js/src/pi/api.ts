@@ -24,16 +24,23 @@ import { registerTool } from "./tools.ts";
 const declaredFlags = new Set<string>();
 
 /** `pi` belongs to the session that activated it, even while a command runs on in the next. */
-function own<Args extends unknown[], Result>(hostFunction: (ctx: Context, ...args: Args) => Result, ...args: Args): Result {
+function own<Args extends unknown[], Result>(
+  hostFunction: (ctx: Context, ...args: Args) => Result,
+  ...args: Args
+): Result {
   return callOn(ownContext(), hostFunction, ...args);
 }
 
-function registerFlag(name: string, options: { description?: string; type: string; default?: unknown }): void {
+function registerFlag(
+  name: string,
+  options: { description?: string; type: string; default?: unknown },
+): void {
   const { type, default: value } = options;
   if (value !== undefined && typeof value !== type) {
     throw new TypeError(`the default of the flag ${name} must be a ${type}`);
   }
-  const typed: registry.FlagValue = typeof value === "boolean" ? { tag: "boolean", val: value } : { tag: "text", val: text(value) };
+  const typed: registry.FlagValue =
+    typeof value === "boolean" ? { tag: "boolean", val: value } : { tag: "text", val: text(value) };
   own(registry.registerFlag, {
     name: text(name),
     description: text(options.description ?? ""),
@@ -54,7 +61,7 @@ function ignoreRenderer(): void {}
 const PROVIDERS = "providers and their keys stay with the agent";
 
 export const api: ExtensionAPI = {
-  on: on as ExtensionAPI["on"],
+  on: on as unknown as ExtensionAPI["on"],
   registerTool: registerTool as ExtensionAPI["registerTool"],
   registerCommand,
   registerShortcut,
@@ -63,8 +70,10 @@ export const api: ExtensionAPI = {
   exec,
 
   getFlag: (name) => (declaredFlags.has(name) ? own(registry.getFlag, name)?.val : undefined),
-  sendMessage: (message, options) => own(messages.sendMessage, runningCommandId(), stringify(message), stringify(options ?? {})),
-  sendUserMessage: (content, options) => own(messages.sendUserMessage, runningCommandId(), stringify(content), stringify(options ?? {})),
+  sendMessage: (message, options) =>
+    own(messages.sendMessage, runningCommandId(), stringify(message), stringify(options ?? {})),
+  sendUserMessage: (content, options) =>
+    own(messages.sendUserMessage, runningCommandId(), stringify(content), stringify(options ?? {})),
   appendEntry: (customType, data) => own(history.appendEntry, text(customType), stringifyOptional(data)),
   appendUsage: (usage) => own(history.appendUsage, stringify(usage)),
   setLabel: (entryId, label) => own(history.setLabel, text(entryId), optionalText(label)),
@@ -74,7 +83,13 @@ export const api: ExtensionAPI = {
   getAllTools: () => JSON.parse(own(tools.getAllTools)),
   setActiveTools: (names) => own(tools.setActiveTools, Array.from(names, text)),
   getCommands: () => JSON.parse(own(tools.getCommands)),
-  setModel: (model) => wait(models.setModel, { context: ownContext(), call: runningCommandId() }, text(model.provider), text(model.id)),
+  setModel: (model) =>
+    wait(
+      models.setModel,
+      { context: ownContext(), call: runningCommandId() },
+      text(model.provider),
+      text(model.id),
+    ),
   getThinkingLevel: () => own(models.getThinkingLevel) as ReturnType<ExtensionAPI["getThinkingLevel"]>,
   setThinkingLevel: (level) => own(models.setThinkingLevel, text(level)),
 
@@ -89,5 +104,8 @@ export const api: ExtensionAPI = {
   registerPendingNamespace: declined("registerPendingNamespace", "register the tools when they are ready"),
   ...refuse("pi", `is not offered: ${PROVIDERS}`, ["unregisterProvider", "unregisterVirtualModel"]),
   ...refuse("pi", "is not offered: the agent's settings may hold secrets", ["getSettings", "getMcpServers"]),
-  ...refuse("pi", "is not offered, because its register function is not", ["unregisterMcpServer", "getPendingNamespaces"]),
+  ...refuse("pi", "is not offered, because its register function is not", [
+    "unregisterMcpServer",
+    "getPendingNamespaces",
+  ]),
 };

@@ -99,7 +99,11 @@ export function answer<Value>(
         const result = run(current) as PromiseLike<unknown> | undefined;
         if (typeof result?.then !== "function") return succeed(result);
         observe(result, succeed, fail);
-        unlessSoon(PROMPT_JOBS, () => current.finished, () => current.park());
+        unlessSoon(
+          PROMPT_JOBS,
+          () => current.finished,
+          () => current.park(),
+        );
       } catch (thrown) {
         fail(thrown);
       }

@@ -10,7 +10,15 @@ import { unsupported } from "../runtime/errors.ts";
 import { callOn, text, type WaitOptions, wait } from "../runtime/imports.ts";
 import { moveInstance, ownContext } from "../runtime/instance.ts";
 import type { Call } from "./call.ts";
-import { COMMON_MEMBERS, contextFactory, createContext, type Members, runningCommands, type Scope, sessionManager } from "./context.ts";
+import {
+  COMMON_MEMBERS,
+  contextFactory,
+  createContext,
+  type Members,
+  runningCommands,
+  type Scope,
+  sessionManager,
+} from "./context.ts";
 import { optionalText, stringify } from "./json.ts";
 
 type Command = Parameters<ExtensionAPI["registerCommand"]>[1];
@@ -28,7 +36,11 @@ const shortcuts = new Map<string, Shortcut>();
 
 const origin = ({ handle, call }: Scope): WaitOptions => ({ context: handle, call: call.id });
 
-async function replace(scope: Scope, request: Promise<control.Outcome>, options: ReplacementOptions = {}): Promise<{ cancelled: boolean }> {
+async function replace(
+  scope: Scope,
+  request: Promise<control.Outcome>,
+  options: ReplacementOptions = {},
+): Promise<{ cancelled: boolean }> {
   const outcome = await request;
   if (outcome.tag === "vetoed") return { cancelled: true };
   if (outcome.tag === "queued" && (options.setup || options.withSession)) {
@@ -62,7 +74,7 @@ const COMMAND_MEMBERS = {
   navigateTree: (scope) => async (targetId: string, options?: object) => ({
     cancelled: !(await wait(control.navigateTree, origin(scope), text(targetId), stringify(options ?? {}))),
   }),
-} satisfies Members & Record<keyof ExtensionCommandContext, unknown>;
+} satisfies Record<keyof ExtensionCommandContext, Members[string]>;
 
 /** In `withSession`, sending resolves when the turn that it starts has ended. */
 function awaitedSend(send: typeof messages.sendMessage): Members[string] {

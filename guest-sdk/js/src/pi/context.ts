@@ -55,15 +55,23 @@ function compact(handle: Context, options: CompactOptions = {}): void {
 }
 
 export const COMMON_MEMBERS = {
-  ui: (scope) => keep(scope, "ui", createUi(scope.handle, () => scope.call.id)),
-  modelRegistry: (scope) => keep(scope, "modelRegistry", new ModelRegistry(scope.handle, () => scope.call.id)),
+  ui: (scope) =>
+    keep(
+      scope,
+      "ui",
+      createUi(scope.handle, () => scope.call.id),
+    ),
+  modelRegistry: (scope) =>
+    keep(scope, "modelRegistry", new ModelRegistry(scope.handle, () => scope.call.id)),
   sessionManager: ({ handle }) => sessionManager(handle),
   mode: ({ handle }) => callOn(handle, session.getInfo).mode,
   hasUI: ({ handle }) => callOn(handle, session.getInfo).hasUi,
   cwd: ({ handle }) => callOn(handle, session.getInfo).cwd,
   model: ({ handle }) => parseOptional(callOn(handle, models.getModel)),
   scopedModels: ({ handle }) =>
-    JSON.parse(callOn(handle, models.listModels, "scoped")).map((each: object) => "model" in each ? each : { model: each }),
+    JSON.parse(callOn(handle, models.listModels, "scoped")).map((each: object) =>
+      "model" in each ? each : { model: each },
+    ),
   thinkingLevel: ({ handle }) => callOn(handle, models.getThinkingLevel),
   signal: ({ handle, call }) => (callOn(handle, session.isIdle) ? undefined : call.signal),
   isIdle: (scope) => () => callOn(scope.handle, session.isIdle),
@@ -74,7 +82,7 @@ export const COMMON_MEMBERS = {
   abort: (scope) => () => callOn(scope.handle, control.abort),
   shutdown: (scope) => () => callOn(scope.handle, control.shutdown),
   compact: (scope) => (options?: CompactOptions) => compact(scope.handle, options),
-} satisfies Members & Record<keyof ExtensionContext, unknown>;
+} satisfies Record<keyof ExtensionContext, Members[string]>;
 
 /**
  * Gives a function that makes contexts with these members. Pi's contexts can be spread and
@@ -83,7 +91,8 @@ export const COMMON_MEMBERS = {
  */
 export function contextFactory<Made>(members: Members): (handle: Context, call: Call) => Made {
   const isMember = (key: string | symbol): key is string => Object.hasOwn(members, key);
-  const has = (scope: Scope, key: string | symbol): boolean => isMember(key) || (!!scope.kept && key in scope.kept);
+  const has = (scope: Scope, key: string | symbol): boolean =>
+    isMember(key) || (!!scope.kept && key in scope.kept);
   const get = (scope: Scope, key: string | symbol): unknown => {
     if (scope.kept && key in scope.kept) return scope.kept[key];
     return isMember(key) ? members[key](scope) : Reflect.get(Object.prototype, key);

@@ -39,7 +39,12 @@ function reviveCompaction(event: Fields, call: Call): void {
 function encodeVerdict(result: unknown, edits: Fields | undefined): unknown {
   if (!result) return edits;
   const { block, reason, terminate } = result as Fields;
-  return { ...edits, block: block ? true : undefined, reason: reason == null ? undefined : String(reason), terminate: terminate ? true : undefined };
+  return {
+    ...edits,
+    block: block ? true : undefined,
+    reason: reason == null ? undefined : String(reason),
+    terminate: terminate ? true : undefined,
+  };
 }
 
 /** Returning the prompt as it was is common, and should not need `context.edit`. */
@@ -76,7 +81,10 @@ const NOTIFICATIONS = [
 
 const SHAPES = new Map<string, Shape>([
   ...NOTIFICATIONS.map((name): [string, Shape] => [name, { notifies: true }]),
-  ["session_info_changed", { notifies: true, revive: (event) => Object.assign(event, { name: event.name ?? undefined }) }],
+  [
+    "session_info_changed",
+    { notifies: true, revive: (event) => Object.assign(event, { name: event.name ?? undefined }) },
+  ],
   ["session_before_compact", { revive: reviveCompaction }],
   ["session_before_tree", { revive: addSignal }],
   ["session_before_metadata_change", { editable: ["update"] }],
@@ -85,7 +93,10 @@ const SHAPES = new Map<string, Shape>([
   ["turn_end", { editable: ["entries"] }],
   ["context", { editable: ["messages"] }],
   ["context_with_system", { editable: ["messages"] }],
-  ["before_provider_request", { editable: ["payload"], encode: (result, edits) => result === undefined ? edits?.payload : result }],
+  [
+    "before_provider_request",
+    { editable: ["payload"], encode: (result, edits) => (result === undefined ? edits?.payload : result) },
+  ],
   ["before_provider_headers", { editable: ["headers"], encode: (_result, edits) => edits }],
   ["message_end", { editable: ["message"] }],
   ["tool_call", { editable: ["input"], encode: encodeVerdict }],

@@ -30,13 +30,19 @@ export function addHandler(handler: Handler, announce: (id: number) => void): ()
 
 export function on(event: string, handler: Handler): () => void {
   if (typeof handler !== "function") throw new TypeError(`the handler of ${event} must be a function`);
-  return addHandler(handler, (id) => callOn(ownContext(), registry.subscribe, text(event), id, interestOf(event, handler)));
+  return addHandler(handler, (id) =>
+    callOn(ownContext(), registry.subscribe, text(event), id, interestOf(event, handler)),
+  );
 }
 
 /** Remembers some fields of an event, and gives a function that collects those edited since. */
 function watchEdits(event: Fields, fields: string[]): () => Fields | undefined {
   // Pi keeps the objects that it passed, so assigning a new one to the event changes nothing.
-  const watched = fields.map((field) => ({ field, value: event[field], before: JSON.stringify(event[field]) }));
+  const watched = fields.map((field) => ({
+    field,
+    value: event[field],
+    before: JSON.stringify(event[field]),
+  }));
   return () => {
     let edits: Fields | undefined;
     for (const { field, value, before } of watched) {
@@ -46,7 +52,12 @@ function watchEdits(event: Fields, fields: string[]): () => Fields | undefined {
   };
 }
 
-export function handleEvent(id: number, handlerId: number, name: string, payload: string): Answer<string | null> {
+export function handleEvent(
+  id: number,
+  handlerId: number,
+  name: string,
+  payload: string,
+): Answer<string | null> {
   const { notifies, editable, revive, encode = merge } = shapeOf(name);
   let event: Fields;
   let collectEdits: (() => Fields | undefined) | undefined;

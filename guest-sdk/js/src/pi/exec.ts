@@ -10,7 +10,20 @@ import { milliseconds, optionalText } from "./json.ts";
 /** How long a program has between SIGTERM and SIGKILL. */
 const GRACE_MS = 5000;
 /** The signals that have the same number on Linux and macOS. */
-const SIGNALS: Record<string, number> = { SIGHUP: 1, SIGINT: 2, SIGQUIT: 3, SIGILL: 4, SIGTRAP: 5, SIGABRT: 6, SIGFPE: 8, SIGKILL: 9, SIGSEGV: 11, SIGPIPE: 13, SIGALRM: 14, SIGTERM: 15 };
+const SIGNALS: Record<string, number> = {
+  SIGHUP: 1,
+  SIGINT: 2,
+  SIGQUIT: 3,
+  SIGILL: 4,
+  SIGTRAP: 5,
+  SIGABRT: 6,
+  SIGFPE: 8,
+  SIGKILL: 9,
+  SIGSEGV: 11,
+  SIGPIPE: 13,
+  SIGALRM: 14,
+  SIGTERM: 15,
+};
 
 async function collect(child: number, options: ExecOptions): Promise<ExecResult> {
   const result = { stdout: "", stderr: "", code: 0, killed: false, truncated: false };
@@ -42,7 +55,11 @@ async function collect(child: number, options: ExecOptions): Promise<ExecResult>
         const code = event.val.code ?? 128 + (SIGNALS[event.val.signal ?? ""] ?? 0);
         result.code = result.truncated && code === 0 ? 1 : code;
         if (result.truncated) return result;
-        return { ...result, stdout: result.stdout + decoders.stdout.decode(), stderr: result.stderr + decoders.stderr.decode() };
+        return {
+          ...result,
+          stdout: result.stdout + decoders.stdout.decode(),
+          stderr: result.stderr + decoders.stderr.decode(),
+        };
       }
       const stream = event.tag === "out" ? "stdout" : "stderr";
       const kept = event.val.subarray(0, room);
@@ -59,7 +76,11 @@ async function collect(child: number, options: ExecOptions): Promise<ExecResult>
   }
 }
 
-export async function exec(program: string, args: string[] = [], options: ExecOptions = {}): Promise<ExecResult> {
+export async function exec(
+  program: string,
+  args: string[] = [],
+  options: ExecOptions = {},
+): Promise<ExecResult> {
   let child: number;
   try {
     child = call(programs.spawn, {

@@ -1,8 +1,8 @@
 // Parts of Pi's packages that `ctx` hands out. They are large, so the builder links each one only
 // into extensions that mention it, and it is loaded on first use.
 
-import type * as Pi from "@earendil-works/pi-coding-agent";
 import type { createAssistantMessageEventStream } from "@earendil-works/pi-ai";
+import type * as Pi from "@earendil-works/pi-coding-agent";
 import { unsupported } from "../runtime/errors.ts";
 
 export interface Helpers {

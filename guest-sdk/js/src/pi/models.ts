@@ -68,7 +68,9 @@ export class ModelRegistry {
 
   #list(catalogue: models.Catalogue, type: string, provider?: string): Model[] {
     const all: Model[] = JSON.parse(callOn(this.#handle, models.listModels, catalogue));
-    return all.filter((model) => (model.type ?? "chat") === type && (!provider || model.provider === provider));
+    return all.filter(
+      (model) => (model.type ?? "chat") === type && (!provider || model.provider === provider),
+    );
   }
 
   #hasKey(provider: string): boolean {
@@ -76,7 +78,12 @@ export class ModelRegistry {
     return available.some((model) => model.provider === provider);
   }
 
-  async #request<Result>(operation: string, model: Model, input: unknown, options?: ModelOptions): Promise<Result> {
+  async #request<Result>(
+    operation: string,
+    model: Model,
+    input: unknown,
+    options?: ModelOptions,
+  ): Promise<Result> {
     const { signal, apiKey: _key, headers: _headers, env: _variables, ...sampling } = options ?? {};
     const request = {
       operation,
@@ -85,7 +92,9 @@ export class ModelRegistry {
       input: stringify(input),
       options: stringify(sampling),
     };
-    return JSON.parse(await wait(models.callModel, { context: this.#handle, call: this.#callId(), signal }, request));
+    return JSON.parse(
+      await wait(models.callModel, { context: this.#handle, call: this.#callId(), signal }, request),
+    );
   }
 
   getAll(): Model[] {

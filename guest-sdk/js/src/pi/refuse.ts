@@ -1,7 +1,11 @@
 import { unsupported } from "../runtime/errors.ts";
 
 /** Methods of `owner` that Pi has and Carrel does not. Each throws an error that names it. */
-export function refuse<Name extends string>(owner: string, reason: string, names: Name[]): Record<Name, () => never> {
+export function refuse<Name extends string>(
+  owner: string,
+  reason: string,
+  names: Name[],
+): Record<Name, () => never> {
   const method = (name: Name) => (): never => {
     throw unsupported(`${owner}.${name}`, reason);
   };

@@ -82,7 +82,9 @@ export class SessionManager {
 
   getBranch(fromId?: string): SessionEntry[] {
     if (!fromId) return JSON.parse(callOn(this.#handle, history.getEntries, "branch"));
-    const unvisited = new Map<string | null, SessionEntry>(this.getEntries().map((entry) => [entry.id, entry]));
+    const unvisited = new Map<string | null, SessionEntry>(
+      this.getEntries().map((entry) => [entry.id, entry]),
+    );
     const branch = [];
     for (let entry = unvisited.get(fromId); entry; entry = unvisited.get(entry.parentId)) {
       unvisited.delete(entry.id);
@@ -128,7 +130,12 @@ export class SessionManager {
     return this.getLeafId();
   }
 
-  appendCustomMessageEntry(customType: string, content: unknown, display: boolean, details?: unknown): string | null {
+  appendCustomMessageEntry(
+    customType: string,
+    content: unknown,
+    display: boolean,
+    details?: unknown,
+  ): string | null {
     const message = stringify({ customType, content, display, details });
     callOn(this.#handle, messages.sendMessage, 0, message, stringify({ triggerTurn: false }));
     return this.getLeafId();

@@ -29,7 +29,9 @@ let nestedCalls = 0;
 
 function activeTools({ handle }: Scope): unknown[] {
   const active = callOn(handle, tools.getActiveTools);
-  return JSON.parse(callOn(handle, tools.getAllTools)).filter(({ name }: ToolDefinition) => active.includes(name));
+  return JSON.parse(callOn(handle, tools.getAllTools)).filter(({ name }: ToolDefinition) =>
+    active.includes(name),
+  );
 }
 
 const createToolContext = contextFactory<ExtensionToolContext>({
@@ -37,7 +39,9 @@ const createToolContext = contextFactory<ExtensionToolContext>({
   tools: activeTools,
   executeTool: (scope) => async (name: string, args: unknown, options?: { signal?: AbortSignal }) => {
     const origin = { context: scope.handle, call: scope.call.id, signal: options?.signal };
-    const { isError, toolCallId, ...result } = JSON.parse(await wait(tools.executeTool, origin, text(name), stringify(args ?? {})));
+    const { isError, toolCallId, ...result } = JSON.parse(
+      await wait(tools.executeTool, origin, text(name), stringify(args ?? {})),
+    );
     const id = toolCallId ?? `nested-${++nestedCalls}`;
     return { toolCall: { type: "toolCall", id, name, arguments: args }, result, isError: isError === true };
   },
@@ -58,7 +62,8 @@ export function registerTool(tool: ToolDefinition): void {
   });
   definitions.set(tool.name, tool);
   for (const callback of SYNCHRONOUS_CALLBACKS) {
-    if (tool[callback]) writeLog("warning", `${callback} of the tool ${tool.name} will never be called in Carrel`);
+    if (tool[callback])
+      writeLog("warning", `${callback} of the tool ${tool.name} will never be called in Carrel`);
   }
 }
 
@@ -70,7 +75,13 @@ function definition(name: string): ToolDefinition {
 
 export function runTool(call: Call, name: string, toolCallId: string, args: string): unknown {
   const onUpdate = (partial: unknown): void => call.reportProgress(partial);
-  return definition(name).execute(toolCallId, JSON.parse(args), call.signal, onUpdate, createToolContext(ownContext(), call));
+  return definition(name).execute(
+    toolCallId,
+    JSON.parse(args),
+    call.signal,
+    onUpdate,
+    createToolContext(ownContext(), call),
+  );
 }
 
 export function prepareArguments(_call: Call, request: { tool: string; arguments: unknown }): unknown {

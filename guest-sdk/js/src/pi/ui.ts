@@ -42,13 +42,21 @@ export function createUi(handle: Context, callId: () => number): ExtensionUICont
   return {
     ...WITHOUT_TERMINAL,
     select: (title, choices, options) =>
-      dialog(options, (origin, timeout) => wait(ui.select, origin, text(title), Array.from(choices, text), timeout)),
+      dialog(options, (origin, timeout) =>
+        wait(ui.select, origin, text(title), Array.from(choices, text), timeout),
+      ),
     confirm: async (title, message, options) =>
-      (await dialog(options, (origin, timeout) => wait(ui.confirm, origin, text(title), text(message ?? ""), timeout))) ?? false,
+      (await dialog(options, (origin, timeout) =>
+        wait(ui.confirm, origin, text(title), text(message ?? ""), timeout),
+      )) ?? false,
     input: (title, placeholder, options) =>
-      dialog(options, (origin, timeout) => wait(ui.input, origin, text(title), optionalText(placeholder), timeout)),
-    editor: (title, prefill) => dialog(undefined, (origin) => wait(ui.editor, origin, text(title), optionalText(prefill))),
-    notify: (message, type) => callOn(handle, ui.notify, text(message), type === "warning" || type === "error" ? type : "info"),
+      dialog(options, (origin, timeout) =>
+        wait(ui.input, origin, text(title), optionalText(placeholder), timeout),
+      ),
+    editor: (title, prefill) =>
+      dialog(undefined, (origin) => wait(ui.editor, origin, text(title), optionalText(prefill))),
+    notify: (message, type) =>
+      callOn(handle, ui.notify, text(message), type === "warning" || type === "error" ? type : "info"),
     setStatus: (key, status) => callOn(handle, ui.setStatus, text(key), optionalText(status)),
     setWidget(key, content, options) {
       if (typeof content === "function") return;

@@ -13,7 +13,8 @@ const KEPT_OPERATIONS = 16;
 export function encodeUserBash(result: unknown): unknown {
   const operations = (result as { operations?: BashOperations } | undefined)?.operations;
   if (operations === undefined) return result;
-  if (typeof operations?.exec !== "function") throw new TypeError("user_bash operations need an exec function");
+  if (typeof operations?.exec !== "function")
+    throw new TypeError("user_bash operations need an exec function");
   offered.set(++lastId, operations);
   offered.delete(lastId - KEPT_OPERATIONS);
   return { ...(result as object), operations: { id: lastId } };

@@ -40,7 +40,9 @@ function remember(exports: unknown, lookUp: (name: string) => unknown): unknown 
 
 /** The exports of a module that is not there. */
 export function missingModule(specifier: string, reason: string): unknown {
-  return remember(missing(specifier, reason), (name) => missing(`${name} is from ${specifier}, which`, reason));
+  return remember(missing(specifier, reason), (name) =>
+    missing(`${name} is from ${specifier}, which`, reason),
+  );
 }
 
 /** Marks exports that are in the snapshot. With `owner`, a name that they lack gives a stand-in. */

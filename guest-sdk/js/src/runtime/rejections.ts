@@ -48,12 +48,17 @@ function reportSuspects(): void {
 
 function suspect(promise: object, reason: unknown): void {
   // A wait on the host ends only once the job queue is empty, which is when Node decides.
-  if (suspects.push([promise, reason]) === 1) observe(wait(timers.sleep, {}, 0), reportSuspects, reportSuspects);
+  if (suspects.push([promise, reason]) === 1)
+    observe(wait(timers.sleep, {}, 0), reportSuspects, reportSuspects);
 }
 
 function watch<Watched extends Promise<unknown>>(promise: Watched): Watched {
   nativeThen.call(promise, undefined, (reason) => {
-    unlessSoon(GRACE_JOBS, () => handled.has(promise), () => suspect(promise, reason));
+    unlessSoon(
+      GRACE_JOBS,
+      () => handled.has(promise),
+      () => suspect(promise, reason),
+    );
   });
   return promise;
 }

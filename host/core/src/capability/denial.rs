@@ -49,6 +49,14 @@ impl Denial {
         Denial { capability: grant.capability(), grant: Some(grant), message }
     }
 
+    /// For what `rule` forbids although it names something else.
+    pub(crate) fn excluded(grant: Grant, rule: &Grant) -> Denial {
+        let message = format!(
+            "this would move or remove what `{rule}` explicitly denies; to allow it, remove that denial"
+        );
+        Denial { capability: grant.capability(), grant: Some(grant), message }
+    }
+
     /// For what no grant reaches.
     pub(crate) fn absolute(capability: Capability, subject: &str, reason: &str) -> Denial {
         let message = format!("no grant allows this: `{}` {reason}", printable(subject));

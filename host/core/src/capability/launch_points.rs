@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use icu_normalizer::DecomposingNormalizerBorrowed;
+
 /// Matched at any depth and in any case. All of `.git` is here because `commondir`, `modules` and
 /// a `.git` file can each point Git at other hooks and configuration.
 pub(crate) const LAUNCH_POINTS: &[&str] = &[
@@ -61,6 +63,13 @@ pub(crate) fn enclosing(path: &Path) -> Option<&Path> {
     })
 }
 
+/// Whether `path` is a folder such as `.github`, one level above a launch point.
+pub(crate) fn may_hold(path: &Path) -> bool {
+    let name = fold(&path.file_name().unwrap_or_default().to_string_lossy());
+    let mut folders = LAUNCH_POINTS.iter().filter_map(|point| point.split_once('/'));
+    folders.any(|(folder, _)| name.eq_ignore_ascii_case(folder))
+}
+
 /// One spelling for the names that a case-insensitive file system takes to be the same. HFS+ also
 /// ignores some invisible characters.
 pub(crate) fn fold(name: &str) -> String {
@@ -68,6 +77,7 @@ pub(crate) fn fold(name: &str) -> String {
         return name.to_ascii_lowercase();
     }
     let is_ignored = |character: &char| matches!(character, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
+    let name = DecomposingNormalizerBorrowed::new_nfd().normalize(name);
     let visible = name.chars().filter(|character| !is_ignored(character));
     // Going through upper case also joins `ſ` with `s`, and `ß` with `ss`.
     visible

@@ -162,6 +162,23 @@ impl Permissions {
         Err(Denial::unnamed(wanted, &format!("`{host}` leads to that private address")))
     }
 
+    /// The ports that some `net` grant reaches, or `None` if one reaches all of them.
+    #[cfg(any(target_os = "linux", test))]
+    pub(crate) fn ports(&self) -> Option<Vec<u16>> {
+        let mentions = || self.mentions(Capability::Net);
+        // Whatever is allowed is made of one grant's host and one grant's port.
+        let reaches = |port: Option<u16>| {
+            let suffix = port.map(|port| format!(":{port}")).unwrap_or_default();
+            mentions().any(|grant| {
+                let endpoint = format!("{}{suffix}", grant.host().unwrap_or("*"));
+                let includes = |grant: &Grant| grant.includes(&endpoint);
+                self.decide(Capability::Net, includes, includes, || grant.clone()).is_ok()
+            })
+        };
+        let ports = mentions().filter_map(Grant::port).filter(|port| reaches(Some(*port)));
+        (!reaches(None)).then(|| ports.collect())
+    }
+
     /// The one rule behind every scoped check. Paths come here directly, since only the caller can
     /// tell where a scope lies on the disk.
     pub(crate) fn decide(

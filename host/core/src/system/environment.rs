@@ -1,0 +1,75 @@
+//! The session's variables.
+
+use std::path::PathBuf;
+
+use super::{System, Workplace};
+use crate::capability::{Capability, Grant};
+use crate::refusal::Refusal;
+
+impl Workplace {
+    pub(super) fn variable(&self, name: &str) -> Option<String> {
+        match &self.variables {
+            Some(variables) => variables.get(name).cloned(),
+            None => std::env::var(name).ok(),
+        }
+    }
+
+    /// What `~` stands for in this session.
+    pub(crate) fn home(&self) -> Option<PathBuf> {
+        let home = self.variable("HOME").map(PathBuf::from).filter(|home| home.is_absolute());
+        home.or_else(std::env::home_dir)
+    }
+
+    /// The session's folder for temporary files.
+    pub(crate) fn temp(&self) -> PathBuf {
+        let temp = self.variable("TMPDIR").map(PathBuf::from).filter(|temp| temp.is_absolute());
+        temp.unwrap_or_else(std::env::temp_dir)
+    }
+}
+
+impl System {
+    pub(crate) fn workplace(&self) -> &Workplace {
+        &self.workplace
+    }
+
+    pub(crate) fn variable(&self, name: &str) -> Result<Option<String>, Refusal> {
+        check_name(name)?;
+        self.permissions.check_variable(name)?;
+        self.note_use(Grant::exactly(Capability::Env, name).unwrap_or(Capability::Env.into()));
+        Ok(self.workplace.variable(name))
+    }
+
+    /// Every variable that is both set and granted, sorted by name.
+    pub(crate) fn variables(&self) -> Result<Vec<(String, String)>, Refusal> {
+        self.permissions.require(Capability::Env)?;
+        let variables = self.granted_variables();
+        for grant in variables.iter().filter_map(|(name, _)| Grant::exactly(Capability::Env, name))
+        {
+            self.note_use(grant);
+        }
+        Ok(variables)
+    }
+
+    pub(super) fn granted_variables(&self) -> Vec<(String, String)> {
+        let mut variables: Vec<(String, String)> = match &self.workplace.variables {
+            _ if !self.permissions.has(Capability::Env) => Vec::new(),
+            Some(variables) => variables.clone().into_iter().collect(),
+            None => std::env::vars_os()
+                .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
+                .collect(),
+        };
+        variables.retain(|(name, _)| self.permissions.check_variable(name).is_ok());
+        variables.sort();
+        variables
+    }
+}
+
+/// With a `=` in it, one name could stand for another variable and the start of its value.
+pub(super) fn check_name(name: &str) -> Result<(), Refusal> {
+    if name.is_empty() || name.contains(['=', '\0']) {
+        return Err(Refusal::invalid(
+            "a variable's name is not empty, and has no `=` or NUL in it",
+        ));
+    }
+    Ok(())
+}

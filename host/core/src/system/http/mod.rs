@@ -1,0 +1,149 @@
+//! HTTP requests.
+//!
+//! Redirects are followed here rather than by the client, so that every hop passes the same checks
+//! as the first: the host against the grants, then each address that it resolves to.
+
+mod body;
+mod connect;
+mod request;
+
+use std::error::Error;
+use std::sync::Arc;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tokio::time::{Instant, timeout_at};
+use url::Url;
+
+use self::body::Body;
+use self::request::Hop;
+use super::System;
+use super::errors::{code, failed};
+use super::meter::{Meter, reserve_descriptors};
+use super::table::Table;
+use crate::limits::{Limit, Limits};
+use crate::refusal::Refusal;
+
+/// As many as `fetch` follows.
+const MOST_REDIRECTS: usize = 20;
+
+#[derive(Debug, Default)]
+pub(crate) struct Request {
+    pub(crate) method: String,
+    pub(crate) url: String,
+    pub(crate) headers: Vec<(String, String)>,
+    pub(crate) body: Vec<u8>,
+    pub(crate) follow_redirects: bool,
+    pub(crate) timeout: Option<Duration>,
+}
+
+pub(crate) struct Response {
+    pub(crate) status: u16,
+    pub(crate) url: String,
+    pub(crate) headers: Vec<(String, String)>,
+    pub(crate) body: u32,
+}
+
+/// One context's requests.
+pub(super) struct Http {
+    in_flight: Meter,
+    unread: Meter,
+    bodies: Table<Body>,
+    last_client: Mutex<Option<connect::Pinned>>,
+}
+
+impl Http {
+    pub(super) fn new(limits: &Arc<Limits>) -> Http {
+        Http {
+            in_flight: Meter::new(limits, Limit::Requests, "too many requests are in flight"),
+            unread: Meter::new(limits, Limit::Handles, "too many response bodies are unread"),
+            bodies: Table::new("response body"),
+            last_client: Mutex::default(),
+        }
+    }
+
+    pub(super) fn close(&self) {
+        self.bodies.close();
+        self.last_client.lock().take();
+    }
+}
+
+/// What a request holds until its body has arrived.
+type Place = Arc<(super::meter::Share, tokio::sync::SemaphorePermit<'static>)>;
+
+/// When an exchange must end, and what to say if it has not.
+struct Deadline {
+    at: Instant,
+    refusal: Refusal,
+}
+
+impl System {
+    /// Returns when the response's headers have come. Dropping the future ends the request.
+    pub(crate) async fn send(&self, request: Request) -> Result<Response, Refusal> {
+        let (follow_redirects, timeout) = (request.follow_redirects, request.timeout);
+        let mut hop = Hop::new(request, &self.buffered)?;
+        let place: Place = Arc::new((self.http.in_flight.hold(1)?, reserve_descriptors(1)?));
+        let unread = self.http.unread.hold(1)?;
+        let deadline = self.deadline(timeout, &hop.url);
+        let exchange = self.lifetime.during(async {
+            for _ in 0..=MOST_REDIRECTS {
+                let client = self.client_for(&hop.url, &place).await?;
+                let response = client.execute(hop.request()).await;
+                let response = response.map_err(|error| transport_failure(&error, &hop.url))?;
+                if !follow_redirects || !hop.follow(response.status(), response.headers())? {
+                    return Ok(response);
+                }
+            }
+            Err(failed("ELOOP", &origin(&hop.url), "too many redirects"))
+        });
+        let response =
+            timeout_at(deadline.at, exchange).await.map_err(|_| deadline.refusal.clone())??;
+
+        let headers = response.headers().iter();
+        let headers = headers.map(|(name, value)| {
+            (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into())
+        });
+        let (status, headers) = (response.status().as_u16(), headers.collect());
+        let body =
+            self.http.bodies.insert(Body::receive(self, response, deadline, place, unread)?)?;
+        Ok(Response { status, url: hop.url.into(), headers, body })
+    }
+
+    /// Dropping the future loses no data.
+    pub(crate) async fn read_body(&self, id: u32) -> Result<Option<Vec<u8>>, Refusal> {
+        let body = self.http.bodies.get(id)?;
+        let piece = self.lifetime.during(body.next()).await;
+        if !matches!(piece, Ok(Some(_))) {
+            _ = self.http.bodies.remove(id);
+        }
+        piece
+    }
+
+    pub(crate) fn close_body(&self, id: u32) -> Result<(), Refusal> {
+        self.http.bodies.remove(id).map(|body| body.abandon())
+    }
+
+    fn deadline(&self, timeout: Option<Duration>, url: &Url) -> Deadline {
+        let longest = self.limits.duration(Limit::RequestTime);
+        let (time, refusal) = match timeout.filter(|timeout| *timeout < longest) {
+            Some(timeout) => (timeout, failed("ETIMEDOUT", &origin(url), "the request timed out")),
+            None => (
+                longest,
+                Refusal::limit(&self.limits, Limit::RequestTime, "the request took too long"),
+            ),
+        };
+        Deadline { at: Instant::now() + time, refusal }
+    }
+}
+
+/// What errors quote, since the rest of a URL often holds a token.
+fn origin(url: &Url) -> String {
+    url.origin().ascii_serialization()
+}
+
+fn transport_failure(error: &reqwest::Error, url: &Url) -> Refusal {
+    let causes = || std::iter::successors(error.source(), |cause| (*cause).source());
+    let known = causes().find_map(|cause| code(cause.downcast_ref()?));
+    let reason = causes().last().map_or("the request failed".to_owned(), ToString::to_string);
+    failed(known.unwrap_or("EPROTO"), &origin(url), &reason)
+}

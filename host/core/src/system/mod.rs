@@ -1,0 +1,125 @@
+//! Everything that an extension does to the machine: files, programs, HTTP and variables.
+//!
+//! One [`System`] belongs to one context, and is made when that context first needs it. It owns the
+//! context's children and requests, and ends them in [`System::close`]. Every operation checks its
+//! own scope against the [`Permissions`], and causes its effects inside [`Lifetime::enter`], so none
+//! lands after `close` has returned. Nothing here knows of Wasmtime.
+
+mod environment;
+mod errors;
+pub(crate) mod files;
+pub(crate) mod http;
+mod lifetime;
+mod meter;
+pub(crate) mod programs;
+mod table;
+
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+
+use self::lifetime::Lifetime;
+use self::meter::Meter;
+pub use self::programs::Confinement;
+use crate::capability::{Grant, Permissions};
+use crate::limits::{Limit, Limits};
+
+/// What is the same for all instances of one extension.
+#[derive(Debug, Default)]
+pub(crate) struct SystemConfig {
+    /// The files built into it, by their path below `/.carrel/embedded`.
+    pub(crate) embedded: BTreeMap<String, Bytes>,
+    /// Where the private folders of all extensions are. It is protected like the paths below.
+    pub(crate) storage_root: Option<PathBuf>,
+    /// The user's name for it.
+    pub(crate) extension_name: String,
+    /// What no grant reaches.
+    pub(crate) protected: Arc<[PathBuf]>,
+    pub(crate) confine_children: bool,
+}
+
+/// What is the same for all instances in one session.
+#[derive(Debug, Default)]
+pub(crate) struct Workplace {
+    pub(crate) cwd: PathBuf,
+    pub(crate) namespace: Option<String>,
+    /// `None` stands for the process's own.
+    pub(crate) variables: Option<HashMap<String, String>>,
+}
+
+/// The files in which Pi keeps keys and tokens, or commands that print them.
+pub(crate) fn default_protected_paths() -> Vec<PathBuf> {
+    const FILES: &[&str] = &["auth.json", "oauth.json", "mcp-auth.json", "mcp.json", "models.json"];
+    let home = std::env::home_dir();
+    let chosen = std::env::var_os("PI_CODING_AGENT_DIR").filter(|folder| !folder.is_empty());
+    let chosen = chosen.map(PathBuf::from).map(|folder| match (folder.strip_prefix("~"), &home) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => folder,
+    });
+    let folders = chosen.into_iter().chain(home.map(|home| home.join(".pi/agent")));
+    folders.flat_map(|folder| FILES.iter().map(move |name| folder.join(name))).collect()
+}
+
+/// One context's access to the machine.
+pub(crate) struct System {
+    config: Arc<SystemConfig>,
+    workplace: Arc<Workplace>,
+    permissions: Arc<Permissions>,
+    limits: Arc<Limits>,
+    lifetime: Lifetime,
+    /// Input and output that the host holds for programs and requests.
+    buffered: Meter,
+    uses: Mutex<Vec<Grant>>,
+    files: files::Files,
+    programs: programs::Programs,
+    http: http::Http,
+}
+
+impl System {
+    /// Does no I/O.
+    pub(crate) fn new(
+        config: Arc<SystemConfig>,
+        workplace: Arc<Workplace>,
+        permissions: Arc<Permissions>,
+        limits: Arc<Limits>,
+    ) -> System {
+        System {
+            lifetime: Lifetime::default(),
+            buffered: Meter::new(&limits, Limit::QueueSize, "too much data is in flight"),
+            uses: Mutex::default(),
+            files: files::Files::new(&limits),
+            programs: programs::Programs::new(&limits),
+            http: http::Http::new(&limits),
+            config,
+            workplace,
+            permissions,
+            limits,
+        }
+    }
+
+    /// Kills the children, ends the requests, and makes every later operation `stale`. It waits
+    /// for a system call that is changing a file or starting a program at this moment.
+    pub(crate) fn close(&self) {
+        self.lifetime.end();
+        self.programs.close();
+        self.http.close();
+    }
+
+    /// The narrowest grants for what has been allowed since the last call.
+    pub(crate) fn take_uses(&self) -> Vec<Grant> {
+        std::mem::take(&mut self.uses.lock())
+    }
+
+    fn note_use(&self, grant: Grant) {
+        self.uses.lock().push(grant);
+    }
+}
+
+impl Drop for System {
+    fn drop(&mut self) {
+        self.close();
+    }
+}

@@ -1,0 +1,35 @@
+// What the SDK's files share.
+#ifndef CARREL_INTERNAL_H
+#define CARREL_INTERNAL_H
+
+#include <stdarg.h>
+
+#include "carrel_bindings.h"
+
+// Zeroed memory, which lasts until carrel_release_all.
+void *carrel_allocate(size_t size);
+void carrel_release_all(void);
+char *carrel_copy(const void *bytes, size_t length);
+const char *carrel_format_list(const char *format, va_list arguments);
+// A tool's result, whole or partial, that is only text.
+const char *carrel_text_result(const char *text);
+
+// Declares `text` as what a printf-like function's arguments make.
+#define FORMAT_INTO(text)                                                                          \
+    va_list arguments;                                                                             \
+    va_start(arguments, format);                                                                   \
+    const char *text = carrel_format_list(format, arguments);                                      \
+    va_end(arguments)
+
+// Calls an import, such as HOST(ui_set_title, carrel_lend(title)).
+#define HOST(function, ...)                                                                        \
+    carrel_check(carrel_extension_##function(carrel_context(), ##__VA_ARGS__, carrel_error_slot()))
+
+#define REPLACEMENT_CHARACTER "\xEF\xBF\xBD"
+
+// The registered functions, or NULL.
+carrel_handler *carrel_find_handler(uint32_t number);
+carrel_handler *carrel_find_tool(const char *name);
+carrel_command_handler *carrel_find_command(const char *name);
+
+#endif

@@ -1,0 +1,118 @@
+"""One call from the host, from its start until its component-model task ends."""
+
+import asyncio
+from collections.abc import Coroutine
+from contextvars import Context, ContextVar
+from typing import Any
+
+import componentize_py_async_support as support
+import componentize_py_runtime as runtime
+from componentize_py_types import Err, Ok
+from wit_world.exports.guest import Failure
+from wit_world.imports import calls, types
+
+from carrel import errors
+
+from . import imports, traces
+from .imports import Instance
+from .loop import Loop
+
+# What a component-model task tells the host when it stops running.
+_EXIT, _WAIT = 0, 2
+
+_loop = Loop()
+_current: ContextVar["Call"] = ContextVar("call")
+
+
+class Call(imports.Waits):
+    """Outlives its answer for as long as imports that it started are under way."""
+
+    def __init__(self, export: int, borrows: int, handler: Coroutine[Any, Any, Any]) -> None:
+        super().__init__()
+        self.id = 0
+        """The host's number for it, or 0 once it has been answered."""
+        self.aborted = False
+        self._export, self._borrows = export, borrows
+        self._answer: Ok[Any] | Err[Failure] | None = None
+        self._answered = False
+        self._parked = 0
+        self._cannot_park: BaseException | None = None
+        self._task: asyncio.Task[None] | None = None
+        Instance.awake = self
+        run = self._run(handler)
+        self._task = asyncio.Task(run, loop=_loop, context=Context(), eager_start=True)
+
+    async def _run(self, handler: Coroutine[Any, Any, Any]) -> None:
+        _current.set(self)
+        try:
+            self._answer = Ok(await handler)
+        except asyncio.CancelledError as error:
+            self._answer = Err(Failure("aborted", None)) if self.aborted else _failure(error)
+        # Even `SystemExit` ends only this call.
+        except BaseException as error:
+            self._answer = _failure(error)
+        if self._parked:
+            imports.cancel(Instance.context, self._parked)
+
+    def abort(self) -> None:
+        """Cancels the handler, once, however many ways the news arrives."""
+        if not self.aborted and self._task:
+            self.aborted = True
+            self._task.cancel()
+
+    def step(self) -> int:
+        """Runs the event loop on this call's task, and says what the task does next."""
+        Instance.awake = self
+        _loop.run_until_waiting()
+        while not (self._answer or self._parked or self._cannot_park):
+            self._park()
+            _loop.run_until_waiting()
+        if self._cannot_park and not (self._answer or self.futures):
+            self._answer = _failure(self._cannot_park)
+        if self._answer and not self._answered:
+            self.id, self._answered, self._task = 0, True, None
+            runtime.call_task_return(self._export, self._borrows, self._answer)
+            self._answer = Ok(None)
+        if self.handle is None:
+            return _EXIT
+        if not self.futures:
+            runtime.waitable_set_drop(self.handle)
+            return _EXIT
+        runtime.context_set(self)
+        return _WAIT | self.handle << 4
+
+    def _park(self) -> None:
+        self._parked = imports.new_ticket()
+        origin = types.Origin(0 if self.aborted else self.id, self._parked)
+        imports.start(calls.park(Instance.context, origin), self._woken)
+
+    def _woken(self, wake: calls.Wake | None, error: BaseException | None) -> None:
+        self._parked = 0
+        if wake is calls.Wake.ABORTED:
+            self.abort()
+        # A command that has outlived its epoch cannot be woken, and asks again.
+        elif isinstance(error, errors.HostError) and not isinstance(error, errors.Stale):
+            self._cannot_park = error
+
+
+def _failure(error: BaseException) -> Err[Failure]:
+    return Err(Failure(traces.message(error), traces.trace(error)))
+
+
+def enter(call_id: int) -> Call:
+    """Gives the call whose handler is starting."""
+    call = _current.get()
+    call.id = call_id
+    return call
+
+
+def install() -> None:
+    """Takes over from componentize-py's loop, in which one call cannot wake another."""
+    replacements = {
+        "first_poll": lambda export, borrows, handler: Call(export, borrows, handler).step(),
+        "_poll": Call.step,
+        "await_result": imports.Outcome,
+    }
+    vars(support).update(replacements)
+    asyncio.set_event_loop(_loop)
+    asyncio._set_running_loop(_loop)

@@ -1,5 +1,7 @@
 //! The `carrel` command.
 
+mod build;
+mod bundle;
 mod commands;
 mod config;
 mod folders;

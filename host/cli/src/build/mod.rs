@@ -1,0 +1,74 @@
+//! Turning an extension's source into a component. Everything here blocks.
+
+mod c;
+pub(crate) mod cache;
+mod language;
+mod module;
+mod python;
+mod rust;
+mod sections;
+pub(crate) mod sources;
+mod tools;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+pub(crate) use self::language::{Language, is_source, project_of};
+use crate::bundle;
+
+/// Where a project keeps its copy of the SDK, for Cargo and for editors.
+const PROJECT_SDK: &str = ".carrel/sdk";
+
+/// Whether the user has vouched for a source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Trust {
+    /// The user asked for a build, or named the source on the command line.
+    MayRunCode,
+    /// Only JavaScript and TypeScript are built, since that runs none of the author's code.
+    MustNotRunCode,
+}
+
+/// Builds a source file or a project's folder, and gives the path of the component in the cache.
+pub(crate) fn component(source: &Path, trust: Trust) -> Result<PathBuf> {
+    let source = language::project_of(source);
+    let language = Language::of(source)?;
+    ensure!(
+        trust == Trust::MayRunCode || language == Language::TypeScript,
+        "{0} is {language} source, and building that can run its author's code outside the \
+         sandbox; if you trust it, run `carrel build {0}` and use the .wasm file",
+        source.display(),
+    );
+    let build = || {
+        if trust == Trust::MayRunCode {
+            supply_sdk(source, language)?;
+        }
+        match language {
+            Language::Rust => rust::component(source),
+            Language::TypeScript => anyhow::bail!("this build of Carrel has no JavaScript builder"),
+            Language::Python => python::component(source),
+            Language::C => c::component(source),
+        }
+    };
+    build().with_context(|| format!("cannot build {}", source.display()))
+}
+
+/// Makes a component of a core module, and gives its path in the cache.
+pub(crate) fn from_module(file: &Path) -> Result<PathBuf> {
+    module::component(file).with_context(|| format!("cannot build {}", file.display()))
+}
+
+/// Brings a project's copy of the SDK up to date, if its settings refer to one.
+pub(crate) fn supply_sdk(project: &Path, language: Language) -> Result<()> {
+    let settings = sources::optional_text(&project.join(language.settings_file()))?;
+    if !settings.is_some_and(|text| text.contains(PROJECT_SDK)) {
+        return Ok(());
+    }
+    let folder = project.join(PROJECT_SDK);
+    match language {
+        Language::Rust => bundle::write("rust", &folder),
+        Language::TypeScript => bundle::write("js", &folder),
+        Language::Python => bundle::write("python", &folder),
+        Language::C => c::write_sdk(&folder),
+    }
+}

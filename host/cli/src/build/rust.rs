@@ -1,0 +1,81 @@
+//! Building Rust, with the author's own Cargo.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail};
+use serde::Deserialize;
+
+use super::{cache, sections, sources, tools};
+use crate::{bundle, folders};
+
+const TARGET: &str = "wasm32-wasip2";
+const INSTALL_RUST: &str = "install Rust from https://rustup.rs";
+
+/// Always runs Cargo, since only that knows what has changed.
+pub(super) fn component(source: &Path) -> Result<PathBuf> {
+    let project = if source.is_dir() { source.to_owned() } else { crate_around(source)? };
+    let project = project.canonicalize()?;
+    install_target(&project)?;
+
+    let mut cargo = Command::new("cargo");
+    cargo.current_dir(&project).args(["build", "--release", "--lib", "--target", TARGET]);
+    cargo.args(["--quiet", "--message-format=json-render-diagnostics"]);
+    if !source.is_dir() {
+        cargo.arg("--target-dir").arg(folders::cache()?.join("rust/target"));
+    } else if !project.join("Cargo.lock").exists() {
+        eprintln!("Building {}", source.display());
+    }
+    let printed = tools::run(&mut cargo, INSTALL_RUST)?;
+    eprint!("{}", printed.err);
+
+    let built = (printed.out.lines())
+        .filter_map(|line| serde_json::from_str::<Artifact>(line).ok())
+        .filter(|artifact| artifact.manifest_path == project.join("Cargo.toml"))
+        .flat_map(|artifact| artifact.filenames)
+        .find(|file| sources::has_extension(file, "wasm"))
+        .context("Cargo made no component; put `crate-type = [\"cdylib\"]` under `[lib]`")?;
+    let mut component = sources::read(&built)?;
+    sections::add_embedded(&mut component, &project)?;
+    cache::component(&cache::key([&component]), || Ok(component))
+}
+
+/// One of Cargo's messages.
+#[derive(Deserialize)]
+struct Artifact {
+    manifest_path: PathBuf,
+    filenames: Vec<PathBuf>,
+}
+
+/// Asks in the project's folder, which may choose the toolchain.
+fn install_target(project: &Path) -> Result<()> {
+    let mut rustc = Command::new("rustc");
+    rustc.current_dir(project).args(["--print", "target-libdir", "--target", TARGET]);
+    if Path::new(tools::run(&mut rustc, INSTALL_RUST)?.out.trim()).exists() {
+        return Ok(());
+    }
+    eprintln!("Running `rustup target add {TARGET}` (once)");
+    let mut rustup = Command::new("rustup");
+    rustup.current_dir(project).args(["target", "add", TARGET]);
+    if let Err(error) = tools::run(&mut rustup, INSTALL_RUST) {
+        bail!("Rust's standard library for {TARGET} is missing, and adding it failed: {error:#}");
+    }
+    Ok(())
+}
+
+/// Makes a crate in the cache whose whole source is `file`, with the template's dependencies.
+fn crate_around(file: &Path) -> Result<PathBuf> {
+    let file = file.canonicalize()?;
+    let name = format!("extension-{}", cache::key([file.as_os_str().as_encoded_bytes()]));
+    let project = folders::cache()?.join("rust").join(&name);
+    let (_, template) = bundle::files("templates/rust")
+        .find(|(path, _)| *path == "Cargo.toml")
+        .context("the Rust template has no Cargo.toml")?;
+    let mut manifest: toml_edit::DocumentMut = str::from_utf8(template)?.parse()?;
+    let text = |path: &Path| path.to_str().map(toml_edit::value).context("its path is not UTF-8");
+    manifest["package"]["name"] = toml_edit::value(name);
+    manifest["lib"]["path"] = text(&file)?;
+    manifest["dependencies"]["carrel-guest"]["path"] = text(&bundle::unpack("rust")?)?;
+    bundle::write_if_changed(&project.join("Cargo.toml"), manifest.to_string().as_bytes())?;
+    Ok(project)
+}

@@ -1,0 +1,62 @@
+//! The custom sections that make an extension one file: its manifest and its embedded files.
+
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use serde_json::Value;
+
+use super::sources;
+
+/// The folder of a project whose files the extension reads at `/.carrel/embedded`.
+pub(super) const EMBEDDED: &str = "embedded";
+
+/// Adds `manifest`, which is JSON text.
+pub(super) fn add_manifest(component: &mut Vec<u8>, manifest: &str) {
+    add(component, "carrel:manifest", manifest.as_bytes());
+}
+
+/// Adds the project's `manifest.json`, if it has one.
+pub(super) fn add_manifest_file(component: &mut Vec<u8>, project: &Path) -> Result<()> {
+    let path = project.join("manifest.json");
+    if let Some(text) = sources::optional_text(&path)? {
+        let manifest: Value = serde_json::from_str(&text)
+            .with_context(|| format!("{} is not JSON", path.display()))?;
+        ensure!(manifest.is_object(), "{} must hold a JSON object", path.display());
+        add_manifest(component, &manifest.to_string());
+    }
+    Ok(())
+}
+
+/// Adds the files in the project's [`EMBEDDED`] folder, if it has one.
+pub(super) fn add_embedded(component: &mut Vec<u8>, project: &Path) -> Result<()> {
+    let folder = project.join(EMBEDDED);
+    if !folder.is_dir() {
+        return Ok(());
+    }
+    for path in sources::walk(&folder, &|_| true)? {
+        let name =
+            path.to_str().with_context(|| format!("{} needs a UTF-8 name", path.display()))?;
+        add(component, &format!("carrel:file:{name}"), &sources::read(&folder.join(&path))?);
+    }
+    Ok(())
+}
+
+/// A custom section may follow any other, so it is enough to append one.
+fn add(component: &mut Vec<u8>, name: &str, content: &[u8]) {
+    const CUSTOM: u8 = 0;
+    let name = [&leb128(name.len()), name.as_bytes()].concat();
+    component.push(CUSTOM);
+    component.extend(leb128(name.len() + content.len()));
+    component.extend(name);
+    component.extend(content);
+}
+
+fn leb128(mut number: usize) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    while number >= 0x80 {
+        bytes.push(number as u8 | 0x80);
+        number >>= 7;
+    }
+    bytes.push(number as u8);
+    bytes
+}

@@ -1,0 +1,209 @@
+//! What happens in a session, and what a handler may answer; start from [`Context::on`].
+//!
+//! Events have Pi's names and shapes. Fields that the SDK does not know are passed over, and
+//! fields that the agent leaves out read as empty. Each event names the capability needed to see
+//! it; [`Timing`] needs none. An answer carries only what was set on it, and each thing that can
+//! be set names any further capability that it needs.
+
+/// Declares events: the struct, how it is read, and its name on the wire.
+macro_rules! events {
+    ($($(#[$meta:meta])* $name:ident = $wire:literal { $($fields:tt)* })*) => {$(
+        $(#[$meta])*
+        #[derive(Clone, Debug, Default, serde::Deserialize)]
+        #[serde(default, rename_all = "camelCase")]
+        #[non_exhaustive]
+        pub struct $name { $($fields)* }
+
+        impl $crate::event::Event for $name {
+            const NAME: &'static str = $wire;
+        }
+    )*};
+}
+
+/// Declares an answer to some events: an object that holds only the fields that were set.
+macro_rules! answer {
+    ($(#[$meta:meta])* $name:ident for $($event:ty),+) => {
+        $(#[$meta])*
+        #[derive(Clone, Debug, Default, PartialEq, serde::Serialize)]
+        #[must_use]
+        pub struct $name(Option<serde_json::Map<String, serde_json::Value>>);
+
+        impl $name {
+            fn with(mut self, field: &str, value: impl Into<serde_json::Value>) -> $name {
+                self.0.get_or_insert_default().insert(field.to_owned(), value.into());
+                self
+            }
+        }
+
+        $(impl $crate::event::Answer<$event> for $name {})+
+    };
+}
+
+mod compaction;
+mod prompt;
+mod provider;
+mod session;
+mod shell;
+mod tool;
+mod turn;
+
+use std::fmt;
+use std::marker::PhantomData;
+
+use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Deserializer, Serialize};
+use serde_json::Value;
+
+pub use self::compaction::*;
+pub use self::prompt::*;
+pub use self::provider::*;
+pub use self::session::*;
+pub use self::shell::*;
+pub use self::tool::*;
+pub use self::turn::*;
+use crate::bindings::host::registry::{self, Interest};
+use crate::dispatch::{self, Callback, Key, json_callback};
+use crate::{Context, Error, Result};
+
+/// The payload of an event. Implement it for an event that an embedder adds.
+///
+/// ```
+/// use carrel_guest::event::{Answer, Event};
+///
+/// #[derive(serde::Deserialize)]
+/// struct BeforeDeploy {
+///     target: String,
+/// }
+///
+/// impl Event for BeforeDeploy {
+///     const NAME: &'static str = "before_deploy";
+/// }
+///
+/// #[derive(serde::Serialize)]
+/// struct Hold {
+///     cancel: bool,
+/// }
+///
+/// impl Answer<BeforeDeploy> for Hold {}
+/// ```
+pub trait Event: DeserializeOwned + 'static {
+    /// The event's name, such as `tool_call`.
+    const NAME: &'static str;
+
+    /// Whether to ask only that it happened, as [`Timing`] does.
+    #[doc(hidden)]
+    const TIMING_ONLY: bool = false;
+}
+
+/// What a handler of `E` may return. `()` and `None` say nothing, and a [`Value`] is sent as it is.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not an answer to the event `{E}`",
+    note = "the event's documentation names its answer; `Ok(())` suits any event"
+)]
+pub trait Answer<E>: Serialize {}
+
+impl<E> Answer<E> for () {}
+impl<E> Answer<E> for Value {}
+impl<E, A: Answer<E>> Answer<E> for Option<A> {}
+
+/// Only the fact that `E` happened, with no content and no say. Needs only the baseline.
+///
+/// ```
+/// # use carrel_guest::event::{AgentEnd, Timing};
+/// # fn activate(ctx: carrel_guest::Context) -> carrel_guest::Result {
+/// ctx.on(async |_: Timing<AgentEnd>, ctx| ctx.notify("Done"))?;
+/// # Ok(()) }
+/// ```
+pub struct Timing<E>(PhantomData<E>);
+
+impl<E: Event> Event for Timing<E> {
+    const NAME: &'static str = E::NAME;
+    const TIMING_ONLY: bool = true;
+}
+
+impl<'de, E> Deserialize<'de> for Timing<E> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Timing<E>, D::Error> {
+        IgnoredAny::deserialize(deserializer).map(|_| Timing(PhantomData))
+    }
+}
+
+impl<E: Event> fmt::Debug for Timing<E> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_tuple("Timing").field(&E::NAME).finish()
+    }
+}
+
+/// A handler or listener in place. It ends with the instance; dropping this does not end it.
+#[derive(Debug)]
+pub struct Subscription {
+    ctx: Context,
+    id: u32,
+}
+
+impl Subscription {
+    pub(crate) fn new(ctx: &Context, id: u32, callback: Callback) -> Subscription {
+        dispatch::insert(Key::Handler(id), callback);
+        Subscription { ctx: ctx.clone(), id }
+    }
+
+    /// Ends it. A call that is under way finishes.
+    pub fn cancel(self) -> Result {
+        registry::unsubscribe(self.ctx.raw(), self.id).map_err(Error::refused)?;
+        dispatch::remove(&Key::Handler(self.id));
+        Ok(())
+    }
+}
+
+/// Events.
+impl Context {
+    /// Has `handler` called for each event of the type that it takes. Fails if the extension may
+    /// not see that event.
+    ///
+    /// ```
+    /// # use carrel_guest::event::SessionStart;
+    /// # fn activate(ctx: carrel_guest::Context) -> carrel_guest::Result {
+    /// ctx.on(async |start: SessionStart, ctx| ctx.notify(&format!("Here: {}", start.reason)))?;
+    /// # Ok(()) }
+    /// ```
+    pub fn on<E: Event, A: Answer<E>>(
+        &self,
+        handler: impl AsyncFn(E, Context) -> Result<A> + 'static,
+    ) -> Result<Subscription> {
+        let interest = if E::TIMING_ONLY { Interest::Timing } else { Interest::Content };
+        self.subscribe(E::NAME, interest, json_callback("reading the event", handler))
+    }
+
+    /// As [`Context::on`], for an event named at run time, with any type of payload and answer.
+    pub fn on_named<E: DeserializeOwned, A: Serialize>(
+        &self,
+        name: &str,
+        handler: impl AsyncFn(E, Context) -> Result<A> + 'static,
+    ) -> Result<Subscription> {
+        self.subscribe(name, Interest::Content, json_callback("reading the event", handler))
+    }
+
+    fn subscribe(&self, name: &str, interest: Interest, handler: Callback) -> Result<Subscription> {
+        let id = dispatch::next_id();
+        registry::subscribe(self.raw(), name, id, interest).map_err(Error::refused)?;
+        Ok(Subscription::new(self, id, handler))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json, to_value};
+
+    use super::*;
+
+    #[test]
+    fn an_event_from_a_newer_agent_still_reads() {
+        let start: SessionStart = from_value(json!({"reason": "thaw", "novel": [1]})).unwrap();
+        assert_eq!((start.reason.as_str(), start.previous_session_file), ("thaw", None));
+    }
+
+    #[test]
+    fn an_answer_holds_only_what_was_set() {
+        assert_eq!(to_value(Verdict::allow()).unwrap(), Value::Null);
+        assert_eq!(to_value(ResultEdit::new().error(true)).unwrap(), json!({"isError": true}));
+    }
+}

@@ -1,0 +1,5 @@
+//! What the tests share.
+
+mod build;
+
+pub(crate) use self::build::*;

@@ -1,0 +1,193 @@
+//! Every import, by `INTERFACE.FUNCTION`.
+//!
+//! Arguments are those in the WIT, without `ctx`, `origin` and `call`. Record fields are in snake
+//! case, and most have a default. Enum and variant cases are as Rust has them: `"Info"`,
+//! `{"At": 3}`. JSON crosses as values and bytes as text, in both directions.
+
+use std::rc::Rc;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::arguments::Arguments;
+use crate::carrel::extension::types::{Context, Error, Origin};
+use crate::carrel::extension::*;
+use crate::{parse, script};
+
+#[rustfmt::skip]
+pub(crate) async fn call(ctx: &Context, origin: Origin, name: &str, given: &Arguments) -> Value {
+    let (text, optional) = (|index| given.text(index), |index| given.optional(index));
+    let (json, bytes) = (|index| given.json(index), |index| given.text(index).as_bytes());
+    let options = |index| if given.value(index).is_null() { "{}".to_owned() } else { json(index) };
+    let (owned, maybe) = (|index| text(index).to_owned(), |index| optional(index).map(str::to_owned));
+    let invocation = || given.record(0, json!({"program": "", "arguments": [], "cwd": null, "variables": [], "timeout_ms": null}));
+    let call = origin.call;
+    match name {
+        "registry.subscribe" => plain(registry::subscribe(ctx, text(0), given.get(1), given.get(2))),
+        "registry.unsubscribe" => plain(registry::unsubscribe(ctx, given.get(0))),
+        "registry.register-tool" => plain(registry::register_tool(ctx, &given.record(0, json!({"name": "", "label": "", "description": "A probe", "parameters": {"type": "object"}, "options": {}})))),
+        "registry.register-command" => plain(registry::register_command(ctx, &given.record(0, json!({"name": "", "description": "A probe", "options": {}})))),
+        "registry.register-shortcut" => plain(registry::register_shortcut(ctx, text(0), text(1))),
+        "registry.register-flag" => plain(registry::register_flag(ctx, &given.record(0, json!({"name": "", "description": "", "kind": "Text", "default_value": null})))),
+        "registry.get-flag" => plain(registry::get_flag(ctx, text(0))),
+
+        "calls.is-aborted" => plain(calls::is_aborted(ctx, call)),
+        "calls.park" => plain(calls::park(ctx, origin).await),
+        "calls.cancel" => plain(calls::cancel(ctx, given.get(0))),
+        "calls.report-progress" => plain(calls::report_progress(ctx, call, &json(0))),
+
+        "session.get-info" => plain(session::get_info(ctx)),
+        "session.is-idle" => plain(session::is_idle(ctx)),
+        "session.wait-for-idle" => plain(session::wait_for_idle(ctx, origin).await),
+        "session.has-pending-messages" => plain(session::has_pending_messages(ctx)),
+        "session.get-context-usage" => parsed(session::get_context_usage(ctx)),
+        "session.get-session-name" => plain(session::get_session_name(ctx)),
+        "session.set-session-name" => plain(session::set_session_name(ctx, text(0))),
+
+        "history.get-entries" => parsed(history::get_entries(ctx, given.get(0))),
+        "history.get-entry" => parsed(history::get_entry(ctx, text(0))),
+        "history.get-leaf-id" => plain(history::get_leaf_id(ctx)),
+        "history.get-header" => parsed(history::get_header(ctx)),
+        "history.get-system-prompt" => plain(history::get_system_prompt(ctx)),
+        "history.get-system-prompt-options" => parsed(history::get_system_prompt_options(ctx)),
+        "history.append-entry" => plain(history::append_entry(ctx, text(0), Some(&json(1)))),
+        "history.append-usage" => plain(history::append_usage(ctx, &json(0))),
+        "history.set-label" => plain(history::set_label(ctx, text(0), optional(1))),
+
+        "control.reload" => outcome(control::reload(ctx, origin).await),
+        "control.new-session" => outcome(control::new_session(ctx, origin, maybe(0)).await),
+        "control.fork" => outcome(control::fork(ctx, origin, maybe(0), given.get(1)).await),
+        "control.switch-session" => outcome(control::switch_session(ctx, origin, owned(0)).await),
+        "control.compact" => parsed(control::compact(ctx, origin, maybe(0)).await),
+        "control.navigate-tree" => plain(control::navigate_tree(ctx, origin, owned(0), options(1)).await),
+        "control.abort" => plain(control::abort(ctx)),
+        "control.shutdown" => plain(control::shutdown(ctx)),
+
+        "messages.send-message" => plain(messages::send_message(ctx, call, &json(0), &options(1))),
+        "messages.send-user-message" => plain(messages::send_user_message(ctx, call, &json(0), &options(1))),
+
+        "tools.get-active-tools" => plain(tools::get_active_tools(ctx)),
+        "tools.get-all-tools" => parsed(tools::get_all_tools(ctx)),
+        "tools.get-commands" => parsed(tools::get_commands(ctx)),
+        "tools.set-active-tools" => plain(tools::set_active_tools(ctx, &given.get::<Vec<String>>(0))),
+        "tools.execute-tool" => parsed(tools::execute_tool(ctx, origin, owned(0), options(1)).await),
+
+        "models.get-model" => parsed(models::get_model(ctx)),
+        "models.list-models" => parsed(models::list_models(ctx, given.get(0))),
+        "models.get-thinking-level" => plain(models::get_thinking_level(ctx)),
+        "models.set-model" => plain(models::set_model(ctx, origin, owned(0), owned(1)).await),
+        "models.set-thinking-level" => plain(models::set_thinking_level(ctx, text(0))),
+        "models.call-model" => parsed(models::call_model(ctx, origin, given.record(0, json!({"operation": "complete", "provider": "", "id": "", "input": {"messages": []}, "options": {}}))).await),
+
+        "ui.confirm" => plain(ui::confirm(ctx, origin, owned(0), owned(1), given.get(2)).await),
+        "ui.select" => plain(ui::select(ctx, origin, owned(0), given.get(1), given.get(2)).await),
+        "ui.input" => plain(ui::input(ctx, origin, owned(0), maybe(1), given.get(2)).await),
+        "ui.editor" => plain(ui::editor(ctx, origin, owned(0), maybe(1)).await),
+        "ui.notify" => plain(ui::notify(ctx, text(0), given.get::<Option<_>>(1).unwrap_or(ui::Severity::Info))),
+        "ui.set-status" => plain(ui::set_status(ctx, text(0), optional(1))),
+        "ui.set-widget" => plain(ui::set_widget(ctx, text(0), given.get::<Option<Vec<String>>>(1).as_deref(), optional(2))),
+        "ui.set-title" => plain(ui::set_title(ctx, text(0))),
+        "ui.set-editor-text" => plain(ui::set_editor_text(ctx, text(0))),
+        "ui.set-hint" => plain(ui::set_hint(ctx, text(0), &json(1))),
+
+        "bus.emit" => plain(bus::emit(ctx, text(0), &json(1))),
+        "bus.listen" => plain(bus::listen(ctx, text(0), given.get(1))),
+
+        "timers.sleep" => plain(timers::sleep(ctx, origin, given.get(0)).await),
+
+        "log.write" => plain(log::write(ctx, given.get(0), text(1))),
+        "log.report-error" => plain(log::report_error(ctx, text(0), optional(1))),
+        "log.report-panic" => plain(log::report_panic(ctx, text(0))),
+
+        "environment.get-platform" => plain(environment::get_platform(ctx)),
+        "environment.get-variable" => plain(environment::get_variable(ctx, text(0))),
+        "environment.get-variables" => plain(environment::get_variables(ctx)),
+
+        "files.read" => plain(files::read(ctx, text(0), given.get::<Option<_>>(1).unwrap_or(0), given.get(2)).map(lossy)),
+        "files.stat" => plain(files::stat(ctx, text(0), given.value(1) != false)),
+        "files.read-directory" => plain(files::read_directory(ctx, text(0))),
+        "files.real-path" => plain(files::real_path(ctx, text(0))),
+        "files.read-link" => plain(files::read_link(ctx, text(0))),
+        "files.write" => plain(files::write(ctx, text(0), bytes(1), given.get::<Option<_>>(2).unwrap_or(files::WriteMode::Replace))),
+        "files.truncate" => plain(files::truncate(ctx, text(0), given.get(1))),
+        "files.set-mode" => plain(files::set_mode(ctx, text(0), given.get(1))),
+        "files.create-directory" => plain(files::create_directory(ctx, text(0), given.value(1) == true)),
+        "files.remove-file" => plain(files::remove_file(ctx, text(0))),
+        "files.remove-directory" => plain(files::remove_directory(ctx, text(0), given.value(1) == true)),
+        "files.rename" => plain(files::rename(ctx, text(0), text(1))),
+
+        "programs.run" => plain(programs::run(ctx, origin, invocation(), bytes(1).to_vec()).await.map(output)),
+        "programs.run-blocking" => plain(programs::run_blocking(ctx, &invocation(), bytes(1)).map(output)),
+        "programs.spawn" => plain(programs::spawn(ctx, &invocation())),
+        "programs.next-event" => plain(programs::next_event(ctx, origin, given.get(0)).await.map(child_event)),
+        "programs.write-input" => plain(programs::write_input(ctx, origin, given.get(0), bytes(1).to_vec()).await),
+        "programs.close-input" => plain(programs::close_input(ctx, given.get(0))),
+        "programs.kill" => plain(programs::kill(ctx, given.get(0), text(1))),
+        "programs.release" => plain(programs::release(ctx, given.get(0))),
+
+        "http.send" => plain(http::send(ctx, origin, request(given)).await),
+        "http.read-body" => plain(http::read_body(ctx, origin, given.get(0)).await.map(|chunk| chunk.map(lossy))),
+        "http.close-body" => plain(http::close_body(ctx, given.get(0))),
+
+        _ => panic!("the probe has no import `{name}`"),
+    }
+}
+
+fn request(given: &Arguments) -> http::Request {
+    let defaults = json!({"method": "GET", "url": "", "headers": [], "follow_redirects": true, "timeout_ms": null});
+    let mut request: Value = given.record(0, defaults);
+    request["body"] = json!([]);
+    let body = given.value(0)["body"].as_str().unwrap_or_default().into();
+    http::Request { body, ..serde_json::from_value(request).expect("a request") }
+}
+
+fn lossy(bytes: Vec<u8>) -> String {
+    String::from_utf8_lossy(&bytes).into_owned()
+}
+
+fn output(output: programs::Output) -> Value {
+    json!({"status": output.status, "out": lossy(output.out), "err": lossy(output.err)})
+}
+
+fn child_event(event: programs::ChildEvent) -> Value {
+    match event {
+        programs::ChildEvent::Out(bytes) => json!({"out": lossy(bytes)}),
+        programs::ChildEvent::Err(bytes) => json!({"err": lossy(bytes)}),
+        programs::ChildEvent::Exited(status) => json!({"exited": status}),
+    }
+}
+
+fn outcome(result: Result<control::Outcome, Error>) -> Value {
+    plain(result.map(|outcome| match outcome {
+        control::Outcome::Done(Some(next)) => {
+            script::NEXT.set(Some(Rc::new(next)));
+            "done, with a context"
+        }
+        control::Outcome::Done(None) => "done",
+        control::Outcome::Vetoed => "vetoed",
+        control::Outcome::Queued => "queued",
+    }))
+}
+
+fn parsed(result: Result<impl Into<Option<String>>, Error>) -> Value {
+    plain(result.map(|json| json.into().as_deref().map(parse)))
+}
+
+fn plain(result: Result<impl Serialize, Error>) -> Value {
+    result.map_or_else(refusal, |value| json!({"ok": value}))
+}
+
+fn refusal(error: Error) -> Value {
+    let (kind, mut fields) = match error {
+        Error::Stale(fields) => ("stale", json!(fields)),
+        Error::Denied(fields) => ("denied", json!(fields)),
+        Error::Limit(fields) => ("limit", json!(fields)),
+        Error::Failed(fields) => ("failed", json!(fields)),
+        Error::Invalid(message) => ("invalid", json!({"message": message})),
+        Error::Unsupported(message) => ("unsupported", json!({"message": message})),
+        Error::Busy(message) => ("busy", json!({"message": message})),
+        Error::Cancelled => ("cancelled", json!({})),
+    };
+    fields["error"] = kind.into();
+    fields
+}

@@ -18,7 +18,7 @@ const STEPS: &[Step] = &[
 ];
 
 /// Folders that hold a Cargo workspace.
-const RUST_WORKSPACES: &[&str] = &["."];
+const RUST_WORKSPACES: &[&str] = &[".", "guest-sdk/rust", "examples/extensions", "tests/guests"];
 
 fn rustfmt(tools: &Tools) -> Result<()> {
     tools.rust_component("rustfmt", "fmt")?;

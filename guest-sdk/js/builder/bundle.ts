@@ -2,11 +2,18 @@
 // function. Each instance calls that function, so none of this code runs in the build.
 
 import { resolve } from "node:path";
-import { type BuildFailure, type BuildOptions, build, type Message, type Plugin } from "esbuild";
+import {
+  type BuildFailure,
+  type BuildOptions,
+  type BuildResult,
+  build,
+  type Message,
+  type Plugin,
+} from "esbuild";
 import { fromMessages } from "./errors.ts";
 import { type Loading, loader } from "./loader.ts";
 import type { Source } from "./package.ts";
-import { HELPERS } from "./pi-packages.ts";
+import { HELPERS, INSTALLED, piModule, SDK } from "./pi-packages.ts";
 import { PROVIDED, resolver } from "./resolver.ts";
 
 export interface Bundle {
@@ -39,6 +46,8 @@ const OPENING = "export default async function (carrelSandbox, require) {";
 /** Has esbuild's interop helper ask the sandbox first; see `namespace` in src/runtime/lenient.ts. */
 const INTEROP =
   "var __toESM = (module, node) => carrelSandbox.namespace(module) ?? __copyToESM(module, node), __copyToESM = ";
+
+const LIBRARY = new RegExp(`^${PROVIDED}:carrelSandbox\\.library\\("(.*)"\\)$`);
 
 type HelperName = keyof typeof HELPERS;
 
@@ -102,17 +111,25 @@ function mentionedHelpers(texts: Iterable<string>): HelperName[] {
   );
 }
 
-export async function bundle(source: Source, warnings: Set<string>): Promise<Bundle> {
-  const { inputs } = source;
-  const loading: Loading = { inputs, texts: new Map(), missingExports: new Map() };
-  let helpers = mentionedHelpers(source.entries.map((path) => inputs.readText(path)));
+/** Leaves Pi's packages out, for the pass that only finds the author's files. */
+const WITHOUT_PI: Plugin = {
+  name: "without-pi",
+  setup(plugin) {
+    plugin.onResolve({ filter: /^@/ }, ({ path }) => (piModule(path) ? { path, external: true } : undefined));
+  },
+};
 
-  // A pass may find missing exports or the need for a helper, which the next one supplies.
+/** Links again for as long as a pass finds missing exports, for which the next has stand-ins. */
+async function link(
+  source: Source,
+  loading: Loading,
+  plugins: Plugin[],
+): Promise<BuildResult<{ write: false; metafile: true }>> {
   for (;;) {
     const result = await build({
       ...ENGINE_OPTIONS,
-      stdin: { contents: entrySource(source), resolveDir: inputs.root },
-      absWorkingDir: inputs.root,
+      stdin: { contents: entrySource(source), resolveDir: source.inputs.root },
+      absWorkingDir: source.inputs.root,
       outfile: "bundle.js",
       platform: "node",
       sourcemap: "external",
@@ -121,29 +138,40 @@ export async function bundle(source: Source, warnings: Set<string>): Promise<Bun
       logLimit: 0,
       banner: { js: OPENING },
       footer: { js: "}" },
-      plugins: [generated(helpers), resolver(inputs, warnings), loader(loading)],
+      plugins: [...plugins, loader(loading)],
     }).catch((failure: BuildFailure) => {
       if (!failure.errors) throw failure;
       if (!noteMissingExports(loading, failure.errors)) throw fromMessages(failure.errors);
     });
-    const linked = helpers;
-    helpers = mentionedHelpers(loading.texts.values());
-    if (!result || noteMissingExports(loading, result.warnings) || helpers.length > linked.length) continue;
-
-    const [map, code] = result.outputFiles;
-    const used = Object.entries(result.metafile.outputs["bundle.js"].inputs)
-      .filter(([, { bytesInOutput }]) => bytesInOutput > 0)
-      .map(([name]) => name);
-    return {
-      code: code.text.replace(/^var __toESM = /m, INTEROP),
-      sourceMap: JSON.parse(map.text),
-      files: used
-        .filter((name) => !/^(provided|generated):|^<stdin>$/.test(name))
-        .map((name) => resolve(inputs.root, name)),
-      libraries: used.flatMap(
-        (name) => new RegExp(`^${PROVIDED}:carrelSandbox\\.library\\("(.*)"\\)$`).exec(name)?.[1] ?? [],
-      ),
-      texts: loading.texts,
-    };
+    if (result && !noteMissingExports(loading, result.warnings)) return result;
   }
+}
+
+export async function bundle(source: Source, warnings: Set<string>): Promise<Bundle> {
+  const { inputs } = source;
+  const loading: Loading = { inputs, texts: new Map(), missingExports: new Map() };
+  const resolving = resolver(inputs, warnings);
+  // What is linked of Pi depends on the words in all of the author's files, so those come first.
+  await link(source, loading, [generated([]), WITHOUT_PI, resolving]);
+  const helpers = mentionedHelpers(loading.texts.values());
+  const { outputFiles, metafile } = await link(source, loading, [generated(helpers), resolving]);
+  const [map, code] = outputFiles;
+  const used = Object.entries(metafile.outputs["bundle.js"].inputs)
+    .filter(([, { bytesInOutput }]) => bytesInOutput > 0)
+    .map(([name]) => name);
+  // esbuild labels each module with its path, and ours would show where the user's cache is.
+  const ourPaths = [INSTALLED, SDK]
+    .map((folder) => `${inputs.name(folder)}/`)
+    .filter((path) => path.includes("/node_modules/") || path.includes("/sdk-"));
+  return {
+    code: ourPaths
+      .reduce((text, path) => text.replaceAll(path, ""), code.text)
+      .replace(/^var __toESM = /m, INTEROP),
+    sourceMap: JSON.parse(map.text),
+    files: used
+      .filter((name) => !/^(provided|generated):|^<stdin>$/.test(name))
+      .map((name) => resolve(inputs.root, name)),
+    libraries: used.flatMap((name) => LIBRARY.exec(name)?.[1] ?? []),
+    texts: loading.texts,
+  };
 }

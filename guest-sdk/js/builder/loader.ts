@@ -6,6 +6,7 @@ import { pathToFileURL } from "node:url";
 import { type Loader, type OnLoadResult, type Plugin, type TransformFailure, transform } from "esbuild";
 import { BuildError } from "./errors.ts";
 import type { Inputs } from "./inputs.ts";
+import { narrowedIndex, PI_INDEX } from "./pi-exports.ts";
 import { INSTALLED } from "./pi-packages.ts";
 import { isOurs } from "./resolver.ts";
 
@@ -74,7 +75,11 @@ async function load({ inputs, texts, missingExports }: Loading, path: string): P
   const ours = isOurs(path);
   const loader = LOADERS[extname(path)];
   if (!loader) throw new BuildError(`${inputs.name(path)} cannot be imported; read it with fs instead`);
-  const text = ours ? readFileSync(path, "utf8") : inputs.readText(path);
+  const readOurs = (): string =>
+    path === PI_INDEX
+      ? narrowedIndex(new Set([...texts.values()].join(" ").match(/\w+/g)))
+      : readFileSync(path, "utf8");
+  const text = ours ? readOurs() : inputs.readText(path);
   if (loader === "json" || loader === "text") return { contents: text, loader };
   if (!ours) texts.set(path, text);
 

@@ -154,9 +154,6 @@ export function openSource(given: string): Source {
   }
   const declaring = declaringPackage(path);
   const inputs = new Inputs(declaring ?? dirname(path));
-  // Recorded either way, since a change to it may change the answer.
-  const beside = join(inputs.root, "package.json");
-  if (inputs.exists(beside) && !lstatSync(beside).isSymbolicLink()) inputs.read(beside);
   const manifest = declaring
     ? manifestOf(readPackageJson(inputs, declaring), basename(path, extname(path)))
     : undefined;

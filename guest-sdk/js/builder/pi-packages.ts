@@ -35,7 +35,6 @@ export function typeboxModule(specifier: string): string | undefined {
 export const VIEWS: Record<string, string> = {
   "@earendil-works/pi-ai": join(SDK, "src/linked/pi-ai.ts"),
   "@earendil-works/pi-ai/compat": join(SDK, "src/linked/pi-ai.ts"),
-  "@earendil-works/pi-coding-agent": join(SDK, "src/linked/pi-coding-agent.ts"),
 };
 
 /** What Pi's pure helpers and tools depend on. The rest are providers' clients and native code. */

@@ -53,6 +53,15 @@ async function usual(
   return found.errors.length === 0 && found.namespace === "file" && !found.external ? found.path : undefined;
 }
 
+const installedPaths = new Map<string, Promise<string | undefined>>();
+
+/** One of the SDK's own packages. Pi's files ask for the same few hundreds of times. */
+function installed(build: PluginBuild, args: OnResolveArgs, name: string): Promise<string | undefined> {
+  const path = installedPaths.get(name) ?? usual(build, { ...args, kind: "import-statement" }, name, SDK);
+  installedPaths.set(name, path);
+  return path;
+}
+
 /** Finds a package as Node would, noting each place where a nearer one could appear. */
 function admitDependency(inputs: Inputs, specifier: string, from: string): void {
   const name = /^(@[^/]+\/)?[^/]+/.exec(specifier)?.[0] ?? specifier;
@@ -75,26 +84,25 @@ async function resolveSupplied(
   if (builtin !== undefined) return provided("builtin", `node:${builtin}`);
   const typebox = typeboxModule(args.path);
   if (typebox) {
-    const exists = await usual(build, { ...args, kind: "import-statement" }, typebox, SDK);
+    const exists = await installed(build, args, typebox);
     return exists ? provided("library", typebox) : absent(args, "is not a part of typebox 1");
   }
   const name = piModule(args.path);
   if (!name) return undefined;
   // Pi's view of pi-ai is made from the plain package.
   const view = args.importer.endsWith("pi-ai-extension-view.js") ? undefined : VIEWS[name];
-  const path = view ?? (await usual(build, { ...args, kind: "import-statement" }, name, SDK));
+  const path = view ?? (await installed(build, args, name));
   return path ? { path, sideEffects: false } : absent(args, "is not a part of Pi 1.10");
 }
 
 /** Pi's packages are one graph, so each file is marked as safe to drop when nothing in it is used. */
 async function resolveInPi(build: PluginBuild, args: OnResolveArgs): Promise<OnResolveResult> {
-  if (args.path.startsWith(".")) {
-    // Providers' clients and terminal plumbing are what Pi loads on demand.
-    if (args.kind !== "import-statement") return absent(args, "is a part of Pi that only the agent runs");
-    return { path: resolve(args.resolveDir, args.path), sideEffects: false };
-  }
-  const path = PURE_DEPENDENCIES.test(args.path) ? await usual(build, args) : undefined;
-  return path ? { path, sideEffects: false } : absent(args, "is a part of Pi that only the agent runs");
+  const reason = "is a part of Pi that only the agent runs";
+  // What Pi loads on demand is providers' clients, terminal plumbing and rare grammars.
+  if (args.kind !== "import-statement") return absent(args, reason);
+  if (args.path.startsWith(".")) return { path: resolve(args.resolveDir, args.path), sideEffects: false };
+  const path = PURE_DEPENDENCIES.test(args.path) ? await installed(build, args, args.path) : undefined;
+  return path ? { path, sideEffects: false } : absent(args, reason);
 }
 
 async function resolveAuthors(

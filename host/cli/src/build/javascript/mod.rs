@@ -1,0 +1,108 @@
+//! TypeScript and JavaScript, Pi's extensions among them.
+//!
+//! The work is done by the SDK's builder, under Node, and runs none of the extension's code. The
+//! builder says what it read, so a later run can tell without Node that nothing has changed.
+
+mod record;
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, bail};
+use serde::Deserialize;
+
+use self::record::{Build, Input, Record};
+use super::{cache, sources, tools};
+use crate::{bundle, folders};
+
+const INSTALL_NODE: &str = "install Node 20 or later with npm (see https://nodejs.org)";
+
+/// Files that make a folder an extension, even with no package.json.
+const INDEXES: &[&str] = &["index.ts", "index.js", "index.mts", "index.mjs"];
+
+/// What the builder prints.
+#[derive(Deserialize)]
+struct Report {
+    root: PathBuf,
+    inputs: Vec<Input>,
+    warnings: Vec<String>,
+}
+
+/// Whether a folder holds scripts that Pi would load.
+pub(super) fn recognises(folder: &Path) -> bool {
+    let is_script = |name: &String| name.ends_with(".ts") || name.ends_with(".js");
+    INDEXES.iter().any(|index| folder.join(index).is_file())
+        || [folder, &folder.join("extensions")]
+            .iter()
+            .any(|folder| record::names(folder).is_some_and(|names| names.iter().any(is_script)))
+}
+
+/// Builds a file, a folder or a Pi package, unless the cache has it, and gives the component's path.
+pub(super) fn component(source: &Path) -> Result<PathBuf> {
+    let source = fs::canonicalize(source).context("cannot find it")?;
+    let sdk = bundle::digest("js");
+    let path = record_path(&source, &sdk)?;
+    // Whoever comes second finds the first one's work.
+    let _lock = cache::lock(&path)?;
+    let mut record = Record::read(&path);
+
+    if let Some(build) = record.current(&source)
+        && let Ok(component) = cache::component(&build.key(&path), || bail!("it was pruned"))
+    {
+        build.warn();
+        return Ok(component);
+    }
+    let (build, bytes) = run_builder(&source, &sdk)?;
+    let component = cache::component(&build.key(&path), || Ok(bytes))?;
+    build.warn();
+    record.add(build);
+    record.write(&path)?;
+    Ok(component)
+}
+
+/// Named by content and not by place, so that a copy of a source is not built again.
+fn record_path(source: &Path, sdk: &str) -> Result<PathBuf> {
+    let name = source.file_name().unwrap_or_default().as_encoded_bytes();
+    let content = if source.is_dir() { Vec::new() } else { sources::read(source)? };
+    // The nearest package.json decides which folder is the package.
+    let settings = source.ancestors().map(|folder| folder.join("package.json")).find(|path| path.is_file());
+    let settings = settings.and_then(|path| fs::read(path).ok()).unwrap_or_default();
+    let key = cache::key([sdk.as_bytes(), name, &content, &settings]);
+    Ok(folders::cache()?.join("javascript").join(format!("{key}.json")))
+}
+
+fn run_builder(source: &Path, sdk: &str) -> Result<(Build, Vec<u8>)> {
+    let folder = installed_sdk(sdk)?;
+    let output = tempfile::NamedTempFile::new().context("cannot make a temporary file")?;
+    let mut node = Command::new("node");
+    // Away from the source's folder, whose settings a version manager might obey.
+    node.current_dir(&folder).arg(folder.join("builder/main.mjs")).arg(source).arg(output.path());
+    let printed = tools::run(&mut node, INSTALL_NODE)?;
+    let Report { root, inputs, warnings } =
+        serde_json::from_str(&printed.out).context("cannot read the builder's report")?;
+    let levels_up = source.ancestors().position(|folder| folder == root);
+    let levels_up = levels_up.context("the builder's report is about another folder")?;
+    Ok((Build { levels_up, inputs, warnings }, sources::read(output.path())?))
+}
+
+/// Gives a folder that holds the SDK, below one that holds its npm packages. Those are slow to
+/// fetch, so they outlive any change to the SDK that leaves its lock file alone.
+fn installed_sdk(digest: &str) -> Result<PathBuf> {
+    let settings = || bundle::files("js").filter(|(name, _)| name.starts_with("package"));
+    let key = cache::key(settings().map(|(_, content)| content));
+    let packages = std::path::absolute(folders::cache()?)?.join("tools").join(format!("js-{key}"));
+    cache::folder_once(&packages, |staging| {
+        eprintln!("Installing the JavaScript build tools into {} (once)", packages.display());
+        settings().try_for_each(|(name, content)| fs::write(staging.join(name), content))?;
+        let mut npm = Command::new("npm");
+        npm.current_dir(staging).args(["ci", "--ignore-scripts", "--omit=dev", "--include=optional"]);
+        // Pi's packages ask for a newer Node, but here they are only bundled.
+        npm.args(["--engine-strict=false", "--no-audit", "--no-fund", "--loglevel=error"]);
+        tools::run(npm.arg("--prefer-offline"), INSTALL_NODE).map(drop)
+    })
+    .context("cannot install the JavaScript build tools from npm")?;
+    let folder = packages.join(format!("sdk-{digest}"));
+    cache::folder_once(&folder, |staging| bundle::write("js", staging))?;
+    Ok(folder)
+}

@@ -73,7 +73,7 @@ pub(crate) fn replace(path: &Path, content: &[u8]) -> Result<()> {
 }
 
 /// Keeps other processes from making `path`, until the result is dropped.
-fn lock(path: &Path) -> Result<File> {
+pub(super) fn lock(path: &Path) -> Result<File> {
     let lock = || {
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
         let file = File::create(path.with_added_extension("lock"))?;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
-use super::{c, python, sources};
+use super::{c, javascript, python, sources};
 
 /// A language that has an SDK.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -51,6 +51,8 @@ impl Language {
             Language::Python
         } else if !c::files(source)?.is_empty() {
             Language::C
+        } else if javascript::recognises(source) {
+            Language::TypeScript
         } else {
             bail!(
                 "{shown} holds no extension: there is no Cargo.toml, package.json, index.ts, \

@@ -2,6 +2,7 @@
 
 mod c;
 pub(crate) mod cache;
+mod javascript;
 mod language;
 mod module;
 mod python;
@@ -45,7 +46,7 @@ pub(crate) fn component(source: &Path, trust: Trust) -> Result<PathBuf> {
         }
         match language {
             Language::Rust => rust::component(source),
-            Language::TypeScript => anyhow::bail!("this build of Carrel has no JavaScript builder"),
+            Language::TypeScript => javascript::component(source),
             Language::Python => python::component(source),
             Language::C => c::component(source),
         }

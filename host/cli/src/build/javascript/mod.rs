@@ -18,9 +18,6 @@ use crate::{bundle, folders};
 
 const INSTALL_NODE: &str = "install Node 20 or later with npm (see https://nodejs.org)";
 
-/// Files that make a folder an extension, even with no package.json.
-const INDEXES: &[&str] = &["index.ts", "index.js", "index.mts", "index.mjs"];
-
 /// What the builder prints.
 #[derive(Deserialize)]
 struct Report {
@@ -31,11 +28,11 @@ struct Report {
 
 /// Whether a folder holds scripts that Pi would load.
 pub(super) fn recognises(folder: &Path) -> bool {
-    let is_script = |name: &String| name.ends_with(".ts") || name.ends_with(".js");
-    INDEXES.iter().any(|index| folder.join(index).is_file())
-        || [folder, &folder.join("extensions")]
-            .iter()
-            .any(|folder| record::names(folder).is_some_and(|names| names.iter().any(is_script)))
+    let is_script =
+        |name: &String| [".ts", ".js", ".mts", ".mjs"].iter().any(|end| name.ends_with(end));
+    [folder, &folder.join("extensions")]
+        .iter()
+        .any(|folder| record::names(folder).is_some_and(|names| names.iter().any(is_script)))
 }
 
 /// Builds a file, a folder or a Pi package, unless the cache has it, and gives the component's path.
@@ -66,7 +63,8 @@ fn record_path(source: &Path, sdk: &str) -> Result<PathBuf> {
     let name = source.file_name().unwrap_or_default().as_encoded_bytes();
     let content = if source.is_dir() { Vec::new() } else { sources::read(source)? };
     // The nearest package.json decides which folder is the package.
-    let settings = source.ancestors().map(|folder| folder.join("package.json")).find(|path| path.is_file());
+    let settings =
+        source.ancestors().map(|folder| folder.join("package.json")).find(|path| path.is_file());
     let settings = settings.and_then(|path| fs::read(path).ok()).unwrap_or_default();
     let key = cache::key([sdk.as_bytes(), name, &content, &settings]);
     Ok(folders::cache()?.join("javascript").join(format!("{key}.json")))
@@ -96,7 +94,12 @@ fn installed_sdk(digest: &str) -> Result<PathBuf> {
         eprintln!("Installing the JavaScript build tools into {} (once)", packages.display());
         settings().try_for_each(|(name, content)| fs::write(staging.join(name), content))?;
         let mut npm = Command::new("npm");
-        npm.current_dir(staging).args(["ci", "--ignore-scripts", "--omit=dev", "--include=optional"]);
+        npm.current_dir(staging).args([
+            "ci",
+            "--ignore-scripts",
+            "--omit=dev",
+            "--include=optional",
+        ]);
         // Pi's packages ask for a newer Node, but here they are only bundled.
         npm.args(["--engine-strict=false", "--no-audit", "--no-fund", "--loglevel=error"]);
         tools::run(npm.arg("--prefer-offline"), INSTALL_NODE).map(drop)

@@ -27,12 +27,14 @@ impl Input {
         match self {
             Input::File { path, sha256 } => {
                 let path = root.join(path);
-                let matches = |content: Vec<u8>| format!("{:x}", Sha256::digest(content)) == *sha256;
+                let matches =
+                    |content: Vec<u8>| format!("{:x}", Sha256::digest(content)) == *sha256;
                 // Reading a pipe would never end.
                 path.is_file() && fs::read(path).is_ok_and(matches)
             }
             Input::Folder { path, names: listed } => names(&root.join(path)).is_some_and(|names| {
-                names.len() == listed.len() && listed.iter().all(|name| names.binary_search(name).is_ok())
+                names.len() == listed.len()
+                    && listed.iter().all(|name| names.binary_search(name).is_ok())
             }),
             Input::Exists { path, exists } => root.join(path).exists() == *exists,
         }
@@ -125,7 +127,10 @@ mod tests {
             let folder = tempfile::tempdir().unwrap();
             fs::write(folder.path().join("index.ts"), "before").unwrap();
             let inputs = vec![
-                Input::File { path: "index.ts".into(), sha256: format!("{:x}", Sha256::digest("before")) },
+                Input::File {
+                    path: "index.ts".into(),
+                    sha256: format!("{:x}", Sha256::digest("before")),
+                },
                 Input::Folder { path: ".".into(), names: vec!["index.ts".into()] },
                 Input::Exists { path: "node_modules/ms/package.json".into(), exists: false },
             ];

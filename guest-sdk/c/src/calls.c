@@ -183,3 +183,6 @@ _Noreturn void __assert_fail(const char *condition, const char *file, int line,
     HOST(log_report_panic, carrel_lend(carrel_format(format, file, line, function, condition)));
     abort();
 }
+
+// The bindings refer to this, to pull in a description of the world that `carrel build` adds later.
+void __component_type_object_force_link_extension(void) {}

@@ -20,7 +20,7 @@ from .loop import Loop
 # What a component-model task tells the host when it stops running.
 _EXIT, _WAIT = 0, 2
 
-_loop = Loop()
+_loop = Loop()  # type: ignore[abstract]  # It leaves out sockets, threads and signals.
 _current: ContextVar["Call"] = ContextVar("call")
 
 

@@ -33,11 +33,8 @@ def check(function: object, arguments: tuple[object, ...]) -> None:
 def _checker(name: str, hint: Any) -> Check:
     kind, parts = typing.get_origin(hint) or hint, typing.get_args(hint)
     if kind is typing.Union:
-        # Variants are made by the SDK alone.
-        if type(None) not in parts or len(parts) > 2:
-            return lambda _: None
-        present = _checker(name, parts[0])
-        return lambda value: None if value is None else present(value)
+        cases = {part: _checker(name, part) for part in parts}
+        return lambda value: cases.get(type(value), cases[parts[0]])(value)
     items = [_checker(f"each item of {name}", part) for part in parts]
     fields = typing.get_type_hints(kind) if dataclasses.is_dataclass(kind) else {}
     field_checks = {field: _checker(field, inner) for field, inner in fields.items()}

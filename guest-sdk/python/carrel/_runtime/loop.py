@@ -133,7 +133,7 @@ class Loop(asyncio.AbstractEventLoop):
     def create_future(self) -> asyncio.Future[Any]:
         return asyncio.Future(loop=self)
 
-    def create_task[T](  # type: ignore[override]  # The options differ between versions.
+    def create_task[T](
         self, coro: Coroutine[Any, Any, T], **options: Any
     ) -> asyncio.Task[T]:
         options["eager_start"] = bool(options.get("eager_start"))

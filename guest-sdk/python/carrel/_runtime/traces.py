@@ -31,6 +31,8 @@ def message(error: BaseException) -> str:
         text = str(error)
     except Exception:
         text = ""
+    if isinstance(error, ModuleNotFoundError) and hasattr(Instance, "context"):
+        text += "; import it at the top of a file, so that it is built in"
     return printable(f"{type(error).__name__}: {text}" if text else type(error).__name__)
 
 

@@ -31,8 +31,10 @@ pub(super) fn component(source: &Path) -> Result<PathBuf> {
 
     let mut link = compiler.command();
     link.current_dir(folder).args(["-g", "-Wall", "-mexec-model=reactor"]);
-    // With the stack below the data, running out of it traps and overwrites nothing.
-    link.args(["-Wl,--stack-first", "-Wl,-z,stack-size=1048576"]);
+    link.arg("-Wl,-z,stack-size=1048576");
+    // With the stack below the data, running out of it traps and overwrites nothing. Zig always
+    // puts it there.
+    link.args(matches!(compiler, Compiler::Clang(_)).then_some("-Wl,--stack-first"));
     link.arg("-I").arg(sdk.join("include")).args(["-I", ".", "-I", "include"]);
     link.args(files.iter().map(|file| Path::new(".").join(file)));
     let objects = sources::walk(&sdk, &|path| sources::has_extension(path, "o"))?;

@@ -1,0 +1,54 @@
+// Paths, flags and modes, in each of the forms that Node takes.
+
+import type { Context } from "carrel:extension/types@1.0.0";
+import { call } from "../../runtime/index.ts";
+import { decodeUtf8 } from "../support/bytes.ts";
+import { asSyscall, invalidType, invalidValue, requireInteger } from "../support/errors.ts";
+import { isUrl, pathOfUrl } from "../support/file-url.ts";
+import { locate } from "../support/machine.ts";
+import { constants } from "./constants.ts";
+
+export type Path = string | Uint8Array | URL;
+export type Mode = number | string;
+export type Encoded<Options = object> = (Options & { encoding?: string | null }) | string | null;
+
+export function pathOf(value: unknown, name = "path"): string {
+  const path = value instanceof Uint8Array ? decodeUtf8(value) : isUrl(value) ? pathOfUrl(value) : value;
+  if (typeof path !== "string")
+    throw invalidType(name, "of type string or an instance of Buffer or URL", value);
+  if (path.includes("\0"))
+    throw invalidValue(name, path, "must be a string, Uint8Array, or URL without null bytes");
+  return path;
+}
+
+/** A string stands for the encoding. */
+export function optionsOf<Options>(
+  options?: Encoded<Options>,
+): Partial<Options> & { encoding?: string | null } {
+  return (typeof options === "string" ? { encoding: options } : (options ?? {})) as Partial<Options>;
+}
+
+export function modeOf(mode: Mode): number {
+  if (typeof mode !== "string") return requireInteger("mode", mode, 0, 2 ** 32 - 1);
+  if (/^[0-7]{1,10}$/.test(mode)) return Number.parseInt(mode, 8);
+  throw invalidValue("mode", mode, "must be a 32-bit unsigned integer or an octal string");
+}
+
+export function flagsOf(flags: string | number): number {
+  if (typeof flags === "number") return flags;
+  if (!/^(rs?|sr|wx?|xw|a[xs]?|[xs]a)\+?$/.test(flags)) throw invalidValue("flags", flags);
+  const { O_APPEND, O_CREAT, O_EXCL, O_RDONLY, O_RDWR, O_TRUNC, O_WRONLY } = constants;
+  const access = flags.includes("+") ? O_RDWR : flags.includes("r") ? O_RDONLY : O_WRONLY;
+  const creation = flags.includes("w") ? O_CREAT | O_TRUNC : flags.includes("a") ? O_CREAT | O_APPEND : 0;
+  return access | creation | (flags.includes("x") ? O_EXCL : 0);
+}
+
+/** Calls one of the host's file functions on `path`, and words a refusal as a failure of `syscall`. */
+export function onPath<Args extends unknown[], Result>(
+  syscall: string,
+  hostFunction: (context: Context, path: string, ...args: Args) => Result,
+  path: string,
+  ...args: Args
+): Result {
+  return asSyscall(() => call(hostFunction, locate(path), ...args), syscall, path);
+}

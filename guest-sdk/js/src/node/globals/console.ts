@@ -1,0 +1,4 @@
+import console from "../modules/console.ts";
+import { provide } from "../support/globals.ts";
+
+provide({ console });

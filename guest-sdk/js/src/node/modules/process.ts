@@ -1,0 +1,127 @@
+// `process` describes this instance and its session, never the host's process.
+
+import { stat } from "carrel:extension/files@1.0.0";
+import { reportPanic } from "carrel:extension/log@1.0.0";
+import { exit as endInstance } from "wasi:cli/exit@0.2.12";
+import EventEmitter from "events/events.js";
+import { call, writeLog } from "../../runtime/index.ts";
+import { requireBuiltin } from "../registry.ts";
+import { now } from "../support/clock.ts";
+import { env } from "../support/environment.ts";
+import { asSyscall, errnoOf, requireInteger, requireString, systemError } from "../support/errors.ts";
+import { tag } from "../support/globals.ts";
+import { arch, changeFolder, cwd, platform, UMASK } from "../support/machine.ts";
+import { missingMembers, notAvailable } from "../support/missing.ts";
+import { livingChildren, ownPid, signalName, wasChild } from "../support/pids.ts";
+import { stderr, stdin, stdout } from "../support/standard-streams.ts";
+import { guard, nextTick, onUncaught } from "../support/ticks.ts";
+import path from "./path.ts";
+
+/** The release whose behaviour this layer follows, for libraries that choose their code by it. */
+const NODE_VERSION = "24.0.0";
+
+function chdir(folder: string): void {
+  const [from, to] = [cwd(), path.resolve(requireString("directory", folder))];
+  const { kind } = asSyscall(() => call(stat, to, true), "chdir", from, folder);
+  if (kind !== "directory") throw systemError("ENOTDIR", "chdir", from, folder);
+  changeFolder(to);
+}
+
+/** Ends this instance alone. The host starts another when the extension is next needed. */
+function exit(code: number | string | undefined = process.exitCode): never {
+  const status = Number(code ?? 0);
+  guard(() => process.emit("exit", status));
+  guard(() => call(reportPanic, `the extension called process.exit(${status})`));
+  return endInstance({ tag: status === 0 ? "ok" : "err" });
+}
+
+function kill(pid: number, signal?: string | number): true {
+  const name = signalName(signal);
+  // A negative id means a group, and the host always signals a child's whole group.
+  const target = Math.abs(requireInteger("pid", pid, -(2 ** 31), 2 ** 31 - 1));
+  if (target === ownPid()) {
+    if (name && !process.emit(name, name)) throw notAvailable(`Sending ${name} to process.pid`);
+    return true;
+  }
+  if (livingChildren.get(target)?.(name)) return true;
+  // Code that asks whether a lock's holder lives takes EPERM as yes, which is the safe answer.
+  const [code, reason] = wasChild(target)
+    ? ["ESRCH", ""]
+    : ["EPERM", ": an extension can signal only its own children"];
+  throw Object.assign(new Error(`kill ${code}${reason}`), { errno: errnoOf(code), code, syscall: "kill" });
+}
+
+const nanoseconds = (): bigint => BigInt(Math.round(now() * 1e6));
+
+function hrtime([seconds, rest]: [number, number] = [0, 0]): [number, number] {
+  const elapsed = nanoseconds() - BigInt(seconds) * 1_000_000_000n - BigInt(rest);
+  return [Number(elapsed / 1_000_000_000n), Number(elapsed % 1_000_000_000n)];
+}
+
+function emitWarning(
+  warning: string | Error,
+  kind?: string | { type?: string; code?: string },
+  code?: string,
+): void {
+  const details = typeof kind === "object" ? kind : { type: kind, code };
+  const error =
+    warning instanceof Error
+      ? warning
+      : Object.assign(new Error(warning), { name: details.type ?? "Warning", code: details.code });
+  writeLog("warning", String(error));
+  nextTick(() => process.emit("warning", error));
+}
+
+class Process extends EventEmitter {
+  exitCode: number | string | undefined;
+
+  get pid(): number {
+    return ownPid();
+  }
+
+  get platform(): string {
+    return platform();
+  }
+
+  get arch(): string {
+    return arch();
+  }
+}
+
+tag({ process: Process });
+
+const process: Process = Object.assign(new Process().setMaxListeners(0), {
+  title: "carrel",
+  version: `v${NODE_VERSION}`,
+  versions: { node: NODE_VERSION },
+  release: { name: "node" },
+  features: {},
+  // An extension is not a script, and is not shown the agent's arguments.
+  argv: ["node", ""],
+  argv0: "node",
+  execArgv: [],
+  execPath: "node",
+  env,
+  stdin,
+  stdout,
+  stderr,
+  cwd,
+  chdir,
+  exit,
+  kill,
+  nextTick,
+  emitWarning,
+  hrtime: Object.assign(hrtime, { bigint: nanoseconds }),
+  uptime: (): number => now() / 1000,
+  umask(mask?: unknown): number {
+    if (mask !== undefined) throw notAvailable("Setting process.umask");
+    return UMASK;
+  },
+  getBuiltinModule: requireBuiltin,
+  ...missingMembers("process", "abort binding cpuUsage memoryUsage resourceUsage loadEnvFile"),
+  ...missingMembers("process", "dlopen", "native addons cannot run"),
+});
+
+onUncaught((error) => process.emit("uncaughtException", error, "uncaughtException"));
+
+export default process;

@@ -1,0 +1,42 @@
+// These packages copy Node's own modules, and ship no types of their own.
+
+declare module "buffer/index.js" {
+  export { Buffer } from "node:buffer";
+}
+
+declare module "events/events.js" {
+  export { EventEmitter as default } from "node:events";
+}
+
+declare module "path-browserify" {
+  const path: typeof import("node:path").posix;
+  export default path;
+}
+
+declare module "readable-stream/lib/stream.js" {
+  import stream from "node:stream";
+  export default stream;
+}
+
+declare module "string_decoder/lib/string_decoder.js" {
+  export { StringDecoder } from "node:string_decoder";
+}
+
+declare module "core-js-pure/web/url.js" {
+  export { URL as default } from "node:url";
+}
+
+declare module "core-js-pure/web/url-search-params.js" {
+  export { URLSearchParams as default } from "node:url";
+}
+
+// The parts of WASI that wit/world.wit adds.
+
+declare module "wasi:random/random@0.2.12" {
+  export function getRandomBytes(length: bigint): Uint8Array;
+  export function getRandomU64(): bigint;
+}
+
+declare module "wasi:cli/exit@0.2.12" {
+  export function exit(status: { tag: "ok" | "err" }): never;
+}

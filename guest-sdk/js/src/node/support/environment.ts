@@ -1,0 +1,76 @@
+// `process.env`: the granted variables, under whatever this instance has set or deleted.
+
+import { getVariable, getVariables } from "carrel:extension/environment@1.0.0";
+import { call, isRefusal } from "../../runtime/index.ts";
+import { machine } from "./machine.ts";
+
+/** What was set, with undefined for what was deleted. */
+const changes = new Map<string, string | undefined>();
+/** The host's answers. It reports each denial to the user, so a name is asked for only once. */
+const answers = new Map<string, string | undefined>();
+let granted: Map<string, string> | undefined;
+
+/** Libraries probe for variables as they load, so one that is not granted reads as unset. */
+function unlessDenied<Result>(ask: () => Result): Result | undefined {
+  try {
+    return ask();
+  } catch (error) {
+    if (isRefusal(error, "denied", "invalid")) return undefined;
+    throw error;
+  }
+}
+
+function grantedVariables(): Map<string, string> {
+  granted ??= new Map(unlessDenied(() => call(getVariables)));
+  return granted;
+}
+
+function read(name: string | symbol): string | undefined {
+  if (typeof name === "symbol") return undefined;
+  if (changes.has(name)) return changes.get(name);
+  // The host tells every extension where home is.
+  if (name === "HOME") return machine().home;
+  if (!answers.has(name)) answers.set(name, unlessDenied(() => call(getVariable, name)) ?? undefined);
+  return answers.get(name);
+}
+
+/** The language and common tools look for these on any object. */
+const isProbe = (name: string | symbol): boolean =>
+  name in Object.prototype || name === "toJSON" || name === "then";
+
+function write(name: string | symbol, value: unknown): boolean {
+  changes.set(String(name), String(value));
+  return true;
+}
+
+export const env: Record<string, string | undefined> = new Proxy(
+  {},
+  {
+    get: (target, name) => (isProbe(name) ? Reflect.get(target, name) : read(name)),
+    has: (_, name) => !isProbe(name) && read(name) !== undefined,
+    set: (_, name, value) => write(name, value),
+    defineProperty: (_, name, { value }) => write(name, value),
+    deleteProperty(_, name) {
+      changes.set(String(name), undefined);
+      return true;
+    },
+    ownKeys: () =>
+      [...new Set([...grantedVariables().keys(), ...changes.keys()])].filter(
+        (name) => read(name) !== undefined,
+      ),
+    getOwnPropertyDescriptor(_, name) {
+      const value = isProbe(name) ? undefined : read(name);
+      return value === undefined
+        ? undefined
+        : { value, writable: true, enumerable: true, configurable: true };
+    },
+  },
+);
+
+/** What a child needs on top of the granted variables, which the host gives it anyway. */
+export function childVariables(wanted?: Record<string, unknown> | null): [string, string][] {
+  const entries = wanted && wanted !== env ? Object.entries(wanted) : [...changes];
+  return entries
+    .filter(([name, value]) => value !== undefined && value !== (answers.get(name) ?? granted?.get(name)))
+    .map(([name, value]) => [name.toWellFormed(), String(value).toWellFormed()]);
+}

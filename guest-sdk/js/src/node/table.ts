@@ -1,0 +1,98 @@
+// What the Node layer consists of. docs/node-apis.md says the same to authors.
+
+/** Each supported module, as its file in `modules/`, with `#export` unless that is the default. */
+export const MODULES: Record<string, string> = {
+  assert: "assert",
+  "assert/strict": "assert#strict",
+  buffer: "buffer",
+  child_process: "child-process",
+  console: "console",
+  constants: "constants",
+  crypto: "crypto",
+  events: "events",
+  fs: "fs",
+  "fs/promises": "fs#promises",
+  http: "http",
+  https: "http#https",
+  module: "module",
+  net: "fragments#net",
+  os: "os",
+  path: "path",
+  "path/posix": "path",
+  "path/win32": "path#win32",
+  perf_hooks: "fragments#performanceHooks",
+  process: "process",
+  querystring: "querystring",
+  readline: "readline",
+  "readline/promises": "readline#promises",
+  stream: "stream",
+  "stream/consumers": "stream#consumers",
+  "stream/promises": "stream#promises",
+  "stream/web": "stream-web",
+  string_decoder: "string-decoder",
+  timers: "timers",
+  "timers/promises": "timers#promises",
+  tty: "fragments#tty",
+  url: "url",
+  util: "util",
+  "util/types": "util#types",
+  worker_threads: "fragments#workerThreads",
+  zlib: "zlib",
+};
+
+export const NO_SOCKETS = "an extension has no sockets; use fetch or http.request, with a `net` grant";
+export const NO_THREADS = "an extension has one thread and no workers";
+export const NO_LINKS = "an extension cannot make links, which could lead the agent outside its grants";
+const NO_ENGINE = "an extension runs on QuickJS, not on V8";
+
+/** Modules that load, and whose every member fails when used, with the reason if there is one. */
+export const MISSING_MODULES: Record<string, string | undefined> = {
+  async_hooks: NO_ENGINE,
+  cluster: NO_THREADS,
+  dgram: NO_SOCKETS,
+  diagnostics_channel: undefined,
+  dns: NO_SOCKETS,
+  "dns/promises": NO_SOCKETS,
+  domain: undefined,
+  http2: NO_SOCKETS,
+  inspector: NO_ENGINE,
+  "inspector/promises": NO_ENGINE,
+  punycode: undefined,
+  repl: undefined,
+  sqlite: "SQLite is native code",
+  sys: undefined,
+  tls: NO_SOCKETS,
+  trace_events: NO_ENGINE,
+  v8: NO_ENGINE,
+  vm: NO_ENGINE,
+  wasi: undefined,
+};
+
+/** Without `node:`, these name npm packages. */
+export const PREFIXED_ONLY: string[] = ["sqlite"];
+
+export interface Part {
+  file: string;
+  /** The part is bundled if the source has one of these words... */
+  words: RegExp;
+  /** ...and, if given, names one of these modules. */
+  modules?: string[];
+}
+
+/** Globals and heavy members, each of which installs itself when imported. */
+export const PARTS: Part[] = [
+  { file: "globals/buffer", words: /\bBuffer\b/ },
+  { file: "globals/console", words: /\bconsole\b/ },
+  { file: "globals/structured-clone", words: /\bstructuredClone\b/ },
+  { file: "globals/url", words: /\bURL(SearchParams)?\b/ },
+  { file: "globals/crypto", words: /\bcrypto\b/ },
+  { file: "globals/streams", words: /\b((Readable|Writable|Transform|Text..coder)Stream|toWeb)\b/ },
+  { file: "globals/fetch", words: /\b(fetch|Headers|Request|Response|FormData|Blob|new File)\b/ },
+  { file: "globals/intl", words: /\bIntl\b/ },
+  { file: "globals/locale-compare", words: /\blocaleCompare\b/ },
+  { file: "globals/locale-strings", words: /\btoLocale(Date|Time)?String\b/ },
+  { file: "crypto/subtle", words: /\bsubtle\b/ },
+  { file: "crypto/ciphers", words: /\b(create(C|Dec)ipheriv|getCiphers)\b/, modules: ["crypto"] },
+  { file: "fs/streams", words: /\b(create)?(Read|Write)Stream\b/, modules: ["fs", "fs/promises"] },
+  { file: "fs/lines", words: /\breadLines\b/, modules: ["fs", "fs/promises"] },
+];

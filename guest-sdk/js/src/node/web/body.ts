@@ -1,0 +1,97 @@
+// What Request and Response share.
+
+import { concatenate, encodeUtf8, viewOf } from "../support/bytes.ts";
+import { notAvailable } from "../support/missing.ts";
+import { Blob, CONTENT } from "./blob.ts";
+import { encodeForm, FormData } from "./form-data.ts";
+import type { Headers } from "./headers.ts";
+import { ReadableStream, streamOf } from "./streams.ts";
+import { TextDecoder } from "./text-codecs.ts";
+import { URLSearchParams } from "./url.ts";
+
+/** Bytes stay bytes until someone asks for a stream. */
+type Source = Uint8Array | ReadableStream<Uint8Array> | null;
+
+function extract(init: unknown): [source: Source, type?: string] {
+  if (init === null || init === undefined) return [null];
+  if (init instanceof ReadableStream) return [init];
+  if (init instanceof FormData) return extract(encodeForm(init));
+  if (init instanceof Blob) return [init[CONTENT], init.type];
+  if (init instanceof URLSearchParams)
+    return [encodeUtf8(String(init)), "application/x-www-form-urlencoded;charset=UTF-8"];
+  if (Symbol.asyncIterator in Object(init)) return [ReadableStream.from(init as AsyncIterable<Uint8Array>)];
+  const bytes = viewOf(init);
+  return bytes ? [bytes.slice()] : [encodeUtf8(String(init)), "text/plain;charset=UTF-8"];
+}
+
+/** Gives a second copy of the body, for a clone. */
+export const SPLIT: unique symbol = Symbol("split");
+
+export class Body {
+  readonly headers: Headers;
+  #source: Source;
+  #used = false;
+
+  constructor(init: unknown, headers: Headers) {
+    const [source, type] = extract(init);
+    if (type && !headers.has("content-type")) headers.set("content-type", type);
+    this.#source = source;
+    this.headers = headers;
+  }
+
+  get body(): ReadableStream<Uint8Array> | null {
+    if (this.#source instanceof Uint8Array) this.#source = streamOf(this.#source);
+    return this.#source;
+  }
+
+  get bodyUsed(): boolean {
+    // The polyfill has no public way to say whether a stream has been read.
+    return this.#used || Reflect.get(Object(this.#source), "_disturbed") === true;
+  }
+
+  #checkUnused(): void {
+    if (this.bodyUsed) throw new TypeError("Body is unusable: Body has already been read");
+  }
+
+  [SPLIT](): Source {
+    this.#checkUnused();
+    if (!(this.#source instanceof ReadableStream)) return this.#source;
+    const [kept, given] = this.#source.tee();
+    this.#source = kept;
+    return given;
+  }
+
+  async bytes(): Promise<Uint8Array<ArrayBuffer>> {
+    this.#checkUnused();
+    if (this.#source === null) return new Uint8Array();
+    this.#used = true;
+    if (this.#source instanceof Uint8Array) return this.#source.slice();
+    const pieces: Uint8Array[] = [];
+    for await (const piece of this.#source) pieces.push(viewOf(piece) ?? encodeUtf8(String(piece)));
+    return concatenate(pieces);
+  }
+
+  async arrayBuffer(): Promise<ArrayBuffer> {
+    return (await this.bytes()).buffer;
+  }
+
+  async text(): Promise<string> {
+    return new TextDecoder().decode(await this.bytes());
+  }
+
+  async json(): Promise<unknown> {
+    return JSON.parse(await this.text());
+  }
+
+  async blob(): Promise<Blob> {
+    return new Blob([await this.bytes()], { type: this.headers.get("content-type") ?? "" });
+  }
+
+  async formData(): Promise<FormData> {
+    const type = this.headers.get("content-type") ?? "";
+    if (!type.startsWith("application/x-www-form-urlencoded")) throw notAvailable(`formData() for "${type}"`);
+    const form = new FormData();
+    for (const [name, value] of new URLSearchParams(await this.text())) form.append(name, value);
+    return form;
+  }
+}

@@ -1,0 +1,83 @@
+import { codeOf } from "../support/errors.ts";
+import { type Exchange, exchange } from "../support/exchange.ts";
+import { STATUS_CODES } from "../support/status-codes.ts";
+import { Request, type RequestInit, Response, STATUSES_WITHOUT_BODY } from "./messages.ts";
+import { ReadableStream } from "./streams.ts";
+
+/** A body up to this size is read unasked, so that a response which is ignored frees its request. */
+const READ_AHEAD_BYTES = 256 * 1024;
+const REDIRECTS = [301, 302, 303, 307, 308];
+/** Refusals whose message says what to change, which must not hide in `cause`. */
+const REFUSALS = ["EACCES", "EDQUOT", "ESTALE"];
+
+/** Frees the request of a larger body that was dropped unread. */
+const abandoned = new FinalizationRegistry<() => void>((close) => close());
+
+function failure(summary: string, cause: unknown): TypeError {
+  const code = codeOf(cause) ?? "";
+  if (!REFUSALS.includes(code)) return new TypeError(summary, { cause });
+  return Object.assign(new TypeError(`${summary}: ${code}: ${(cause as Error).message}`, { cause }), {
+    code,
+  });
+}
+
+function bodyOf(answer: Exchange, signal: AbortSignal): ReadableStream<Uint8Array> {
+  let cancelled = false;
+  const stream = new ReadableStream<Uint8Array>(
+    {
+      async pull(controller) {
+        const piece = await answer.read().catch((error) => {
+          throw signal.aborted ? signal.reason : failure("terminated", error);
+        });
+        if (cancelled) return;
+        if (piece) controller.enqueue(piece);
+        else controller.close();
+      },
+      cancel() {
+        cancelled = true;
+        answer.close();
+      },
+    },
+    { highWaterMark: READ_AHEAD_BYTES, size: (piece) => piece.length },
+  );
+  abandoned.register(stream, answer.close);
+  return stream;
+}
+
+export async function fetch(input: unknown, init?: RequestInit): Promise<Response> {
+  const request = new Request(input, init);
+  const { method, headers, redirect, signal } = request;
+  signal.throwIfAborted();
+  const url = request.url.replace(/#.*/, "");
+  if (!headers.has("accept")) headers.set("accept", "*/*");
+  // Some servers refuse a request without one.
+  if (!headers.has("user-agent")) headers.set("user-agent", "node");
+  // `fetch` promises a decoded body, and the cheapest way to one is not to have it encoded.
+  headers.delete("accept-encoding");
+
+  const outgoing = {
+    method,
+    url,
+    headers: [...headers],
+    body: await request.bytes(),
+    followRedirects: redirect === "follow",
+  };
+  const answer = await exchange(outgoing, signal).catch((error) => {
+    throw signal.aborted ? signal.reason : failure("fetch failed", error);
+  });
+  const { status } = answer;
+  const refused = redirect === "error" && REDIRECTS.includes(status);
+  const empty = refused || method === "HEAD" || STATUSES_WITHOUT_BODY.includes(status);
+  if (empty) answer.close();
+  if (refused) throw failure("fetch failed", new Error("unexpected redirect"));
+
+  // A value that is not Latin-1 is shown as its bytes, as in Node.
+  const received = answer.headers.map(([name, value]) => [name, unescape(encodeURIComponent(value))]);
+  return Object.assign(new Response(empty ? null : bodyOf(answer, signal), { headers: received }), {
+    status,
+    statusText: STATUS_CODES[status] ?? "",
+    type: "basic",
+    url: answer.url,
+    redirected: answer.url !== url,
+  });
+}

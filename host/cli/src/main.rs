@@ -4,7 +4,6 @@ mod build;
 mod bundle;
 mod commands;
 mod config;
-mod folders;
 mod text;
 
 use std::process::ExitCode;

@@ -5,11 +5,12 @@ use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result};
+use carrel_host::folders;
 use wit_bindgen_core::Files;
 
 use super::tools::{self, Package};
 use super::{cache, module, sections, sources};
-use crate::{bundle, folders};
+use crate::bundle;
 
 /// Clang, a linker and the WASI libc, in one package that needs no root.
 const ZIG: Package = Package { name: "ziglang", version: "0.17.1" };

@@ -6,9 +6,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
+use carrel_host::folders;
 use sha2::{Digest, Sha256};
-
-use crate::folders;
 
 /// A Python component is 20 MB, and `--watch` makes one for each save.
 const COMPONENTS_KEPT: usize = 32;

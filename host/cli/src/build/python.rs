@@ -7,11 +7,12 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
+use carrel_host::folders;
 use toml_edit::DocumentMut;
 
 use super::tools::{self, Package};
 use super::{cache, sections, sources};
-use crate::{bundle, folders};
+use crate::bundle;
 
 const COMPONENTIZE: Package = Package { name: "componentize-py", version: "0.25.1" };
 /// The interpreter in that version.

@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
+use carrel_host::folders;
 use serde::Deserialize;
 
 use super::{cache, sections, sources, tools};
-use crate::{bundle, folders};
+use crate::bundle;
 
 const TARGET: &str = "wasm32-wasip2";
 const INSTALL_RUST: &str = "install Rust from https://rustup.rs";

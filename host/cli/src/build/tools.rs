@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail};
+use carrel_host::folders;
 
 use super::cache;
-use crate::folders;
 
 pub(super) const INSTALL_PYTHON: &str = "install Python 3.9 or later with pip (on Debian or \
     Ubuntu `sudo apt install python3-pip`, on macOS `brew install python`)";

@@ -3,8 +3,7 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-
-use crate::folders;
+use carrel_host::folders;
 
 pub(crate) async fn run() -> Result<ExitCode> {
     println!("configuration  {}", folders::configuration()?.display());

@@ -11,10 +11,10 @@ use std::path::{self, Path, PathBuf};
 use std::{env, fs, io};
 
 use anyhow::{Context, Result, bail};
+use carrel_host::folders;
 use carrel_host::{Grants, Limits};
 
 pub(crate) use self::edit::{Addition, add, remove};
-use crate::folders;
 
 /// The version of the file's format. A file that gives none has this one.
 const FORMAT: i64 = 1;

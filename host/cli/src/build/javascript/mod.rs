@@ -10,11 +10,12 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
+use carrel_host::folders;
 use serde::Deserialize;
 
 use self::record::{Build, Input, Record};
 use super::{cache, sources, tools};
-use crate::{bundle, folders};
+use crate::bundle;
 
 const INSTALL_NODE: &str = "install Node 20 or later with npm (see https://nodejs.org)";
 

@@ -4,22 +4,21 @@
 
 use std::env;
 use std::ffi::OsString;
+use std::io::{Error, Result};
 use std::path::{self, PathBuf};
 
-use anyhow::{Context, Result};
-
 /// The folder of the user's `carrel.toml`.
-pub(crate) fn configuration() -> Result<PathBuf> {
+pub fn configuration() -> Result<PathBuf> {
     locate("CARREL_CONFIG_DIR", "XDG_CONFIG_HOME", ".config", |name| env::var_os(name))
 }
 
 /// Compiled code, built extensions and build tools: all can be made again.
-pub(crate) fn cache() -> Result<PathBuf> {
+pub fn cache() -> Result<PathBuf> {
     locate("CARREL_CACHE_DIR", "XDG_CACHE_HOME", ".cache", |name| env::var_os(name))
 }
 
 /// What cannot be made again, such as extensions' private folders.
-pub(crate) fn data() -> Result<PathBuf> {
+pub fn data() -> Result<PathBuf> {
     locate("CARREL_DATA_DIR", "XDG_DATA_HOME", ".local/share", |name| env::var_os(name))
 }
 
@@ -31,12 +30,13 @@ fn locate(
 ) -> Result<PathBuf> {
     let path_in = |name| variable(name).filter(|value| !value.is_empty()).map(PathBuf::from);
     if let Some(folder) = path_in(ours) {
-        return Ok(path::absolute(folder)?);
+        return path::absolute(folder);
     }
     // A relative base would let the working folder supply the configuration.
     let absolute_in = |name| path_in(name).filter(|path| path.is_absolute());
     let base = absolute_in(xdg).or_else(|| Some(absolute_in("HOME")?.join(under_home)));
-    let base = base.with_context(|| format!("there is no home folder; set HOME or {ours}"))?;
+    let base =
+        base.ok_or_else(|| Error::other(format!("there is no home folder; set HOME or {ours}")))?;
     Ok(base.join("carrel"))
 }
 

@@ -1,0 +1,327 @@
+//! What passes between the host and an [`Agent`](super::Agent).
+//!
+//! These serialise in camel case, with an enum's case under `type`.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::refusal::Refusal;
+use crate::session::{Replacement, ToolCall};
+
+/// Why the agent did not do something. The extension that asked sees the message.
+#[derive(Clone, Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum AgentError {
+    /// The agent has no such feature.
+    #[error("this agent does not support {0}")]
+    Unsupported(String),
+    /// The agent tried and failed.
+    #[error("{0}")]
+    Failed(String),
+}
+
+impl AgentError {
+    /// Names a feature that the agent lacks.
+    pub fn unsupported(feature: impl Into<String>) -> AgentError {
+        AgentError::Unsupported(feature.into())
+    }
+
+    /// Says what went wrong.
+    pub fn failed(cause: impl ToString) -> AgentError {
+        AgentError::Failed(cause.to_string())
+    }
+}
+
+impl From<AgentError> for Refusal {
+    fn from(error: AgentError) -> Refusal {
+        match error {
+            AgentError::Unsupported(_) => Refusal::Unsupported(error.to_string()),
+            AgentError::Failed(message) => Refusal::Failed { code: "agent", message },
+        }
+    }
+}
+
+/// Which session the agent has open, and how it is run.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+#[non_exhaustive]
+pub struct SessionInfo {
+    /// Changes with a new, fork or switch.
+    pub id: String,
+    /// Where the session is stored, if it is.
+    pub file: Option<String>,
+    /// `tui`, `rpc`, `json` or `print`.
+    pub mode: String,
+    /// Whether someone can answer dialogs.
+    #[serde(rename = "hasUI")]
+    pub has_ui: bool,
+    /// Whether the user trusts the working folder.
+    pub project_trusted: bool,
+}
+
+impl Default for SessionInfo {
+    fn default() -> SessionInfo {
+        let mode = "print".to_owned();
+        SessionInfo { id: String::new(), file: None, mode, has_ui: false, project_trusted: false }
+    }
+}
+
+/// The value of a command-line flag.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum FlagValue {
+    /// On or off.
+    Boolean(bool),
+    /// Text. For a boolean flag the host reads `true` and `false` as those values.
+    Text(String),
+}
+
+/// Which entries an extension wants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Selection {
+    /// Every entry, in the order written.
+    All,
+    /// The entries from the root to the current leaf.
+    Branch,
+}
+
+/// Which models an extension wants.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Catalogue {
+    /// Every known model.
+    All,
+    /// Those that the agent has a key for.
+    Available,
+    /// Those that the user chose for this session.
+    Scoped,
+}
+
+/// An extension's call to a model.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct ModelRequest {
+    /// A method of Pi's model registry, such as `complete`.
+    pub operation: String,
+    /// The model's provider.
+    pub provider: String,
+    /// The model's id.
+    pub id: String,
+    /// For `complete`, `{systemPrompt, messages, tools}`.
+    pub input: Value,
+    /// Sampling options only: no key, header or address.
+    pub options: Value,
+}
+
+/// A message from an extension.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Message {
+    /// None for a message sent as the user.
+    pub custom_type: Option<String>,
+    /// A string, or an array of text and image parts.
+    pub content: Value,
+    /// Whether to show it to the user.
+    pub display: bool,
+    /// The extension's own data.
+    pub details: Option<Value>,
+    /// During a turn: `steer`, `followUp` or `nextTurn`.
+    pub deliver_as: Option<String>,
+    /// Whether it should start a turn, if the extension said.
+    pub trigger_turn: Option<bool>,
+    /// Whether a leading `/name` should be expanded. It names no other extension's command.
+    pub expand: bool,
+}
+
+impl Message {
+    /// Its text parts, joined by line breaks.
+    pub fn text(&self) -> String {
+        match &self.content {
+            Value::Array(parts) => {
+                let texts: Vec<&str> =
+                    parts.iter().filter_map(|part| part["text"].as_str()).collect();
+                texts.join("\n")
+            }
+            content => content.as_str().unwrap_or_default().to_owned(),
+        }
+    }
+
+    /// The entry that stores it, for [`MemoryAgent::record`](super::MemoryAgent::record).
+    pub fn to_entry(&self) -> Value {
+        let Some(custom_type) = &self.custom_type else {
+            let content = match &self.content {
+                Value::String(text) => json!([{"type": "text", "text": text}]),
+                parts => parts.clone(),
+            };
+            let timestamp = jiff::Timestamp::now().as_millisecond();
+            let message = json!({"role": "user", "content": content, "timestamp": timestamp});
+            return json!({"type": "message", "message": message});
+        };
+        let mut entry = json!({
+            "type": "custom_message",
+            "customType": custom_type,
+            "content": self.content,
+            "display": self.display,
+        });
+        if let Some(details) = &self.details {
+            entry["details"] = details.clone();
+        }
+        entry
+    }
+}
+
+/// A question for the user. Its text is free of control sequences.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Dialog {
+    /// The question.
+    pub title: String,
+    /// How it is answered.
+    #[serde(flatten)]
+    pub kind: DialogKind,
+    /// When the host will withdraw it, for an agent that shows a countdown.
+    pub timeout_ms: Option<u32>,
+}
+
+/// How a [`Dialog`] is answered.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(tag = "type", rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum DialogKind {
+    /// With [`Answer::Confirmed`].
+    Confirm {
+        /// What is being confirmed.
+        message: String,
+    },
+    /// With [`Answer::Selected`].
+    Select {
+        /// What to choose from.
+        options: Vec<String>,
+    },
+    /// With one line, as [`Answer::Text`].
+    Input {
+        /// A hint to show while it is empty.
+        placeholder: Option<String>,
+    },
+    /// With any number of lines, as [`Answer::Text`].
+    Editor {
+        /// The text to start from.
+        prefill: Option<String>,
+    },
+}
+
+/// The user's answer to a [`Dialog`]. One of the wrong kind counts as dismissed.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Answer {
+    /// No answer.
+    Dismissed,
+    /// Yes or no.
+    Confirmed(bool),
+    /// The index of an option.
+    Selected(usize),
+    /// What was typed.
+    Text(String),
+}
+
+/// How much a notice or log line matters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Level {
+    /// For the extension's author.
+    Debug,
+    /// Nothing is wrong.
+    Info,
+    /// Something may be wrong.
+    Warning,
+    /// Something is wrong.
+    Error,
+}
+
+/// Something to show the user. Its text is free of control sequences.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "type", rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum Notice {
+    /// A message.
+    Notify {
+        /// What it says.
+        text: String,
+        /// How much it matters.
+        level: Level,
+    },
+    /// A piece of the status line.
+    Status {
+        /// Which of this extension's pieces.
+        key: String,
+        /// None removes it.
+        text: Option<String>,
+    },
+    /// Lines by the editor.
+    Widget {
+        /// Which of this extension's widgets.
+        key: String,
+        /// None removes it.
+        lines: Option<Vec<String>>,
+        /// `aboveEditor` or `belowEditor`.
+        placement: Option<String>,
+    },
+    /// The window's title.
+    Title {
+        /// One line.
+        text: String,
+    },
+    /// A draft of the user's next input.
+    EditorText {
+        /// The draft.
+        text: String,
+    },
+    /// Something cosmetic, such as `workingMessage`.
+    Hint {
+        /// What it sets.
+        name: String,
+        /// Null resets it.
+        value: Value,
+    },
+}
+
+/// Something that an extension asked for, offered to [`Agent::take_over`](super::Agent::take_over).
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
+#[non_exhaustive]
+pub enum Request {
+    /// Answer `{"cancelled": bool}`, after following it with
+    /// [`WhenBusy::Follow`](crate::WhenBusy::Follow).
+    #[non_exhaustive]
+    Replace {
+        /// What was asked for.
+        replacement: Replacement,
+        /// False unless a command waits for it: then answer at once, and carry it out later.
+        awaited: bool,
+    },
+    /// Answer with the compaction entry.
+    #[non_exhaustive]
+    Compact {
+        /// What the summary should keep.
+        instructions: Option<String>,
+        /// False if it comes from inside a turn: then answer at once, with anything.
+        awaited: bool,
+    },
+    /// Answer `{"cancelled": bool}`.
+    #[non_exhaustive]
+    Navigate {
+        /// The entry to move to.
+        target_id: String,
+        /// `{summarize, customInstructions, replaceInstructions, label}`.
+        options: Value,
+    },
+    /// Answer `{content, details, isError}`, after gating and filtering the call.
+    #[non_exhaustive]
+    CallTool {
+        /// The call, whose `parent_id` is the calling tool's.
+        call: ToolCall,
+    },
+}

@@ -1,0 +1,237 @@
+//! Linking imports, each behind the checkpoint.
+
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::task::Poll;
+use std::time::Duration;
+
+use futures::future::BoxFuture;
+use wasmtime::component::{
+    Component, ComponentNamedList, InstancePre, Lift, LinkerInstance, Lower, Resource, ResourceType,
+};
+
+use super::wit::types::Origin;
+use super::{Context, Manner, Needs, Permit, Quota, Weigh};
+use crate::extension::API_VERSION;
+use crate::instance::{Guest, Pause};
+use crate::limits::Limit;
+use crate::refusal::Refusal;
+
+/// How long a stale `park` takes. The WIT promises it.
+const STALE_PARK: Duration = Duration::from_millis(10);
+
+/// An import's parameters after the context, and after the origin if it waits.
+pub(crate) trait Arguments: Weigh + Send + Sync + Sized + 'static {
+    type Direct: ComponentNamedList + Lift + 'static;
+    type Waiting: ComponentNamedList + Lift + 'static;
+    fn direct(parameters: Self::Direct) -> (Resource<Context>, Self);
+    fn waiting(parameters: Self::Waiting) -> (Resource<Context>, Origin, Self);
+}
+
+macro_rules! arguments {
+    ($($kind:ident $name:ident),*) => {
+        impl<$($kind: Lift + Weigh + 'static),*> Arguments for ($($kind,)*) {
+            type Direct = (Resource<Context>, $($kind,)*);
+            type Waiting = (Resource<Context>, Origin, $($kind,)*);
+
+            fn direct((context, $($name,)*): Self::Direct) -> (Resource<Context>, Self) {
+                (context, ($($name,)*))
+            }
+
+            fn waiting((context, origin, $($name,)*): Self::Waiting) -> (Resource<Context>, Origin, Self) {
+                (context, origin, ($($name,)*))
+            }
+        }
+    };
+}
+
+arguments!();
+arguments!(A a);
+arguments!(A a, B b);
+arguments!(A a, B b, C c);
+
+pub(crate) struct Linker(wasmtime::component::Linker<Guest>);
+
+impl Linker {
+    /// Starts with WASI, to which each store gives only clocks, randomness and captured output.
+    pub(crate) fn new(engine: &wasmtime::Engine) -> wasmtime::Result<Linker> {
+        let mut linker = Linker(wasmtime::component::Linker::new(engine));
+        wasmtime_wasi::p2::add_to_linker_async(&mut linker.0)?;
+        linker.interface("types")?.0.resource(
+            "context",
+            ResourceType::host::<Context>(),
+            |_, _| Ok(()),
+        )?;
+        Ok(linker)
+    }
+
+    pub(crate) fn interface(&mut self, name: &str) -> wasmtime::Result<Interface<'_>> {
+        self.0.instance(&format!("carrel:extension/{name}@{API_VERSION}")).map(Interface)
+    }
+
+    pub(crate) fn link(&self, component: &Component) -> wasmtime::Result<InstancePre<Guest>> {
+        self.0.instantiate_pre(component)
+    }
+}
+
+pub(crate) struct Interface<'a>(LinkerInstance<'a, Guest>);
+
+impl Interface<'_> {
+    /// A `func` that answers at once.
+    pub(crate) fn immediate<A: Arguments, R: Lower + 'static>(
+        &mut self,
+        name: &'static str,
+        needs: Needs<A>,
+        body: fn(&Permit, A) -> Result<R, Refusal>,
+    ) -> wasmtime::Result<()> {
+        self.0.func_wrap(name, move |store, parameters: A::Direct| {
+            let (handle, arguments) = A::direct(parameters);
+            let permit = store.data().keyring.permit(&handle, name)?;
+            let answer = permit.context().land().and_then(|_landing| {
+                permit.check(&needs, &arguments)?;
+                body(&permit, arguments)
+            });
+            Ok((answer.map_err(|refusal| permit.explain(refusal)),))
+        })
+    }
+
+    /// A `func` that may wait, holding the whole instance while it does.
+    pub(crate) fn blocking<A: Arguments, R: Lower + 'static, Work>(
+        &mut self,
+        name: &'static str,
+        needs: Needs<A>,
+        body: fn(Permit, A) -> Work,
+    ) -> wasmtime::Result<()>
+    where
+        Work: Future<Output = Result<R, Refusal>> + Send + 'static,
+    {
+        let needs = Arc::new(needs);
+        self.0.func_wrap_async(name, move |store, parameters: A::Direct| {
+            let (handle, arguments) = A::direct(parameters);
+            let (permit, needs) = (store.data().keyring.permit(&handle, name), Arc::clone(&needs));
+            Box::new(async move {
+                let permit = permit?;
+                let work = checked(&permit, &needs, arguments, |arguments| {
+                    Box::pin(body(permit.clone(), arguments))
+                });
+                let answer = match work {
+                    Ok(work) => while_blocking(&permit, pin!(in_epoch(&permit, work))).await,
+                    Err(refusal) => Err(refusal),
+                };
+                Ok((answer.map_err(|refusal| permit.explain(refusal)),))
+            })
+        })
+    }
+
+    /// An `async func`, whose second parameter is its origin. Its future is dropped when that is
+    /// cancelled or the epoch ends.
+    pub(crate) fn waiting<A: Arguments, R: Lower + 'static, Work>(
+        &mut self,
+        name: &'static str,
+        needs: Needs<A>,
+        body: fn(Permit, Origin, A) -> Work,
+    ) -> wasmtime::Result<()>
+    where
+        Work: Future<Output = Result<R, Refusal>> + Send + 'static,
+    {
+        let needs = Arc::new(needs);
+        self.0.func_wrap_concurrent(name, move |accessor, parameters: A::Waiting| {
+            let (handle, origin, arguments) = A::waiting(parameters);
+            let needs = Arc::clone(&needs);
+            Box::pin(async move {
+                let permit =
+                    accessor.with(|mut store| store.data_mut().keyring.permit(&handle, name))?;
+                let weight = arguments.weight();
+                let work = checked(&permit, &needs, arguments, |arguments| {
+                    Box::pin(body(permit.clone(), origin, arguments))
+                });
+                let answer = wait(&permit, needs.manner, origin, weight, work).await;
+                Ok((answer.map_err(|refusal| permit.explain(refusal)),))
+            })
+        })
+    }
+}
+
+/// Boxed, so that what follows is compiled once for each type of answer and not for each import.
+type Work<R> = BoxFuture<'static, Result<R, Refusal>>;
+
+fn checked<A: Weigh, R>(
+    permit: &Permit,
+    needs: &Needs<A>,
+    arguments: A,
+    start: impl FnOnce(A) -> Work<R>,
+) -> Result<Work<R>, Refusal> {
+    let _landing = permit.context().land()?;
+    permit.check(needs, &arguments)?;
+    Ok(start(arguments))
+}
+
+/// Each poll of `work` is a landing, so no part of it runs after the epoch has ended.
+async fn in_epoch<R>(permit: &Permit, mut work: Work<R>) -> Result<R, Refusal> {
+    let context = permit.context();
+    let landed = poll_fn(|waker| {
+        let _landing = context.land()?;
+        work.as_mut().poll(waker)
+    });
+    context.closed.unless(landed).await.unwrap_or(Err(Refusal::Stale))
+}
+
+async fn across_epochs<R>(permit: &Permit, mut work: Work<R>) -> Result<R, Refusal> {
+    let mut has_begun = false;
+    poll_fn(|waker| {
+        let _landing = if std::mem::replace(&mut has_begun, true) {
+            None
+        } else {
+            Some(permit.context().land()?)
+        };
+        work.as_mut().poll(waker)
+    })
+    .await
+}
+
+async fn while_blocking<R>(
+    permit: &Permit,
+    mut work: Pin<&mut (dyn Future<Output = Result<R, Refusal>> + Send + '_)>,
+) -> Result<R, Refusal> {
+    if let Poll::Ready(answer) = futures::poll!(work.as_mut()) {
+        return answer;
+    }
+    let _paused = permit.instance().pause(Pause::Blocking);
+    let answer =
+        Box::pin(tokio::time::timeout(permit.limits().duration(Limit::BlockingTime), work)).await;
+    let what = || format!("`{}` held the instance for too long", permit.operation);
+    answer.unwrap_or_else(|_| Err(Refusal::limit(permit.limits(), Limit::BlockingTime, what())))
+}
+
+async fn wait<R: Send>(
+    permit: &Permit,
+    manner: Manner,
+    origin: Origin,
+    weight: usize,
+    work: Result<Work<R>, Refusal>,
+) -> Result<R, Refusal> {
+    let instance = permit.instance();
+    if manner == Manner::Park {
+        let answer = async { in_epoch(permit, work?).await }.await;
+        if matches!(answer, Err(Refusal::Stale)) {
+            tokio::time::sleep(STALE_PARK).await;
+        }
+        return answer;
+    }
+    let work = work?;
+    let _in_flight = permit.lease(Quota::QueueSize, weight)?;
+    let waiting = instance.begin_wait(origin)?;
+    let _paused = (manner == Manner::Excused).then(|| instance.pause(Pause::Excused));
+    let answer = waiting.cancelled.unless(async {
+        match manner {
+            Manner::AcrossEpochs => across_epochs(permit, work).await,
+            // For a guest that takes one call at a time, every wait holds the instance.
+            Manner::Plain if !instance.extension().overlaps_calls => {
+                while_blocking(permit, pin!(in_epoch(permit, work))).await
+            }
+            _ => in_epoch(permit, work).await,
+        }
+    });
+    answer.await.unwrap_or(Err(Refusal::Cancelled))
+}

@@ -1,0 +1,86 @@
+//! What an import must pass before its body runs.
+
+use crate::capability::{Capability, Grant, Permissions};
+use crate::limits::Limit;
+use crate::refusal::Refusal;
+
+use super::Permit;
+
+/// Finds the grant that these arguments use, or refuses them. None means that the body's own,
+/// finer check will name it.
+pub(crate) type Check<Arguments> = fn(&Permit, &Arguments) -> Result<Option<Grant>, Refusal>;
+
+pub(super) enum Right<Arguments> {
+    Capability(Capability),
+    Scoped(Check<Arguments>),
+}
+
+/// How an asynchronous import waits.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Manner {
+    /// Until its origin is cancelled or its epoch ends.
+    Plain,
+    /// The same, with the handlers' clocks paused: it waits for a person or a model.
+    Excused,
+    /// It begins in its epoch and may end in the next. Only its first poll may have an effect.
+    AcrossEpochs,
+    /// It watches its own origin, and a stale refusal is slow. See `calls.park` in the WIT.
+    Park,
+}
+
+/// There is no way to make one that checks nothing.
+pub(crate) struct Needs<Arguments> {
+    pub(super) right: Right<Arguments>,
+    pub(super) rate: Option<Limit>,
+    pub(super) before_start: bool,
+    pub(super) own_epoch_only: bool,
+    pub(super) manner: Manner,
+}
+
+impl<Arguments> Needs<Arguments> {
+    /// A capability that has no scope. The import is refused until the session has started.
+    pub(crate) fn capability(capability: Capability) -> Self {
+        Needs::of(Right::Capability(capability))
+    }
+
+    /// A right that depends on the arguments.
+    pub(crate) fn scoped(check: Check<Arguments>) -> Self {
+        Needs::of(Right::Scoped(check))
+    }
+
+    fn of(right: Right<Arguments>) -> Self {
+        Needs {
+            right,
+            rate: None,
+            before_start: false,
+            own_epoch_only: false,
+            manner: Manner::Plain,
+        }
+    }
+
+    /// Each call counts against this rate.
+    pub(crate) fn rate(self, rate: Limit) -> Self {
+        Needs { rate: Some(rate), ..self }
+    }
+
+    /// It does not act on the session, so it is allowed during activation.
+    pub(crate) fn before_start(self) -> Self {
+        Needs { before_start: true, ..self }
+    }
+
+    /// It registers something: allowed during activation, and not with a later epoch's context.
+    pub(crate) fn registers(self) -> Self {
+        Needs { before_start: true, own_epoch_only: true, ..self }
+    }
+
+    pub(crate) fn manner(self, manner: Manner) -> Self {
+        Needs { manner, ..self }
+    }
+}
+
+impl Permit {
+    /// For a [`Check`].
+    pub(crate) fn permissions(&self) -> &Permissions {
+        &self.context().permissions
+    }
+}

@@ -1,0 +1,78 @@
+//! What an instance has made the host keep for it.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
+
+use parking_lot::Mutex;
+
+use crate::instance::Instance;
+use crate::limits::Limit;
+use crate::refusal::Refusal;
+
+#[derive(Default)]
+pub(crate) struct Usage {
+    queue: AtomicUsize,
+    queue_size: AtomicUsize,
+    dialogs: AtomicUsize,
+    history_size: AtomicUsize,
+    pub(crate) has_dropped_output: AtomicBool,
+    /// What the guest said before it trapped.
+    pub(crate) panic: Mutex<Option<String>>,
+}
+
+/// Something that an instance may have only so much of.
+#[derive(Clone, Copy)]
+pub(crate) enum Quota {
+    Queue,
+    QueueSize,
+    Dialogs,
+    HistorySize,
+}
+
+impl Quota {
+    fn counter(self, usage: &Usage) -> (&AtomicUsize, Limit, &'static str) {
+        match self {
+            Quota::Queue => (&usage.queue, Limit::Queue, "too much is queued"),
+            Quota::QueueSize => (&usage.queue_size, Limit::QueueSize, "too much data is queued"),
+            Quota::Dialogs => (&usage.dialogs, Limit::Dialogs, "too many dialogs are open"),
+            Quota::HistorySize => {
+                (&usage.history_size, Limit::HistorySize, "too much was added to the session")
+            }
+        }
+    }
+}
+
+/// A share of a quota, given back when this is dropped.
+pub(crate) struct Lease {
+    instance: Arc<Instance>,
+    quota: Quota,
+    amount: usize,
+}
+
+impl Lease {
+    pub(crate) fn take(
+        instance: &Arc<Instance>,
+        quota: Quota,
+        amount: usize,
+    ) -> Result<Lease, Refusal> {
+        let (counter, limit, what) = quota.counter(&instance.usage);
+        let total = counter.fetch_add(amount, Relaxed) + amount;
+        let lease = Lease { instance: Arc::clone(instance), quota, amount };
+        if total > instance.limits().count(limit) {
+            return Err(Refusal::limit(instance.limits(), limit, what));
+        }
+        Ok(lease)
+    }
+
+    /// Never gives it back.
+    pub(crate) fn spend(mut self) {
+        self.amount = 0;
+    }
+}
+
+impl Drop for Lease {
+    fn drop(&mut self) {
+        self.quota.counter(&self.instance.usage).0.fetch_sub(self.amount, Relaxed);
+    }
+}

@@ -1,0 +1,36 @@
+//! The WIT's types. Its generated functions are not used: they would link an import without the
+//! checkpoint.
+
+mod generated {
+    wasmtime::component::bindgen!({
+        path: "wit",
+        world: "extension",
+        with: { "carrel:extension/types.context": crate::checkpoint::Context },
+    });
+}
+
+pub(crate) use self::generated::exports::carrel::extension::guest::Failure as GuestFailure;
+
+macro_rules! types {
+    ($($interface:ident: $($name:ident),+;)*) => {$(
+        pub(crate) mod $interface {
+            pub(crate) use super::generated::carrel::extension::$interface::{$($name),+};
+        }
+    )*};
+}
+
+types! {
+    types: DeniedError, Error, FailedError, LimitError, Origin, StaleError;
+    registry: Command, Flag, FlagKind, FlagValue, Interest, Tool;
+    calls: Wake;
+    session: Info;
+    history: Selection;
+    control: Outcome, Position;
+    models: Catalogue, ModelRequest;
+    ui: Severity;
+    log: Level;
+    environment: Platform;
+    files: DirectoryEntry, FileKind, Metadata, WriteMode;
+    programs: ChildEvent, ExitStatus, Invocation, Output;
+    http: Request, Response;
+}

@@ -1,0 +1,204 @@
+//! A loaded extension: compiled code with its grants, shared by every session and never changed.
+
+mod artifact;
+mod digest;
+mod manifest;
+
+use std::path::Path;
+use std::sync::Arc;
+
+use bytes::Bytes;
+
+pub use self::artifact::{API_VERSION, Artifact};
+pub use self::digest::Digest;
+pub use self::manifest::{Manifest, Requested};
+use crate::capability::{Grants, Permissions};
+use crate::engine::Footprint;
+use crate::error::{LoadErrorKind, Problem};
+use crate::host::HostState;
+use crate::instance::Template;
+use crate::limits::Limits;
+use crate::system::SystemConfig;
+use crate::text::single_line;
+
+/// Room for any real name, and short enough to label a dialog with.
+const LONGEST_NAME: usize = 128;
+
+/// The user's decisions about one extension.
+#[derive(Clone, Debug, Default)]
+pub struct ExtensionOptions {
+    name: Option<String>,
+    grants: Grants,
+    required: Option<bool>,
+    digest: Option<Digest>,
+    unconfined: bool,
+    pub(crate) limits: Limits,
+}
+
+impl ExtensionOptions {
+    /// Gives the extension these grants, as far as its manifest asks for them.
+    pub fn new(grants: Grants) -> ExtensionOptions {
+        ExtensionOptions { grants, ..ExtensionOptions::default() }
+    }
+
+    /// The name that labels what it shows and keys its private folder. By default it is the file's
+    /// name without the ending.
+    #[must_use]
+    pub fn name(mut self, name: impl Into<String>) -> ExtensionOptions {
+        self.name = Some(name.into());
+        self
+    }
+
+    /// Whether a session refuses to open without it. By default, whether it
+    /// [may guard](Permissions::may_guard).
+    #[must_use]
+    pub fn required(mut self, required: bool) -> ExtensionOptions {
+        self.required = Some(required);
+        self
+    }
+
+    /// Refuses any other content.
+    #[must_use]
+    pub fn pin(mut self, digest: Digest) -> ExtensionOptions {
+        self.digest = Some(digest);
+        self
+    }
+
+    /// Limits that take the place of the host's.
+    #[must_use]
+    pub fn limits(mut self, limits: Limits) -> ExtensionOptions {
+        self.limits = limits;
+        self
+    }
+
+    /// Whether the programs that it runs are confined, where the kernel can. By default they are.
+    #[must_use]
+    pub fn confine_programs(mut self, confine: bool) -> ExtensionOptions {
+        self.unconfined = !confine;
+        self
+    }
+}
+
+impl From<Grants> for ExtensionOptions {
+    fn from(grants: Grants) -> ExtensionOptions {
+        ExtensionOptions::new(grants)
+    }
+}
+
+/// An extension that is ready to run in any number of sessions. Clones are cheap.
+#[derive(Clone)]
+pub struct Extension(pub(crate) Arc<Loaded>);
+
+pub(crate) struct Loaded {
+    pub(crate) name: String,
+    pub(crate) host: Arc<HostState>,
+    pub(crate) template: Template,
+    pub(crate) footprint: Footprint,
+    pub(crate) overlaps_calls: bool,
+    pub(crate) permissions: Arc<Permissions>,
+    pub(crate) limits: Arc<Limits>,
+    pub(crate) system: Arc<SystemConfig>,
+    pub(crate) required: bool,
+    digest: Digest,
+    manifest: Option<Manifest>,
+}
+
+impl Extension {
+    pub(crate) async fn load(
+        host: &Arc<HostState>,
+        artifact: &Artifact,
+        options: ExtensionOptions,
+    ) -> Result<Extension, Problem> {
+        let stem = Path::new(&artifact.origin).file_stem().unwrap_or_default();
+        let name = options.name.unwrap_or_else(|| stem.to_string_lossy().into_owned());
+        if name.trim().is_empty() || name.len() > LONGEST_NAME || single_line(&name) != name {
+            let rule = format!(
+                "an extension's name must be one line of 1 to {LONGEST_NAME} bytes; give it another"
+            );
+            return Err(Problem(LoadErrorKind::Name, rule));
+        }
+        let digest = artifact.digest;
+        if let Some(pinned) = options.digest.filter(|pinned| *pinned != digest) {
+            return Err(Problem(
+                LoadErrorKind::Changed,
+                format!(
+                    "its content has changed: it was approved as {pinned} and is now {digest}; look at it, and add it again"
+                ),
+            ));
+        }
+        let limits = options.limits.over(&host.limits);
+        artifact::check_size(artifact.size() as u64, &limits)?;
+
+        let component = host.compiler.compile(artifact.wasm.clone(), digest, &limits).await?;
+        let template = Template::new(&host.linker, &component, artifact.api_version())
+            .map_err(|error| Problem(LoadErrorKind::WrongWorld, format!(
+                "it does not match API version {API_VERSION}: {error:#}; build it with a Carrel SDK"
+            )))?;
+        let needs = component.resources_required();
+        let footprint = Footprint {
+            stacks: artifact.outline.stacks.max(1),
+            memories: needs.as_ref().map_or(1, |needs| needs.num_memories),
+            tables: needs.as_ref().map_or(1, |needs| needs.num_tables),
+        };
+
+        let manifest = artifact.manifest().cloned();
+        let permissions = Permissions::new(
+            &options.grants,
+            manifest.as_ref().map(Manifest::requested).as_deref(),
+        );
+        let embedded = artifact
+            .embedded_files()
+            .map(|(path, data)| (path.to_owned(), Bytes::copy_from_slice(data)));
+        let system = SystemConfig {
+            embedded: embedded.collect(),
+            storage_root: host.storage.clone(),
+            extension_name: name.clone(),
+            protected: Arc::clone(&host.protected),
+            confine_children: !options.unconfined,
+        };
+        Ok(Extension(Arc::new(Loaded {
+            host: Arc::clone(host),
+            overlaps_calls: artifact.outline.overlaps_calls,
+            required: options.required.unwrap_or(permissions.may_guard()),
+            permissions: Arc::new(permissions),
+            limits: Arc::new(limits),
+            system: Arc::new(system),
+            name,
+            template,
+            footprint,
+            digest,
+            manifest,
+        })))
+    }
+
+    /// The user's name for it.
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    /// The digest of its file.
+    pub fn digest(&self) -> Digest {
+        self.0.digest
+    }
+
+    /// Its manifest, if it has one.
+    pub fn manifest(&self) -> Option<&Manifest> {
+        self.0.manifest.as_ref()
+    }
+
+    /// What it both requested and was granted.
+    pub fn permissions(&self) -> &Permissions {
+        &self.0.permissions
+    }
+
+    /// Whether a session refuses to open without it.
+    pub fn is_required(&self) -> bool {
+        self.0.required
+    }
+}
+
+impl std::fmt::Debug for Extension {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "Extension({}, {})", self.0.name, self.0.digest)
+    }
+}

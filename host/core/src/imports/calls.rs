@@ -1,0 +1,66 @@
+//! Aborts, progress and timers.
+
+use std::time::Duration;
+
+use crate::capability::Capability;
+use crate::checkpoint::wit::calls::Wake;
+use crate::checkpoint::wit::types::Origin;
+use crate::checkpoint::{Interface, Manner, Needs, Permit, Quota};
+use crate::instance::Role;
+use crate::json;
+use crate::limits::Limit;
+use crate::refusal::Refusal;
+
+fn status<Arguments>() -> Needs<Arguments> {
+    Needs::capability(Capability::SessionStatus).before_start()
+}
+
+pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
+    interface.immediate("is-aborted", status(), |permit, (call,): (u32,)| {
+        Ok(permit.instance().is_aborted(call))
+    })?;
+    interface.waiting("park", status().manner(Manner::Park), park)?;
+    interface.immediate("cancel", status(), |permit, (ticket,): (u32,)| {
+        permit.instance().cancel_ticket(ticket);
+        Ok(())
+    })?;
+    interface.immediate("report-progress", status().rate(Limit::UiRate), report_progress)
+}
+
+pub(super) fn link_timers(mut interface: Interface<'_>) -> wasmtime::Result<()> {
+    interface.waiting(
+        "sleep",
+        Needs::capability(Capability::Timers).before_start(),
+        |_, _, (milliseconds,): (u32,)| async move {
+            match milliseconds {
+                // A timer would take until the clock's next millisecond.
+                0 => tokio::task::yield_now().await,
+                _ => tokio::time::sleep(Duration::from_millis(milliseconds.into())).await,
+            }
+            Ok(())
+        },
+    )
+}
+
+async fn park(permit: Permit, origin: Origin, (): ()) -> Result<Wake, Refusal> {
+    match permit.instance().begin_wait(origin) {
+        Ok(wait) => wait.cancelled.fired().await,
+        Err(Refusal::Cancelled) => {}
+        Err(refusal) => return Err(refusal),
+    }
+    Ok(if permit.instance().is_aborted(origin.call) { Wake::Aborted } else { Wake::Woken })
+}
+
+fn report_progress(permit: &Permit, (call, text): (u32, String)) -> Result<(), Refusal> {
+    let progress = permit.instance().with_role(call, |role| match role {
+        Some(Role::Tool(_, progress) | Role::Job(progress)) => Ok(progress.clone()),
+        _ => Err(Refusal::invalid("only a running tool or hook can report progress")),
+    })?;
+    let partial = json::parse(&text, permit.limits(), "the partial result")?;
+    permit.agent().progress(&progress.id, &partial);
+    if let Some(updates) = progress.updates {
+        // A full queue drops it, since the next update or the result will soon outdate it.
+        drop(updates.try_send((partial, permit.lease(Quota::QueueSize, text.len())?)));
+    }
+    Ok(())
+}

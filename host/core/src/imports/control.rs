@@ -1,0 +1,182 @@
+//! Replacing, compacting and stopping the session.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+use tokio::sync::oneshot;
+
+use crate::agent::Request;
+use crate::capability::Capability::{ContextEdit, SessionControl, SessionWrite};
+use crate::checkpoint::wit::control::{Outcome, Position};
+use crate::checkpoint::wit::types::Origin;
+use crate::checkpoint::{Interface, Manner, Needs, Permit, Quota};
+use crate::error::Error;
+use crate::instance::{Fault, Role};
+use crate::json;
+use crate::limits::Limit;
+use crate::refusal::Refusal;
+use crate::report::FailureKind;
+use crate::session::{
+    Binding, Compaction, CompactionReason, ForkPosition, Kind, Replaced, Replacement, WhenBusy,
+};
+
+fn control<Arguments>() -> Needs<Arguments> {
+    Needs::capability(SessionControl).rate(Limit::MessageRate)
+}
+
+pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
+    let across = Manner::AcrossEpochs;
+    interface.waiting("reload", control().manner(across), |permit, origin, ()| {
+        replace(permit, origin, Replacement::Reload)
+    })?;
+    interface.waiting("new-session", control().manner(across), |permit, origin, (parent,)| {
+        replace(permit, origin, Replacement::New { parent })
+    })?;
+    interface.waiting(
+        "fork",
+        control().manner(across),
+        |permit, origin, (entry_id, position): (_, Position)| {
+            let position =
+                if position == Position::Before { ForkPosition::Before } else { ForkPosition::At };
+            replace(permit, origin, Replacement::Fork { entry_id, position })
+        },
+    )?;
+    interface.waiting(
+        "switch-session",
+        control().manner(across),
+        |permit, origin, (target,)| replace(permit, origin, Replacement::Switch { target }),
+    )?;
+    interface.waiting("compact", control(), compact)?;
+    interface.waiting("navigate-tree", control(), navigate)?;
+    interface.immediate("abort", control(), |permit, ()| {
+        permit.session().abort_turn();
+        permit.agent().abort();
+        Ok(())
+    })?;
+    interface.immediate("shutdown", control(), |permit, ()| Ok(permit.agent().shutdown()?))
+}
+
+async fn replace(
+    permit: Permit,
+    origin: Origin,
+    replacement: Replacement,
+) -> Result<Outcome, Refusal> {
+    let (session, is_reload) = (permit.session(), replacement == Replacement::Reload);
+    let command =
+        permit.command(origin.call).filter(|_| permit.instance().extension().overlaps_calls);
+    let suspension = command.map(|command| session.suspend(command));
+    let request =
+        Request::Replace { replacement: replacement.clone(), awaited: suspension.is_some() };
+    let (replaced, epoch) = match permit.agent().take_over(permit.extension(), &request).await? {
+        Some(_) if suspension.is_none() => return Ok(Outcome::Queued),
+        Some(answer) if answer["cancelled"] == true => return Ok(Outcome::Vetoed),
+        Some(_) => (Replaced::Done, session.epoch()),
+        None => {
+            let verdict =
+                session.order(replacement, WhenBusy::Wait, Some(permit.epoch()))?.verdict();
+            if suspension.is_none() {
+                return in_background(&permit, verdict).map(|_| Outcome::Queued);
+            }
+            verdict.await?
+        }
+    };
+    Ok(match replaced {
+        Replaced::Vetoed => Outcome::Vetoed,
+        _ if is_reload => Outcome::Done(None),
+        _ => Outcome::Done(permit.successor(&epoch, origin.call)?),
+    })
+}
+
+async fn compact(
+    permit: Permit,
+    origin: Origin,
+    (instructions,): (Option<String>,),
+) -> Result<Option<String>, Refusal> {
+    let in_turn = permit
+        .instance()
+        .with_role(origin.call, |role| matches!(role, Some(Role::Handler | Role::Tool(..))));
+    let awaited = !in_turn && permit.instance().extension().overlaps_calls;
+    let request = Request::Compact { instructions: instructions.clone(), awaited };
+    if let Some(entry) = permit.agent().take_over(permit.extension(), &request).await? {
+        return Ok(awaited.then(|| entry.to_string()));
+    }
+    let session = Arc::clone(permit.session());
+    let place = session.claim(
+        Kind::Exclusive,
+        Binding::Epoch(permit.epoch().number),
+        permit.command(origin.call).as_ref(),
+    );
+    let size = permit.lease(Quota::QueueSize, instructions.as_ref().map_or(0, String::len))?;
+    let compacted = in_background(&permit, async move {
+        let _size = size;
+        session.compact(place, &Compaction { instructions, reason: CompactionReason::Manual }).await
+    })?;
+    if !awaited {
+        return Ok(None);
+    }
+    let entry = compacted.await.map_err(|_| Refusal::Stale)??;
+    let entry = entry.ok_or(Refusal::Failed {
+        code: "vetoed",
+        message: "an extension cancelled the compaction".to_owned(),
+    })?;
+    // The summary is history, and takes `session.read`.
+    let may_read = permit.permissions().has(crate::Capability::SessionRead);
+    Ok(Some(if may_read {
+        entry.json().get().to_owned()
+    } else {
+        serde_json::json!({"type": entry.kind(), "id": entry.id()}).to_string()
+    }))
+}
+
+async fn navigate(
+    permit: Permit,
+    origin: Origin,
+    (target_id, options): (String, String),
+) -> Result<bool, Refusal> {
+    permit.require_overlap()?;
+    let mut options = json::parse_object(&options, permit.limits(), "the options")?;
+    options.retain(|_, value| !value.is_null());
+    for (option, capability) in [("customInstructions", ContextEdit), ("label", SessionWrite)] {
+        if options.contains_key(option) {
+            permit.permissions().require(capability)?;
+            permit.used(capability.into());
+        }
+    }
+    let options = Value::Object(options);
+    let request = Request::Navigate { target_id: target_id.clone(), options: options.clone() };
+    if let Some(answer) = permit.agent().take_over(permit.extension(), &request).await? {
+        return Ok(answer["cancelled"] != true);
+    }
+    let session = Arc::clone(permit.session());
+    if !session.is_idle() {
+        return Err(Error::Busy("a turn is running; wait for idle first").into());
+    }
+    let place = session.claim(
+        Kind::Exclusive,
+        Binding::Epoch(permit.epoch().number),
+        permit.command(origin.call).as_ref(),
+    );
+    let moved =
+        in_background(&permit, async move { session.navigate(place, &target_id, options).await })?;
+    Ok(moved.await.map_err(|_| Refusal::Stale)??)
+}
+
+/// Runs work that must finish even if its asker traps. A failure that nobody awaits is reported.
+fn in_background<T: Send + 'static>(
+    permit: &Permit,
+    work: impl Future<Output = Result<T, Error>> + Send + 'static,
+) -> Result<oneshot::Receiver<Result<T, Error>>, Refusal> {
+    let (place, asker, (sender, receiver)) =
+        (permit.lease(Quota::Queue, 1)?, permit.clone(), oneshot::channel());
+    permit.session().runtime.spawn(async move {
+        let _place = place;
+        match sender.send(work.await) {
+            Err(Err(Error::Disposed | Error::Stale | Error::Aborted)) => {}
+            Err(Err(error)) => drop(
+                asker.instance().fail(asker.operation(), Fault::new(FailureKind::Threw, error)),
+            ),
+            _ => {}
+        }
+    });
+    Ok(receiver)
+}

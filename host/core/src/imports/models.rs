@@ -1,0 +1,97 @@
+//! Choosing and calling models. Keys stay with the agent.
+
+use crate::agent;
+use crate::capability::Capability::{Model, SessionStatus};
+use crate::checkpoint::wit::models::{Catalogue, ModelRequest};
+use crate::checkpoint::wit::types::Origin;
+use crate::checkpoint::{Interface, Manner, Needs, Permit};
+use crate::event::without_secrets;
+use crate::json;
+use crate::limits::Limit;
+use crate::refusal::Refusal;
+
+/// The options that shape an answer. Any other might carry a key, or send the request elsewhere.
+const SAMPLING_OPTIONS: &[&str] = &[
+    "maxTokens",
+    "temperature",
+    "topP",
+    "reasoning",
+    "reasoningEffort",
+    "thinkingBudgets",
+    "toolChoice",
+    "cacheRetention",
+    "sessionId",
+];
+
+fn choose<Arguments>() -> Needs<Arguments> {
+    Needs::capability(Model).rate(Limit::MessageRate)
+}
+
+pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
+    interface.blocking("get-model", Needs::capability(SessionStatus), |permit, ()| async move {
+        Ok(permit.agent().model().await?.map(|model| without_secrets(model).to_string()))
+    })?;
+    interface.blocking(
+        "list-models",
+        Needs::capability(SessionStatus),
+        |permit, (catalogue,)| async move {
+            let catalogue = match catalogue {
+                Catalogue::All => agent::Catalogue::All,
+                Catalogue::Available => agent::Catalogue::Available,
+                Catalogue::Scoped => agent::Catalogue::Scoped,
+            };
+            json::write(
+                &without_secrets(permit.agent().models(catalogue).await?.into()),
+                permit.limits(),
+                "the list of models",
+            )
+        },
+    )?;
+    interface.blocking(
+        "get-thinking-level",
+        Needs::capability(SessionStatus),
+        |permit, ()| async move { Ok(permit.agent().thinking_level().await?) },
+    )?;
+    interface.waiting(
+        "set-model",
+        choose(),
+        |permit, _, (provider, id): (String, String)| async move {
+            Ok(permit.agent().set_model(&provider, &id).await?)
+        },
+    )?;
+    interface.blocking(
+        "set-thinking-level",
+        choose(),
+        |permit, (level,): (String,)| async move {
+            super::registry::check_name(
+                "a thinking level",
+                &level,
+                "only letters",
+                char::is_alphanumeric,
+            )?;
+            Ok(permit.agent().set_thinking_level(level).await?)
+        },
+    )?;
+    interface.waiting("call-model", choose().manner(Manner::Excused), call_model)
+}
+
+async fn call_model(
+    permit: Permit,
+    _: Origin,
+    (request,): (ModelRequest,),
+) -> Result<String, Refusal> {
+    let mut options = json::parse_object(&request.options, permit.limits(), "the options")?;
+    options.retain(|name, _| SAMPLING_OPTIONS.contains(&name.as_str()));
+    let request = agent::ModelRequest {
+        input: json::parse(&request.input, permit.limits(), "the input")?,
+        options: options.into(),
+        operation: request.operation,
+        provider: request.provider,
+        id: request.id,
+    };
+    json::write(
+        &permit.agent().call_model(permit.extension(), request).await?,
+        permit.limits(),
+        "the model's answer",
+    )
+}

@@ -1,0 +1,322 @@
+//! The calls under way in an instance, from submitting one to its reply.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+use tokio::sync::{mpsc, oneshot};
+
+use super::waits::Waits;
+use super::{Fault, Instance};
+use crate::checkpoint::Lease;
+use crate::limits::Limit;
+use crate::report::FailureKind;
+use crate::session::{Claim, Hold};
+use crate::signal::{Signal, until};
+
+pub(crate) type Reply = Result<Option<String>, Fault>;
+
+pub(crate) struct Call {
+    pub(crate) request: Request,
+    pub(crate) role: Role,
+}
+
+/// An export, with its arguments.
+pub(crate) enum Request {
+    Activate,
+    Event { handler: u32, name: Arc<str>, payload: Arc<str> },
+    Tool { name: String, id: String, arguments: String },
+    Command { name: String, arguments: String },
+    Hook { name: String, payload: String },
+}
+
+/// What a call may do, and how long it may take.
+pub(crate) enum Role {
+    Handler,
+    /// It runs under its turn's claim.
+    Tool(Arc<Claim>, Progress),
+    /// It holds the epoch until it really ends, even if its caller has gone.
+    Command(Hold),
+    /// A hook that runs as long as a tool may.
+    Job(Progress),
+}
+
+/// Where a call's partial results go.
+#[derive(Clone)]
+pub(crate) struct Progress {
+    pub(crate) id: String,
+    pub(crate) updates: Option<mpsc::Sender<(Value, Lease)>>,
+}
+
+#[derive(Default)]
+pub(super) struct Calls {
+    pub(super) records: Vec<Record>,
+    pub(super) waits: Waits,
+    /// Set once, when the instance begins to end.
+    pub(super) ending: Option<Fault>,
+    pub(super) is_gone: bool,
+    /// Its epoch is winding down, and it takes no new calls.
+    door_closed: bool,
+    /// Its epoch has ended, and it lives only as long as the commands that ended it.
+    lingering: bool,
+    last_id: u32,
+}
+
+pub(super) struct Record {
+    pub(super) id: u32,
+    /// Taken when the guest is called.
+    pub(super) request: Option<Request>,
+    /// Taken early if the call times out.
+    pub(super) reply: Option<oneshot::Sender<Reply>>,
+    pub(super) role: Role,
+    pub(super) clock: Clock,
+}
+
+#[derive(Default)]
+pub(super) struct Clock {
+    /// Whether a whole beat has passed since the phase below began.
+    pub(super) is_counting: bool,
+    pub(super) spent: Duration,
+    /// Time not charged because another call was blocking the instance.
+    pub(super) excused: Duration,
+    /// From here `spent` counts against the grace time.
+    pub(super) is_aborted: bool,
+}
+
+impl Record {
+    /// A command that has asked for a replacement, and so may outlive its epoch.
+    fn has_let_go(&self) -> bool {
+        matches!(&self.role, Role::Command(hold) if hold.claim.is_suspended())
+    }
+}
+
+impl Calls {
+    pub(super) fn find(&self, id: u32) -> Option<&Record> {
+        self.records.iter().find(|record| record.id == id)
+    }
+
+    fn remove(&mut self, id: u32) -> Option<Record> {
+        let index = self.records.iter().position(|record| record.id == id)?;
+        Some(self.records.remove(index))
+    }
+
+    pub(super) fn signal_abort(&mut self, index: usize) {
+        let record = &mut self.records[index];
+        if !record.clock.is_aborted {
+            record.clock = Clock { is_aborted: true, ..Clock::default() };
+            self.waits.cancel_for_call(record.id);
+        }
+    }
+}
+
+impl Instance {
+    /// Queues a call. Calls start in the order submitted.
+    pub(crate) fn submit(self: &Arc<Self>, call: Call) -> Result<Pending, Fault> {
+        let size = match &call.request {
+            Request::Activate => 0,
+            Request::Event { payload, .. } => payload.len(),
+            Request::Tool { arguments: text, .. }
+            | Request::Command { arguments: text, .. }
+            | Request::Hook { payload: text, .. } => text.len(),
+        };
+        if size > self.limits().count(Limit::ValueSize) {
+            return Err(Fault::limit(
+                self.limits(),
+                Limit::ValueSize,
+                "the value for it is too large",
+            ));
+        }
+        let (sender, reply) = oneshot::channel();
+        let mut calls = self.calls.lock();
+        if let Some(fault) = &calls.ending {
+            return Err(fault.clone());
+        }
+        if calls.door_closed {
+            return Err(Fault::aborted("its epoch is ending"));
+        }
+        if calls.records.len() >= self.limits().count(Limit::Calls) {
+            return Err(Fault::limit(
+                self.limits(),
+                Limit::Calls,
+                "it has too many calls under way",
+            ));
+        }
+        let id = calls.last_id.checked_add(1).unwrap_or(1);
+        let answers_abort = !matches!(call.role, Role::Handler);
+        let Call { request, role } = call;
+        calls.last_id = id;
+        calls.records.reserve_exact(1);
+        calls.records.push(Record {
+            id,
+            request: Some(request),
+            reply: Some(sender),
+            role,
+            clock: Clock::default(),
+        });
+        drop(calls);
+        self.account.count_call();
+        self.driver.wake();
+        Ok(Pending { instance: Some(Arc::clone(self)), id, reply, answers_abort })
+    }
+
+    /// Submits a call and waits for its reply.
+    pub(crate) async fn call(self: &Arc<Self>, call: Call, abort: Option<&Signal>) -> Reply {
+        self.submit(call)?.reply(abort).await
+    }
+
+    /// The next call for the guest, if it can take one now.
+    pub(super) fn next_request(&self) -> Option<(u32, Request)> {
+        loop {
+            let mut calls = self.calls.lock();
+            let index = calls.records.iter().position(|record| record.request.is_some())?;
+            if index > 0 && !self.extension().overlaps_calls {
+                return None;
+            }
+            let record = &mut calls.records[index];
+            let (id, request, has_timed_out) =
+                (record.id, record.request.take()?, record.clock.is_aborted);
+            drop(calls);
+            if !has_timed_out {
+                return Some((id, request));
+            }
+            self.finish(id, Ok(None));
+        }
+    }
+
+    pub(super) fn finish(&self, id: u32, reply: Reply) {
+        let mut calls = self.calls.lock();
+        let record = calls.remove(id);
+        let (door_closed, is_over) =
+            (calls.door_closed, calls.lingering && calls.records.is_empty());
+        drop(calls);
+        let Some(Record { reply: sender, role, .. }) = record else { return };
+        if matches!(role, Role::Command(_)) {
+            self.successors
+                .lock()
+                .iter()
+                .filter(|(call, _)| *call == id)
+                .for_each(|(_, context)| context.close());
+        }
+        // The hold goes first, so that a caller who has the reply finds the session free.
+        drop(role);
+        sender.map(|sender| sender.send(reply));
+        if door_closed {
+            self.wound_down.notify_waiters();
+        }
+        if is_over {
+            self.stop();
+        }
+    }
+
+    fn abort(&self, id: u32) {
+        let mut calls = self.calls.lock();
+        let Some(index) = calls.records.iter().position(|record| record.id == id) else { return };
+        let record = &mut calls.records[index];
+        // One that timed out before it could start stays, so that its grace time ends a stuck guest.
+        if !record.clock.is_aborted && record.request.take().is_some() {
+            drop(calls);
+            self.finish(id, Err(Fault::aborted("it was aborted")));
+        } else {
+            calls.signal_abort(index);
+            drop(calls);
+        }
+        self.driver.wake();
+    }
+
+    /// Takes no more calls, and aborts all but the commands that are waiting for a replacement.
+    pub(crate) fn close_door(&self) {
+        let mut calls = self.calls.lock();
+        calls.door_closed = true;
+        let doomed: Vec<u32> = calls
+            .records
+            .iter()
+            .filter(|record| !record.has_let_go())
+            .map(|record| record.id)
+            .collect();
+        drop(calls);
+        doomed.into_iter().for_each(|id| self.abort(id));
+    }
+
+    /// Waits for the calls that [`Instance::close_door`] aborted.
+    pub(crate) async fn drained(&self) {
+        until(&self.wound_down, || self.calls.lock().records.iter().all(Record::has_let_go)).await;
+    }
+
+    /// Stops the instance, unless it has a command that may outlive the epoch; then gives true.
+    pub(crate) fn linger_or_stop(&self) -> bool {
+        let mut calls = self.calls.lock();
+        let lingers = calls.ending.is_none() && calls.records.iter().any(Record::has_let_go);
+        calls.lingering = lingers;
+        drop(calls);
+        if !lingers {
+            self.stop();
+        }
+        lingers
+    }
+
+    /// Answers every call with the reason that the instance ended. Runs once the store is gone.
+    pub(super) fn bury(&self, fault: Fault) {
+        self.end(fault.clone());
+        let mut calls = self.calls.lock();
+        let (records, fault) =
+            (std::mem::take(&mut calls.records), calls.ending.clone().unwrap_or(fault));
+        calls.is_gone = true;
+        drop(calls);
+        let senders: Vec<_> = records.into_iter().filter_map(|record| record.reply).collect();
+        let heard = senders
+            .into_iter()
+            .map(|sender| sender.send(Err(fault.clone())))
+            .filter(Result::is_ok)
+            .count();
+        if heard == 0 && fault.kind != FailureKind::Aborted {
+            self.fail("background", fault);
+        }
+        self.wound_down.notify_waiters();
+    }
+
+    /// Looks at the role of a call that the guest has named.
+    pub(crate) fn with_role<T>(&self, id: u32, look: impl FnOnce(Option<&Role>) -> T) -> T {
+        look(self.calls.lock().find(id).map(|record| &record.role))
+    }
+
+    pub(crate) fn is_aborted(&self, id: u32) -> bool {
+        self.calls.lock().find(id).is_some_and(|record| record.clock.is_aborted)
+    }
+}
+
+/// A submitted call. Dropping it aborts the call.
+pub(crate) struct Pending {
+    /// None once the call is over.
+    instance: Option<Arc<Instance>>,
+    id: u32,
+    reply: oneshot::Receiver<Reply>,
+    /// An aborted tool or command still has its say. Nobody waits for an aborted handler.
+    answers_abort: bool,
+}
+
+impl Pending {
+    pub(crate) async fn reply(mut self, abort: Option<&Signal>) -> Reply {
+        let early = match abort {
+            Some(abort) => abort.unless(&mut self.reply).await,
+            None => Some((&mut self.reply).await),
+        };
+        let reply = match early {
+            Some(reply) => reply,
+            None if self.answers_abort => {
+                self.instance.iter().for_each(|instance| instance.abort(self.id));
+                (&mut self.reply).await
+            }
+            None => return Err(Fault::aborted("it was aborted")),
+        };
+        self.instance = None;
+        reply.unwrap_or_else(|_| Err(Fault::aborted("its instance was stopped")))
+    }
+}
+
+impl Drop for Pending {
+    fn drop(&mut self) {
+        if let Some(instance) = &self.instance {
+            instance.abort(self.id);
+        }
+    }
+}

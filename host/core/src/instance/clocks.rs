@@ -1,0 +1,132 @@
+//! Wall time: each call's budget, and its grace time after an abort.
+//!
+//! Time is charged in beats, and a beat that comes very late counts only as a short one. So a
+//! process that was suspended, as when a laptop sleeps, does not wake to find every handler overdue.
+
+use std::pin::Pin;
+use std::task::Context;
+use std::time::Duration;
+
+use tokio::time::{Instant, Sleep};
+
+use super::calls::{Calls, Role};
+use super::{Fault, Instance};
+use crate::limits::Limit;
+
+/// While a budget is running.
+const BEAT: Duration = Duration::from_millis(50);
+/// While calls are under way with no budget running, only to notice a guest that is stuck.
+const SLOW_BEAT: Duration = Duration::from_secs(1);
+/// The most that a beat can count for, in beats.
+const LATEST_BEAT: u32 = 4;
+
+#[derive(Default)]
+pub(super) struct Clocks {
+    /// The timer, when it was set, and for how long. An idle instance has none.
+    next: Option<(Pin<Box<Sleep>>, Instant, Duration)>,
+    /// How long the guest has held the store while waiting in something that is no import of ours,
+    /// such as a WASI sleep.
+    stuck: Duration,
+}
+
+impl Clocks {
+    /// Call after each poll of the store. `is_responsive` says whether that poll got anywhere.
+    pub(super) fn poll(
+        &mut self,
+        instance: &Instance,
+        is_responsive: bool,
+        context: &mut Context<'_>,
+    ) -> Result<(), Fault> {
+        if is_responsive {
+            self.stuck = Duration::ZERO;
+        }
+        loop {
+            if let Some((timer, since, period)) = &mut self.next
+                && timer.as_mut().poll(context).is_ready()
+            {
+                let elapsed = since.elapsed().min(*period * LATEST_BEAT);
+                self.next = None;
+                self.charge(instance, elapsed, is_responsive)?;
+            }
+            let Some(wanted) = period(instance, &instance.calls.lock()) else { return Ok(()) };
+            if self.next.as_ref().is_some_and(|(_, _, period)| *period <= wanted) {
+                return Ok(());
+            }
+            self.next = Some((Box::pin(tokio::time::sleep(wanted)), Instant::now(), wanted));
+        }
+    }
+
+    fn charge(
+        &mut self,
+        instance: &Instance,
+        elapsed: Duration,
+        is_responsive: bool,
+    ) -> Result<(), Fault> {
+        let limits = instance.limits();
+        let mut calls = instance.calls.lock();
+        if !is_responsive && calls.waits.blocking == 0 && !calls.records.is_empty() {
+            self.stuck += elapsed;
+            if self.stuck > limits.duration(Limit::BlockingTime) {
+                return Err(Fault::limit(
+                    limits,
+                    Limit::BlockingTime,
+                    "it slept without letting its calls run",
+                ));
+            }
+        }
+        let (is_blocked, is_crowded) = (calls.waits.blocking > 0, calls.records.len() > 1);
+        for index in 0..calls.records.len() {
+            let Some(limit) = running_limit(instance, &calls, index) else { continue };
+            let record = &mut calls.records[index];
+            let clock = &mut record.clock;
+            if !std::mem::replace(&mut clock.is_counting, true) {
+                continue;
+            }
+            // A blocking import names no call. It is another's if this call has not begun, and may be
+            // if there are others; the excuse is bounded so that a loop of them cannot last for ever.
+            let is_anothers = is_blocked && (is_crowded || record.request.is_some());
+            if is_anothers
+                && !clock.is_aborted
+                && clock.excused < limits.duration(Limit::BlockingTime)
+            {
+                clock.excused += elapsed;
+                continue;
+            }
+            clock.spent += elapsed;
+            if clock.spent < limits.duration(limit) {
+                continue;
+            }
+            if clock.is_aborted {
+                return Err(Fault::limit(
+                    limits,
+                    limit,
+                    "it did not return after it was told to stop",
+                ));
+            }
+            record
+                .reply
+                .take()
+                .map(|reply| reply.send(Err(Fault::limit(limits, limit, "it took too long"))));
+            calls.signal_abort(index);
+        }
+        Ok(())
+    }
+}
+
+/// The limit that this call is using up now, if any.
+fn running_limit(instance: &Instance, calls: &Calls, index: usize) -> Option<Limit> {
+    let record = &calls.records[index];
+    let is_waiting_its_turn = index > 0 && !instance.extension().overlaps_calls;
+    match record.role {
+        _ if record.clock.is_aborted => Some(Limit::GraceTime),
+        _ if calls.waits.excused > 0 || is_waiting_its_turn => None,
+        Role::Handler => Some(Limit::HandlerTime),
+        _ => (instance.limits().get(Limit::ToolTime) > 0).then_some(Limit::ToolTime),
+    }
+}
+
+fn period(instance: &Instance, calls: &Calls) -> Option<Duration> {
+    let beat =
+        |index| if running_limit(instance, calls, index).is_some() { BEAT } else { SLOW_BEAT };
+    (0..calls.records.len()).map(beat).min()
+}

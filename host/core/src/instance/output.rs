@@ -1,0 +1,147 @@
+//! A guest's log, standard output and standard error, which all become reports.
+
+use std::io;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::task::{Context, Poll};
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+use tokio::io::AsyncWrite;
+use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
+use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
+
+use super::Instance;
+use crate::agent::Level;
+use crate::capability::Capability;
+use crate::limits::Limit;
+use crate::report::Report;
+use crate::text::bounded;
+
+/// How much a guest is told that it may write at once.
+const WRITE_SIZE: usize = 64 * 1024;
+
+impl Instance {
+    /// Takes one line from the log rate. The first line that is dropped is reported.
+    pub(crate) fn may_log(&self) -> bool {
+        let allowed = self.within_rate(Limit::LogRate);
+        if !allowed && !self.usage.has_dropped_output.swap(true, Relaxed) {
+            self.log(
+                Level::Warning,
+                &self.limits().exceeded(Limit::LogRate, "some of its output was dropped"),
+            );
+        }
+        allowed
+    }
+
+    pub(crate) fn log(&self, level: Level, text: &str) {
+        let text = bounded(text, self.limits().count(Limit::TextSize));
+        self.session.agent.report(Report::Log { extension: self.name().to_owned(), level, text });
+    }
+}
+
+/// One of the two streams. It holds no descriptor, and at most one unfinished line.
+#[derive(Clone)]
+pub(super) struct Output(Arc<Stream>);
+
+struct Stream {
+    instance: Arc<Instance>,
+    level: Level,
+    line: Mutex<Vec<u8>>,
+}
+
+impl Output {
+    pub(super) fn new(instance: &Arc<Instance>, level: Level) -> Output {
+        Output(Arc::new(Stream { instance: Arc::clone(instance), level, line: Mutex::default() }))
+    }
+
+    /// WASI has no way to say `stale` or `denied`, so such output is dropped.
+    fn take(&self, bytes: &[u8]) {
+        let Stream { instance, line, .. } = &*self.0;
+        let Ok(_landing) = instance.context.land() else { return };
+        if !instance.context.permissions.has(Capability::Log) {
+            return;
+        }
+        for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
+            let mut line = line.lock();
+            line.extend_from_slice(piece);
+            if piece.ends_with(b"\n") || line.len() >= instance.limits().count(Limit::TextSize) {
+                self.0.emit(&std::mem::take(&mut *line));
+            }
+        }
+    }
+}
+
+impl Stream {
+    fn emit(&self, line: &[u8]) {
+        if self.instance.may_log() {
+            self.instance.log(self.level, String::from_utf8_lossy(line).trim_end());
+        }
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        let line = std::mem::take(self.line.get_mut());
+        if !line.is_empty() {
+            self.emit(&line);
+        }
+    }
+}
+
+impl IsTerminal for Output {
+    fn is_terminal(&self) -> bool {
+        false
+    }
+}
+
+impl StdoutStream for Output {
+    fn async_stream(&self) -> Box<dyn AsyncWrite + Send + Sync> {
+        Box::new(self.clone())
+    }
+
+    fn p2_stream(&self) -> Box<dyn OutputStream> {
+        Box::new(self.clone())
+    }
+}
+
+impl OutputStream for Output {
+    fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
+        self.take(&bytes[..bytes.len().min(WRITE_SIZE)]);
+        Ok(())
+    }
+
+    fn flush(&mut self) -> StreamResult<()> {
+        Ok(())
+    }
+
+    fn check_write(&mut self) -> StreamResult<usize> {
+        Ok(WRITE_SIZE)
+    }
+}
+
+#[async_trait::async_trait]
+impl Pollable for Output {
+    async fn ready(&mut self) {}
+}
+
+impl AsyncWrite for Output {
+    fn poll_write(
+        self: Pin<&mut Self>,
+        _: &mut Context<'_>,
+        bytes: &[u8],
+    ) -> Poll<io::Result<usize>> {
+        let taken = bytes.len().min(WRITE_SIZE);
+        self.take(&bytes[..taken]);
+        Poll::Ready(Ok(taken))
+    }
+
+    fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn poll_shutdown(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
+        Poll::Ready(Ok(()))
+    }
+}

@@ -1,0 +1,219 @@
+//! The inner layer of an instance's task: the store, and the calls into the guest.
+
+use std::future::poll_fn;
+use std::sync::Arc;
+use std::task::Poll;
+
+use futures::StreamExt;
+use futures::future::BoxFuture;
+use futures::stream::FuturesUnordered;
+use wasmtime::Store;
+use wasmtime::component::{
+    Accessor, Component, ComponentExportIndex, ComponentNamedList, InstancePre, Lift, Lower,
+    Resource, ResourceTable,
+};
+use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+
+use super::calls::{Reply, Request};
+use super::cpu::Meter;
+use super::memory::MemoryLimiter;
+use super::output::Output;
+use super::{Fault, Instance};
+use crate::agent::Level;
+use crate::checkpoint::wit::GuestFailure;
+use crate::checkpoint::{Context, Keyring, Linker};
+use crate::engine::Room;
+use crate::limits::Limit;
+use crate::report::FailureKind;
+
+/// The most random bytes in one request, as in Web Crypto.
+const RANDOM_SIZE: u64 = 64 * 1024;
+/// What Wasmtime may copy beyond the largest value, so that one a little too large is refused with
+/// an error. One far too large stops the guest before the host has allocated for it.
+const VALUE_MARGIN: usize = 2;
+
+/// A store's data.
+pub(crate) struct Guest {
+    pub(crate) keyring: Keyring,
+    wasi: WasiCtx,
+    table: ResourceTable,
+    memory: MemoryLimiter,
+}
+
+impl WasiView for Guest {
+    fn ctx(&mut self) -> WasiCtxView<'_> {
+        WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
+    }
+}
+
+/// A linked component, and where its exports are: all the work that can be done once.
+pub(crate) struct Template {
+    linked: InstancePre<Guest>,
+    activate: ComponentExportIndex,
+    handle_event: ComponentExportIndex,
+    run_tool: ComponentExportIndex,
+    run_command: ComponentExportIndex,
+    run_hook: ComponentExportIndex,
+}
+
+impl Template {
+    pub(crate) fn new(
+        linker: &Linker,
+        component: &Component,
+        version: &str,
+    ) -> wasmtime::Result<Template> {
+        let guest =
+            component.get_export_index(None, format!("carrel:extension/guest@{version}").as_str());
+        let export = |name: &str| {
+            let index =
+                guest.as_ref().and_then(|guest| component.get_export_index(Some(guest), name));
+            index.ok_or_else(|| wasmtime::format_err!("it does not export `{name}`"))
+        };
+        Ok(Template {
+            activate: export("activate")?,
+            handle_event: export("handle-event")?,
+            run_tool: export("run-tool")?,
+            run_command: export("run-command")?,
+            run_hook: export("run-hook")?,
+            linked: linker.link(component)?,
+        })
+    }
+}
+
+/// Instantiates the component and serves calls. It returns only when the store is poisoned.
+pub(super) async fn run(instance: &Arc<Instance>, meter: &Meter, room: Room) -> Fault {
+    let mut store = new_store(instance, meter, room);
+    let served = async {
+        let exports =
+            Box::pin(instance.extension().template.linked.instantiate_async(&mut store)).await?;
+        store
+            .run_concurrent(async |accessor| serve(accessor, exports, instance, meter).await)
+            .await?
+    };
+    let Err(error) = served.await;
+    Fault::of_trap(&error, instance.usage.panic.lock().take(), instance.limits())
+}
+
+fn new_store(instance: &Arc<Instance>, meter: &Meter, room: Room) -> Store<Guest> {
+    let handles = instance.limits().count(Limit::Handles);
+    let wasi = WasiCtx::builder()
+        .stdout(Output::new(instance, Level::Info))
+        .stderr(Output::new(instance, Level::Warning))
+        .max_random_size(RANDOM_SIZE)
+        .allow_tcp(false)
+        .allow_udp(false)
+        .allow_ip_name_lookup(false)
+        .build();
+    let mut table = ResourceTable::new();
+    table.set_max_capacity(handles);
+    let guest = Guest {
+        keyring: Keyring::new(instance),
+        wasi,
+        table,
+        memory: MemoryLimiter::new(instance, room),
+    };
+
+    let mut store = Store::new(&instance.session.host.engine.wasmtime, guest);
+    store.limiter(|guest| &mut guest.memory);
+    store.set_hostcall_fuel(instance.limits().count(Limit::ValueSize).saturating_mul(VALUE_MARGIN));
+    store.set_max_component_handles(handles);
+    if let Some(tasks) = store.concurrent_resource_table() {
+        tasks.set_max_capacity(handles);
+    }
+    let (meter, instance) = (meter.clone(), Arc::clone(instance));
+    store.epoch_deadline_callback(move |_| Ok(meter.on_tick(&instance)?));
+    store.set_epoch_deadline(1);
+    store
+}
+
+type Running<'a> = BoxFuture<'a, wasmtime::Result<(u32, Reply)>>;
+
+async fn serve(
+    accessor: &Accessor<Guest>,
+    exports: wasmtime::component::Instance,
+    instance: &Instance,
+    meter: &Meter,
+) -> wasmtime::Result<std::convert::Infallible> {
+    let caller = Caller { accessor, exports };
+    let mut running = FuturesUnordered::new();
+    poll_fn(|context| {
+        meter.served(false);
+        loop {
+            while let Some((id, request)) = instance.next_request() {
+                running.push(caller.start(&instance.extension().template, id, request)?);
+            }
+            let Poll::Ready(Some(finished)) = running.poll_next_unpin(context) else {
+                return Poll::Pending;
+            };
+            let (id, reply) = finished?;
+            meter.served(true);
+            instance.finish(id, reply);
+        }
+    })
+    .await
+}
+
+struct Caller<'a> {
+    accessor: &'a Accessor<Guest>,
+    exports: wasmtime::component::Instance,
+}
+
+impl<'a> Caller<'a> {
+    fn start(
+        &self,
+        template: &Template,
+        id: u32,
+        request: Request,
+    ) -> wasmtime::Result<Running<'a>> {
+        match request {
+            Request::Activate => self.call(
+                &template.activate,
+                id,
+                (Resource::<Context>::new_own(Keyring::OWN),),
+                |()| None,
+            ),
+            Request::Event { handler, name, payload } => {
+                self.call(&template.handle_event, id, (id, handler, name, payload), |answer| answer)
+            }
+            Request::Tool { name, id: tool_call_id, arguments } => {
+                self.call(&template.run_tool, id, (id, name, tool_call_id, arguments), Some)
+            }
+            Request::Command { name, arguments } => {
+                self.call(&template.run_command, id, (id, name, arguments), |()| None)
+            }
+            Request::Hook { name, payload } => {
+                self.call(&template.run_hook, id, (id, name, payload), |answer| answer)
+            }
+        }
+    }
+
+    fn call<Parameters, Answer>(
+        &self,
+        export: &ComponentExportIndex,
+        id: u32,
+        parameters: Parameters,
+        convert: fn(Answer) -> Option<String>,
+    ) -> wasmtime::Result<Running<'a>>
+    where
+        Parameters: ComponentNamedList + Lower + 'static,
+        Answer: Lift + 'static,
+    {
+        let accessor = self.accessor;
+        let (function, call) = accessor.with(|mut store| {
+            let function =
+                self.exports.get_typed_func::<Parameters, (Result<Answer, GuestFailure>,)>(
+                    &mut store, export,
+                )?;
+            wasmtime::error::Ok((function, function.start_call_concurrent(store, parameters)?))
+        })?;
+        Ok(Box::pin(async move {
+            let (answer,) = function.finish_call_concurrent(accessor, call).await?;
+            let threw = |GuestFailure { message, trace }| Fault {
+                kind: FailureKind::Threw,
+                message,
+                trace,
+            };
+            Ok((id, answer.map(convert).map_err(threw)))
+        }))
+    }
+}

@@ -1,0 +1,138 @@
+//! What the host tells the embedder about extensions.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::agent::Level;
+use crate::capability::{Denial, Grant};
+
+/// Something that went wrong in one extension. Its text is free of control sequences, and it
+/// serialises so that it can be stored with the session.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("extension `{extension}` failed in {event}: {message}")]
+#[non_exhaustive]
+pub struct Failure {
+    /// The user's name for the extension.
+    pub extension: String,
+    /// An event's name, or `activate`, `background`, `tool NAME`, `command NAME` or `hook NAME`.
+    pub event: String,
+    /// What kind of thing went wrong.
+    pub kind: FailureKind,
+    /// The cause.
+    pub message: String,
+    /// The guest's stack trace.
+    pub trace: Option<String>,
+}
+
+/// What kind of thing went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum FailureKind {
+    /// The extension's code raised an error. Its instance lives on.
+    Threw,
+    /// It trapped, panicked or exited. Its instance is gone.
+    Trapped,
+    /// It went past a limit, which the message names.
+    Limit,
+    /// It needed a capability that it lacks.
+    Denied,
+    /// Its answer was not what the event or call allows.
+    Malformed,
+    /// A tool or flag of another extension has the same name.
+    Clash,
+    /// The call was aborted, or its epoch ended.
+    Aborted,
+    /// It has used up its restarts.
+    ShutOff,
+}
+
+/// News of an extension, for [`Agent::report`](crate::Agent::report).
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "type", rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum Report {
+    /// It failed, and the session goes on.
+    Failure(Failure),
+    /// It failed to start and is not required, so the session goes on without it.
+    LeftOut(Failure),
+    /// Its instance was replaced after a trap. Tell the user that its state was reset.
+    #[non_exhaustive]
+    Restarted {
+        /// Its name.
+        extension: String,
+    },
+    /// It was refused for lack of a capability.
+    #[non_exhaustive]
+    Denied {
+        /// Its name.
+        extension: String,
+        /// The import that it called, or the event whose result it tried to set.
+        operation: String,
+        /// What it lacks.
+        denial: Denial,
+    },
+    /// It used a grant. Sent only with [`SessionOptions::audit`](crate::SessionOptions::audit).
+    #[non_exhaustive]
+    Used {
+        /// Its name.
+        extension: String,
+        /// The import that it called, or the event whose result it set.
+        operation: String,
+        /// The narrowest grant that allows this use.
+        grant: Grant,
+    },
+    /// It logged or printed a line.
+    #[non_exhaustive]
+    Log {
+        /// Its name.
+        extension: String,
+        /// Standard output is `Info`, and standard error `Warning`.
+        level: Level,
+        /// Free of control sequences.
+        text: String,
+    },
+}
+
+impl Report {
+    /// The user's name for the extension that this is about.
+    pub fn extension(&self) -> &str {
+        match self {
+            Report::Failure(failure) | Report::LeftOut(failure) => &failure.extension,
+            Report::Restarted { extension }
+            | Report::Denied { extension, .. }
+            | Report::Used { extension, .. }
+            | Report::Log { extension, .. } => extension,
+        }
+    }
+
+    pub(crate) fn trace(&self) {
+        match self {
+            Report::Used { .. } | Report::Log { level: Level::Debug, .. } => {
+                tracing::debug!("{self}")
+            }
+            Report::Log { level: Level::Info, .. } => tracing::info!("{self}"),
+            _ => tracing::warn!("{self}"),
+        }
+    }
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Report::Failure(failure) => failure.fmt(formatter),
+            Report::LeftOut(failure) => write!(formatter, "{failure}; going on without it"),
+            Report::Restarted { extension } => {
+                write!(formatter, "extension `{extension}` was restarted, and its state was reset")
+            }
+            Report::Denied { extension, operation, denial } => {
+                write!(formatter, "extension `{extension}` was denied {operation}: {denial}")
+            }
+            Report::Used { extension, operation, grant } => {
+                write!(formatter, "extension `{extension}` used `{grant}` for {operation}")
+            }
+            Report::Log { extension, text, .. } => write!(formatter, "[{extension}] {text}"),
+        }
+    }
+}

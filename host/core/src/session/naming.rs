@@ -1,0 +1,154 @@
+//! Renaming, which cannot loop: a write that a round of handlers causes begins no new round.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::{Dispatch, Epoch, Kind, Session, Shared};
+use crate::error::Error;
+use crate::event::{BEFORE_RENAME, Round};
+use crate::limits::Limit;
+use crate::report::FailureKind;
+use crate::signal::until;
+use crate::text::{bounded, single_line};
+
+const CHANGED: &str = "session_info_changed";
+const METADATA_CHANGED: &str = "session_metadata_change";
+
+type Name = Option<String>;
+
+#[derive(Default)]
+pub(super) enum Naming {
+    #[default]
+    Idle,
+    /// The before-handlers are running. This has any write that they have not been shown yet.
+    Chain(Option<Name>),
+    /// The name is stored, and handlers are hearing of it.
+    Announcing,
+}
+
+impl Naming {
+    pub(super) fn is_idle(&self) -> bool {
+        matches!(self, Naming::Idle)
+    }
+}
+
+impl Session {
+    /// Renames the session; an empty name clears it. Extensions may change or cancel that, so this
+    /// waits for their handlers and gives the name that stands.
+    ///
+    /// # Cancel safety
+    ///
+    /// Once the first handler has been called, the rename goes on even if the future is dropped.
+    pub async fn rename(&self, name: &str) -> Result<Option<String>, Error> {
+        let shared = self.shared();
+        let hold = shared.hold(Kind::Concurrent).await?;
+        let dispatch = Dispatch::held(shared, &hold.claim)?;
+        let (epoch, name) = (dispatch.epoch, shared.tidy_name(name));
+        let renamed = async {
+            // A person's rename gets a round of its own, rather than joining one that is open.
+            until(&shared.changed, || shared.write_name(epoch, &name, true)).await;
+            until(&shared.changed, || epoch.naming.lock().is_idle()).await;
+        };
+        let finished = hold.claim.abort.unless(renamed).await;
+        dispatch.check_live()?;
+        finished.map(|()| shared.agent.name()).ok_or(Error::Aborted)
+    }
+}
+
+impl Shared {
+    /// An extension's rename. It never waits for handlers.
+    pub(crate) fn rename(self: &Arc<Self>, epoch: &Arc<Epoch>, name: &str) {
+        self.write_name(epoch, &self.tidy_name(name), false);
+    }
+
+    fn tidy_name(&self, name: &str) -> Name {
+        let name = bounded(single_line(name).trim(), self.host.limits.count(Limit::TextSize));
+        Some(name).filter(|name| !name.is_empty())
+    }
+
+    /// Gives false, having done nothing, if a round is open and `only_when_idle`.
+    fn write_name(self: &Arc<Self>, epoch: &Arc<Epoch>, name: &Name, only_when_idle: bool) -> bool {
+        let (dispatch, mut naming) = (Dispatch::unheld(self, epoch), epoch.naming.lock());
+        match &mut *naming {
+            Naming::Chain(_) | Naming::Announcing if only_when_idle => return false,
+            Naming::Chain(written) => *written = Some(name.clone()),
+            _ if epoch.closed.has_fired() || self.agent.name() == *name => {}
+            Naming::Announcing => self.agent.set_name(name.clone()),
+            Naming::Idle => {
+                let has_chain = dispatch.is_subscribed(BEFORE_RENAME);
+                if !has_chain {
+                    self.agent.set_name(name.clone());
+                }
+                if has_chain
+                    || dispatch.is_subscribed(CHANGED)
+                    || dispatch.is_subscribed(METADATA_CHANGED)
+                {
+                    *naming = if has_chain { Naming::Chain(None) } else { Naming::Announcing };
+                    drop(naming);
+                    let renaming = Renaming { session: Arc::clone(self), epoch: Arc::clone(epoch) };
+                    self.runtime.spawn(renaming.run(name.clone(), has_chain));
+                }
+            }
+        }
+        true
+    }
+}
+
+/// One round. However it ends, the next may begin.
+struct Renaming {
+    session: Arc<Shared>,
+    epoch: Arc<Epoch>,
+}
+
+impl Drop for Renaming {
+    fn drop(&mut self) {
+        *self.epoch.naming.lock() = Naming::Idle;
+        self.session.changed.notify_waiters();
+    }
+}
+
+impl Renaming {
+    async fn run(self, name: Name, has_chain: bool) {
+        let dispatch = Dispatch::unheld(&self.session, &self.epoch);
+        let round = async {
+            let name = if has_chain { self.chain(dispatch, name).await? } else { name };
+            let update = name.map_or(json!({}), |name| json!({"name": name}));
+            dispatch.send(CHANGED, &update).await.ok()?;
+            dispatch.send(METADATA_CHANGED, &json!({"update": update})).await.ok()
+        };
+        self.epoch.closed.unless(round).await;
+    }
+
+    /// Runs the before-handlers and stores the name. Gives none if it has not changed.
+    async fn chain(&self, dispatch: Dispatch<'_>, proposal: Name) -> Option<Name> {
+        let take_written = |naming: &mut Naming| {
+            if let Naming::Chain(written) = naming { written.take() } else { None }
+        };
+        let show_written = |round: &mut Round<'_>| {
+            if let Some(name) = take_written(&mut self.epoch.naming.lock()) {
+                // The payload was made here, and is always an object.
+                drop(round.set("update", json!({"name": name})));
+            }
+        };
+        let event = self.session.host.events.find(BEFORE_RENAME).ok()?;
+        let round = Round::new(event.kind, &json!({"update": {"name": proposal}})).ok()?;
+        let mut outcome = dispatch.deliver(event, round, &show_written).await.ok()?;
+        // A handler that the epoch's end cut off might have cancelled it.
+        if outcome.is_cancelled()
+            || outcome.failures.iter().any(|failure| failure.kind == FailureKind::Aborted)
+        {
+            return None;
+        }
+        let updated = outcome.take("update").map(|update| {
+            self.session.tidy_name(update.get("name").and_then(Value::as_str).unwrap_or_default())
+        });
+        let mut naming = self.epoch.naming.lock();
+        let name = take_written(&mut naming).or(updated).unwrap_or(proposal);
+        *naming = Naming::Announcing;
+        (name != self.session.agent.name()).then(|| {
+            self.session.agent.set_name(name.clone());
+            name
+        })
+    }
+}

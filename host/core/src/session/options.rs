@@ -1,0 +1,91 @@
+//! What a session is opened with.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use crate::agent::Agent;
+use crate::extension::Extension;
+
+/// For [`Host::open`](crate::Host::open).
+#[derive(Clone, Default)]
+#[must_use]
+pub struct SessionOptions {
+    pub(super) extensions: Vec<Extension>,
+    pub(super) agent: Option<Arc<dyn Agent>>,
+    pub(super) cwd: Option<PathBuf>,
+    pub(super) namespace: Option<String>,
+    pub(super) variables: Option<HashMap<String, String>>,
+    pub(super) audit: bool,
+    pub(super) start_reason: Option<Cow<'static, str>>,
+}
+
+impl SessionOptions {
+    /// No extensions, a new [`MemoryAgent`](crate::MemoryAgent), and the process's folder and variables.
+    pub fn new() -> SessionOptions {
+        SessionOptions::default()
+    }
+
+    /// Adds an extension. Handlers run in the order in which their extensions were added.
+    pub fn extension(mut self, extension: &Extension) -> SessionOptions {
+        self.extensions.push(extension.clone());
+        self
+    }
+
+    /// Adds several.
+    pub fn extensions<'a>(
+        mut self,
+        extensions: impl IntoIterator<Item = &'a Extension>,
+    ) -> SessionOptions {
+        self.extensions.extend(extensions.into_iter().cloned());
+        self
+    }
+
+    /// The agent's side of this session. Give each session its own.
+    pub fn agent(mut self, agent: Arc<dyn Agent>) -> SessionOptions {
+        self.agent = Some(agent);
+        self
+    }
+
+    /// The working folder, to which folder scopes are relative.
+    pub fn cwd(mut self, folder: impl Into<PathBuf>) -> SessionOptions {
+        self.cwd = Some(folder.into());
+        self
+    }
+
+    /// Keeps the extensions' private folders apart from those of other tenants.
+    pub fn namespace(mut self, namespace: impl Into<String>) -> SessionOptions {
+        self.namespace = Some(namespace.into());
+        self
+    }
+
+    /// The variables that `env` grants choose from, in place of the process's.
+    pub fn variables(
+        mut self,
+        variables: impl IntoIterator<Item = (String, String)>,
+    ) -> SessionOptions {
+        self.variables = Some(variables.into_iter().collect());
+        self
+    }
+
+    /// Whether each use of a grant is reported, as [`Report::Used`](crate::Report::Used).
+    pub fn audit(mut self, audit: bool) -> SessionOptions {
+        self.audit = audit;
+        self
+    }
+
+    /// The `reason` of the first `session_start`: `startup` by default, and `resume` for a stored
+    /// session.
+    pub fn start_reason(mut self, reason: impl Into<Cow<'static, str>>) -> SessionOptions {
+        self.start_reason = Some(reason.into());
+        self
+    }
+}
+
+impl std::fmt::Debug for SessionOptions {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let mut fields = formatter.debug_struct("SessionOptions");
+        fields.field("extensions", &self.extensions).field("cwd", &self.cwd).finish_non_exhaustive()
+    }
+}

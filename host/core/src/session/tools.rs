@@ -1,0 +1,332 @@
+//! A tool call: prepare, gate, run, filter.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use tokio::sync::mpsc;
+use tokio::time::Instant;
+
+use super::epoch::Slot;
+use super::{Claim, Dispatch, Shared, Turn};
+use crate::checkpoint::Lease;
+use crate::error::Error;
+use crate::event::{TOOL_CALL, TOOL_RESULT};
+use crate::instance::{Call, Fault, Progress, Request, Role};
+use crate::json;
+use crate::refusal::Refusal;
+use crate::report::FailureKind;
+
+/// Partial results that wait for `tool_execution_update` handlers. More are dropped, as each is
+/// soon outdated by the next.
+const UPDATES_QUEUED: usize = 16;
+
+/// A call that the model, or a tool, wants to make. It serialises as the payload of `tool_call`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ToolCall {
+    /// The model's id for the call.
+    #[serde(rename = "toolCallId")]
+    pub id: String,
+    /// The tool.
+    #[serde(rename = "toolName")]
+    pub name: String,
+    /// The arguments.
+    pub input: Value,
+    /// The call of the tool that makes this one.
+    #[serde(rename = "parentToolCallId", skip_serializing_if = "Option::is_none")]
+    pub parent_id: Option<String>,
+}
+
+impl ToolCall {
+    /// A call from the model.
+    pub fn new(id: impl Into<String>, name: impl Into<String>, input: Value) -> ToolCall {
+        ToolCall { id: id.into(), name: name.into(), input, parent_id: None }
+    }
+}
+
+/// What a tool gives back, in Pi's shape.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+#[non_exhaustive]
+pub struct ToolResult {
+    /// Text and image parts, for the model.
+    pub content: Vec<Value>,
+    /// The tool's own data.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub details: Option<Value>,
+    /// What its `outputSchema` describes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub structured_content: Option<Value>,
+    /// What its own model calls cost.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usage: Option<Value>,
+    /// Whether it failed.
+    pub is_error: bool,
+    /// Whether the agent should stop after it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub terminate: bool,
+}
+
+impl ToolResult {
+    /// A result with one text part.
+    pub fn text(text: impl Into<String>) -> ToolResult {
+        ToolResult {
+            content: vec![json!({"type": "text", "text": text.into()})],
+            ..ToolResult::default()
+        }
+    }
+
+    /// A failure with one text part.
+    pub fn error(text: impl Into<String>) -> ToolResult {
+        ToolResult { is_error: true, ..ToolResult::text(text) }
+    }
+
+    /// Its text parts, joined by line breaks.
+    pub fn to_text(&self) -> String {
+        self.content.iter().filter_map(|part| part["text"].as_str()).collect::<Vec<_>>().join("\n")
+    }
+}
+
+/// A tool call must not run: a gate said so, or could not answer.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
+#[error("{reason}")]
+#[non_exhaustive]
+pub struct Blocked {
+    /// For the model.
+    pub reason: String,
+    /// Whether the gate also wants the agent to stop.
+    pub terminate: bool,
+}
+
+/// What came of [`Turn::call_tool`].
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ToolOutcome {
+    /// The call, with the arguments that the gates left.
+    pub call: ToolCall,
+    /// Why it did not run, if it did not.
+    pub blocked: Option<Blocked>,
+    /// For the model: the filtered result, or an error with the reason for the block.
+    pub result: ToolResult,
+}
+
+impl Turn {
+    /// Does all of one tool call, with its `tool_execution_*` events: [`Turn::prepare_arguments`],
+    /// [`Turn::gate`], [`Turn::run_tool`] and [`Turn::filter_result`]. Every failure becomes an error
+    /// result.
+    pub async fn call_tool(&self, call: ToolCall) -> ToolOutcome {
+        self.session().shared().call_tool(&self.hold.claim, call).await
+    }
+
+    /// Lets the extension that provides the tool mend the model's arguments, if it offers to.
+    pub async fn prepare_arguments(&self, call: &mut ToolCall) -> Result<(), Error> {
+        self.dispatch()?.prepare_arguments(call).await
+    }
+
+    /// Asks the gates, which may rewrite the arguments. Whatever goes wrong, the call is blocked.
+    pub async fn gate(&self, call: &mut ToolCall) -> Result<(), Blocked> {
+        self.dispatch().map_err(Blocked::because)?.gate_call(call).await
+    }
+
+    /// Runs an extension's tool or, if none has that name, [the agent's](crate::Agent::run_tool). It
+    /// asks no gate. Partial results go to [`Agent::progress`](crate::Agent::progress).
+    pub async fn run_tool(&self, call: &ToolCall) -> ToolResult {
+        let run = async { self.dispatch()?.run_tool(call, None).await };
+        run.await.unwrap_or_else(|error| ToolResult::error(error.to_string()))
+    }
+
+    /// Passes a result through the `tool_result` handlers. If a filter fails, it is withheld.
+    pub async fn filter_result(&self, call: &ToolCall, result: ToolResult) -> ToolResult {
+        let filter = async { self.dispatch()?.filter_result(call, result).await };
+        filter.await.unwrap_or_else(withheld)
+    }
+}
+
+impl Blocked {
+    fn because(error: Error) -> Blocked {
+        Blocked { reason: format!("Blocked: {error}"), terminate: false }
+    }
+
+    fn to_result(&self) -> ToolResult {
+        ToolResult { terminate: self.terminate, ..ToolResult::error(&self.reason) }
+    }
+}
+
+fn withheld(error: Error) -> ToolResult {
+    ToolResult::error(format!("The result was withheld: {error}"))
+}
+
+impl Shared {
+    pub(crate) async fn call_tool(
+        self: &Arc<Self>,
+        turn: &Arc<Claim>,
+        mut call: ToolCall,
+    ) -> ToolOutcome {
+        let outcome = async {
+            Dispatch::held(self, turn).map_err(Blocked::because)?.call_tool(&mut call).await
+        };
+        match outcome.await {
+            Ok(result) => ToolOutcome { call, blocked: None, result },
+            Err(blocked) => {
+                ToolOutcome { call, result: blocked.to_result(), blocked: Some(blocked) }
+            }
+        }
+    }
+}
+
+impl<'a> Dispatch<'a> {
+    async fn call_tool(self, call: &mut ToolCall) -> Result<ToolResult, Blocked> {
+        self.announce("tool_execution_start", call, || json!({"args": call.input})).await;
+        let began = Instant::now();
+        let outcome = async {
+            if let Err(error) = self.prepare_arguments(call).await {
+                return Ok(ToolResult::error(error.to_string()));
+            }
+            self.gate_call(call).await?;
+            let result = self
+                .run_with_updates(call)
+                .await
+                .unwrap_or_else(|error| ToolResult::error(error.to_string()));
+            Ok(self.filter_result(call, result).await.unwrap_or_else(withheld))
+        };
+        let outcome: Result<ToolResult, Blocked> = outcome.await;
+        let ending = || {
+            let result = outcome.clone().unwrap_or_else(|blocked| blocked.to_result());
+            json!({"isError": result.is_error, "result": result, "durationMs": began.elapsed().as_millis() as u64})
+        };
+        self.announce("tool_execution_end", call, ending).await;
+        outcome
+    }
+
+    async fn announce(self, event: &str, call: &ToolCall, fields: impl FnOnce() -> Value) {
+        if self.is_subscribed(event) {
+            let mut payload = fields();
+            payload["toolCallId"] = call.id.as_str().into();
+            payload["toolName"] = call.name.as_str().into();
+            if let Some(parent) = &call.parent_id {
+                payload["parentToolCallId"] = parent.as_str().into();
+            }
+            // It fails only when the epoch is over, which the next step finds out too.
+            drop(self.send(event, &payload).await);
+        }
+    }
+
+    fn provider(self, tool: &str, test: impl Fn(&str) -> bool) -> Option<&'a Slot> {
+        let provides = |slot: &&Slot| {
+            slot.instance().is_some_and(|instance| {
+                instance.registry.lock().tool(tool).is_some_and(|tool| test(&tool.options))
+            })
+        };
+        self.epoch.slots.iter().find(provides)
+    }
+
+    async fn prepare_arguments(self, call: &mut ToolCall) -> Result<(), Error> {
+        let announces = |options: &str| {
+            serde_json::from_str::<Value>(options)
+                .is_ok_and(|options| options["preparesArguments"] == true)
+        };
+        let Some(slot) = self.provider(&call.name, announces) else { return Ok(()) };
+        let payload = json!({"tool": call.name, "arguments": call.input});
+        if let Some(arguments) =
+            self.call_hook(slot, "prepare-arguments", &payload, Role::Handler).await?
+        {
+            call.input = arguments;
+        }
+        Ok(())
+    }
+
+    async fn gate_call(self, call: &mut ToolCall) -> Result<(), Blocked> {
+        let mut outcome = self.send(TOOL_CALL, &*call).await.map_err(Blocked::because)?;
+        if let Some(input) = outcome.take("input") {
+            call.input = input;
+        }
+        if outcome.take("block").is_some_and(|block| block == true) {
+            let reason = outcome.take("reason");
+            let reason =
+                reason.as_ref().and_then(Value::as_str).filter(|reason| !reason.is_empty());
+            let terminate = outcome.take("terminate").is_some_and(|terminate| terminate == true);
+            return Err(Blocked {
+                reason: reason.unwrap_or("Tool execution was blocked").to_owned(),
+                terminate,
+            });
+        }
+        if self.is_aborted() { Err(Blocked::because(Error::Aborted)) } else { Ok(()) }
+    }
+
+    async fn run_with_updates(self, call: &ToolCall) -> Result<ToolResult, Error> {
+        const UPDATE: &str = "tool_execution_update";
+        if !self.is_subscribed(UPDATE) {
+            return self.run_tool(call, None).await;
+        }
+        let (sender, mut updates) = mpsc::channel(UPDATES_QUEUED);
+        let forward = async {
+            while let Some((partial, _share)) = updates.recv().await {
+                self.announce(
+                    UPDATE,
+                    call,
+                    || json!({"args": call.input, "partialResult": partial}),
+                )
+                .await;
+            }
+        };
+        tokio::join!(self.run_tool(call, Some(sender)), forward).0
+    }
+
+    async fn run_tool(
+        self,
+        call: &ToolCall,
+        updates: Option<mpsc::Sender<(Value, Lease)>>,
+    ) -> Result<ToolResult, Error> {
+        let provider = self.provider(&call.name, |_| true);
+        self.check_live()?;
+        let claim = self.claim.filter(|_| !self.is_aborted()).ok_or(Error::Aborted)?;
+        let Some(slot) = provider else {
+            return Ok(claim
+                .abort
+                .unless(self.session.agent.run_tool(call))
+                .await
+                .ok_or(Error::Aborted)??);
+        };
+        let event = format!("tool {}", call.name);
+        let instance = self.ready(slot, &event, self.abort()).await?;
+        let request = Request::Tool {
+            name: call.name.clone(),
+            id: call.id.clone(),
+            arguments: call.input.to_string(),
+        };
+        let role = Role::Tool(Arc::clone(claim), Progress { id: call.id.clone(), updates });
+        let result = instance.call(Call { request, role }, self.abort()).await.and_then(|answer| {
+            let mut fields =
+                json::parse_object(&answer.unwrap_or_default(), instance.limits(), "its result")?;
+            fields.retain(|_, value| !value.is_null());
+            let malformed = |error| {
+                Refusal::invalid(format!("its result is not `{{content, details}}`: {error}"))
+            };
+            Ok(serde_json::from_value(fields.into()).map_err(malformed)?)
+        });
+        result.or_else(|fault: Fault| match instance.fail(&event, fault) {
+            // A tool's own error is written for the model.
+            failure if failure.kind == FailureKind::Threw => Ok(ToolResult::error(failure.message)),
+            failure => Err(failure.into()),
+        })
+    }
+
+    async fn filter_result(self, call: &ToolCall, result: ToolResult) -> Result<ToolResult, Error> {
+        #[derive(Serialize)]
+        struct Payload<'a> {
+            #[serde(flatten)]
+            call: &'a ToolCall,
+            #[serde(flatten)]
+            result: &'a ToolResult,
+        }
+        let Some(filtered) =
+            self.send(TOOL_RESULT, &Payload { call, result: &result }).await?.result
+        else {
+            return Ok(result);
+        };
+        let filtered =
+            serde_json::from_value(filtered).map_err(|error| Error::Invalid(error.to_string()))?;
+        Ok(ToolResult { terminate: result.terminate, ..filtered })
+    }
+}

@@ -1,0 +1,107 @@
+//! A turn: the agent at work, holding the epoch.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use super::{Binding, Claim, Dispatch, Epoch, Hold, Kind, Session, Shared, WeakSession};
+use crate::error::Error;
+use crate::event::Outcome;
+use crate::limits::Limit;
+use crate::refusal::Refusal;
+
+/// One run of the agent, from a prompt until it settles. While it lives, no other turn or compaction
+/// begins, and replacements wait. Drop it to end it.
+///
+/// Its methods may run at the same time, for tools that are called in parallel. Dropping one of
+/// their futures aborts the handler or tool that it was waiting for.
+pub struct Turn {
+    pub(super) hold: Hold,
+    session: Session,
+}
+
+/// A turn that an extension asked for, with its place in the queue. Dropping it gives that up.
+pub struct QueuedTurn {
+    hold: Hold,
+    session: WeakSession,
+}
+
+impl Session {
+    /// Begins a turn, once the turns before it and any replacement are done.
+    ///
+    /// # Cancel safety
+    ///
+    /// Dropping the future gives up its place in the queue.
+    pub async fn turn(&self) -> Result<Turn, Error> {
+        Ok(Turn { hold: self.shared().hold(Kind::Exclusive).await?, session: self.clone() })
+    }
+}
+
+impl Shared {
+    pub(crate) fn queue_turn(
+        self: &Arc<Self>,
+        epoch: &Epoch,
+        command: Option<&Arc<Claim>>,
+    ) -> Result<QueuedTurn, Refusal> {
+        if self.schedule.lock().length() >= self.host.limits.count(Limit::Queue) {
+            return Err(Refusal::limit(
+                &self.host.limits,
+                Limit::Queue,
+                "too many turns are queued",
+            ));
+        }
+        let hold = self.claim(Kind::Exclusive, Binding::Conversation(epoch.conversation), command);
+        Ok(QueuedTurn { hold, session: self.owner.clone() })
+    }
+}
+
+impl QueuedTurn {
+    /// Waits for its place. It outlasts a reload, and is [`Error::Stale`] after a new, fork or switch.
+    pub async fn begin(self) -> Result<Turn, Error> {
+        let hold = self.hold.admitted().await?;
+        Ok(Turn { hold, session: self.session.upgrade().ok_or(Error::Disposed)? })
+    }
+}
+
+impl Turn {
+    pub(super) fn dispatch(&self) -> Result<Dispatch<'_>, Error> {
+        Dispatch::held(self.session.shared(), &self.hold.claim)
+    }
+
+    /// As [`Session::emit`]. An abort cancels the handlers that are running; events sent after it are
+    /// still delivered, so that the turn can end in order.
+    pub async fn emit(
+        &self,
+        event: &str,
+        payload: &(impl Serialize + Sync + ?Sized),
+    ) -> Result<Outcome, Error> {
+        self.dispatch()?.emit(self.session.shared().host.events.for_embedder(event)?, payload).await
+    }
+
+    /// Whether it has been aborted: by the embedder, an extension, a replacement or dispose.
+    pub fn is_aborted(&self) -> bool {
+        self.hold.claim.abort.has_fired()
+    }
+
+    /// Waits until it is aborted. Race the model call with this.
+    pub async fn aborted(&self) {
+        self.hold.claim.abort.fired().await;
+    }
+
+    /// Its session.
+    pub fn session(&self) -> &Session {
+        &self.session
+    }
+}
+
+impl std::fmt::Debug for Turn {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_tuple("Turn").field(&self.session).finish()
+    }
+}
+
+impl std::fmt::Debug for QueuedTurn {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.debug_struct("QueuedTurn").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,53 @@
+//! Waiting for things to become true.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
+
+use tokio::sync::Notify;
+
+/// Something that happens once. Unlike a cancellation token it needs no allocation of its own, and
+/// testing it takes no lock, which matters on the path of every import.
+#[derive(Debug, Default)]
+pub(crate) struct Signal {
+    fired: AtomicBool,
+    waiters: Notify,
+}
+
+impl Signal {
+    pub(crate) fn fire(&self) {
+        if !self.fired.swap(true, SeqCst) {
+            self.waiters.notify_waiters();
+        }
+    }
+
+    pub(crate) fn has_fired(&self) -> bool {
+        self.fired.load(SeqCst)
+    }
+
+    pub(crate) async fn fired(&self) {
+        until(&self.waiters, || self.has_fired()).await;
+    }
+
+    /// Runs `work` unless this fires first.
+    pub(crate) async fn unless<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        if self.has_fired() {
+            return None;
+        }
+        tokio::select! {
+            biased;
+            output = work => Some(output),
+            () = self.fired() => None,
+        }
+    }
+}
+
+/// Waits for `condition`. Whoever changes it must then call `notify_waiters`.
+pub(crate) async fn until(changed: &Notify, mut condition: impl FnMut() -> bool) {
+    loop {
+        let notified = changed.notified();
+        if condition() {
+            return;
+        }
+        notified.await;
+    }
+}

@@ -11,7 +11,7 @@ use crate::instance::Instance;
 use crate::refusal::Refusal;
 use crate::session::Epoch;
 use crate::signal::{Signal, until};
-use crate::system::System;
+use crate::system::{System, Witness};
 
 /// What a guest's `context` handle stands for.
 ///
@@ -27,7 +27,7 @@ pub struct Context {
     landings: AtomicUsize,
     landed: Notify,
     /// Its children and requests. Most contexts never have any.
-    system: OnceLock<Arc<System>>,
+    system: OnceLock<System>,
 }
 
 /// While this lives, the context's epoch has not ended.
@@ -73,22 +73,26 @@ impl Context {
         until(&self.landed, || self.landings.load(SeqCst) == 0).await;
     }
 
-    pub(crate) fn system(&self, instance: &Instance) -> &Arc<System> {
+    /// The machine, for one `operation`, under whose name the grants that it uses are reported.
+    pub(crate) fn system(&self, instance: &Arc<Instance>, operation: &str) -> System {
         let system = self.system.get_or_init(|| {
             let extension = instance.extension();
             let (config, limits) = (Arc::clone(&extension.system), Arc::clone(&extension.limits));
-            Arc::new(System::new(
+            System::new(
                 config,
                 Arc::clone(&instance.session.workplace),
                 Arc::clone(&self.permissions),
                 limits,
-            ))
+            )
         });
         // A close that raced with making it may not have seen it.
         if self.closed.has_fired() {
             system.close();
         }
-        system
+        system.witnessed(instance.session.audit.then(|| -> Witness {
+            let (instance, operation) = (Arc::clone(instance), operation.to_owned());
+            Arc::new(move |grant| instance.used(&operation, || grant))
+        }))
     }
 }
 

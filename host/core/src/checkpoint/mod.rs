@@ -180,8 +180,8 @@ impl Permit {
         self.instance().limits()
     }
 
-    pub(crate) fn system(&self) -> &Arc<System> {
-        self.context().system(self.instance())
+    pub(crate) fn system(&self) -> System {
+        self.context().system(self.instance(), self.operation)
     }
 
     /// The import's name.

@@ -48,6 +48,12 @@ impl<Arguments> Needs<Arguments> {
         Needs::of(Right::Scoped(check))
     }
 
+    /// A path, program, host or variable. Only [`Permit::system`] reaches those, and it judges each
+    /// itself, once it has been resolved. They are no part of the session, so activation may use them.
+    pub(crate) fn system() -> Self {
+        Needs::scoped(|_, _| Ok(None)).before_start()
+    }
+
     fn of(right: Right<Arguments>) -> Self {
         Needs {
             right,

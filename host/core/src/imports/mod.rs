@@ -6,10 +6,14 @@
 mod bus;
 mod calls;
 mod control;
+mod environment;
+mod files;
 mod history;
+mod http;
 mod log;
 mod messages;
 mod models;
+mod programs;
 mod registry;
 mod session;
 mod tools;
@@ -31,5 +35,9 @@ pub(crate) fn linker(engine: &wasmtime::Engine) -> wasmtime::Result<Linker> {
     ui::link(linker.interface("ui")?)?;
     bus::link(linker.interface("bus")?)?;
     log::link(linker.interface("log")?)?;
+    environment::link(linker.interface("environment")?)?;
+    files::link(linker.interface("files")?)?;
+    programs::link(linker.interface("programs")?)?;
+    http::link(linker.interface("http")?)?;
     Ok(linker)
 }

@@ -245,7 +245,7 @@ impl Delivery<'_> {
 }
 
 struct Answerer<'a> {
-    instance: &'a Instance,
+    instance: &'a Arc<Instance>,
     event: &'a str,
 }
 
@@ -280,9 +280,7 @@ impl Author for Answerer<'_> {
     }
 
     fn require_readable(&self, path: &str) -> Result<(), Refusal> {
-        let system = self.instance.context.system(self.instance);
-        let verdict = self.judge(system.check_readable(path));
-        system.take_uses().into_iter().for_each(|grant| self.instance.used(self.event, || grant));
-        verdict
+        let system = self.instance.context.system(self.instance, self.event);
+        self.judge(system.check_readable(path))
     }
 }

@@ -28,10 +28,6 @@ impl Workplace {
 }
 
 impl System {
-    pub(crate) fn workplace(&self) -> &Workplace {
-        &self.workplace
-    }
-
     pub(crate) fn variable(&self, name: &str) -> Result<Option<String>, Refusal> {
         check_name(name)?;
         self.permissions.check_variable(name)?;

@@ -1,7 +1,7 @@
 //! Everything that an extension does to the machine: files, programs, HTTP and variables.
 //!
 //! One [`System`] belongs to one context, and is made when that context first needs it. It owns the
-//! context's children and requests, and ends them in [`System::close`]. Every operation checks its
+//! context's children and requests, and ends them in [`State::close`]. Every operation checks its
 //! own scope against the [`Permissions`], and causes its effects inside [`Lifetime::enter`], so none
 //! lands after `close` has returned. Nothing here knows of Wasmtime.
 
@@ -15,11 +15,11 @@ pub(crate) mod programs;
 mod table;
 
 use std::collections::{BTreeMap, HashMap};
+use std::ops::Deref;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use parking_lot::Mutex;
 
 use self::lifetime::Lifetime;
 use self::meter::Meter;
@@ -63,8 +63,17 @@ pub(crate) fn default_protected_paths() -> Vec<PathBuf> {
     folders.flat_map(|folder| FILES.iter().map(move |name| folder.join(name))).collect()
 }
 
-/// One context's access to the machine.
+/// Hears the narrowest grant for each use, before the use has any effect.
+pub(crate) type Witness = Arc<dyn Fn(Grant) + Send + Sync>;
+
+/// One context's access to the machine. Clones differ only in who hears of their uses.
+#[derive(Clone)]
 pub(crate) struct System {
+    state: Arc<State>,
+    witness: Option<Witness>,
+}
+
+pub(crate) struct State {
     config: Arc<SystemConfig>,
     workplace: Arc<Workplace>,
     permissions: Arc<Permissions>,
@@ -72,7 +81,6 @@ pub(crate) struct System {
     lifetime: Lifetime,
     /// Input and output that the host holds for programs and requests.
     buffered: Meter,
-    uses: Mutex<Vec<Grant>>,
     files: files::Files,
     programs: programs::Programs,
     http: http::Http,
@@ -86,10 +94,9 @@ impl System {
         permissions: Arc<Permissions>,
         limits: Arc<Limits>,
     ) -> System {
-        System {
+        let state = State {
             lifetime: Lifetime::default(),
             buffered: Meter::new(&limits, Limit::QueueSize, "too much data is in flight"),
-            uses: Mutex::default(),
             files: files::Files::new(&limits),
             programs: programs::Programs::new(&limits),
             http: http::Http::new(&limits),
@@ -97,9 +104,30 @@ impl System {
             workplace,
             permissions,
             limits,
-        }
+        };
+        System { state: Arc::new(state), witness: None }
     }
 
+    pub(crate) fn witnessed(&self, witness: Option<Witness>) -> System {
+        System { state: Arc::clone(&self.state), witness }
+    }
+
+    fn note_use(&self, grant: Grant) {
+        if let Some(witness) = &self.witness {
+            witness(grant);
+        }
+    }
+}
+
+impl Deref for System {
+    type Target = State;
+
+    fn deref(&self) -> &State {
+        &self.state
+    }
+}
+
+impl State {
     /// Kills the children, ends the requests, and makes every later operation `stale`. It waits
     /// for a system call that is changing a file or starting a program at this moment.
     pub(crate) fn close(&self) {
@@ -107,18 +135,9 @@ impl System {
         self.programs.close();
         self.http.close();
     }
-
-    /// The narrowest grants for what has been allowed since the last call.
-    pub(crate) fn take_uses(&self) -> Vec<Grant> {
-        std::mem::take(&mut self.uses.lock())
-    }
-
-    fn note_use(&self, grant: Grant) {
-        self.uses.lock().push(grant);
-    }
 }
 
-impl Drop for System {
+impl Drop for State {
     fn drop(&mut self) {
         self.close();
     }

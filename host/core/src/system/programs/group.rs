@@ -101,14 +101,14 @@ impl Group {
 
 impl System {
     /// Dropping the future kills whatever it has started.
-    pub(super) async fn start(self: &Arc<Self>, invocation: Invocation) -> Result<Child, Refusal> {
+    pub(super) async fn start(&self, invocation: Invocation) -> Result<Child, Refusal> {
         self.lifetime.check()?;
         let place = self.programs.running.hold(1)?;
         let descriptors = Arc::new(reserve_descriptors(DESCRIPTORS)?);
         let (program, timeout) =
             (crate::capability::printable(&invocation.program), invocation.timeout);
         let (answer, answered) = oneshot::channel();
-        let (system, thread_share) = (Arc::clone(self), Arc::clone(&descriptors));
+        let (system, thread_share) = (self.clone(), Arc::clone(&descriptors));
         let attend = move || {
             let _descriptors = thread_share;
             let launched = system.launch(invocation, || answer.is_closed());

@@ -92,7 +92,7 @@ impl Programs {
 impl System {
     /// Runs a program to its end. Dropping the future kills it.
     pub(crate) async fn run(
-        self: &Arc<Self>,
+        &self,
         invocation: Invocation,
         input: Vec<u8>,
     ) -> Result<Output, Refusal> {
@@ -131,7 +131,7 @@ impl System {
             .await
     }
 
-    pub(crate) async fn spawn(self: &Arc<Self>, invocation: Invocation) -> Result<u32, Refusal> {
+    pub(crate) async fn spawn(&self, invocation: Invocation) -> Result<u32, Refusal> {
         let share = self.programs.unreleased.hold(1)?;
         self.programs.streamed.insert((self.start(invocation).await?, share))
     }

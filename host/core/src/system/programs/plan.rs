@@ -76,9 +76,11 @@ impl System {
         }
         // For its checks of length and content.
         self.absolute(&program)?;
-        let cwd = self.child_folder(cwd.as_deref().unwrap_or("."))?;
-        let (file, spellings) = self.find_program(&program, &cwd);
+        let cwd = cwd.as_deref().unwrap_or(".");
+        let (file, spellings) = self.find_program(&program, &self.absolute(cwd)?);
         self.note_use(self.permissions.check_program(&spellings)?);
+        // Only now, or an extension with no grant at all could learn which folders exist.
+        let cwd = self.child_folder(cwd)?;
         let file = file.ok_or_else(|| {
             failed("ENOENT", &program, "there is no such program on the session's PATH")
         })?;

@@ -1,6 +1,7 @@
 // From an extension's source to a component. None of the extension's code runs.
 
 import { assets } from "./assets.ts";
+import { customSection } from "./binary.ts";
 import { bundle } from "./bundle.ts";
 import { type Input, sha256 } from "./inputs.ts";
 import { apparentNeeds } from "./needs.ts";
@@ -14,16 +15,6 @@ export interface Report {
   root: string;
   inputs: Input[];
   warnings: string[];
-}
-
-function leb128(value: number): Buffer {
-  const rest = value >>> 7;
-  return rest === 0 ? Buffer.of(value) : Buffer.concat([Buffer.of((value & 0x7f) | 0x80), leb128(rest)]);
-}
-
-function customSection(name: string, content: Uint8Array): Buffer {
-  const body = Buffer.concat([leb128(Buffer.byteLength(name)), Buffer.from(name), content]);
-  return Buffer.concat([Buffer.of(0), leb128(body.length), body]);
 }
 
 function jsonSection(name: string, value: object): Buffer {

@@ -9,6 +9,8 @@ import {
   build,
   type Message,
   type Plugin,
+  type TransformResult,
+  transform,
 } from "esbuild";
 import { fromMessages } from "./errors.ts";
 import { type Loading, loader } from "./loader.ts";
@@ -37,12 +39,27 @@ export const ENGINE_OPTIONS = {
   legalComments: "eof",
   // Pi ignores a project's compiler settings, and they may name files outside the package.
   tsconfigRaw: "{}",
-  // Lowering lets src/runtime/rejections.ts see every promise. The engine cannot load modules at
-  // run time, so `import()` becomes `require`.
-  supported: { "async-await": false, "async-generator": false, "for-await": false, "dynamic-import": false },
+  // The engine cannot load modules at run time, so `import()` becomes `require`.
+  supported: { "dynamic-import": false },
 } satisfies BuildOptions;
 
-const OPENING = "export default async function (carrelSandbox, require) {";
+/** Lowering these lets src/runtime/rejections.ts see every promise. */
+export const LOWERED = {
+  ...ENGINE_OPTIONS.supported,
+  "async-await": false,
+  "async-generator": false,
+  "for-await": false,
+};
+
+/** Replaces esbuild's helper for async functions with the one in src/runtime/async.ts. */
+export function withOurAsync(code: string): string {
+  return code.replace(
+    /\bvar __async\b/,
+    "var __async = (self, args, body) => carrelAsync(self, args, body), __spare",
+  );
+}
+
+const OPENING = "export default function (carrelSandbox, require) {";
 /** Has esbuild's interop helper ask the sandbox first; see `namespace` in src/runtime/lenient.ts. */
 const INTEROP =
   "var __toESM = (module, node) => carrelSandbox.namespace(module) ?? __copyToESM(module, node), __copyToESM = ";
@@ -55,7 +72,7 @@ type HelperName = keyof typeof HELPERS;
 function generated(helpers: HelperName[]): Plugin {
   const loaders = helpers.map((name) => `${name}: () => require("carrel:helper/${name}")`);
   const sources: Record<string, string> = {
-    "carrel:helpers": `carrelSandbox.provideHelpers({ ${loaders} });`,
+    "carrel:helpers": helpers.length > 0 ? `carrelSandbox.provideHelpers({ ${loaders} });` : "",
   };
   for (const name of helpers) {
     sources[`carrel:helper/${name}`] = `export { ${HELPERS[name].exports} } from "${HELPERS[name].module}";`;
@@ -70,11 +87,11 @@ function generated(helpers: HelperName[]): Plugin {
 }
 
 function entrySource({ entries, inputs }: Source): string {
-  const lines = entries.map((path, index) => {
-    const name = JSON.stringify(inputs.name(path));
-    return `import * as entry${index} from ${JSON.stringify(path)}; carrelSandbox.entries[${name}] = entry${index};`;
-  });
-  return ['import "carrel:helpers";', ...lines].join("\n");
+  const imports = entries.map((path, index) => `import * as entry${index} from ${JSON.stringify(path)};`);
+  const list = entries.map(
+    (path, index) => `{ file: ${JSON.stringify(inputs.name(path))}, exported: entry${index}.default }`,
+  );
+  return `import "carrel:helpers"; ${imports.join(" ")} carrelSandbox.entries = [${list}];`;
 }
 
 /** The file and name of an export that `message` says is missing, and that needs a stand-in. */
@@ -132,7 +149,7 @@ async function link(
       absWorkingDir: source.inputs.root,
       outfile: "bundle.js",
       platform: "node",
-      sourcemap: "external",
+      sourcemap: "inline",
       sourcesContent: false,
       metafile: true,
       logLimit: 0,
@@ -147,6 +164,14 @@ async function link(
   }
 }
 
+/** This is a pass of its own because a top-level `await` can be lowered only inside the function. */
+function lower(code: string): Promise<TransformResult> {
+  const { target } = ENGINE_OPTIONS;
+  const options = { target, supported: LOWERED, sourcemap: "external", sourcesContent: false } as const;
+  // The function is async only if it has to be.
+  return transform(code, options).catch(() => transform(code.replace("function", "async function"), options));
+}
+
 export async function bundle(source: Source, warnings: Set<string>): Promise<Bundle> {
   const { inputs } = source;
   const loading: Loading = { inputs, texts: new Map(), missingExports: new Map() };
@@ -155,7 +180,6 @@ export async function bundle(source: Source, warnings: Set<string>): Promise<Bun
   await link(source, loading, [generated([]), WITHOUT_PI, resolving]);
   const helpers = mentionedHelpers(loading.texts.values());
   const { outputFiles, metafile } = await link(source, loading, [generated(helpers), resolving]);
-  const [map, code] = outputFiles;
   const used = Object.entries(metafile.outputs["bundle.js"].inputs)
     .filter(([, { bytesInOutput }]) => bytesInOutput > 0)
     .map(([name]) => name);
@@ -163,11 +187,10 @@ export async function bundle(source: Source, warnings: Set<string>): Promise<Bun
   const ourPaths = [INSTALLED, SDK]
     .map((folder) => `${inputs.name(folder)}/`)
     .filter((path) => path.includes("/node_modules/") || path.includes("/sdk-"));
+  const { code, map } = await lower(outputFiles[0].text.replace(/^var __toESM = /m, INTEROP));
   return {
-    code: ourPaths
-      .reduce((text, path) => text.replaceAll(path, ""), code.text)
-      .replace(/^var __toESM = /m, INTEROP),
-    sourceMap: JSON.parse(map.text),
+    code: ourPaths.reduce((text, path) => text.replaceAll(path, ""), withOurAsync(code)),
+    sourceMap: JSON.parse(map),
     files: used
       .filter((name) => !/^(provided|generated):|^<stdin>$/.test(name))
       .map((name) => resolve(inputs.root, name)),

@@ -7,8 +7,9 @@ import { componentize } from "componentize-qjs";
 import { build } from "esbuild";
 import { nodePlugin, nodePrelude } from "../src/node/link.ts";
 import { BUNDLE_FILE, type SourceTable } from "../src/runtime/trace.ts";
-import { type Bundle, ENGINE_OPTIONS } from "./bundle.ts";
+import { type Bundle, ENGINE_OPTIONS, LOWERED, withOurAsync } from "./bundle.ts";
 import { BuildError } from "./errors.ts";
+import { withOneMemory } from "./one-memory.ts";
 import { SDK } from "./pi-packages.ts";
 
 function entrySource({ code, libraries }: Bundle, table: SourceTable): string {
@@ -17,20 +18,23 @@ function entrySource({ code, libraries }: Bundle, table: SourceTable): string {
       `import * as library${index} from "${name}"; provideLibrary("${name}", library${index});`,
   );
   return `
-    import "./src/runtime/rejections.ts";
+    import "./src/runtime/async.ts";
     ${nodePrelude(code)}
     import { createGuest } from "./src/guest.ts";
+    import { leaveHeadroom } from "./src/runtime/heap.ts";
     import { installTraces } from "./src/runtime/trace.ts";
     import { provideLibrary } from "./src/sandbox.ts";
     import bundle from "./${BUNDLE_FILE}";
     ${provided.join("\n")}
     installTraces(${JSON.stringify(table)});
-    export const guest = createGuest(bundle);`;
+    export const guest = createGuest(bundle);
+    leaveHeadroom();`;
 }
 
 export async function snapshot(bundle: Bundle, table: SourceTable): Promise<Uint8Array> {
   const { outputFiles } = await build({
     ...ENGINE_OPTIONS,
+    supported: LOWERED,
     stdin: { contents: entrySource(bundle, table), resolveDir: SDK },
     absWorkingDir: SDK,
     platform: "browser",
@@ -42,10 +46,15 @@ export async function snapshot(bundle: Bundle, table: SourceTable): Promise<Uint
   const folder = mkdtempSync(join(tmpdir(), "carrel-build-"));
   try {
     const jsPath = join(folder, "carrel-sdk.js");
-    writeFileSync(jsPath, outputFiles[0].text);
+    writeFileSync(jsPath, withOurAsync(outputFiles[0].text));
     writeFileSync(join(folder, BUNDLE_FILE), bundle.code);
-    const options = { witPath: join(SDK, "wit"), jsSource: outputFiles[0].text, jsPath, moduleRoot: folder };
-    return (await componentize(options)).component;
+    const options = {
+      witPath: join(SDK, "wit"),
+      jsSource: withOurAsync(outputFiles[0].text),
+      jsPath,
+      moduleRoot: folder,
+    };
+    return withOneMemory((await componentize(options)).component);
   } catch (error) {
     throw new BuildError(`the JavaScript engine refused the code: ${(error as Error).message}`);
   } finally {

@@ -1,6 +1,7 @@
 // The component's exports.
 
 import type { Context } from "carrel:extension/types@1.0.0";
+import type { ExtensionFactory } from "@earendil-works/pi-coding-agent";
 import { api } from "./pi/api.ts";
 import { endActivation } from "./pi/bus.ts";
 import { answer, type Call } from "./pi/call.ts";
@@ -10,10 +11,11 @@ import { stringify, stringifyOptional } from "./pi/json.ts";
 import { prepareArguments, runTool } from "./pi/tools.ts";
 import { runOperations } from "./pi/user-bash.ts";
 import { startInstance } from "./runtime/instance.ts";
-import { require, sandbox } from "./sandbox.ts";
+import { Native } from "./runtime/rejections.ts";
+import { type Entry, require, sandbox } from "./sandbox.ts";
 
-/** The extension's bundle: all of its top-level code. */
-export type Bundle = (carrelSandbox: typeof sandbox, requireModule: typeof require) => Promise<void>;
+/** The extension's bundle: all of its top-level code. It gives a promise if that awaits. */
+export type Bundle = (carrelSandbox: typeof sandbox, requireModule: typeof require) => unknown;
 
 const HOOKS = new Map<string, (call: Call, request: never) => unknown>([
   ["prepare-arguments", prepareArguments],
@@ -29,22 +31,25 @@ function runHook(call: Call, name: string, payload: string): unknown {
 }
 
 /** A CommonJS file that was compiled from a module has its factory one level further down. */
-function factoryOf(module: unknown): unknown {
-  const exported = (module as { default?: { default?: unknown } }).default;
-  return typeof exported === "function" ? exported : exported?.default;
+function factoryOf({ file, exported }: Entry): ExtensionFactory {
+  const factory = typeof exported === "function" ? exported : (exported as { default?: unknown })?.default;
+  if (typeof factory === "function") return factory as ExtensionFactory;
+  throw new TypeError(`${file} is not an extension: it needs \`export default function (pi) { … }\``);
 }
 
-async function activate(handle: Context, bundle: Bundle): Promise<void> {
+/**
+ * Calls the factories from `index` on, each when the last has ended. Every session pays for this,
+ * so it makes no promise unless the extension does.
+ */
+function runFactories(index: number, previous: unknown): unknown {
+  if (previous instanceof Native) return previous.then(() => runFactories(index, undefined));
+  if (index === sandbox.entries.length) return endActivation();
+  return runFactories(index + 1, factoryOf(sandbox.entries[index])(api));
+}
+
+function activate(handle: Context, bundle: Bundle): unknown {
   startInstance(handle);
-  await bundle(sandbox, require);
-  for (const [file, module] of Object.entries(sandbox.entries)) {
-    const factory = factoryOf(module);
-    if (typeof factory !== "function") {
-      throw new TypeError(`${file} is not an extension: it needs \`export default function (pi) { … }\``);
-    }
-    await factory(api);
-  }
-  endActivation();
+  return runFactories(0, bundle(sandbox, require));
 }
 
 function nothing(): void {}

@@ -9,6 +9,12 @@ import { unsupported } from "./runtime/errors.ts";
 import { context } from "./runtime/instance.ts";
 import { missing, missingModule, namespace, sharedModule } from "./runtime/lenient.ts";
 
+/** One of the extension's entry modules, and its default export. */
+export interface Entry {
+  file: string;
+  exported: unknown;
+}
+
 const libraries = new Map<string, object>();
 
 /** Puts a package that has no state of its own into the snapshot. */
@@ -48,8 +54,8 @@ export const sandbox = {
   namespace,
   notFound,
   provideHelpers,
-  /** The extension's entry modules, by file name. The bundle fills this in. */
-  entries: {} as Record<string, unknown>,
+  /** The bundle fills this in. */
+  entries: [] as Entry[],
 };
 
 declare global {

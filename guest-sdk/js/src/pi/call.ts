@@ -8,7 +8,7 @@ import { context } from "../runtime/instance.ts";
 import { observe, unlessSoon } from "../runtime/rejections.ts";
 import { type Failure, toFailure } from "../runtime/report.ts";
 
-/** An async handler that waits for nothing is done within this many jobs, and need not park. */
+/** An async handler that waits for nothing is done within this many jobs, and cannot be aborted. */
 const PROMPT_JOBS = 8;
 
 export class Call {
@@ -23,7 +23,14 @@ export class Call {
   }
 
   get signal(): AbortSignal {
-    this.#controller ??= new AbortController();
+    if (!this.#controller) {
+      this.#controller = new AbortController();
+      unlessSoon(
+        PROMPT_JOBS,
+        () => this.finished,
+        () => this.#awaitAbort(),
+      );
+    }
     return this.#controller.signal;
   }
 
@@ -43,28 +50,16 @@ export class Call {
     if (this.#parked) cancel(this.#parked.ticket, this.#parked.handle);
   }
 
-  /**
-   * A component-model task must answer by itself, and ends when it has no import under way. Another
-   * task's continuation may be what settles this call, so it waits in the host until then.
-   */
-  park(aborted = false): void {
-    if (this.finished) return;
+  #awaitAbort(): void {
     this.#parked = { ticket: newTicket(), handle: context() };
     observe(
-      wait(calls.park, { call: aborted ? 0 : this.id, ticket: this.#parked.ticket }),
+      wait(calls.park, { call: this.id, ticket: this.#parked.ticket }),
       (wake) => {
-        if (wake === "aborted" && !this.finished) this.#abort();
-        this.park(aborted || wake === "aborted");
+        if (wake === "aborted" && !this.finished) this.#controller?.abort();
       },
-      (error) => {
-        if (isRefusal(error, "stale")) this.park(aborted);
-      },
+      // A stale context can no longer be told.
+      () => {},
     );
-  }
-
-  #abort(): void {
-    this.#controller ??= new AbortController();
-    this.#controller.abort();
   }
 }
 
@@ -97,13 +92,8 @@ export function answer<Value>(
       };
       try {
         const result = run(current) as PromiseLike<unknown> | undefined;
-        if (typeof result?.then !== "function") return succeed(result);
-        observe(result, succeed, fail);
-        unlessSoon(
-          PROMPT_JOBS,
-          () => current.finished,
-          () => current.park(),
-        );
+        if (typeof result?.then === "function") observe(result, succeed, fail);
+        else succeed(result);
       } catch (thrown) {
         fail(thrown);
       }

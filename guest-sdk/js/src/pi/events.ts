@@ -35,21 +35,29 @@ export function on(event: string, handler: Handler): () => void {
   );
 }
 
-/** Remembers some fields of an event, and gives a function that collects those edited since. */
-function watchEdits(event: Fields, fields: string[]): () => Fields | undefined {
-  // Pi keeps the objects that it passed, so assigning a new one to the event changes nothing.
-  const watched = fields.map((field) => ({
-    field,
-    value: event[field],
-    before: JSON.stringify(event[field]),
-  }));
-  return () => {
-    let edits: Fields | undefined;
-    for (const { field, value, before } of watched) {
-      if (JSON.stringify(value) !== before) edits = { ...edits, [field]: value };
-    }
-    return edits;
-  };
+/** A field that may be edited in place. Pi keeps the object that it passed, so a new one is ignored. */
+interface Watched {
+  field: string;
+  value: unknown;
+  before: string;
+}
+
+function watch(event: Fields, fields: string[]): Watched[] {
+  const watched = [];
+  for (let index = 0; index < fields.length; index++) {
+    const field = fields[index];
+    watched[index] = { field, value: event[field], before: JSON.stringify(event[field]) };
+  }
+  return watched;
+}
+
+function editsOf(watched: Watched[]): Fields | undefined {
+  let edits: Fields | undefined;
+  for (let index = 0; index < watched.length; index++) {
+    const { field, value, before } = watched[index];
+    if (JSON.stringify(value) !== before) edits = { ...edits, [field]: value };
+  }
+  return edits;
 }
 
 export function handleEvent(
@@ -60,16 +68,16 @@ export function handleEvent(
 ): Answer<string | null> {
   const { notifies, editable, revive, encode = merge } = shapeOf(name);
   let event: Fields;
-  let collectEdits: (() => Fields | undefined) | undefined;
+  let watched: Watched[] | undefined;
   return answer(
     id,
     (call) => {
       event = JSON.parse(payload);
       revive?.(event, call);
-      collectEdits = editable && watchEdits(event, editable);
+      watched = editable && watch(event, editable);
       // The host may have chosen this handler just before it was removed.
       return handlers.get(handlerId)?.(event, createContext(ownContext(), call));
     },
-    (result) => (notifies ? null : stringifyOptional(encode(result, collectEdits?.(), event))),
+    (result) => (notifies ? null : stringifyOptional(encode(result, watched && editsOf(watched), event))),
   );
 }

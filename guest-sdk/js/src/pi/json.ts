@@ -4,7 +4,7 @@ export function parseOptional<Value>(json: string | null): Value | undefined {
 
 /** None for a value that JSON has no form for, such as `undefined`. */
 export function stringifyOptional(value: unknown): string | null {
-  return JSON.stringify(value) ?? null;
+  return value === undefined ? null : (JSON.stringify(value) ?? null);
 }
 
 export function stringify(value: unknown): string {

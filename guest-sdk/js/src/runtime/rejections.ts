@@ -1,5 +1,5 @@
 // Reports unhandled rejections. The engine has no hook for them, so the builder lowers every async
-// function onto the global `Promise`, and this module watches each promise that it makes.
+// function (see async.ts), and this module watches each promise that is made.
 
 import * as timers from "carrel:extension/timers@1.0.0";
 import { wait } from "./imports.ts";
@@ -7,7 +7,8 @@ import { reportError } from "./report.ts";
 
 type Callback = ((value: never) => unknown) | null | undefined;
 
-const Native = Promise;
+/** The engine's own class, whose promises are not watched unless asked. */
+export const Native: PromiseConstructor = Promise;
 const nativeThen = Native.prototype.then;
 const settled = Native.resolve();
 const handled = new WeakSet<object>();
@@ -18,11 +19,11 @@ const GRACE_JOBS = 4;
 
 /** `then`, for callbacks that cannot throw, so that their promise needs no watching. */
 export function observe<Value>(
-  promise: PromiseLike<Value>,
+  promise: Value | PromiseLike<Value>,
   fulfilled: (value: Value) => void,
   rejected: (reason: unknown) => void,
 ): void {
-  const native = promise instanceof Native ? promise : Promise.resolve(promise);
+  const native = promise instanceof Native ? promise : Native.resolve(promise);
   handled.add(native);
   nativeThen.call(native, fulfilled, rejected);
 }
@@ -52,7 +53,7 @@ function suspect(promise: object, reason: unknown): void {
     observe(wait(timers.sleep, {}, 0), reportSuspects, reportSuspects);
 }
 
-function watch<Watched extends Promise<unknown>>(promise: Watched): Watched {
+export function watch<Watched extends Promise<unknown>>(promise: Watched): Watched {
   nativeThen.call(promise, undefined, (reason) => {
     unlessSoon(
       GRACE_JOBS,

@@ -1,5 +1,6 @@
 //! Development commands. Each installs what it needs under `target/tools`.
 
+mod javascript;
 mod steps;
 mod tools;
 

@@ -4,6 +4,7 @@ use std::time::Instant;
 
 use anyhow::{Result, bail};
 
+use crate::javascript;
 use crate::tools::{Run, Tools};
 
 /// A step asks [`Tools`] for whatever it needs, so that it also works when run alone.
@@ -13,7 +14,10 @@ type Step = (&'static str, &'static str, fn(&Tools) -> Result<()>);
 const STEPS: &[Step] = &[
     ("rustfmt", "formatting of every Rust workspace", rustfmt),
     ("ruff", "formatting and lints of all Python", ruff),
+    ("biome", "formatting and lints of all JavaScript and TypeScript", javascript::biome),
+    ("tsc", "types of the JavaScript SDK", javascript::types),
     ("rust", "tests of the library and the command, with real guests", rust),
+    ("javascript", "tests of the JavaScript SDK and its Node layer", javascript::test),
     ("clippy", "lints of the host's workspace", clippy),
 ];
 

@@ -102,7 +102,6 @@ impl Tools {
     }
 
     /// Installs the locked dependencies of the npm package in `folder`.
-    #[allow(dead_code, reason = "for the steps of npm packages")]
     pub(crate) fn npm_packages(&self, folder: &str) -> Result<()> {
         self.node()?;
         let package = self.root.join(folder);

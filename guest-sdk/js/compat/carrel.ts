@@ -1,0 +1,42 @@
+// The `carrel` binary, as the comparison uses it.
+
+import { execFile } from "node:child_process";
+import { realpathSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { SDK } from "../builder/pi-packages.ts";
+import type { Example } from "./examples.ts";
+import type { Workspace } from "./workspace.ts";
+
+export const CHECKOUT: string = join(SDK, "../..");
+export const BRIDGE: string = join(CHECKOUT, "host/node");
+
+export const CARREL_VARIABLES = {
+  CARREL_BIN: process.env.CARREL_BIN ?? join(CHECKOUT, "target/debug/carrel"),
+  CARREL_CACHE_DIR: process.env.CARREL_CACHE_DIR ?? join(CHECKOUT, "target/test-cache"),
+};
+
+/** Without a scope these reach everything, so a scenario must say what it needs of them. */
+const UNBOUNDED = ["fs.read", "fs.write", "exec", "env", "net"];
+
+/** Builds the example, and gives what `carrel inspect` says it needs, with its scenario's grants. */
+export async function grantsOf({ path, scenario }: Example): Promise<string[]> {
+  const env = { ...process.env, ...CARREL_VARIABLES };
+  const { stdout } = await promisify(execFile)(env.CARREL_BIN, ["inspect", "--json", path], { env });
+  const needs: { grant: string }[] = JSON.parse(stdout).needs;
+  const bounded = needs.map(({ grant }) => grant).filter((grant) => !UNBOUNDED.includes(grant));
+  return [...new Set([...bounded, ...(scenario?.allow ?? [])])].sort();
+}
+
+export function resolved(grants: string[]): string[] {
+  return grants.map((grant) => grant.replace(/=\$TMPDIR$/, `=${realpathSync(tmpdir())}`));
+}
+
+/** Makes the example the only extension in the workspace's configuration. */
+export function configure(workspace: Workspace, { name, path }: Example, grants: string[]): void {
+  const file = join(workspace.home, "carrel.toml");
+  const [source, allow] = [path, resolved(grants)].map((value) => JSON.stringify(value));
+  writeFileSync(file, `[extensions.${name}]\nsource = ${source}\nallow = ${allow}\n`);
+  Object.assign(workspace.variables, CARREL_VARIABLES, { CARREL_CONFIG: file });
+}

@@ -1,0 +1,85 @@
+// The extensions under test. They are read where npm installed them.
+
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { INSTALLED, PI, SDK } from "../builder/pi-packages.ts";
+import type { Scenario } from "./scenario.ts";
+import { COMMANDS } from "./scenarios/commands.ts";
+import { CONVERSATION } from "./scenarios/conversation.ts";
+import { SEMANTICS } from "./scenarios/semantics.ts";
+import { TODO_PACKAGE, TOOLS } from "./scenarios/tools.ts";
+
+export interface Example {
+  name: string;
+  path: string;
+  scenario?: Scenario;
+  /** Whether it does its work without a terminal, a provider of its own or native code. */
+  headless: boolean;
+  /** Why it is known not to load as in Pi. Any other miss fails the run. */
+  loadMiss?: string;
+  behaviourMiss?: string;
+}
+
+const SCENARIOS = { ...COMMANDS, ...CONVERSATION, ...TOOLS };
+
+const PROVIDER = "Providers are not offered, since keys stay with the agent.";
+const TRUST = "No grant allows `project_trust`, which would unlock a project's own code.";
+
+const LOAD_MISSES: Record<string, string> = {
+  "custom-provider-anthropic": PROVIDER,
+  "custom-provider-gitlab-duo": PROVIDER,
+  "jev-router": "Virtual models are not offered.",
+  gondolin: "It needs a virtual-machine package that is not installed, so Pi does not load it either.",
+  "project-trust": TRUST,
+};
+
+const BEHAVIOUR_MISSES: Record<string, string> = {
+  "dynamic-resources":
+    "It names files beside its source. They are inside the component, where Pi cannot read them.",
+  "mac-system-theme":
+    "Its only effect is the terminal's theme, so no scenario tells it from an empty extension.",
+  notify: "It writes control sequences to the terminal, which Carrel removes.",
+  "project-trust": TRUST,
+  "working-message-test": "It shows only in a terminal, so no scenario tells it from an empty extension.",
+};
+
+const FOLDER = join(PI, "examples/extensions");
+
+/** Pi takes a folder that has `prompts` in it for a package, and would overlook its index. */
+function pathOf(path: string): string {
+  return existsSync(join(path, "prompts")) ? join(path, "index.ts") : path;
+}
+
+export const EXAMPLES: Example[] = readdirSync(FOLDER, { withFileTypes: true })
+  .filter((entry) => entry.isDirectory() || entry.name.endsWith(".ts"))
+  .map((entry) => {
+    const name = entry.name.replace(/\.ts$/, "");
+    return {
+      name,
+      path: pathOf(join(FOLDER, entry.name)),
+      scenario: SCENARIOS[name],
+      headless: name in SCENARIOS || name in BEHAVIOUR_MISSES,
+      loadMiss: LOAD_MISSES[name],
+      behaviourMiss: BEHAVIOUR_MISSES[name],
+    };
+  })
+  .sort((left, right) => (left.name < right.name ? -1 : 1));
+
+/** A published package, and an extension of our own. They are checked alike, and counted apart. */
+export const OTHERS: Example[] = [
+  {
+    name: "rpiv-todo",
+    path: join(INSTALLED, "@juicesharp/rpiv-todo"),
+    scenario: TODO_PACKAGE,
+    headless: true,
+  },
+  {
+    name: "semantics",
+    path: join(SDK, "compat/extensions/semantics.js"),
+    scenario: SEMANTICS,
+    headless: true,
+  },
+];
+
+/** What `cargo xtask test` runs: a gate with a dialog, Pi's tool factories, and the two above. */
+export const QUICK: string[] = ["permission-gate", "ssh", "rpiv-todo", "semantics"];

@@ -1,0 +1,60 @@
+// A scratch home and working folder, so that Pi sees nothing of the user's.
+
+import { execFileSync } from "node:child_process";
+import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, join } from "node:path";
+import { PI } from "../builder/pi-packages.ts";
+
+export const PI_CLI = join(PI, "dist/bundle/cli.js");
+
+const SETTINGS = {
+  defaultProvider: "scripted",
+  defaultModel: "first",
+  cacheWarming: "off",
+  retry: { enabled: false },
+  compaction: { keepRecentTokens: 1 },
+};
+
+export class Workspace {
+  readonly home = realpathSync(mkdtempSync(join(tmpdir(), "carrel-compat-")));
+  readonly cwd = join(this.home, "project");
+  readonly variables: NodeJS.ProcessEnv = {
+    HOME: this.home,
+    PATH: [join(this.home, "bin"), process.env.PATH].join(delimiter),
+    PI_OFFLINE: "1",
+    PI_SKIP_VERSION_CHECK: "1",
+  };
+
+  constructor(modelUrl: string) {
+    const agent = join(this.home, ".pi/agent");
+    for (const folder of [agent, this.cwd, join(this.home, "bin")]) mkdirSync(folder, { recursive: true });
+    const provider = (...ids: string[]) => ({
+      baseUrl: modelUrl,
+      api: "openai-completions",
+      apiKey: "scripted",
+      models: ids.map((id) => ({ id })),
+    });
+    // custom-compaction asks for this model by name.
+    const providers = { scripted: provider("first", "second"), google: provider("gemini-2.5-flash") };
+    writeFileSync(join(agent, "models.json"), JSON.stringify({ providers }));
+    writeFileSync(join(agent, "settings.json"), JSON.stringify(SETTINGS));
+    writeFileSync(join(this.home, ".gitconfig"), "[user]\nname = Test\nemail = test@example.com\n");
+    writeFileSync(join(this.home, "bin/pi"), `#!/bin/sh\nexec '${process.execPath}' '${PI_CLI}' "$@"\n`, {
+      mode: 0o755,
+    });
+  }
+
+  shell(script: string): string {
+    return execFileSync("sh", ["-ec", script], {
+      cwd: this.cwd,
+      env: this.variables,
+      encoding: "utf8",
+      stdio: "pipe",
+    });
+  }
+
+  remove(): void {
+    rmSync(this.home, { recursive: true, force: true });
+  }
+}

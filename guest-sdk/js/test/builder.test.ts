@@ -1,0 +1,102 @@
+import assert from "node:assert/strict";
+import { existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { test } from "node:test";
+import { sectionsOf } from "../builder/binary.ts";
+import { carrel, folderWith, run } from "./carrel.ts";
+
+function refusal(source) {
+  const { status, stderr } = carrel(["build", source]);
+  assert.notEqual(status, 0);
+  return stderr;
+}
+
+test("a syntax error gives file, line and column, however the file was saved", () => {
+  const text = 'const é = "é";\n\nconst ü = "ü" oops;\n';
+  const savings = [text, `\ufeff${text.replaceAll("\n", "\r\n")}`, Buffer.from(`\ufeff${text}`, "utf16le")];
+  for (const saved of savings) {
+    const folder = folderWith({ "index.ts": 'import "./lib/broken.ts";', "lib/broken.ts": saved });
+    assert.match(refusal(folder), /lib\/broken\.ts:3:15: Expected ";" but found "oops"/);
+  }
+});
+
+test("a build reads nothing outside the package and its dependencies", () => {
+  const outer = folderWith({
+    "secret.json": '"hunter2"',
+    "climbs/index.ts": 'export { default } from "../secret.json";',
+    "links/index.ts": 'export { default } from "./data.json";',
+    "hides/index.ts": 'export { default } from "leaky";',
+    "hides/node_modules/leaky/package.json": '{"main": "../../../secret.json"}',
+  });
+  symlinkSync(join(outer, "secret.json"), join(outer, "links/data.json"));
+  for (const name of ["climbs", "links", "hides"]) {
+    assert.match(refusal(join(outer, name)), /secret\.json is outside the extension's package/);
+  }
+});
+
+test("a package that cannot be understood is refused with the cause", () => {
+  const cases = [
+    ["{", /package\.json is not valid JSON/],
+    ["{}", /there is no extension in it; add an index\.ts/],
+    ['{"pi": {"extensions": "a.ts"}}', /must be a list of paths/],
+    ['{"pi": {"extensions": ["gone.ts"]}}', /names gone\.ts, which does not exist/],
+  ];
+  for (const [settings, message] of cases) {
+    assert.match(refusal(folderWith({ "package.json": settings })), message);
+  }
+});
+
+/** Counts the memories that a component or module defines, at any depth. */
+function memories(binary) {
+  const isModule = binary[6] === 0;
+  const counts = sectionsOf(binary).map(({ id, body }) => {
+    if (isModule) return id === 5 ? body[0] : 0;
+    return id === 1 || id === 4 ? memories(body) : 0;
+  });
+  return counts.reduce((sum, count) => sum + count, 0);
+}
+
+test("a Pi package", async (t) => {
+  const marker = join(folderWith(), "ran");
+  const scripts = { prepare: `touch ${marker}`, postinstall: `touch ${marker}` };
+  const command = (name, text) =>
+    `export default (pi) => pi.registerCommand("${name}", { handler: async (_, ctx) => ctx.ui.notify(${text}) });`;
+  const folder = folderWith({
+    "package.json": JSON.stringify({ scripts, pi: { extensions: ["src/*.ts", "!src/off.ts"] } }),
+    "src/first.ts": `import { word } from "words"; ${command("first", "word")}`,
+    "src/second.ts": `
+      import { readFileSync, writeFileSync } from "node:fs";
+      if (process.env.MARK) writeFileSync(${JSON.stringify(marker)}, "");
+      const text = await Promise.resolve(readFileSync(new URL("../prompt.md", import.meta.url), "utf8"));
+      ${command("second", "text")}`,
+    "src/off.ts": "this is not TypeScript",
+    "prompt.md": "from a file",
+    "node_modules/words/package.json": JSON.stringify({ scripts }),
+    "node_modules/words/index.js": 'exports.word = "from npm";',
+  });
+  const output = join(folder, "out.wasm");
+  const withoutNode = { PATH: "/nonexistent" };
+
+  await t.test("is built without running any of it", () => {
+    const { status, stderr } = carrel(["build", folder, "-o", output], { env: { MARK: "1" } });
+    assert.equal(status, 0, stderr);
+    assert.ok(!existsSync(marker));
+  });
+  await t.test("becomes a component with one memory and no path of the machine", () => {
+    assert.equal(memories(readFileSync(output)), 1);
+    assert.ok(!readFileSync(output).includes(folder));
+  });
+  await t.test("shows what it appears to need", () => {
+    const { needs } = JSON.parse(carrel(["inspect", "--json", folder]).stdout);
+    assert.deepEqual(needs.map(({ grant }) => grant).sort(), ["env=MARK", "fs.read", "fs.write", "ui"]);
+  });
+  await t.test("runs from the cache without Node, with its dependencies and files", () => {
+    const { notices, stderr } = run(folder, ["/first", "/second"], { env: withoutNode });
+    assert.deepEqual(notices, ["from npm", "from a file"], stderr);
+  });
+  await t.test("is built again once a dependency changes", () => {
+    writeFileSync(join(folder, "node_modules/words/index.js"), "exports.word = ;");
+    assert.match(refusal(folder), /node_modules\/words\/index\.js:1:16/);
+    assert.match(run(folder, [], { env: withoutNode }).stderr, /install Node 20 or later/);
+  });
+});

@@ -1,5 +1,24 @@
 //! What the tests share.
+//!
+//! Most tests script the probe, a guest that calls any import it is told to:
+//!
+//! ```ignore
+//! let fixture = Probe::new().allow(["session.read"]).open().await;
+//! assert_eq!(fixture.step(json!(["session.get-session-name"])).await, json!({"ok": null}));
+//! ```
+//!
+//! `tests/guests/probe/src/lib.rs` lists its steps.
 
+mod agent;
 mod build;
+mod fixture;
+mod probe;
+mod setup;
+mod wait;
 
+pub(crate) use self::agent::*;
 pub(crate) use self::build::*;
+pub(crate) use self::fixture::*;
+pub(crate) use self::probe::*;
+pub(crate) use self::setup::*;
+pub(crate) use self::wait::*;

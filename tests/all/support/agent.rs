@@ -1,0 +1,227 @@
+//! An agent that notes all that extensions do to it, and lets the test play the user.
+
+use std::collections::{HashMap, VecDeque};
+
+use carrel_host::{
+    Agent, AgentError, Answer, Dialog, Extension, Failure, FlagValue, MemoryAgent, Message,
+    ModelRequest, Notice, QueuedTurn, Report, Selection, SessionInfo, ToolCall, ToolResult,
+    async_trait,
+};
+use parking_lot::{Mutex, MutexGuard};
+use serde_json::{Value, json};
+use tokio::sync::oneshot;
+
+use super::{eventually, soon};
+
+pub(crate) struct TestAgent {
+    memory: MemoryAgent,
+    seen: Mutex<Seen>,
+    questions: Mutex<VecDeque<Question>>,
+    turns: Mutex<VecDeque<QueuedTurn>>,
+    /// By extension.
+    scripts: Mutex<HashMap<String, Value>>,
+    next_build: Mutex<Option<Vec<Extension>>>,
+}
+
+/// Everything in the order that it came.
+#[derive(Debug, Default)]
+pub(crate) struct Seen {
+    pub(crate) reports: Vec<Report>,
+    pub(crate) notices: Vec<(String, Notice)>,
+    pub(crate) dialogs: Vec<(String, Dialog)>,
+    pub(crate) messages: Vec<Message>,
+    pub(crate) published: Vec<(String, Value)>,
+    pub(crate) progress: Vec<Value>,
+    /// Calls of the agent's own tools, which got past the gates.
+    pub(crate) tool_calls: Vec<ToolCall>,
+    pub(crate) model_requests: Vec<ModelRequest>,
+    /// `abort` and `shutdown`.
+    pub(crate) requests: Vec<&'static str>,
+}
+
+/// A dialog that is open.
+pub(crate) struct Question(oneshot::Sender<Answer>);
+
+impl Question {
+    pub(crate) fn answer(self, answer: Answer) {
+        self.0.send(answer).expect("the dialog is still open");
+    }
+
+    pub(crate) fn approve(self) {
+        self.answer(Answer::Confirmed(true));
+    }
+
+    pub(crate) async fn withdrawn(mut self) {
+        soon(self.0.closed()).await;
+    }
+}
+
+/// A memory with a user, the tool `bash` and two models, for the session with this id.
+pub(crate) fn memory(id: &str) -> MemoryAgent {
+    let mut info = SessionInfo::default();
+    (info.id, info.has_ui) = (id.to_owned(), true);
+    let model = |id| json!({"provider": "acme", "id": id, "name": id, "headers": {"key": "hush"}});
+    MemoryAgent::new()
+        .with_info(info)
+        .with_tools(vec![json!({"name": "bash", "description": "Runs it", "parameters": {}})])
+        .with_models(vec![model("small"), model("large")])
+}
+
+impl TestAgent {
+    pub(crate) fn new(memory: MemoryAgent) -> TestAgent {
+        TestAgent {
+            memory,
+            seen: Mutex::default(),
+            questions: Mutex::default(),
+            turns: Mutex::default(),
+            scripts: Mutex::default(),
+            next_build: Mutex::default(),
+        }
+    }
+
+    pub(crate) fn seen(&self) -> MutexGuard<'_, Seen> {
+        self.seen.lock()
+    }
+
+    /// What the probe of this name runs when it is next activated.
+    pub(crate) fn set_script(&self, extension: &str, script: Value) {
+        self.scripts.lock().insert(extension.to_owned(), script);
+    }
+
+    /// What reloads load from now on.
+    pub(crate) fn set_next_build(&self, extensions: Vec<Extension>) {
+        *self.next_build.lock() = Some(extensions);
+    }
+
+    /// The lines that extensions have logged or printed.
+    pub(crate) fn lines(&self) -> Vec<String> {
+        let line = |report: &Report| match report {
+            Report::Log { text, .. } => Some(text.clone()),
+            _ => None,
+        };
+        self.seen().reports.iter().filter_map(line).collect()
+    }
+
+    /// What probes have logged with the step `log`, as a JSON array.
+    pub(crate) fn logged(&self) -> Value {
+        self.lines().iter().filter_map(|line| serde_json::from_str::<Value>(line).ok()).collect()
+    }
+
+    /// The failures reported, with those that left an extension out.
+    pub(crate) fn failures(&self) -> Vec<Failure> {
+        let failure = |report: &Report| match report {
+            Report::Failure(failure) | Report::LeftOut(failure) => Some(failure.clone()),
+            _ => None,
+        };
+        self.seen().reports.iter().filter_map(failure).collect()
+    }
+
+    /// Waits for the first failure.
+    pub(crate) async fn failure(&self) -> Failure {
+        eventually(|| !self.failures().is_empty()).await;
+        self.failures().remove(0)
+    }
+
+    /// The texts of the notifications shown.
+    pub(crate) fn notifications(&self) -> Vec<String> {
+        let text = |(_, notice): &(String, Notice)| match notice {
+            Notice::Notify { text, .. } => Some(text.clone()),
+            _ => None,
+        };
+        self.seen().notices.iter().filter_map(text).collect()
+    }
+
+    /// The entries of the session that is open.
+    pub(crate) async fn history(&self) -> Vec<Value> {
+        let entries = self.entries(Selection::All).await.unwrap();
+        entries.iter().map(|entry| json!(entry)).collect()
+    }
+
+    /// Waits for the next dialog.
+    pub(crate) async fn question(&self) -> Question {
+        eventually(|| !self.questions.lock().is_empty()).await;
+        self.questions.lock().pop_front().unwrap()
+    }
+
+    /// Waits for the next turn that an extension asks for.
+    pub(crate) async fn queued_turn(&self) -> QueuedTurn {
+        eventually(|| !self.turns.lock().is_empty()).await;
+        self.turns.lock().pop_front().unwrap()
+    }
+}
+
+#[async_trait]
+impl Agent for TestAgent {
+    fn memory(&self) -> &MemoryAgent {
+        &self.memory
+    }
+
+    fn report(&self, report: Report) {
+        self.seen().reports.push(report);
+    }
+
+    fn flag(&self, extension: &str, name: &str) -> Option<FlagValue> {
+        match self.scripts.lock().get(extension) {
+            Some(script) if name.starts_with("probe-script-") => {
+                Some(FlagValue::Text(script.to_string()))
+            }
+            _ => self.memory.flag(extension, name),
+        }
+    }
+
+    async fn send_message(
+        &self,
+        _: &str,
+        message: Message,
+        turn: Option<QueuedTurn>,
+    ) -> Result<(), AgentError> {
+        self.memory.record(message.to_entry())?;
+        self.seen().messages.push(message);
+        self.turns.lock().extend(turn);
+        Ok(())
+    }
+
+    /// `bash` gives its command back as its output.
+    async fn run_tool(&self, call: &ToolCall) -> Result<ToolResult, AgentError> {
+        self.seen().tool_calls.push(call.clone());
+        Ok(ToolResult::text(call.input["command"].as_str().unwrap_or_default()))
+    }
+
+    fn progress(&self, _: &str, partial: &Value) {
+        self.seen().progress.push(partial.clone());
+    }
+
+    async fn ask(&self, extension: &str, dialog: Dialog) -> Result<Answer, AgentError> {
+        let (sender, answer) = oneshot::channel();
+        self.seen().dialogs.push((extension.to_owned(), dialog));
+        self.questions.lock().push_back(Question(sender));
+        Ok(answer.await.unwrap_or(Answer::Dismissed))
+    }
+
+    fn show(&self, extension: &str, notice: Notice) -> Result<(), AgentError> {
+        self.seen().notices.push((extension.to_owned(), notice));
+        Ok(())
+    }
+
+    fn publish(&self, _: &str, channel: &str, data: &Value) {
+        self.seen().published.push((channel.to_owned(), data.clone()));
+    }
+
+    async fn call_model(&self, _: &str, request: ModelRequest) -> Result<Value, AgentError> {
+        self.seen().model_requests.push(request);
+        Ok(json!({"role": "assistant", "content": [{"type": "text", "text": "an answer"}]}))
+    }
+
+    async fn reload_extensions(&self) -> Result<Option<Vec<Extension>>, AgentError> {
+        Ok(self.next_build.lock().clone())
+    }
+
+    fn abort(&self) {
+        self.seen().requests.push("abort");
+    }
+
+    fn shutdown(&self) -> Result<(), AgentError> {
+        self.seen().requests.push("shutdown");
+        Ok(())
+    }
+}

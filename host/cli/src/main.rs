@@ -4,6 +4,12 @@ mod build;
 mod bundle;
 mod commands;
 mod config;
+mod console;
+mod loading;
+mod play;
+mod recording;
+mod review;
+mod selection;
 mod text;
 
 use std::process::ExitCode;
@@ -20,12 +26,16 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    // Ahead of the parser, so that help and completions know nothing of it.
+    if std::env::args_os().nth(1).is_some_and(|word| word == loading::COMPILER_COMMAND) {
+        return carrel_host::run_compiler();
+    }
     let cli = Cli::parse();
     if let Ok(filter) = EnvFilter::try_from_env("CARREL_LOG") {
         tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).init();
     }
     run(cli).unwrap_or_else(|error| {
-        eprintln!("error: {error:#}");
+        eprintln!("error: {}", carrel_host::printable(&format!("{error:#}")));
         ExitCode::FAILURE
     })
 }

@@ -1,37 +1,57 @@
 //! Text for people.
 
-/// `text` with everything that could act on a terminal, or reorder what is around it, escaped.
-/// Line breaks and tabs stay.
-pub(crate) fn printable(text: &str) -> String {
-    escape(text, &['\n', '\t'])
-}
+use serde_json::Value;
 
-/// As [`printable`], on one line.
-pub(crate) fn one_line(text: &str) -> String {
-    escape(text, &[])
-}
-
-fn escape(text: &str, kept: &[char]) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for character in text.chars() {
-        let reorders = matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-        if (character.is_control() || reorders) && !kept.contains(&character) {
-            shown.extend(character.escape_default());
-        } else {
-            shown.push(character);
+/// The text of a message's or result's content, which is a string or a list of parts.
+pub(crate) fn text_of(content: &Value) -> String {
+    match content {
+        Value::Array(parts) => {
+            parts.iter().filter_map(|part| part["text"].as_str()).collect::<Vec<_>>().join("\n")
         }
+        other => other.as_str().unwrap_or_default().to_owned(),
     }
-    shown
 }
 
-/// The one of `names` that is most like `name`.
-pub(crate) fn nearest<'a>(name: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+/// The end of a sentence which says that `name` is not among `names`.
+pub(crate) fn suggestion<'a>(name: &str, names: impl Iterator<Item = &'a str>) -> String {
     let name = name.to_lowercase();
     let likeness = |other: &str| strsim::jaro_winkler(other, &name);
-    names.max_by(|left, right| likeness(left).total_cmp(&likeness(right)))
+    let nearest = names.max_by(|left, right| likeness(left).total_cmp(&likeness(right)));
+    nearest.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default()
 }
 
-/// The end of a sentence that says `name` is not among `names`.
-pub(crate) fn suggestion<'a>(name: &str, names: impl Iterator<Item = &'a str>) -> String {
-    nearest(name, names).map(|name| format!("; did you mean `{name}`?")).unwrap_or_default()
+/// A number with its noun, whose plural is regular.
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// `word` as a shell would need it.
+pub(crate) fn quoted(word: &str) -> String {
+    let is_plain = |character: char| character.is_alphanumeric() || "-_./=:@+,".contains(character);
+    if word.chars().all(is_plain) {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}
+
+/// `text` as indented lines that fit a small terminal, but for words that are longer.
+pub(crate) fn wrapped(text: &str, indent: usize) -> String {
+    const WIDTH: usize = 80;
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split_whitespace() {
+        match lines.last_mut() {
+            Some(line) if line.chars().count() + word.chars().count() < WIDTH => {
+                line.extend([" ", word]);
+            }
+            _ => lines.push(" ".repeat(indent) + word),
+        }
+    }
+    lines.join("\n")
+}
+
+/// As `println!`, but a reader that has gone, as `head` does, is not a reason to panic.
+pub(crate) fn say(text: impl std::fmt::Display) {
+    use std::io::Write;
+    writeln!(std::io::stdout(), "{text}").ok();
 }

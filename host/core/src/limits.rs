@@ -276,7 +276,9 @@ impl Limits {
         Duration::from_millis(self.get(limit).min(TEN_YEARS))
     }
 
-    pub(crate) fn over(&self, base: &Limits) -> Limits {
+    /// These limits, with those of `base` where they set none.
+    #[must_use]
+    pub fn over(&self, base: &Limits) -> Limits {
         Limits(std::array::from_fn(|index| self.0[index].or(base.0[index])))
     }
 

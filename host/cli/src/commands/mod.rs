@@ -1,22 +1,38 @@
 //! The subcommands, one to a file. Each has its `Arguments` and an `async fn run`.
 
+mod add;
 mod build;
 mod completions;
+mod inspect;
+mod list;
 mod new;
 mod paths;
+mod remove;
+mod run;
 mod wit;
 
 use std::io::{self, Write};
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
+    /// Try extensions without a model, on typed lines or a recorded Pi session
+    Run(run::Arguments),
     /// Start an extension that has a gate, a tool, a command and a test
     New(new::Arguments),
     /// Build an extension's source into a component
     Build(build::Arguments),
+    /// Show what an extension is and what it asks for, running none of it
+    Inspect(inspect::Arguments),
+    /// Review an extension, grant what it asks for, and pin its content
+    Add(add::Arguments),
+    /// Show the extensions that have been added
+    List(list::Arguments),
+    /// Take an extension out of the configuration
+    Remove(remove::Arguments),
     /// Show the contract between Carrel and an extension
     Wit(wit::Arguments),
     /// Print a script that completes these commands in a shell
@@ -28,12 +44,30 @@ pub(crate) enum Command {
 impl Command {
     pub(crate) async fn run(self) -> Result<ExitCode> {
         match self {
+            Command::Run(arguments) => run::run(arguments).await,
+            Command::Inspect(arguments) => inspect::run(arguments).await,
+            Command::Add(arguments) => add::run(arguments).await,
+            Command::List(arguments) => list::run(arguments).await,
+            Command::Remove(arguments) => remove::run(arguments).await,
             Command::New(arguments) => new::run(arguments).await,
             Command::Build(arguments) => build::run(arguments).await,
             Command::Wit(arguments) => wit::run(arguments).await,
             Command::Completions(arguments) => completions::run(arguments).await,
             Command::Paths => paths::run().await,
         }
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct ConfigOption {
+    /// The configuration [default: $CARREL_CONFIG, or else carrel.toml in the folder that `carrel paths` shows]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+impl ConfigOption {
+    pub(crate) fn path(&self) -> Option<&Path> {
+        self.config.as_deref()
     }
 }
 

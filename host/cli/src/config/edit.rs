@@ -6,7 +6,7 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
-use carrel_host::{Grant, Grants};
+use carrel_host::{Digest, Grant, Grants};
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
 
 use super::{Config, FORMAT, SavedText, parse};
@@ -17,7 +17,7 @@ pub(crate) struct Addition<'a> {
     pub(crate) name: &'a str,
     /// Absolute.
     pub(crate) source: &'a Path,
-    pub(crate) digest: &'a str,
+    pub(crate) digest: Digest,
     /// Added to any that the extension has.
     pub(crate) grants: &'a Grants,
 }
@@ -47,7 +47,7 @@ pub(crate) fn add(path: &Path, addition: &Addition<'_>) -> Result<()> {
             let source = if source == Path::new("") { Path::new(".") } else { source };
             set(table, "source", source.to_str().context("the extension's path is not UTF-8")?);
         }
-        set(table, "digest", addition.digest);
+        set(table, "digest", &addition.digest.to_string());
         extend(table, "allow", old.grants.allowed(), addition.grants.allowed());
         extend(table, "deny", old.grants.denied(), addition.grants.denied());
         Ok(())

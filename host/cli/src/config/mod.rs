@@ -11,8 +11,7 @@ use std::path::{self, Path, PathBuf};
 use std::{env, fs, io};
 
 use anyhow::{Context, Result, bail};
-use carrel_host::folders;
-use carrel_host::{Grants, Limits};
+use carrel_host::{Digest, Grants, Limits, folders};
 
 pub(crate) use self::edit::{Addition, add, remove};
 
@@ -25,6 +24,8 @@ pub(crate) struct Config {
     pub(crate) path: PathBuf,
     /// For the host, and for each extension that does not set its own.
     pub(crate) limits: Limits,
+    pub(crate) max_instances: Option<u32>,
+    pub(crate) memory_budget: Option<u64>,
     /// In the file's order, which is the order of their handlers.
     pub(crate) extensions: Vec<ExtensionConfig>,
 }
@@ -39,11 +40,14 @@ pub(crate) struct ExtensionConfig {
     pub(crate) grants: Grants,
     /// Unless this is set, it follows from what the extension may do.
     pub(crate) required: Option<bool>,
-    /// `sha256:` and 64 digits. Any other content is refused.
-    pub(crate) digest: Option<String>,
+    /// Any other content is refused.
+    pub(crate) digest: Option<Digest>,
     pub(crate) limits: Limits,
     /// Whether the programs that it runs are left unconfined.
     pub(crate) unconfined: bool,
+    /// Whether the user named it on the command line, and so wants it built and loaded or else an
+    /// error. Never set by the file.
+    pub(crate) named: bool,
 }
 
 impl Config {
@@ -73,6 +77,16 @@ impl Config {
     pub(crate) fn extension(&self, name: &str) -> Option<&ExtensionConfig> {
         self.extensions.iter().find(|extension| extension.name == name)
     }
+
+    /// The position of the extension that `argument` stands for: by its source, or, if there is no
+    /// such file, by its name.
+    pub(crate) fn position(&self, argument: &Path) -> Option<usize> {
+        let file = fs::canonicalize(argument).ok();
+        self.extensions.iter().position(|extension| match &file {
+            Some(file) => fs::canonicalize(&extension.source).is_ok_and(|source| source == *file),
+            None => argument == Path::new(&extension.name),
+        })
+    }
 }
 
 fn chosen(option: Option<&Path>) -> Option<PathBuf> {
@@ -82,17 +96,30 @@ fn chosen(option: Option<&Path>) -> Option<PathBuf> {
 
 /// Says what is wrong with a name for an extension, if anything is.
 pub(crate) fn check_name(name: &str) -> Result<(), &'static str> {
-    let is_allowed = |character: char| {
-        character.is_alphanumeric()
-            || matches!(character, '-' | '_' | '.' | ' ' | '\u{300}'..='\u{36f}')
-    };
     let is_tidy = name.trim() == name && !name.starts_with('.') && (1..=100).contains(&name.len());
-    if is_tidy && name.chars().all(is_allowed) {
+    if is_tidy && name.chars().all(is_in_names) {
         return Ok(());
     }
     Err(
         "a name is up to 100 letters, digits, spaces, `-`, `_` and `.`, and does not start with `.`",
     )
+}
+
+/// A name for the extension at an absolute path: its file's, or its folder's where that says more.
+pub(crate) fn name_for(source: &Path) -> String {
+    const GENERIC: [&str; 7] = ["index", "main", "lib", "src", "dist", "extension", "Cargo"];
+    let first = if source.is_dir() { source.file_name() } else { source.file_stem() };
+    let names = first.into_iter().chain(source.ancestors().skip(1).filter_map(Path::file_name));
+    let name = names.map(|name| name.to_string_lossy()).find(|name| !GENERIC.contains(&&**name));
+    let name = name.unwrap_or_default().replace(|character| !is_in_names(character), "-");
+    let name = name[..name.floor_char_boundary(90)].trim_matches(['.', ' ']);
+    if name.is_empty() { "extension" } else { name }.to_owned()
+}
+
+fn is_in_names(character: char) -> bool {
+    // The range is of accents, which macOS stores apart from their letters.
+    character.is_alphanumeric()
+        || matches!(character, '-' | '_' | '.' | ' ' | '\u{300}'..='\u{36f}')
 }
 
 /// A file's text in plain form, and how to save it again as the user's editor did.

@@ -5,13 +5,13 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
-use carrel_host::{Grant, Grants, Limit, Limits};
+use carrel_host::{Digest, Grant, Grants, Limit, Limits, single_line};
 use toml_edit::{Document, Item, Key, Value};
 
 use super::{Config, ExtensionConfig, FORMAT, check_name};
-use crate::text::{nearest, one_line};
+use crate::text::suggestion;
 
-const TOP_KEYS: &[&str] = &["format", "limits", "extensions"];
+const TOP_KEYS: &[&str] = &["format", "max-instances", "memory-budget", "limits", "extensions"];
 const EXTENSION_KEYS: &[&str] =
     &["source", "allow", "deny", "required", "digest", "limits", "confine"];
 
@@ -36,7 +36,7 @@ pub(super) fn config(text: &str, path: PathBuf) -> Result<Config> {
     let Err(Problem { span, message }) = outcome else { return Ok(config) };
     let before = text.bytes().take(span.map_or(0, |span| span.start));
     let line = before.filter(|&byte| byte == b'\n').count() + 1;
-    Err(anyhow!("{}: line {line}: {}", config.path.display(), one_line(&message)))
+    Err(anyhow!("{}: line {line}: {}", config.path.display(), single_line(&message)))
 }
 
 fn top_level(root: &Item, config: &mut Config) -> Result<(), Problem> {
@@ -52,6 +52,17 @@ fn top_level(root: &Item, config: &mut Config) -> Result<(), Problem> {
     for field in fields(root) {
         match field.key.get() {
             "format" => {}
+            "max-instances" => {
+                let count = field.item.as_integer().and_then(|count| count.try_into().ok());
+                let count = count.filter(|&count| count > 0);
+                config.max_instances =
+                    Some(count.ok_or_else(|| field.expected("a number above 0"))?);
+            }
+            "memory-budget" => {
+                let size =
+                    field.item.as_str().and_then(|text| Limit::Memory.parse_value(text).ok());
+                config.memory_budget = Some(size.ok_or_else(|| field.expected("like \"8GiB\""))?);
+            }
             "limits" => config.limits = limits(field)?,
             "extensions" => {
                 for field in field.table("[extensions.NAME]")? {
@@ -102,11 +113,9 @@ fn source(field: Field<'_>, folder: &Path) -> Result<PathBuf, Problem> {
     }
 }
 
-fn digest(field: Field<'_>) -> Result<String, Problem> {
-    let digits = field.item.as_str().and_then(|text| text.strip_prefix("sha256:"));
-    let digits = digits.filter(|hex| hex.len() == 64 && hex.bytes().all(|b| b.is_ascii_hexdigit()));
-    let digits = digits.ok_or_else(|| field.expected("\"sha256:\" and 64 hexadecimal digits"))?;
-    Ok(format!("sha256:{}", digits.to_ascii_lowercase()))
+fn digest(field: Field<'_>) -> Result<Digest, Problem> {
+    let digest = field.item.as_str().and_then(|text| text.parse().ok());
+    digest.ok_or_else(|| field.expected("\"sha256:\" and 64 hexadecimal digits"))
 }
 
 fn grants(field: Field<'_>) -> Result<Vec<Grant>, Problem> {
@@ -155,8 +164,10 @@ impl<'a> Field<'a> {
 
     fn unknown(self, known: &[&str]) -> Problem {
         let key = self.key.get();
-        let nearest = nearest(key, known.iter().copied()).unwrap_or_default();
-        self.problem(format!("there is no key `{key}` here; did you mean `{nearest}`?"))
+        self.problem(format!(
+            "there is no key `{key}` here{}",
+            suggestion(key, known.iter().copied())
+        ))
     }
 
     fn problem(self, message: impl Display) -> Problem {

@@ -5,6 +5,8 @@ use super::*;
 const DIGEST: &str = "sha256:00000000000000000000000000000000000000000000000000000000000000ab";
 
 const FULL: &str = r#"format = 1
+max-instances = 50
+memory-budget = "1GiB"
 
 [limits]
 handler-time = "5 s"
@@ -46,7 +48,8 @@ impl Saved {
 
     fn add(&self, name: &str, grants: &[&str]) {
         let (source, grants) = (self.0.path().join("a.wasm"), Grants::parse(grants).unwrap());
-        let addition = Addition { name, source: &source, digest: DIGEST, grants: &grants };
+        let addition =
+            Addition { name, source: &source, digest: DIGEST.parse().unwrap(), grants: &grants };
         add(&self.path(), &addition).unwrap();
     }
 }
@@ -55,6 +58,7 @@ impl Saved {
 fn every_key_is_read() {
     let config = parsed(FULL).unwrap();
     assert_eq!(config.limits, Limits::new().with(Limit::HandlerTime, 5000));
+    assert_eq!((config.max_instances, config.memory_budget), (Some(50), Some(1 << 30)));
     let expected = ExtensionConfig {
         name: "mon café".into(),
         source: "/home/mes outils/été.wasm".into(),
@@ -63,6 +67,7 @@ fn every_key_is_read() {
         digest: None,
         limits: Limits::new().with(Limit::Restarts, 0),
         unconfined: true,
+        named: false,
     };
     assert_eq!(config.extensions, [expected]);
 }
@@ -85,7 +90,7 @@ fn a_mistake_is_named_with_its_line() {
         error("[[extensions]]\nsource = 'a.wasm'"),
         error("[extensions.'../up']\nsource = 'a.wasm'"),
         error("future = true\nformat = 2"),
-        error("\"\\u001b[2Jlimits\" = 1"),
+        error("\"\\u001b[2Jlimit\" = 1"),
     ];
     let expected = [
         "line 3: there is no key `alow` here; did you mean `allow`?",
@@ -102,7 +107,7 @@ fn a_mistake_is_named_with_its_line() {
         "line 1: `extensions` must be a table, under a line such as `[extensions.NAME]`",
         "line 1: a name is up to 100 letters, digits, spaces, `-`, `_` and `.`, and does not start with `.`",
         "line 2: this Carrel reads only `format = 1`; a newer one may be needed",
-        "line 1: there is no key `\\u{1b}[2Jlimits` here; did you mean `limits`?",
+        "line 1: there is no key `limit` here; did you mean `limits`?",
     ];
     assert_eq!(messages, expected);
 }
@@ -179,4 +184,13 @@ fn a_linked_file_stays_linked_and_a_broken_one_untouched() {
     let saved = Saved::new(broken);
     assert!(remove(&saved.path(), "a").is_err());
     assert_eq!(saved.text(), broken);
+}
+
+#[test]
+fn a_default_name_is_the_most_telling_part_of_the_path() {
+    let paths = ["/a/gate.wasm", "/a/todo/src/index.ts", "/a/.é t+é.v2.ts", "/index.ts"];
+    assert_eq!(
+        paths.map(|path| name_for(Path::new(path))),
+        ["gate", "todo", "é t-é.v2", "extension"]
+    );
 }

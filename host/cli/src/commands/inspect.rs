@@ -1,0 +1,83 @@
+//! `carrel inspect`.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use carrel_host::Capability;
+use serde_json::{Value, json};
+
+use super::ConfigOption;
+use crate::config::{Config, ExtensionConfig};
+use crate::loading::{self, Content};
+use crate::review::{self, Wish};
+use crate::text::{say, wrapped};
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Examples:\n  carrel inspect gate.wasm\n  carrel inspect their-extension.ts"
+)]
+pub(crate) struct Arguments {
+    /// A .wasm file, a TypeScript file or folder, or the name of an added extension
+    #[arg(value_name = "EXT")]
+    extension: PathBuf,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    config: ConfigOption,
+}
+
+pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
+    let config = Config::load(arguments.config.path())?;
+    // It is not marked as named: looking at a stranger's extension must never run its code.
+    let extension = loading::resolve(&config, &arguments.extension)?;
+    let content = Content::read(&config, &extension).await?;
+    let wishes = review::wishes(&content);
+    if arguments.json {
+        say(to_json(&extension, &content, &wishes));
+        return Ok(ExitCode::SUCCESS);
+    }
+
+    say(review::identity(&extension, &content));
+    if extension.digest.is_some_and(|pinned| pinned != content.digest) {
+        say("\nIt has changed since it was added, and is refused until it is added again.");
+    }
+    say(match (content.artifact.manifest(), wishes.is_empty()) {
+        (Some(_), false) => "\nIt requests:",
+        (Some(_), true) => "\nIt requests nothing.",
+        (None, false) => "\nIts source appears to need:",
+        (None, true) => "\nIt does not say what it needs; `carrel run --needs` finds out.",
+    });
+    for wish in &wishes {
+        say(review::explain(wish, "", &extension));
+    }
+    let baseline = Capability::ALL.iter().filter(|capability| capability.is_baseline());
+    let baseline: Vec<_> = baseline.map(|capability| capability.name()).collect();
+    let note = format!("Unless you deny them, every extension has {}.", baseline.join(", "));
+    say(format!("\n{}", wrapped(&note, 0)));
+    Ok(ExitCode::SUCCESS)
+}
+
+fn to_json(extension: &ExtensionConfig, content: &Content, wishes: &[Wish]) -> Value {
+    let describe = |Wish { grant, reason }: &Wish| {
+        let capability = grant.capability();
+        json!({
+            "grant": grant,
+            "reason": reason,
+            "description": grant.description(),
+            "risk": capability.risk(),
+            "riskLevel": capability.risk_level(),
+            "confinement": (capability == Capability::Exec).then(|| review::confinement(extension)),
+        })
+    };
+    json!({
+        "format": 1,
+        "name": extension.name,
+        "source": extension.source.to_string_lossy(),
+        "digest": content.digest,
+        "apiVersion": content.artifact.api_version(),
+        "manifest": content.artifact.manifest(),
+        "capabilities": wishes.iter().map(describe).collect::<Vec<_>>(),
+    })
+}

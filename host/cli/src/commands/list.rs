@@ -1,0 +1,73 @@
+//! `carrel list`.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use carrel_host::{Grant, single_line};
+use serde_json::json;
+
+use super::ConfigOption;
+use crate::config::{Config, ExtensionConfig};
+use crate::loading::Content;
+use crate::review;
+use crate::text::{quoted, say, wrapped};
+
+#[derive(clap::Args)]
+pub(crate) struct Arguments {
+    /// Print one JSON object for each extension
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    config: ConfigOption,
+}
+
+pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
+    let config = Config::load(arguments.config.path())?;
+    if config.extensions.is_empty() && !arguments.json {
+        say(format!("{} has no extensions; add one with `carrel add`.", config.path.display()));
+    }
+    for extension in &config.extensions {
+        let (state, detail) = state(&config, extension).await;
+        let grants = &extension.grants;
+        let cautions = review::cautions(grants.allowed(), extension);
+        if arguments.json {
+            say(json!({
+                "format": 1,
+                "name": extension.name,
+                "source": extension.source.to_string_lossy(),
+                "digest": extension.digest,
+                "state": state,
+                "detail": detail,
+                "allow": grants.allowed(),
+                "deny": grants.denied(),
+                "required": extension.required,
+                "cautions": cautions,
+            }));
+            continue;
+        }
+        let joined =
+            |list: &[Grant]| list.iter().map(Grant::to_string).collect::<Vec<_>>().join(", ");
+        let rows = [
+            ("source", extension.source.display().to_string()),
+            (state, detail),
+            ("allow", joined(grants.allowed())),
+            ("deny", joined(grants.denied())),
+        ];
+        say(&extension.name);
+        for (label, value) in rows.iter().filter(|(_, value)| !value.is_empty()) {
+            say(format!("  {label:<9} {}", single_line(value)));
+        }
+        cautions.iter().for_each(|caution| say(wrapped(caution, 2)));
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn state(config: &Config, extension: &ExtensionConfig) -> (&'static str, String) {
+    let add = format!("`carrel add {}`", quoted(&extension.name));
+    match (Content::read(config, extension).await, extension.digest) {
+        (Err(error), _) => ("broken", format!("{error:#}")),
+        (Ok(_), None) => ("unpinned", format!("any content is accepted; {add} pins it")),
+        (Ok(content), Some(pinned)) if pinned == content.digest => ("pinned", pinned.to_string()),
+        (Ok(_), Some(_)) => ("changed", format!("it is refused until you run {add}")),
+    }
+}

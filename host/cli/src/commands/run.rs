@@ -1,0 +1,149 @@
+//! `carrel run`.
+
+use std::fs::{self, File};
+use std::io::BufReader;
+use std::num::NonZeroUsize;
+use std::path::{self, Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Instant;
+
+use anyhow::{Context, Result, ensure};
+use carrel_host::{FlagValue, single_line};
+
+use crate::console::{Console, Input, Log, Performance, Printer, Terminal};
+use crate::loading::{self, Rebuilder};
+use crate::play::{DEFAULT_MAX_TURNS, HELP, Stage};
+use crate::recording::Recording;
+use crate::selection::Selection;
+use crate::text::count;
+
+const EXAMPLES: &str = r#"Examples:
+  carrel run gate.ts --allow tools.gate --allow ui
+  echo ':tool bash {"command":"rm -rf /"}' | carrel run gate.wasm --allow tools.gate --json
+  carrel run --replay session.jsonl --sessions 1000"#;
+
+#[derive(clap::Args)]
+#[command(after_help = format!("Lines of input:\n  {}\n\n{EXAMPLES}", HELP.replace('\n', "\n  ")))]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    selection: Selection,
+    /// Set a flag that an extension declares. With no value, turn it on
+    #[arg(long, value_name = "NAME[=VALUE]")]
+    flag: Vec<String>,
+    /// The sessions' working folder, to which folder scopes are relative
+    #[arg(long, value_name = "DIR", default_value = ".")]
+    cwd: PathBuf,
+    /// Play a session file that Pi wrote, in place of reading lines. No recorded tool is run
+    #[arg(long, value_name = "FILE")]
+    replay: Option<PathBuf>,
+    /// After the replay, go on to read lines
+    #[arg(long = "continue", requires = "replay")]
+    goes_on: bool,
+    /// Open this many sessions at once, and give each the same input
+    #[arg(long, value_name = "N", default_value = "1")]
+    sessions: NonZeroUsize,
+    /// Print one JSON object for each thing that happens
+    #[arg(long)]
+    json: bool,
+    /// Add a JSON line to this file for each use of a grant and each denial
+    #[arg(long, value_name = "FILE")]
+    audit: Option<PathBuf>,
+    /// At the end, print the smallest grants that each extension needed
+    #[arg(long)]
+    needs: bool,
+    /// How many turns and session operations extensions may start in a row
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_MAX_TURNS)]
+    max_turns: usize,
+}
+
+pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
+    let config = arguments.selection.config()?;
+    let cwd = working_folder(&arguments.cwd)?;
+    let (terminal, sessions) = (Terminal::open(), arguments.sessions.get());
+    let printer = Arc::new(Printer::new(arguments.json, sessions, terminal.clone()));
+    let recording = match &arguments.replay {
+        Some(file) => Some((path::absolute(file)?, read_recording(file, &printer)?)),
+        None => None,
+    };
+    let mut host = loading::host(&config)?;
+    let mut log = None;
+    if let Some(file) = &arguments.audit {
+        let is_the_recording =
+            |replay: &PathBuf| fs::canonicalize(replay).ok() == fs::canonicalize(file).ok();
+        ensure!(!arguments.replay.iter().any(is_the_recording), "--audit needs a file of its own");
+        log = Some(Log::open(file)?);
+        host = host.protect(file);
+    }
+    let host = host.build()?;
+    if config.extensions.is_empty() {
+        printer.note("warning: there are no extensions; name one, or add one with `carrel add`");
+    }
+    let loading = printer.work("Loading", None);
+    let loaded = loading::extensions(&host, &config).await?;
+    drop(loading);
+
+    let rebuilder = Rebuilder::new(host.clone(), config.clone(), &loaded);
+    let console = Arc::new(Console::new(printer, terminal.clone(), rebuilder, log));
+    let stage = Stage {
+        flags: arguments.flag.iter().map(|text| flag(text)).collect(),
+        audit: arguments.audit.is_some() || arguments.needs,
+        max_turns: arguments.max_turns,
+        recording,
+        ..Stage::new(host, loaded, console.clone(), cwd)
+    };
+    let input =
+        (arguments.replay.is_none() || arguments.goes_on).then(|| Input::new(terminal.clone()));
+
+    let began = Instant::now();
+    let mut performance = Performance::new(&console, Arc::new(stage))?;
+    let outcome = performance.give(sessions, input).await;
+    terminal.iter().for_each(|terminal| terminal.restore());
+    let cast = performance.close().await?;
+    if outcome.is_ok() {
+        console.summarise(&cast, began.elapsed());
+    }
+    console.advise(&config.extensions, arguments.needs);
+    console.finish()?;
+    outcome
+}
+
+fn working_folder(folder: &Path) -> Result<PathBuf> {
+    let real =
+        fs::canonicalize(folder).with_context(|| format!("cannot work in {}", folder.display()))?;
+    ensure!(real.is_dir(), "cannot work in {}: it is not a folder", folder.display());
+    Ok(real)
+}
+
+fn flag(text: &str) -> (String, FlagValue) {
+    match text.trim_start_matches('-').split_once('=') {
+        Some((name, value)) => (name.to_owned(), FlagValue::Text(value.to_owned())),
+        None => (text.trim_start_matches('-').to_owned(), FlagValue::Boolean(true)),
+    }
+}
+
+fn read_recording(file: &Path, printer: &Printer) -> Result<Recording> {
+    let name = file.display();
+    let read = || {
+        let file = File::open(file)?;
+        let reading = printer.work("Reading", usize::try_from(file.metadata()?.len()).ok());
+        Recording::read(BufReader::with_capacity(1 << 16, reading.bar.wrap_read(file)))
+    };
+    let recording = read().with_context(|| format!("cannot replay {name}"))?;
+    if let Some(line) = recording.cut_off {
+        printer.note(&format!(
+            "warning: {name}: line {line} is cut off; replaying what comes before it"
+        ));
+    }
+    let unknown = recording.unknown();
+    if !unknown.is_empty() {
+        let names: Vec<_> =
+            unknown.keys().take(8).map(|name| format!("`{}`", single_line(name))).collect();
+        let lines = count(unknown.values().sum(), "line");
+        printer.note(&format!(
+            "note: {name}: passing over {lines} of unknown type or role, such as {}",
+            names.join(", ")
+        ));
+    }
+    Ok(recording)
+}

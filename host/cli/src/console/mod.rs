@@ -1,0 +1,95 @@
+//! The person at `carrel run`, or the program that stands in for one.
+
+mod audit;
+mod dialogs;
+mod input;
+mod performance;
+mod printer;
+mod summary;
+mod terminal;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use async_trait::async_trait;
+use carrel_host::{Answer, Dialog, Extension, Report};
+
+pub(crate) use self::audit::Log;
+use self::audit::Needs;
+use self::dialogs::Dialogs;
+pub(crate) use self::input::Input;
+pub(crate) use self::performance::Performance;
+pub(crate) use self::printer::Printer;
+pub(crate) use self::terminal::Terminal;
+use crate::loading::Rebuilder;
+use crate::play::{Audience, Output};
+
+pub(crate) struct Console {
+    pub(crate) printer: Arc<Printer>,
+    dialogs: Option<Dialogs>,
+    rebuilder: Rebuilder,
+    log: Option<Log>,
+    needs: Needs,
+}
+
+impl Console {
+    pub(crate) fn new(
+        printer: Arc<Printer>,
+        terminal: Option<Arc<Terminal>>,
+        rebuilder: Rebuilder,
+        log: Option<Log>,
+    ) -> Console {
+        Console {
+            printer,
+            dialogs: terminal.map(Dialogs::new),
+            rebuilder,
+            log,
+            needs: Needs::default(),
+        }
+    }
+
+    /// Forgets the answers and builds that sessions shared for the last input.
+    pub(crate) async fn next_input(&self) {
+        self.rebuilder.forget().await;
+        self.dialogs.iter().for_each(Dialogs::forget);
+    }
+
+    /// Fails if the log is incomplete.
+    pub(crate) fn finish(&self) -> Result<()> {
+        self.log.as_ref().map_or(Ok(()), Log::finish)
+    }
+}
+
+#[async_trait]
+impl Audience for Console {
+    fn hear(&self, session: usize, output: Output) {
+        if let Output::Report(report @ (Report::Used { .. } | Report::Denied { .. })) = &output {
+            self.needs.record(report);
+            self.log.iter().for_each(|log| log.record(session, report));
+        }
+        if !matches!(output, Output::Report(Report::Used { .. })) {
+            self.printer.print(session, &output);
+        }
+    }
+
+    fn cannot_open(&self, session: usize, cause: Output) {
+        if self.printer.json {
+            self.printer.print(session, &cause);
+        }
+    }
+
+    fn has_ui(&self) -> bool {
+        self.dialogs.is_some()
+    }
+
+    async fn ask(&self, session: usize, extension: &str, dialog: Dialog) -> Answer {
+        match &self.dialogs {
+            Some(dialogs) => dialogs.ask(&self.printer, session, extension, dialog).await,
+            None => Answer::Dismissed,
+        }
+    }
+
+    async fn reload(&self) -> Result<Option<Vec<Extension>>> {
+        self.rebuilder.extensions().await.map(Some)
+    }
+}

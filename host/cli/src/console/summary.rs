@@ -1,0 +1,119 @@
+//! What is said when a run is over.
+
+use std::time::Duration;
+
+use carrel_host::{ExtensionStatistics, Grant};
+use indicatif::HumanBytes;
+use serde_json::json;
+
+use super::Console;
+use crate::config::ExtensionConfig;
+use crate::play::Cast;
+use crate::review;
+use crate::text::{count, quoted, wrapped};
+
+const HEADINGS: [&str; 7] = ["extension", "calls", "blocks", "denials", "errors", "time", "memory"];
+
+impl Console {
+    /// For a person, each extension's totals over all sessions. As JSON, a line for each session.
+    pub(crate) fn summarise(&self, cast: &Cast, elapsed: Duration) {
+        let mut totals: Vec<ExtensionStatistics> = Vec::new();
+        for (session, player) in cast.players() {
+            let extensions = player.session().statistics();
+            if self.printer.json {
+                self.printer.print_json(
+                    &json!({"type": "summary", "session": session, "extensions": extensions}),
+                );
+                continue;
+            }
+            for one in extensions {
+                match totals.iter_mut().find(|total| total.extension == one.extension) {
+                    Some(total) => add(total, &one),
+                    None => totals.push(one),
+                }
+            }
+        }
+        if !self.printer.json {
+            let sessions = count(cast.players().count(), "session");
+            let peak =
+                peak_memory().map(|bytes| format!("; the process peaked at {}", HumanBytes(bytes)));
+            self.printer.note(&format!(
+                "\n{}{sessions} in {elapsed:.2?}{}",
+                table(&totals),
+                peak.unwrap_or_default()
+            ));
+        }
+    }
+
+    /// Says which grants would allow what was denied and, with `in_full`, what was used as well.
+    pub(crate) fn advise(&self, extensions: &[ExtensionConfig], in_full: bool) {
+        for extension in extensions {
+            let name = &extension.name;
+            let (used, denied) = self.needs.of(name);
+            let all = Grant::smallest(used.iter().chain(&denied).cloned());
+            if self.printer.json {
+                if in_full {
+                    let line = json!({"type": "needs", "session": null, "extension": name, "grants": all, "denied": denied});
+                    self.printer.print_json(&line);
+                }
+                continue;
+            }
+            let is_granted = |grant: &&Grant| {
+                extension.grants.allowed().iter().any(|allowed| allowed.covers(grant))
+            };
+            let is_excluded = |grant: &&Grant| {
+                extension.grants.denied().iter().any(|denied| denied.covers(grant))
+            };
+            // A grant cannot help where the manifest or an explicit denial is in the way.
+            let missing: Vec<_> =
+                denied.iter().filter(|it| !is_granted(it) && !is_excluded(it)).cloned().collect();
+            let (opening, grants) = match (in_full, all.is_empty()) {
+                (true, true) => (format!("`{name}` needed no grants."), all),
+                (true, false) => (format!("`{name}` needed:"), all),
+                (false, _) if missing.is_empty() => continue,
+                (false, _) => (format!("`{name}` was denied what these would grant:"), missing),
+            };
+            let option = |grant: &Grant| format!(" --allow {}", quoted(&grant.to_string()));
+            let mut text = opening + &grants.iter().map(option).collect::<String>();
+            for caution in review::cautions(&grants, extension) {
+                text = text + "\n" + &wrapped(&caution, 2);
+            }
+            if in_full { self.printer.answer(&text) } else { self.printer.note(&text) }
+        }
+    }
+}
+
+fn add(total: &mut ExtensionStatistics, one: &ExtensionStatistics) {
+    total.calls += one.calls;
+    total.blocks += one.blocks;
+    total.denials += one.denials;
+    total.errors += one.errors;
+    total.time += one.time;
+    total.peak_memory = total.peak_memory.max(one.peak_memory);
+}
+
+fn table(totals: &[ExtensionStatistics]) -> String {
+    let cells = |total: &ExtensionStatistics| {
+        let [calls, blocks, denials, errors] =
+            [total.calls, total.blocks, total.denials, total.errors].map(|n| n.to_string());
+        let (time, memory) =
+            (format!("{:.1?}", total.time), HumanBytes(total.peak_memory).to_string());
+        [total.extension.clone(), calls, blocks, denials, errors, time, memory]
+    };
+    let headings = (!totals.is_empty()).then(|| HEADINGS.map(str::to_owned));
+    let rows: Vec<_> = headings.into_iter().chain(totals.iter().map(cells)).collect();
+    let width =
+        |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+    let line = |row: &[String; 7]| {
+        let numbers = (1..row.len()).map(|column| format!("  {:>1$}", row[column], width(column)));
+        format!("{:<1$}{2}\n", row[0], width(0), numbers.collect::<String>())
+    };
+    rows.iter().map(line).collect()
+}
+
+/// The process's largest resident size, on Linux.
+fn peak_memory() -> Option<u64> {
+    let status = std::fs::read_to_string("/proc/self/status").ok()?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    Some(line.trim().strip_suffix(" kB")?.parse::<u64>().ok()? * 1024)
+}

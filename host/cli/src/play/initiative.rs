@@ -1,0 +1,66 @@
+//! Work that extensions start: knowing when it is over, and ending it if it feeds itself.
+
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use tokio::sync::watch;
+
+/// After a pause this long, what an extension starts is news and not the next round of a loop.
+const PAUSE: Duration = Duration::from_secs(1);
+
+pub(super) struct Initiative {
+    most: usize,
+    /// How many have been asked for in a row, and when the last was.
+    streak: Mutex<(usize, Instant)>,
+    /// Has a receiver for each piece of work that is under way.
+    busy: watch::Sender<()>,
+}
+
+/// Why an extension may start nothing more.
+pub(super) struct Exhausted {
+    /// Whether this is the first refusal since the last input.
+    pub(super) is_news: bool,
+}
+
+impl Initiative {
+    pub(super) fn new(most: usize) -> Initiative {
+        Initiative { most, streak: Mutex::new((0, Instant::now())), busy: watch::Sender::new(()) }
+    }
+
+    /// Counts one more turn or session operation.
+    pub(super) fn take(&self) -> Result<(), Exhausted> {
+        let (count, last) = &mut *self.streak.lock();
+        if last.elapsed() > PAUSE && !self.is_busy() {
+            *count = 0;
+        }
+        (*count, *last) = (count.saturating_add(1), Instant::now());
+        if *count <= self.most {
+            Ok(())
+        } else {
+            Err(Exhausted { is_news: *count - 1 == self.most })
+        }
+    }
+
+    /// There has been input.
+    pub(super) fn renew(&self) {
+        self.streak.lock().0 = 0;
+    }
+
+    /// Quietly refuses everything until there is input or a pause.
+    pub(super) fn exhaust(&self) {
+        *self.streak.lock() = (usize::MAX, Instant::now());
+    }
+
+    /// Counts as busy until what this gives is dropped.
+    pub(super) fn occupy(&self) -> impl Send + use<> {
+        self.busy.subscribe()
+    }
+
+    pub(super) fn is_busy(&self) -> bool {
+        !self.busy.is_closed()
+    }
+
+    pub(super) async fn finished(&self) {
+        self.busy.closed().await;
+    }
+}

@@ -1,0 +1,237 @@
+//! What happens in a played session, and who hears of it.
+
+use std::fmt;
+
+use async_trait::async_trait;
+use carrel_host::{Answer, Dialog, Error, Extension, Level, Notice, Report};
+use serde_json::{Value, json};
+
+use crate::text::text_of;
+
+/// The person, or the test, in front of played sessions. They are numbered from 1.
+#[async_trait]
+pub(crate) trait Audience: Send + Sync + 'static {
+    fn hear(&self, session: usize, output: Output);
+
+    /// Hears why a session did not open, which whoever opened it also gets as an error.
+    fn cannot_open(&self, _session: usize, _cause: Output) {}
+
+    /// Whether [`Audience::ask`] has anyone to ask.
+    fn has_ui(&self) -> bool {
+        false
+    }
+
+    /// Dropping the future withdraws the dialog.
+    async fn ask(&self, _session: usize, _extension: &str, _dialog: Dialog) -> Answer {
+        Answer::Dismissed
+    }
+
+    /// New builds for a reload. With none, the same ones start afresh.
+    async fn reload(&self) -> anyhow::Result<Option<Vec<Extension>>> {
+        Ok(None)
+    }
+}
+
+/// One thing that happened.
+#[derive(Clone, Debug)]
+pub(crate) enum Output {
+    Notice {
+        extension: String,
+        notice: Notice,
+    },
+    Report(Report),
+    Tool(ToolOutcome),
+    /// A running tool's partial result.
+    Progress(Value),
+    Name(Option<String>),
+    /// An extension spoke to the model, as the user if there is no `custom_type`.
+    Message {
+        extension: Option<String>,
+        custom_type: Option<String>,
+        text: String,
+    },
+    /// An extension rewrote a prompt, or with none took it over.
+    Input(Option<String>),
+    Compacted {
+        summary: String,
+    },
+    /// A new epoch began, for the reason that `session_start` gives.
+    Replaced {
+        reason: &'static str,
+        id: String,
+        previous: String,
+    },
+    /// An extension vetoed this operation.
+    Cancelled(&'static str),
+    /// An extension asked the agent to quit, so the session takes no more input.
+    Quit,
+    /// Something failed that no running extension reported.
+    Error {
+        extension: Option<String>,
+        message: String,
+    },
+}
+
+/// How one tool call went.
+#[derive(Clone, Debug)]
+pub(crate) struct ToolOutcome {
+    pub(crate) name: String,
+    /// As the gates left it.
+    pub(crate) input: Value,
+    /// The reason, if it was blocked.
+    pub(crate) blocked: Option<String>,
+    /// As the filters left it. None if the call was blocked, or nothing ran it.
+    pub(crate) result: Option<Value>,
+    /// Whether the call is from a recording, and no extension changed anything about it.
+    pub(crate) as_recorded: bool,
+}
+
+impl Output {
+    pub(crate) fn failure(error: &Error) -> Output {
+        match error {
+            Error::Extension(failure) => Output::Report(Report::Failure((**failure).clone())),
+            _ => Output::Error { extension: None, message: error.to_string() },
+        }
+    }
+
+    /// Its line of `--json` output.
+    pub(crate) fn to_json(&self, session: usize) -> Value {
+        let (kind, fields) = match self {
+            Output::Notice { extension, notice } => {
+                return joined(json!({"session": session, "extension": extension}), json!(notice));
+            }
+            Output::Report(Report::Failure(failure)) => ("error", json!(failure)),
+            Output::Report(Report::LeftOut(failure)) => {
+                ("error", joined(json!(failure), json!({"leftOut": true})))
+            }
+            Output::Report(Report::Denied { extension, operation, denial, .. }) => {
+                let who = json!({"extension": extension, "operation": operation});
+                ("denied", joined(who, json!(denial)))
+            }
+            Output::Report(report) => return joined(json!({"session": session}), json!(report)),
+            Output::Tool(ToolOutcome { name, input, blocked, result, .. }) => (
+                "tool",
+                json!({
+                    "name": name,
+                    "input": input,
+                    "blocked": blocked.is_some(),
+                    "reason": blocked,
+                    "result": result,
+                }),
+            ),
+            Output::Progress(partial) => ("progress", json!({"result": partial})),
+            Output::Name(name) => ("name", json!({"name": name})),
+            Output::Message { extension, custom_type, text } => (
+                "message",
+                json!({"extension": extension, "customType": custom_type, "text": text}),
+            ),
+            Output::Input(text) => ("input", json!({"text": text})),
+            Output::Compacted { summary } => ("compact", json!({"summary": summary})),
+            Output::Replaced { reason, id, previous } => {
+                ("replace", json!({"reason": reason, "id": id, "previous": previous}))
+            }
+            Output::Cancelled(operation) => ("cancelled", json!({"operation": operation})),
+            Output::Quit => ("quit", json!({})),
+            Output::Error { extension, message } => {
+                ("error", json!({"extension": extension, "message": message}))
+            }
+        };
+        joined(json!({"type": kind, "session": session}), fields)
+    }
+
+    /// Whether it is a diagnostic, which a person reads on standard error.
+    pub(crate) fn is_diagnostic(&self) -> bool {
+        matches!(self, Output::Report(_) | Output::Error { .. })
+    }
+}
+
+/// The fields of both objects, with `type` first.
+fn joined(first: Value, second: Value) -> Value {
+    let mut all = serde_json::Map::from_iter([("type".to_owned(), Value::Null)]);
+    for object in [first, second] {
+        if let Value::Object(fields) = object {
+            all.extend(fields);
+        }
+    }
+    if all["type"].is_null() {
+        all.shift_remove("type");
+    }
+    Value::Object(all)
+}
+
+/// For a person. It may hold control characters, and is empty if it is not worth their time.
+impl fmt::Display for Output {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Output::Notice { extension, notice } => match describe(notice) {
+                Some(text) => write!(out, "[{extension}] {text}"),
+                None => Ok(()),
+            },
+            Output::Report(report @ (Report::Failure(failure) | Report::LeftOut(failure))) => {
+                write!(out, "error: {report}")?;
+                failure.trace.iter().try_for_each(|trace| write!(out, "\n{}", trace.trim_end()))
+            }
+            Output::Report(Report::Log { extension, text, .. }) => {
+                write!(out, "[{extension}] log: {text}")
+            }
+            Output::Report(Report::Used { .. }) => Ok(()),
+            Output::Report(report) => write!(out, "warning: {report}"),
+            Output::Tool(outcome) => outcome.fmt(out),
+            Output::Progress(partial) => write!(out, "progress: {}", text_of(&partial["content"])),
+            Output::Name(Some(name)) => write!(out, "session named \"{name}\""),
+            Output::Name(None) => write!(out, "session name cleared"),
+            Output::Message { extension: Some(extension), text, .. } => {
+                write!(out, "[{extension}] to the model: {text}")
+            }
+            Output::Message { text, .. } => write!(out, "added to the prompt: {text}"),
+            Output::Input(Some(text)) => write!(out, "prompt rewritten: {text}"),
+            Output::Input(None) => write!(out, "prompt handled by an extension"),
+            Output::Compacted { summary } => write!(out, "compacted: {}", brief(summary)),
+            Output::Replaced { reason: "reload", .. } => write!(out, "reloaded"),
+            Output::Replaced { id, previous, .. } => {
+                write!(out, "left session {previous} for {id}")
+            }
+            Output::Cancelled(operation) => write!(out, "{operation} cancelled by an extension"),
+            Output::Quit => write!(out, "an extension ended the session"),
+            Output::Error { message, .. } => write!(out, "error: {message}"),
+        }
+    }
+}
+
+impl fmt::Display for ToolOutcome {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.as_recorded {
+            return Ok(());
+        }
+        write!(out, "tool {} {}: ", self.name, brief(&self.input.to_string()))?;
+        match (&self.blocked, &self.result) {
+            (Some(reason), _) => write!(out, "blocked: {reason}"),
+            (None, None) => write!(out, "allowed; no extension provides it, so nothing ran"),
+            (None, Some(result)) => {
+                let verdict = if result["isError"] == true { "error" } else { "result" };
+                write!(out, "{verdict}: {}", text_of(&result["content"]).trim_end())
+            }
+        }
+    }
+}
+
+fn describe(notice: &Notice) -> Option<String> {
+    Some(match notice {
+        Notice::Notify { text, level: Level::Warning } => format!("warning: {text}"),
+        Notice::Notify { text, level: Level::Error } => format!("error: {text}"),
+        Notice::Notify { text, .. } => text.clone(),
+        Notice::Status { key, text } => format!("status {key}: {}", text.as_ref()?),
+        Notice::Widget { key, lines, .. } => {
+            format!("widget {key}:\n{}", lines.as_ref()?.join("\n"))
+        }
+        Notice::Title { text } => format!("title: {text}"),
+        Notice::EditorText { text } => format!("draft: {text}"),
+        _ => return None,
+    })
+}
+
+/// The start of the first line.
+fn brief(text: &str) -> String {
+    let start: String = text.lines().next().unwrap_or_default().chars().take(100).collect();
+    if start.len() < text.trim_end().len() { start + "…" } else { start }
+}

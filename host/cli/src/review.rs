@@ -1,0 +1,99 @@
+//! Showing a person what an extension is, and what it asks for.
+
+use std::fmt::Write;
+
+use carrel_host::{Capability, Confinement, Grant, Requested, Risk, single_line};
+use indicatif::HumanBytes;
+use serde::Deserialize;
+
+use crate::config::ExtensionConfig;
+use crate::loading::Content;
+use crate::text::wrapped;
+
+/// One grant, with the author's reason for wanting it.
+pub(crate) struct Wish {
+    pub(crate) grant: Grant,
+    pub(crate) reason: String,
+}
+
+/// What its manifest requests, or without one, what its source appears to need.
+pub(crate) fn wishes(content: &Content) -> Vec<Wish> {
+    #[derive(Deserialize)]
+    struct Needs {
+        capabilities: Vec<Requested>,
+    }
+    let needs = || serde_json::from_slice::<Needs>(content.artifact.section("carrel:needs")?).ok();
+    let requested = match content.artifact.manifest() {
+        Some(manifest) => manifest.capabilities.clone(),
+        None => needs().map(|needs| needs.capabilities).unwrap_or_default(),
+    };
+    let wish =
+        |it: Requested| Wish { reason: single_line(&it.reason).into_owned(), grant: it.grant };
+    requested.into_iter().map(wish).collect()
+}
+
+/// The lines that say what it is.
+pub(crate) fn identity(extension: &ExtensionConfig, content: &Content) -> String {
+    let artifact = &content.artifact;
+    let mut rows = vec![("source", extension.source.display().to_string())];
+    match artifact.manifest() {
+        Some(manifest) => {
+            rows.push(("manifest", format!("{} {}", manifest.name, manifest.version)));
+            rows.push(("purpose", manifest.description.clone()));
+        }
+        None => rows.push(("manifest", "none, so it has whatever it is granted".to_owned())),
+    }
+    rows.push(("digest", content.digest.to_string()));
+    rows.push(("API version", artifact.api_version().to_owned()));
+    rows.push(("size", HumanBytes(artifact.size() as u64).to_string()));
+    let files = artifact.embedded_files().count();
+    rows.extend((files > 0).then(|| ("embedded", crate::text::count(files, "file"))));
+
+    let mut text = extension.name.clone();
+    for (label, value) in rows.into_iter().filter(|(_, value)| !value.is_empty()) {
+        write!(text, "\n  {label:<12} {}", single_line(value.trim_end())).ok();
+    }
+    text
+}
+
+/// A grant in plain words, with its risk. `mark` stands after its name.
+pub(crate) fn explain(wish: &Wish, mark: &str, extension: &ExtensionConfig) -> String {
+    let capability = wish.grant.capability();
+    let mut text = format!("  {}  [{}]{mark}\n", wish.grant, risk(capability));
+    text += &wrapped(&format!("{}. {}", wish.grant.description(), capability.risk()), 6);
+    if capability == Capability::Exec {
+        text = text + "\n" + &wrapped(&confinement(extension), 6);
+    }
+    if !wish.reason.is_empty() {
+        text = text + "\n" + &wrapped(&format!("Its reason: {}", wish.reason), 6);
+    }
+    text
+}
+
+/// What to say beside a bare list of `grants`: which lead outside the sandbox, and what binds the
+/// programs that the extension runs.
+pub(crate) fn cautions(grants: &[Grant], extension: &ExtensionConfig) -> Vec<String> {
+    let leaves = |grant: &&Grant| grant.capability().risk_level() == Risk::LeavesSandbox;
+    let leaving: Vec<_> = grants.iter().filter(leaves).map(|grant| format!("`{grant}`")).collect();
+    let mut cautions = Vec::new();
+    if !leaving.is_empty() {
+        cautions.push(format!("{} can lead outside the sandbox.", leaving.join(", ")));
+    }
+    if grants.iter().any(|grant| grant.capability() == Capability::Exec) {
+        cautions.push(confinement(extension));
+    }
+    cautions
+}
+
+pub(crate) fn confinement(extension: &ExtensionConfig) -> String {
+    Confinement::new(!extension.unconfined).to_string()
+}
+
+fn risk(capability: Capability) -> &'static str {
+    match capability.risk_level() {
+        Risk::Low => "low risk",
+        Risk::Medium => "medium risk",
+        Risk::High => "high risk",
+        _ => "can lead outside the sandbox",
+    }
+}

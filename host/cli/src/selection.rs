@@ -1,0 +1,81 @@
+//! The options that choose extensions and their grants, on top of the configuration.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use carrel_host::{Grant, Grants, Limit, Limits};
+
+use crate::commands::ConfigOption;
+use crate::config::Config;
+use crate::loading;
+
+#[derive(clap::Args)]
+pub(crate) struct Selection {
+    /// A .wasm file, a source file or folder, or the name of an added extension. The configuration's
+    /// other extensions are loaded too
+    #[arg(value_name = "EXT")]
+    extensions: Vec<PathBuf>,
+    /// Grant this to each EXT, or with none, to the configuration's extensions
+    #[arg(long, value_name = "CAP[=SCOPE]")]
+    allow: Vec<Grant>,
+    /// Deny this to every extension, whatever is granted
+    #[arg(long, value_name = "CAP[=SCOPE]")]
+    deny: Vec<Grant>,
+    /// As --allow, for everything that an extension requests. Only for code that you trust
+    #[arg(long)]
+    allow_all: bool,
+    /// Set a limit for every extension, such as memory=256MiB or handler-time=5s
+    #[arg(long, value_name = "NAME=VALUE", value_parser = limit)]
+    limit: Vec<(Limit, u64)>,
+    #[command(flatten)]
+    config: ConfigOption,
+    /// Read no configuration
+    #[arg(long, conflicts_with = "config")]
+    no_config: bool,
+}
+
+impl Selection {
+    /// The configuration as these options change it.
+    pub(crate) fn config(&self) -> Result<Config> {
+        let mut config = match self.no_config {
+            true => Config { path: Config::locate(None)?, ..Config::default() },
+            false => Config::load(self.config.path())?,
+        };
+        for argument in &self.extensions {
+            let position = config.position(argument).unwrap_or(config.extensions.len());
+            if position == config.extensions.len() {
+                config.extensions.push(loading::resolve(&config, argument)?);
+            }
+            config.extensions[position].named = true;
+        }
+
+        let with_limits = |limits: &Limits| {
+            self.limit
+                .iter()
+                .fold(limits.clone(), |limits, &(limit, value)| limits.with(limit, value))
+        };
+        let everything = if self.allow_all { Grants::all() } else { Grants::new() };
+        for extension in &mut config.extensions {
+            let mut grants = std::mem::take(&mut extension.grants);
+            if extension.named || self.extensions.is_empty() {
+                grants = everything
+                    .allowed()
+                    .iter()
+                    .chain(&self.allow)
+                    .cloned()
+                    .fold(grants, Grants::allow);
+            }
+            extension.grants = self.deny.iter().cloned().fold(grants, Grants::deny);
+            extension.limits = with_limits(&extension.limits);
+        }
+        config.limits = with_limits(&config.limits);
+        Ok(config)
+    }
+}
+
+fn limit(text: &str) -> Result<(Limit, u64), String> {
+    let (name, value) = text.split_once('=').ok_or("write it like `memory=256MiB`")?;
+    let parsed =
+        name.trim().parse().and_then(|limit: Limit| Ok((limit, limit.parse_value(value)?)));
+    parsed.map_err(|error| error.to_string())
+}

@@ -1,4 +1,5 @@
 //! Tests that cross Carrel's parts.
 
+mod scenarios;
 #[allow(dead_code, unused_imports, reason = "the tests that use the rest are on their way")]
 mod support;

@@ -52,10 +52,13 @@ pub(crate) struct Workplace {
 
 /// The files in which Pi keeps keys and tokens, or commands that print them.
 pub(crate) fn default_protected_paths() -> Vec<PathBuf> {
-    const FILES: &[&str] = &["auth.json", "oauth.json", "mcp-auth.json", "mcp.json", "models.json"];
-    let home = std::env::home_dir();
     let chosen = std::env::var_os("PI_CODING_AGENT_DIR").filter(|folder| !folder.is_empty());
-    let chosen = chosen.map(PathBuf::from).map(|folder| match (folder.strip_prefix("~"), &home) {
+    pi_credentials(std::env::home_dir(), chosen.map(PathBuf::from))
+}
+
+fn pi_credentials(home: Option<PathBuf>, chosen: Option<PathBuf>) -> Vec<PathBuf> {
+    const FILES: &[&str] = &["auth.json", "oauth.json", "mcp-auth.json", "mcp.json", "models.json"];
+    let chosen = chosen.map(|folder| match (folder.strip_prefix("~"), &home) {
         (Ok(rest), Some(home)) => home.join(rest),
         _ => folder,
     });
@@ -140,5 +143,15 @@ impl State {
 impl Drop for State {
     fn drop(&mut self) {
         self.close();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_agents_keys_are_protected_where_it_is_told_to_keep_them_and_where_it_would_otherwise() {
+        let paths = super::pi_credentials(Some("/home/u".into()), Some("~/elsewhere".into()));
+        assert!(paths.contains(&"/home/u/elsewhere/auth.json".into()));
+        assert!(paths.contains(&"/home/u/.pi/agent/auth.json".into()));
     }
 }

@@ -99,15 +99,8 @@ impl<'a> Policy<'a> {
     }
 
     fn is_protected(&self, capability: Capability, trail: &Trail) -> bool {
-        let mut names = names(&trail.path);
-        let is_kernel = match names.next().and_then(|name| name.to_str()) {
-            Some("proc" | "sys") if capability == FsWrite => true,
-            Some("proc") => names
-                .next()
-                .is_some_and(|name| !HARMLESS_IN_PROC.iter().any(|known| name == *known)),
-            _ => false,
-        };
-        is_kernel || self.protected.iter().any(|place| trail.is_within(place))
+        is_the_kernels(capability, &trail.path)
+            || self.protected.iter().any(|place| trail.is_within(place))
     }
 
     /// The folders above a scope are no secret, and making or resolving a path passes through them.
@@ -152,7 +145,8 @@ impl<'a> Policy<'a> {
                 "leads to files that are protected from every extension",
             ));
         }
-        match self.excluded.iter().find(|(_, place)| trail.leads_to(place)) {
+        let is_affected = |place| trail.leads_to(place) || trail.is_within(place);
+        match self.excluded.iter().find(|(_, place)| is_affected(place)) {
             Some((rule, _)) => Err(Denial::excluded(self.wanted(FsWrite, trail), rule)),
             None => Ok(()),
         }
@@ -176,6 +170,17 @@ impl<'a> Policy<'a> {
     }
 }
 
+fn is_the_kernels(capability: Capability, path: &Path) -> bool {
+    let mut names = names(path);
+    match names.next().and_then(|name| name.to_str()) {
+        Some("proc" | "sys") if capability == FsWrite => true,
+        Some("proc") => {
+            names.next().is_some_and(|name| !HARMLESS_IN_PROC.iter().any(|known| name == *known))
+        }
+        _ => false,
+    }
+}
+
 #[cfg(target_os = "linux")]
 impl System {
     /// The folders and files in which the extension has `capability`, exclusions aside.
@@ -190,5 +195,18 @@ impl System {
             .filter(|root| policy.check(capability, &resolve(root)).is_ok())
             .map(Path::to_owned)
             .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_kernel_shows_only_harmless_files_and_takes_no_writes() {
+        let is_refused = |capability, path| is_the_kernels(capability, Path::new(path));
+        assert!(is_refused(FsRead, "/proc/1/environ") && is_refused(FsWrite, "/sys/power/state"));
+        assert!(is_refused(FsWrite, "/proc/meminfo") && !is_refused(FsRead, "/proc/meminfo"));
+        assert!(!is_refused(FsWrite, "/process") && !is_refused(FsRead, "/work/proc/1"));
     }
 }

@@ -3,3 +3,4 @@
 mod scenarios;
 #[allow(dead_code, unused_imports, reason = "the tests that use the rest are on their way")]
 mod support;
+mod system;

@@ -13,6 +13,7 @@ mod agent;
 mod build;
 mod fixture;
 mod probe;
+mod server;
 mod setup;
 mod wait;
 
@@ -20,5 +21,6 @@ pub(crate) use self::agent::*;
 pub(crate) use self::build::*;
 pub(crate) use self::fixture::*;
 pub(crate) use self::probe::*;
+pub(crate) use self::server::*;
 pub(crate) use self::setup::*;
 pub(crate) use self::wait::*;

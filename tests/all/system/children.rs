@@ -1,0 +1,159 @@
+//! A child, and all that it starts, ends with whatever it was started for.
+
+use std::fs::File;
+use std::io::{ErrorKind, Read};
+
+use carrel_host::Limit;
+use rustix::fs::{Mode, OFlags};
+use serde_json::{Value, json};
+
+use super::machine::*;
+use crate::support::*;
+
+/// A shell and its child, which ignore polite signals and hold a FIFO open for as long as they live.
+/// A process id would not do, since a zombie still has one.
+struct Family {
+    machine: Machine,
+    pulse: File,
+}
+
+impl Family {
+    fn new() -> Family {
+        let machine = Machine::new().fifo("pulse");
+        let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        let pulse = rustix::fs::open(machine.path("pulse"), flags, Mode::empty()).unwrap().into();
+        Family { machine, pulse }
+    }
+
+    fn probe() -> Probe {
+        Probe::new().allow(["exec=sh", "fs.write=."])
+    }
+
+    fn invocation(ending: &str) -> Value {
+        shell(&format!("trap '' TERM HUP INT; exec 3>pulse; sleep 600 & : >born; {ending}"))
+    }
+
+    /// A session in which the family is running, streamed as child 1.
+    async fn open(&self, probe: Probe) -> Fixture {
+        let fixture = self.machine.open(probe).await;
+        fixture.ok(json!(["programs.spawn", Family::invocation("wait")])).await;
+        self.born().await;
+        fixture
+    }
+
+    async fn born(&self) {
+        eventually(|| self.machine.read("born").is_some()).await;
+        assert!(self.is_alive());
+    }
+
+    fn is_alive(&self) -> bool {
+        (&self.pulse).read(&mut [0]).is_err_and(|error| error.kind() == ErrorKind::WouldBlock)
+    }
+
+    async fn gone(&self) {
+        beside_a_sibling(&self.machine.setup, eventually(|| !self.is_alive())).await;
+    }
+}
+
+#[tokio::test]
+async fn dispose_sends_one_shutdown_and_then_ends_children_and_their_children() {
+    let family = Family::new();
+    let farewell = json!([["programs.write-input", 1, "bye"], ["log", "$/last"]]);
+    let fixture = family.open(Family::probe().on("session_shutdown", farewell)).await;
+    fixture.dispose().await;
+    fixture.dispose().await;
+    family.gone().await;
+    assert_eq!(fixture.agent.logged(), json!([{"ok": null}]));
+}
+
+#[tokio::test]
+async fn dropping_a_session_ends_them() {
+    let family = Family::new();
+    drop(family.open(Family::probe()).await);
+    family.gone().await;
+}
+
+#[test]
+fn shutting_the_runtime_down_ends_them() {
+    let (family, runtime) = (Family::new(), tokio::runtime::Runtime::new().unwrap());
+    let _fixture = runtime.block_on(family.open(Family::probe()));
+    drop(runtime);
+    tokio::runtime::Runtime::new().unwrap().block_on(family.gone());
+}
+
+#[tokio::test]
+async fn a_reload_ends_them() {
+    let family = Family::new();
+    let fixture = family.open(Family::probe()).await;
+    fixture.reload().await.unwrap();
+    family.gone().await;
+}
+
+#[tokio::test]
+async fn a_trap_ends_them() {
+    let family = Family::new();
+    let fixture = family.open(Family::probe()).await;
+    assert!(fixture.try_run(json!([["trap"]])).await.is_error);
+    family.gone().await;
+}
+
+#[tokio::test]
+async fn releasing_a_child_ends_them() {
+    let family = Family::new();
+    let fixture = family.open(Family::probe()).await;
+    fixture.ok(json!(["programs.release", 1])).await;
+    family.gone().await;
+}
+
+#[tokio::test]
+async fn a_child_that_outlives_its_parent_does_not_hold_up_the_call_and_ends_with_the_instance() {
+    let family = Family::new();
+    let fixture = family.machine.open(Family::probe()).await;
+    let output = fixture.ok(json!(["programs.run", Family::invocation("echo left")])).await;
+    assert_eq!(output["out"], "left\n");
+    assert!(family.is_alive());
+    fixture.dispose().await;
+    family.gone().await;
+}
+
+#[tokio::test]
+async fn an_abort_cancels_the_call_and_ends_them() {
+    let family = Family::new();
+    let fixture = family.machine.open(Family::probe()).await;
+    let step = json!(["programs.run", Family::invocation("wait")]);
+    let running = fixture.spawn(async |fixture| fixture.step(step).await);
+    family.born().await;
+    fixture.abort();
+    assert_eq!(verdict(&running.await.unwrap()), "cancelled");
+    family.gone().await;
+}
+
+#[tokio::test]
+async fn a_timeout_ends_them_and_says_so() {
+    let family = Family::new();
+    let fixture = family.machine.open(Family::probe()).await;
+    let mut invocation = Family::invocation("wait");
+    invocation["timeout_ms"] = 200.into();
+    let output = fixture.ok(json!(["programs.run", invocation])).await;
+    assert_eq!(output["status"], json!({"code": null, "signal": "SIGKILL", "timed_out": true}));
+    family.gone().await;
+}
+
+#[tokio::test]
+async fn the_limit_on_a_blocking_call_holds_on_every_call() {
+    let family = Family::new();
+    let fixture = family.machine.open(Family::probe().limit(Limit::BlockingTime, 200)).await;
+    let row = json!([["programs.run-blocking", Family::invocation("wait")], "limit blocking-time"]);
+    expect(&fixture, json!([row, row])).await;
+    family.gone().await;
+}
+
+#[tokio::test]
+async fn a_gate_that_waits_for_a_program_runs_out_of_time_and_blocks() {
+    let family = Family::new();
+    let gate = json!([["programs.run", Family::invocation("wait")]]);
+    let probe = Family::probe().allow(["tools.gate"]).on("tool_call", gate);
+    let fixture = family.machine.open(probe.limit(Limit::HandlerTime, 2000)).await;
+    assert_contains(block_of(fixture.bash("ls").await), "handler-time");
+    family.gone().await;
+}

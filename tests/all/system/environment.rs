@@ -1,0 +1,60 @@
+//! Variables.
+
+use serde_json::json;
+
+use super::machine::*;
+use crate::support::*;
+
+fn machine() -> Machine {
+    Machine::new().variables(&[("APP_MODE", "fast"), ("APP_KEY", "hush"), ("TOKEN", "hush")])
+}
+
+#[tokio::test]
+async fn without_a_grant_no_variable_can_be_read() {
+    let table = json!([
+        [["environment.get-variable", "TOKEN"], "denied env=TOKEN"],
+        [["environment.get-variable", "UNSET"], "denied env=UNSET"],
+        [["environment.get-variables"], "denied env"],
+        [["wasi-variables"], {"ok": []}],
+    ]);
+    expect(&machine().allowing(&[]).await, table).await;
+}
+
+#[tokio::test]
+async fn only_the_variables_named_are_seen_by_the_extension_and_its_children() {
+    let probe = Probe::new().allow(["env=APP_*", "exec=env"]).deny(["env=APP_KEY"]);
+    let fixture = machine().open(probe).await;
+    let table = json!([
+        [["environment.get-variable", "APP_MODE"], {"ok": "fast"}],
+        [["environment.get-variable", "APP_UNSET"], {"ok": null}],
+        [["environment.get-variable", "APP_KEY"], "denied env=APP_KEY"],
+        [["environment.get-variable", "APP_KEY=h"], "invalid"],
+        [["environment.get-variable", "TOKEN"], "denied env=TOKEN"],
+        [["environment.get-variables"], {"ok": [["APP_MODE", "fast"]]}],
+    ]);
+    expect(&fixture, table).await;
+
+    let env = json!({"program": "env", "variables": [["ADDED", "1"]]});
+    let output = fixture.ok(json!(["programs.run", env])).await;
+    let lines = output["out"].as_str().unwrap().lines();
+    let is_ours = |line: &&str| !line.starts_with("PATH=") && !line.starts_with("TMPDIR=");
+    assert_eq!(lines.filter(is_ours).collect::<Vec<_>>(), ["ADDED=1", "APP_MODE=fast"]);
+}
+
+#[tokio::test]
+async fn the_processes_variables_stand_in_only_for_a_session_that_has_none() {
+    let read = json!(["environment.get-variable", "CARGO_PKG_NAME"]);
+    let probe = Probe::new().allow(["env=CARGO_PKG_NAME"]);
+    assert_eq!(machine().open(probe.clone()).await.ok(read.clone()).await, json!(null));
+    assert_eq!(probe.open().await.ok(read).await, json!(std::env::var("CARGO_PKG_NAME").ok()));
+}
+
+#[tokio::test]
+async fn the_platform_is_the_sessions() {
+    let machine = Machine::new().variables(&[("TMPDIR", "/scratch")]);
+    let (os, arch) = (std::env::consts::OS, std::env::consts::ARCH);
+    assert_eq!(
+        machine.allowing(&[]).await.ok(json!(["environment.get-platform"])).await,
+        json!({"os": os, "arch": arch, "home": machine.home(), "temp": "/scratch"})
+    );
+}

@@ -1,0 +1,16 @@
+//! Files, programs, HTTP and variables, in folders and on loopback servers that the tests make.
+
+mod audit;
+mod children;
+mod confinement;
+mod environment;
+mod exclusions;
+mod files;
+mod http;
+mod launch_points;
+mod machine;
+mod manual;
+mod network;
+mod programs;
+mod scopes;
+mod storage;

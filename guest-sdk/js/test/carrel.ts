@@ -21,7 +21,11 @@ export function folderWith(files = {}) {
 }
 
 export function carrel(args, { input = "", env = {} } = {}) {
-  const own = { CARREL_CONFIG_DIR: SCRATCH, CARREL_DATA_DIR: join(SCRATCH, "data"), CARREL_CONFIG: "" };
+  const own = {
+    CARREL_CONFIG_DIR: join(SCRATCH, "config"),
+    CARREL_DATA_DIR: join(SCRATCH, "data"),
+    CARREL_CONFIG: "",
+  };
   return spawnSync(CARREL_VARIABLES.CARREL_BIN, args, {
     input,
     encoding: "utf8",

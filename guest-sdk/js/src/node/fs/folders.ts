@@ -3,7 +3,7 @@
 import * as files from "carrel:extension/files@1.0.0";
 import { call } from "../../runtime/index.ts";
 import path from "../modules/path.ts";
-import { asSyscall, coded, systemError, unlessCode } from "../support/errors.ts";
+import { asSyscall, coded, unlessCode } from "../support/errors.ts";
 import { locate, UMASK } from "../support/machine.ts";
 import { notAvailable } from "../support/missing.ts";
 import { random } from "../support/random.ts";
@@ -79,6 +79,10 @@ export function mkdtemp(prefix: Path, options?: Encoded): string | Buffer {
   return presentName(folder, options);
 }
 
+function refusal(code: string, message: string): Error {
+  return Object.assign(coded(Error, code, message), { name: "SystemError" });
+}
+
 export function unlink(file: Path): void {
   onPath("unlink", files.removeFile, pathOf(file));
 }
@@ -95,8 +99,7 @@ export function rm(given: Path, options?: { recursive?: boolean; force?: boolean
   if (!found) return;
   if (found.kind !== "directory") unlink(target);
   else if (options?.recursive) rmdir(target, options);
-  else
-    throw coded(Error, "ERR_FS_EISDIR", `Path is a directory: rm returned EISDIR (is a directory) ${target}`);
+  else throw refusal("ERR_FS_EISDIR", `Path is a directory: rm returned EISDIR (is a directory) ${target}`);
 }
 
 export function rename(source: Path, destination: Path): void {
@@ -119,11 +122,11 @@ export function* copyTree(from: string, to: string, options: CopyOptions = {}): 
   const { kind } = onPath("lstat", files.stat, from, Boolean(options.dereference));
   if (kind === "symlink") throw notAvailable(`Copying the link ${from}`, `${NO_LINKS}; pass \`dereference\``);
   if (`${path.resolve(to)}/`.startsWith(`${path.resolve(from)}/`)) {
-    throw coded(Error, "ERR_FS_CP_EINVAL", `Cannot copy ${from} to itself or into itself, ${to}`);
+    throw refusal("ERR_FS_CP_EINVAL", `Cannot copy ${from} to itself or into itself, ${to}`);
   }
   if (kind === "directory") {
     if (!options.recursive)
-      throw coded(Error, "ERR_FS_EISDIR", `Recursive option not enabled, cannot copy a directory: ${from}`);
+      throw refusal("ERR_FS_EISDIR", `Recursive option not enabled, cannot copy a directory: ${from}`);
     mkdir(to, { recursive: true });
     for (const { name } of entriesOf(from, false))
       yield* copyTree(path.join(from, name), path.join(to, name), options);
@@ -131,7 +134,7 @@ export function* copyTree(from: string, to: string, options: CopyOptions = {}): 
     mkdir(path.dirname(to), { recursive: true });
     copyFile(from, to);
   } else if (options.errorOnExist) {
-    throw Object.assign(systemError("EEXIST", "cp", to), { code: "ERR_FS_CP_EEXIST" });
+    throw refusal("ERR_FS_CP_EEXIST", `Target already exists: ${to}`);
   }
 }
 

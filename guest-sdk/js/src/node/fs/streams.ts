@@ -29,12 +29,15 @@ class Source {
   descriptor: number | null;
   /** Null to go on from the descriptor's own. */
   position: number | null;
+  /** How many bytes are to be read at most. */
+  readonly length: number;
   readonly #settings: Partial<Settings>;
 
   constructor(settings: Partial<Settings>) {
     this.#settings = settings;
     this.descriptor = (settings.fd instanceof FileHandle ? settings.fd.fd : settings.fd) ?? null;
     this.position = settings.start ?? null;
+    this.length = (settings.end ?? Number.POSITIVE_INFINITY) - (settings.start ?? 0) + 1;
   }
 
   open(owner: ReadStream | WriteStream, usualFlags: string, done: Done): void {
@@ -72,31 +75,40 @@ class Source {
   }
 }
 
-function commonOptions({
-  autoClose = true,
-  emitClose,
-  highWaterMark = 64 * 1024,
-  signal,
-}: Partial<Settings>): object {
-  return { autoDestroy: autoClose, emitClose, highWaterMark, signal };
+const SOURCE = Symbol("source");
+
+/** Sets up either kind of stream on an object that exists already. */
+function initialise(target: ReadStream | WriteStream, path: Path | undefined, options?: StreamOptions): void {
+  const settings = optionsOf(options);
+  const { autoClose = true, emitClose, highWaterMark = 64 * 1024, signal, encoding } = settings;
+  const common = { autoDestroy: autoClose, emitClose, highWaterMark, signal };
+  const reads = target instanceof ReadStream;
+  Object.assign(target, { path, [SOURCE]: new Source(settings), [reads ? "bytesRead" : "bytesWritten"]: 0 });
+  if (reads) Reflect.apply(stream.Readable, target, [{ ...common, encoding }]);
+  else Reflect.apply(stream.Writable, target, [{ ...common, defaultEncoding: encoding }]);
 }
 
-export class ReadStream extends stream.Readable {
-  readonly path: Path | undefined;
-  bytesRead = 0;
-  readonly #source: Source;
-  readonly #length: number;
-
-  constructor(path: Path | undefined, options?: StreamOptions) {
-    const settings = optionsOf(options);
-    super({ ...commonOptions(settings), encoding: settings.encoding as BufferEncoding });
-    this.path = path;
-    this.#source = new Source(settings);
-    this.#length = (settings.end ?? Number.POSITIVE_INFINITY) - (settings.start ?? 0) + 1;
+/** A base class with the methods of `Base`, which leaves running its constructor to `initialise`. */
+function initialisedLater<Kind>(Base: new () => Kind): new (path?: Path, options?: StreamOptions) => Kind {
+  function FileStream(this: ReadStream, path?: Path, options?: StreamOptions): void {
+    initialise(this, path, options);
   }
+  Object.setPrototypeOf(FileStream.prototype, Base.prototype);
+  return FileStream as never;
+}
+
+/** graceful-fs, which much of npm uses, extends these classes by calling them on its own object. */
+function callable(Kind: typeof ReadStream | typeof WriteStream): unknown {
+  return new Proxy(Kind, { apply: (_, target, [path, options]) => initialise(target, path, options) });
+}
+
+export class ReadStream extends initialisedLater(stream.Readable) {
+  declare readonly path: Path | undefined;
+  declare bytesRead: number;
+  declare readonly [SOURCE]: Source;
 
   get fd(): number | null {
-    return this.#source.descriptor;
+    return this[SOURCE].descriptor;
   }
 
   get pending(): boolean {
@@ -104,21 +116,21 @@ export class ReadStream extends stream.Readable {
   }
 
   override _construct(done: Done): void {
-    this.#source.open(this, "r", done);
+    this[SOURCE].open(this, "r", done);
   }
 
   override _read(size: number): void {
-    const length = Math.max(Math.min(size, this.#length - this.bytesRead), 0);
-    withCallback(readBytes)(this.fd, length, this.#source.position, (error: Error, bytes: Uint8Array) => {
+    const length = Math.max(Math.min(size, this[SOURCE].length - this.bytesRead), 0);
+    withCallback(readBytes)(this.fd, length, this[SOURCE].position, (error: Error, bytes: Uint8Array) => {
       if (error) return void this.destroy(error);
       this.bytesRead += bytes.length;
-      this.#source.advance(bytes.length);
+      this[SOURCE].advance(bytes.length);
       this.push(bytes.length > 0 ? adopt(bytes) : null);
     });
   }
 
   override _destroy(error: Error | null, done: Done): void {
-    this.#source.close(error, done);
+    this[SOURCE].close(error, done);
   }
 
   close(callback?: Done): void {
@@ -127,20 +139,13 @@ export class ReadStream extends stream.Readable {
   }
 }
 
-export class WriteStream extends stream.Writable {
-  readonly path: Path | undefined;
-  bytesWritten = 0;
-  readonly #source: Source;
-
-  constructor(path: Path | undefined, options?: StreamOptions) {
-    const settings = optionsOf(options);
-    super({ ...commonOptions(settings), defaultEncoding: settings.encoding as BufferEncoding });
-    this.path = path;
-    this.#source = new Source(settings);
-  }
+export class WriteStream extends initialisedLater(stream.Writable) {
+  declare readonly path: Path | undefined;
+  declare bytesWritten: number;
+  declare readonly [SOURCE]: Source;
 
   get fd(): number | null {
-    return this.#source.descriptor;
+    return this[SOURCE].descriptor;
   }
 
   get pending(): boolean {
@@ -148,19 +153,19 @@ export class WriteStream extends stream.Writable {
   }
 
   override _construct(done: Done): void {
-    this.#source.open(this, "w", done);
+    this[SOURCE].open(this, "w", done);
   }
 
   override _write(bytes: Buffer, _encoding: string, done: Done): void {
-    withCallback(write)(this.fd, bytes, 0, null, this.#source.position, (error: Error | null, count = 0) => {
+    withCallback(write)(this.fd, bytes, 0, null, this[SOURCE].position, (error: Error | null, count = 0) => {
       this.bytesWritten += count;
-      this.#source.advance(count);
+      this[SOURCE].advance(count);
       done(error);
     });
   }
 
   override _destroy(error: Error | null, done: Done): void {
-    this.#source.close(error, done);
+    this[SOURCE].close(error, done);
   }
 
   close(callback?: Done): void {
@@ -171,8 +176,8 @@ export class WriteStream extends stream.Writable {
 }
 
 Object.assign(fs, {
-  ReadStream,
-  WriteStream,
+  ReadStream: callable(ReadStream),
+  WriteStream: callable(WriteStream),
   createReadStream: (path: Path, options?: StreamOptions) => new ReadStream(path, options),
   createWriteStream: (path: Path, options?: StreamOptions) => new WriteStream(path, options),
 });

@@ -1,7 +1,7 @@
-// Deflate, zlib and gzip, from fflate. It does not verify checksums.
+// Deflate, zlib and gzip.
 
 import type { Transform } from "node:stream";
-import { Decompress, Deflate, Gunzip, Gzip, Inflate, Unzlib, Zlib } from "fflate";
+import { Deflate, Inflate } from "pako";
 import { adopt, toBytes } from "../support/buffer.ts";
 import { concatenate } from "../support/bytes.ts";
 import { withCallback } from "../support/defer.ts";
@@ -9,49 +9,52 @@ import { missingMembers } from "../support/missing.ts";
 import stream from "./stream.ts";
 
 type Options = { level?: number };
-type Sink = (bytes: Uint8Array) => void;
-type Coder = new (
-  options: { level?: 0; mtime: 0 },
-  sink: Sink,
-) => { push(bytes: Uint8Array, last: boolean): void };
+type Start = (level: number) => Deflate | Inflate;
 
-const CODERS = {
-  gzip: Gzip,
-  gunzip: Gunzip,
-  deflate: Zlib,
-  inflate: Unzlib,
-  deflateRaw: Deflate,
-  inflateRaw: Inflate,
-  unzip: Decompress,
+/** zlib chooses the container by what is added to the window's size. */
+const [RAW, ZLIB, GZIP, EITHER] = [-15, 15, 15 + 16, 15 + 32];
+const GZIP_MARK = 0x1f;
+
+const CODERS: Record<string, Start> = {
+  gzip: (level) => new Deflate({ level, windowBits: GZIP }),
+  deflate: (level) => new Deflate({ level, windowBits: ZLIB }),
+  deflateRaw: (level) => new Deflate({ level, windowBits: RAW }),
+  gunzip: () => new Inflate({ windowBits: GZIP }),
+  inflate: () => new Inflate({ windowBits: ZLIB }),
+  inflateRaw: () => new Inflate({ windowBits: RAW }),
+  unzip: () => new Inflate({ windowBits: EITHER }),
 };
 
-/** fflate's code for input that ends early. */
-const UNEXPECTED_END = 0;
+const ERRORS: Record<number, string> = { 2: "Z_NEED_DICT", [-3]: "Z_DATA_ERROR", [-5]: "Z_BUF_ERROR" };
 
-function start(Kind: Coder, { level = -1 }: Options, sink: Sink): (bytes: Uint8Array, last: boolean) => void {
-  const coder = new Kind({ ...(level >= 0 && { level: level as 0 }), mtime: 0 }, sink);
+function pusher(
+  start: Start,
+  options: Options | undefined,
+  onData: (bytes: Uint8Array) => void,
+): (bytes: Uint8Array, last: boolean) => void {
+  const fresh = (): Deflate | Inflate => Object.assign(start(options?.level ?? -1), { onData });
+  let coder = fresh();
   return (bytes, last) => {
-    try {
-      coder.push(bytes, last);
-    } catch (error) {
-      const { code, message } = error as { code?: unknown; message: string };
-      if (typeof code !== "number") throw error;
-      if (code === UNEXPECTED_END)
-        throw Object.assign(new Error("unexpected end of file"), { errno: -5, code: "Z_BUF_ERROR" });
-      throw Object.assign(new Error(message), { errno: -3, code: "Z_DATA_ERROR" });
-    }
+    // Another member of a gzip file may begin just where a chunk does.
+    if (Reflect.get(coder, "ended") && bytes[0] === GZIP_MARK) coder = fresh();
+    coder.push(bytes, last);
+    if (!coder.err) return;
+    const code = ERRORS[coder.err] ?? "Z_STREAM_ERROR";
+    throw Object.assign(new Error(code === "Z_BUF_ERROR" ? "unexpected end of file" : coder.msg), {
+      errno: coder.err,
+      code,
+    });
   };
 }
 
-function atOnce(Kind: Coder, data: unknown, options: Options = {}): Buffer {
+function atOnce(start: Start, data: unknown, options?: Options): Buffer {
   const pieces: Uint8Array[] = [];
-  start(Kind, options, (bytes) => pieces.push(bytes))(toBytes(data, undefined, "buffer"), true);
+  pusher(start, options, (bytes) => pieces.push(bytes))(toBytes(data, undefined, "buffer"), true);
   return adopt(concatenate(pieces));
 }
 
-function streamed(Kind: Coder, options: Options = {}): Transform {
-  const push = start(Kind, options, (bytes) => bytes.length > 0 && transform.push(adopt(bytes.slice())));
-  const step = withCallback(push);
+function streamed(start: Start, options?: Options): Transform {
+  const step = withCallback(pusher(start, options, (bytes) => transform.push(adopt(bytes.slice()))));
   const transform = new stream.Transform({
     transform: (chunk, _encoding, done) => step(toBytes(chunk), false, done),
     flush: (done) => step(new Uint8Array(), true, done),
@@ -59,15 +62,12 @@ function streamed(Kind: Coder, options: Options = {}): Transform {
   return transform;
 }
 
-function forms([name, Kind]: [string, unknown]): [string, unknown][] {
-  const now = (data: unknown, options?: Options): Buffer => atOnce(Kind as Coder, data, options);
+function forms([name, start]: [string, Start]): [string, unknown][] {
+  const now = (data: unknown, options?: Options): Buffer => atOnce(start, data, options);
   return [
     [`${name}Sync`, now],
     [name, withCallback(now)],
-    [
-      `create${name[0].toUpperCase()}${name.slice(1)}`,
-      (options?: Options) => streamed(Kind as Coder, options),
-    ],
+    [`create${name[0].toUpperCase()}${name.slice(1)}`, (options?: Options) => streamed(start, options)],
   ];
 }
 

@@ -1,7 +1,7 @@
-// The `buffer` package, with the encodings that it lacks or converts a byte at a time.
+// The `buffer` package, with the encodings that it lacks, and without its loops over every byte.
 
 import { Buffer } from "buffer/index.js";
-import { decodeLatin1, decodeUtf8, encodeLatin1, encodeUtf8, viewOf } from "./bytes.ts";
+import { decodeLatin1, decodeUtf8, encodeLatin1, encodeUtf8, utf8Length, viewOf } from "./bytes.ts";
 import { coded, invalidType } from "./errors.ts";
 
 interface Codec {
@@ -39,7 +39,7 @@ const CODECS = new Map<string, Codec>([
 ]);
 
 const { from, byteLength, isEncoding } = Buffer;
-const { toString: slowToString, write } = Buffer.prototype;
+const { toString: slowToString, write, fill, indexOf } = Buffer.prototype;
 
 /** Undefined for an encoding that is left to the package. */
 function codecFor(encoding: unknown): Codec | undefined {
@@ -63,6 +63,7 @@ Object.assign(Buffer, {
   },
   byteLength(value: string, encoding?: BufferEncoding): number {
     const codec = typeof value === "string" && CODECS.get(encoding?.toLowerCase() ?? "utf8");
+    if (codec === utf8) return utf8Length(value);
     return codec ? codec.encode(value).length : byteLength(value, encoding);
   },
   isEncoding: (encoding: string): boolean =>
@@ -78,6 +79,27 @@ Object.assign(Buffer.prototype, {
   write(this: Buffer, text: string, ...rest: unknown[]): number {
     if (rest.at(-1) !== "base64url") return write.call(this, text, ...rest);
     return write.call(this, text, ...rest.slice(0, -1), "base64");
+  },
+  fill(this: Buffer, value: unknown, ...range: unknown[]): Buffer {
+    const isWhole = typeof value === "number" && range.every((bound) => bound === undefined);
+    return Reflect.apply(isWhole ? Uint8Array.prototype.fill : fill, this, [value, ...range]);
+  },
+  equals(this: Buffer, other: Uint8Array): boolean {
+    if (!(other instanceof Uint8Array))
+      throw invalidType("otherBuffer", "an instance of Buffer or Uint8Array", other);
+    return this.length === other.length && this.toBase64() === other.toBase64();
+  },
+  indexOf(this: Buffer, value: unknown, start: unknown = 0, encoding?: unknown): number {
+    const isPlain =
+      typeof start === "number" && !encoding && (typeof value === "string" || value instanceof Uint8Array);
+    const wanted = isPlain && toBytes(value);
+    if (!wanted) return Reflect.apply(indexOf, this, [value, start, encoding]);
+    if (wanted.length === 0)
+      return Math.min(start < 0 ? Math.max(this.length + start, 0) : start, this.length);
+    const next = (from: number): number => Uint8Array.prototype.indexOf.call(this, wanted[0], from);
+    let at = next(start);
+    while (at >= 0 && !wanted.every((byte, index) => this[at + index] === byte)) at = next(at + 1);
+    return at;
   },
 });
 

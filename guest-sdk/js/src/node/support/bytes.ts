@@ -17,6 +17,10 @@ export function encodeUtf8(text: string): Uint8Array<ArrayBuffer> {
   return Uint8Array.fromBase64(btoa(binary));
 }
 
+export function utf8Length(text: string): number {
+  return NON_ASCII.test(text) ? encodeUtf8(text).length : text.length;
+}
+
 /** A whole sequence, or else the longest start of one, which stands for one U+FFFD. */
 const SEQUENCE =
   /([\xc2-\xdf][\x80-\xbf]|(?:\xe0[\xa0-\xbf]|\xed[\x80-\x9f]|[\xe1-\xec\xee\xef][\x80-\xbf])[\x80-\xbf]|(?:\xf0[\x90-\xbf]|\xf4[\x80-\x8f]|[\xf1-\xf3][\x80-\xbf])[\x80-\xbf]{2})|\xe0[\xa0-\xbf]|\xed[\x80-\x9f]|[\xe1-\xec\xee\xef][\x80-\xbf]|(?:\xf0[\x90-\xbf]|\xf4[\x80-\x8f]|[\xf1-\xf3][\x80-\xbf])[\x80-\xbf]?|[\x80-\xff]/g;
@@ -24,7 +28,7 @@ const SEQUENCE =
 /** The text, or undefined if the bytes are not UTF-8. */
 export function decodeUtf8Strictly(bytes: Uint8Array): string | undefined {
   try {
-    return decodeURIComponent(escape(decodeLatin1(bytes)));
+    return decodeLatin1(bytes).replace(/[\x80-\xff]+/g, (run) => decodeURIComponent(escape(run)));
   } catch (error) {
     if (error instanceof URIError) return undefined;
     throw error;

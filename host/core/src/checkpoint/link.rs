@@ -1,5 +1,6 @@
 //! Linking imports, each behind the checkpoint.
 
+use std::borrow::Cow;
 use std::future::poll_fn;
 use std::pin::{Pin, pin};
 use std::sync::Arc;
@@ -85,9 +86,9 @@ impl Interface<'_> {
         needs: Needs<A>,
         body: fn(&Permit, A) -> Result<R, Refusal>,
     ) -> wasmtime::Result<()> {
-        self.0.func_wrap(name, move |store, parameters: A::Direct| {
+        self.0.func_wrap(name, move |mut store, parameters: A::Direct| {
             let (handle, arguments) = A::direct(parameters);
-            let permit = store.data().keyring.permit(&handle, name)?;
+            let permit = store.data_mut().keyring.permit(&handle, name)?;
             let answer = permit.context().land().and_then(|_landing| {
                 permit.check(&needs, &arguments)?;
                 body(&permit, arguments)
@@ -107,9 +108,12 @@ impl Interface<'_> {
         Work: Future<Output = Result<R, Refusal>> + Send + 'static,
     {
         let needs = Arc::new(needs);
-        self.0.func_wrap_async(name, move |store, parameters: A::Direct| {
+        self.0.func_wrap_async(name, move |mut store, parameters: A::Direct| {
             let (handle, arguments) = A::direct(parameters);
-            let (permit, needs) = (store.data().keyring.permit(&handle, name), Arc::clone(&needs));
+            let (permit, needs) = (
+                store.data_mut().keyring.permit(&handle, name).map(Cow::into_owned),
+                Arc::clone(&needs),
+            );
             Box::new(async move {
                 let permit = permit?;
                 let work = checked(&permit, &needs, arguments, |arguments| {
@@ -140,8 +144,9 @@ impl Interface<'_> {
             let (handle, origin, arguments) = A::waiting(parameters);
             let needs = Arc::clone(&needs);
             Box::pin(async move {
-                let permit =
-                    accessor.with(|mut store| store.data_mut().keyring.permit(&handle, name))?;
+                let permit = accessor.with(|mut store| {
+                    store.data_mut().keyring.permit(&handle, name).map(Cow::into_owned)
+                })?;
                 let weight = arguments.weight();
                 let work = checked(&permit, &needs, arguments, |arguments| {
                     Box::pin(body(permit.clone(), origin, arguments))

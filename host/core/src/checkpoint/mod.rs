@@ -11,6 +11,7 @@ mod usage;
 mod weigh;
 pub(crate) mod wit;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use wasmtime::component::Resource;
@@ -34,7 +35,7 @@ pub use self::context::Context;
 
 /// Turns a guest's handle into the context that it stands for. Wasmtime keeps a handle's number out
 /// of the guest's reach, and a store knows only its own instance, so none can be forged.
-pub(crate) struct Keyring(Arc<Holder>);
+pub(crate) struct Keyring(Permit);
 
 struct Holder {
     instance: Arc<Instance>,
@@ -46,26 +47,31 @@ impl Keyring {
     pub(crate) const OWN: u32 = 0;
 
     pub(crate) fn new(instance: &Arc<Instance>) -> Keyring {
-        Keyring(Arc::new(Holder {
-            instance: Arc::clone(instance),
-            context: Arc::clone(&instance.context),
-        }))
+        let holder =
+            Holder { instance: Arc::clone(instance), context: Arc::clone(&instance.context) };
+        Keyring(Permit { holder: Arc::new(holder), operation: "" })
     }
 
+    #[inline]
     fn permit(
-        &self,
+        &mut self,
         handle: &Resource<Context>,
         operation: &'static str,
-    ) -> wasmtime::Result<Permit> {
-        let Some(index) = handle.rep().checked_sub(1) else {
-            return Ok(Permit { holder: Arc::clone(&self.0), operation });
-        };
-        let instance = Arc::clone(&self.0.instance);
-        let context =
-            instance.successors.lock().get(index as usize).map(|(_, context)| Arc::clone(context));
+    ) -> wasmtime::Result<Cow<'_, Permit>> {
+        self.0.operation = operation;
+        match handle.rep().checked_sub(1) {
+            None => Ok(Cow::Borrowed(&self.0)),
+            Some(index) => self.successor(index as usize).map(Cow::Owned),
+        }
+    }
+
+    #[cold]
+    fn successor(&self, index: usize) -> wasmtime::Result<Permit> {
+        let instance = Arc::clone(self.0.instance());
+        let context = instance.successors.lock().get(index).map(|(_, context)| Arc::clone(context));
         let context =
             context.ok_or_else(|| wasmtime::format_err!("the host has lost a context"))?;
-        Ok(Permit { holder: Arc::new(Holder { instance, context }), operation })
+        Ok(Permit { holder: Arc::new(Holder { instance, context }), operation: self.0.operation })
     }
 }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 
+use super::task::Task;
 use super::waits::Waits;
 use super::{Fault, Instance};
 use crate::checkpoint::Lease;
@@ -110,7 +111,7 @@ impl Calls {
 }
 
 impl Instance {
-    /// Queues a call. Calls start in the order submitted.
+    /// Queues a call, which starts by the time its reply is awaited. Calls start in the order submitted.
     pub(crate) fn submit(self: &Arc<Self>, call: Call) -> Result<Pending, Fault> {
         let size = match &call.request {
             Request::Activate => 0,
@@ -155,7 +156,6 @@ impl Instance {
         });
         drop(calls);
         self.account.count_call();
-        self.driver.wake();
         Ok(Pending { instance: Some(Arc::clone(self)), id, reply, answers_abort })
     }
 
@@ -220,7 +220,7 @@ impl Instance {
             calls.signal_abort(index);
             drop(calls);
         }
-        self.driver.wake();
+        self.task.wake();
     }
 
     /// Takes no more calls, and aborts all but the commands that are waiting for a replacement.
@@ -249,7 +249,8 @@ impl Instance {
         calls.lingering = lingers;
         drop(calls);
         if !lingers {
-            self.stop();
+            self.end(Fault::stopped());
+            Task::drive_here(self);
         }
         lingers
     }
@@ -296,6 +297,14 @@ pub(crate) struct Pending {
 
 impl Pending {
     pub(crate) async fn reply(mut self, abort: Option<&Signal>) -> Reply {
+        if let Some(instance) = &self.instance {
+            if instance.task.should_yield() {
+                tokio::task::yield_now().await;
+            }
+            if !abort.is_some_and(Signal::has_fired) {
+                Task::drive_here(instance);
+            }
+        }
         let early = match abort {
             Some(abort) => abort.unless(&mut self.reply).await,
             None => Some((&mut self.reply).await),
@@ -309,7 +318,7 @@ impl Pending {
             None => return Err(Fault::aborted("it was aborted")),
         };
         self.instance = None;
-        reply.unwrap_or_else(|_| Err(Fault::aborted("its instance was stopped")))
+        reply.unwrap_or_else(|_| Err(Fault::stopped()))
     }
 }
 

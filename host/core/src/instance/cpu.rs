@@ -76,6 +76,7 @@ impl Meter {
             None => state.poll_began.elapsed().min(LONGEST_ESTIMATE),
         };
         instance.account.add_time(cost);
+        instance.task.charge(cost);
         if is_background {
             state.background_debt += cost;
         }

@@ -1,4 +1,4 @@
-//! The outer layer of an instance's task: all that must happen whatever the guest does.
+//! The outer layer of an instance's driver: all that must happen whatever the guest does.
 
 use std::future::poll_fn;
 use std::pin::pin;
@@ -50,7 +50,6 @@ async fn supervise(instance: &Arc<Instance>, room: Room) -> Fault {
     loop {
         let step = poll_fn(|context| {
             let _slice = slice.take();
-            instance.driver.register(context.waker());
             let is_background = match &*instance.calls.lock() {
                 calls if calls.ending.is_some() => return Poll::Ready(Err(calls.ending.clone())),
                 calls => calls.records.is_empty(),
@@ -67,7 +66,7 @@ async fn supervise(instance: &Arc<Instance>, room: Room) -> Fault {
         });
         match step.await {
             Err(fault) => {
-                let fault = fault.unwrap_or_else(|| Fault::aborted("its instance was stopped"));
+                let fault = fault.unwrap_or_else(Fault::stopped);
                 instance.end(fault.clone());
                 return fault;
             }
@@ -81,10 +80,9 @@ async fn supervise(instance: &Arc<Instance>, room: Room) -> Fault {
     }
 }
 
-/// Waits until the instance has a call to answer, or must end.
+/// Waits until the instance has a call to answer, or must end. Both see that the driver is polled.
 async fn needed(instance: &Instance) {
-    poll_fn(|context| {
-        instance.driver.register(context.waker());
+    poll_fn(|_| {
         let calls = instance.calls.lock();
         if calls.ending.is_some() || !calls.records.is_empty() {
             Poll::Ready(())

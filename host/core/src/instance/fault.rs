@@ -28,6 +28,10 @@ impl Fault {
         Fault::new(FailureKind::Aborted, message)
     }
 
+    pub(crate) fn stopped() -> Fault {
+        Fault::aborted("its instance was stopped")
+    }
+
     pub(crate) fn limit(limits: &Limits, limit: Limit, what: &str) -> Fault {
         Fault::new(FailureKind::Limit, limits.exceeded(limit, what))
     }
@@ -51,10 +55,7 @@ impl Fault {
         // Wasmtime has no public type for running out of these two.
         } else if cause.contains("hostcalls") {
             Fault::limit(limits, Limit::ValueSize, "it passed the host too large a value")
-        } else if ["no free keys", "handle limit", "many handles", "component handles"]
-            .iter()
-            .any(|sign| cause.contains(sign))
-        {
+        } else if ["no free keys", "handle limit"].iter().any(|sign| cause.contains(sign)) {
             Fault::limit(limits, Limit::Handles, "it holds too many handles")
         } else {
             Fault::new(FailureKind::Trapped, cause)

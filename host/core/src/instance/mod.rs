@@ -2,9 +2,9 @@
 //!
 //! # Who owns what
 //!
-//! A task, the *driver*, owns the Wasmtime store, and nothing else ever touches it. The rest of the
-//! host holds an [`Instance`], which is the driver's mailbox: a caller adds a record to `calls`,
-//! wakes the driver, and waits for the reply.
+//! A future, the *driver*, owns the Wasmtime store, and nothing else ever touches it. The rest of the
+//! host holds an [`Instance`], which is the driver's mailbox: a caller adds a record to `calls`, sees
+//! that the driver is polled ([`task`]), and waits for the reply.
 //!
 //! The driver has two layers. The inner one ([`store`]) runs inside Wasmtime's event loop and starts
 //! calls. A guest that spins or blocks starves it, so all that must happen regardless is in the outer
@@ -25,13 +25,13 @@ mod memory;
 mod output;
 mod registrations;
 mod store;
+mod task;
 mod waits;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
 
-use futures::task::AtomicWaker;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tracing::Instrument;
@@ -41,6 +41,7 @@ pub(crate) use self::calls::{Call, Pending, Progress, Request, Role};
 pub(crate) use self::fault::Fault;
 pub(crate) use self::registrations::{Command, Handler, Item, Registry, Topic};
 pub(crate) use self::store::{Guest, Template};
+use self::task::Task;
 pub(crate) use self::waits::Pause;
 use crate::capability::{Denial, Grant};
 use crate::checkpoint::{Context, Usage};
@@ -66,13 +67,13 @@ pub(crate) struct Instance {
     /// Whether it has been sent `session_start`, and so is owed `session_shutdown`.
     pub(crate) greeted: AtomicBool,
     calls: Mutex<Calls>,
-    driver: AtomicWaker,
+    task: Task,
     /// Told when a call ends after the door has closed, and when the store is gone.
     wound_down: Notify,
 }
 
 impl Instance {
-    /// Starts the driver, which instantiates the component and calls `activate`.
+    /// Awaiting the reply instantiates the component and calls `activate`.
     pub(crate) fn spawn(
         session: &Arc<Shared>,
         epoch: &Arc<Epoch>,
@@ -90,15 +91,18 @@ impl Instance {
             started: AtomicBool::new(false),
             greeted: AtomicBool::new(false),
             calls: Mutex::default(),
-            driver: AtomicWaker::new(),
+            task: Task::default(),
             wound_down: Notify::new(),
         });
         let activation = instance.submit(Call { request: Request::Activate, role: Role::Handler });
-        epoch.adopt(&instance);
         let span = tracing::info_span!(
             parent: None, "instance", session = session.number, extension = extension.name(), epoch = epoch.number
         );
-        session.runtime.spawn(driver::drive(Arc::clone(&instance), room).instrument(span));
+        Task::install(
+            &instance,
+            Box::pin(driver::drive(Arc::clone(&instance), room).instrument(span)),
+        );
+        epoch.adopt(&instance);
         (instance, activation)
     }
 
@@ -133,15 +137,16 @@ impl Instance {
 
     /// Ends it now, because its epoch is over or it is not wanted.
     pub(crate) fn stop(&self) {
-        self.end(Fault::aborted("its instance was stopped"));
+        self.end(Fault::stopped());
+        self.task.wake();
     }
 
-    /// No effect lands after this. The driver drops the store at its next turn.
+    /// No effect lands after this. The driver drops the store when it is next polled.
     fn end(&self, fault: Fault) {
         self.calls.lock().ending.get_or_insert(fault);
         self.context.close();
-        self.successors.lock().iter().for_each(|(_, context)| context.close());
-        self.driver.wake();
+        let successors = self.successors.lock().clone();
+        successors.iter().for_each(|(_, context)| context.close());
     }
 
     /// Waits until the store has been dropped.

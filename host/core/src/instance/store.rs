@@ -1,4 +1,4 @@
-//! The inner layer of an instance's task: the store, and the calls into the guest.
+//! The inner layer of an instance's driver: the store, and the calls into the guest.
 
 use std::future::poll_fn;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use futures::stream::FuturesUnordered;
 use wasmtime::Store;
 use wasmtime::component::{
     Accessor, Component, ComponentExportIndex, ComponentNamedList, InstancePre, Lift, Lower,
-    Resource, ResourceTable,
+    Resource, ResourceTable, TypedFunc,
 };
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
@@ -134,13 +134,13 @@ async fn serve(
     instance: &Instance,
     meter: &Meter,
 ) -> wasmtime::Result<std::convert::Infallible> {
-    let caller = Caller { accessor, exports };
+    let caller = Caller::new(accessor, exports, &instance.extension().template)?;
     let mut running = FuturesUnordered::new();
     poll_fn(|context| {
         meter.served(false);
         loop {
             while let Some((id, request)) = instance.next_request() {
-                running.push(caller.start(&instance.extension().template, id, request)?);
+                running.push(caller.start(id, request)?);
             }
             let Poll::Ready(Some(finished)) = running.poll_next_unpin(context) else {
                 return Poll::Pending;
@@ -153,43 +153,66 @@ async fn serve(
     .await
 }
 
+type Export<Parameters, Answer> = TypedFunc<Parameters, (Result<Answer, GuestFailure>,)>;
+
 struct Caller<'a> {
     accessor: &'a Accessor<Guest>,
     exports: wasmtime::component::Instance,
+    template: &'a Template,
+    /// Looking an export up checks its type, which costs a tenth of a quick handler's call.
+    handle_event: Export<(u32, u32, Arc<str>, Arc<str>), Option<String>>,
 }
 
 impl<'a> Caller<'a> {
-    fn start(
-        &self,
-        template: &Template,
-        id: u32,
-        request: Request,
-    ) -> wasmtime::Result<Running<'a>> {
+    fn new(
+        accessor: &'a Accessor<Guest>,
+        exports: wasmtime::component::Instance,
+        template: &'a Template,
+    ) -> wasmtime::Result<Caller<'a>> {
+        let handle_event =
+            accessor.with(|store| exports.get_typed_func(store, template.handle_event))?;
+        Ok(Caller { accessor, exports, template, handle_event })
+    }
+
+    fn start(&self, id: u32, request: Request) -> wasmtime::Result<Running<'a>> {
+        let template = self.template;
         match request {
-            Request::Activate => self.call(
-                &template.activate,
-                id,
-                (Resource::<Context>::new_own(Keyring::OWN),),
-                |()| None,
-            ),
+            Request::Activate => {
+                let context = Resource::<Context>::new_own(Keyring::OWN);
+                self.call(self.find(template.activate)?, id, (context,), |()| None)
+            }
             Request::Event { handler, name, payload } => {
-                self.call(&template.handle_event, id, (id, handler, name, payload), |answer| answer)
+                self.call(self.handle_event, id, (id, handler, name, payload), |answer| answer)
             }
-            Request::Tool { name, id: tool_call_id, arguments } => {
-                self.call(&template.run_tool, id, (id, name, tool_call_id, arguments), Some)
-            }
+            Request::Tool { name, id: tool_call_id, arguments } => self.call(
+                self.find(template.run_tool)?,
+                id,
+                (id, name, tool_call_id, arguments),
+                Some,
+            ),
             Request::Command { name, arguments } => {
-                self.call(&template.run_command, id, (id, name, arguments), |()| None)
+                self.call(self.find(template.run_command)?, id, (id, name, arguments), |()| None)
             }
             Request::Hook { name, payload } => {
-                self.call(&template.run_hook, id, (id, name, payload), |answer| answer)
+                self.call(self.find(template.run_hook)?, id, (id, name, payload), |answer| answer)
             }
         }
     }
 
+    fn find<Parameters, Answer>(
+        &self,
+        export: ComponentExportIndex,
+    ) -> wasmtime::Result<Export<Parameters, Answer>>
+    where
+        Parameters: ComponentNamedList + Lower,
+        Answer: Lift,
+    {
+        self.accessor.with(|store| self.exports.get_typed_func(store, export))
+    }
+
     fn call<Parameters, Answer>(
         &self,
-        export: &ComponentExportIndex,
+        function: Export<Parameters, Answer>,
         id: u32,
         parameters: Parameters,
         convert: fn(Answer) -> Option<String>,
@@ -199,13 +222,7 @@ impl<'a> Caller<'a> {
         Answer: Lift + 'static,
     {
         let accessor = self.accessor;
-        let (function, call) = accessor.with(|mut store| {
-            let function =
-                self.exports.get_typed_func::<Parameters, (Result<Answer, GuestFailure>,)>(
-                    &mut store, export,
-                )?;
-            wasmtime::error::Ok((function, function.start_call_concurrent(store, parameters)?))
-        })?;
+        let call = accessor.with(|store| function.start_call_concurrent(store, parameters))?;
         Ok(Box::pin(async move {
             let (answer,) = function.finish_call_concurrent(accessor, call).await?;
             let threw = |GuestFailure { message, trace }| Fault {

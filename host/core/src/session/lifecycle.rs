@@ -145,20 +145,16 @@ impl Shared {
             }
             rooms.push(self.host.engine.admission.admit(extension.0.footprint, urgency)?);
         }
-        let activations: Vec<_> = std::iter::zip(&epoch.slots, rooms)
-            .map(|(slot, room)| {
-                let (instance, activation) = Instance::spawn(self, epoch, &slot.extension, room);
-                slot.state.lock().instance = Some(instance);
-                (slot, activation)
-            })
-            .collect();
-        let mut faults = Vec::new();
-        for (slot, activation) in activations {
-            if let Err(fault) = async { activation?.reply(None).await }.await {
+        let activations = std::iter::zip(&epoch.slots, rooms).map(|(slot, room)| {
+            let (instance, activation) = Instance::spawn(self, epoch, &slot.extension, room);
+            slot.state.lock().instance = Some(instance);
+            async move {
+                let fault = async { activation?.reply(None).await }.await.err()?;
                 slot.leave_out();
-                faults.push((slot, fault));
+                Some((slot, fault))
             }
-        }
+        });
+        let mut faults: Vec<_> = join_all(activations).await.into_iter().flatten().collect();
         faults.extend(epoch.settle_names());
 
         // A replacement is all or nothing: it may not lose an extension that is running.

@@ -60,9 +60,7 @@ impl Shared {
             Some(instance) if instance.is_alive() => return Ok(Ok(Arc::clone(instance))),
             Some(instance) if !epoch.revoked.has_fired() => Arc::clone(instance),
             _ => {
-                return Err(
-                    Fault::aborted("its instance was stopped").into_failure(extension, event)
-                );
+                return Err(Fault::stopped().into_failure(extension, event));
             }
         };
         let (recovery, limits) = (&mut state.recovery, &extension.limits);

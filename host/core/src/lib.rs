@@ -67,3 +67,7 @@ pub use session::{
 };
 pub use system::Confinement;
 pub use text::{printable, single_line};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../../docs/embedding.md")]
+struct EmbeddingGuide;

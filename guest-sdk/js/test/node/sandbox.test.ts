@@ -68,7 +68,13 @@ test("output goes to the log", () => {
   const { of } = play(["output"], ["exec=cat", "fs.read=."]);
   assert.deepEqual(
     of("log").map(({ level, text }) => `${level} ${text}`),
-    ["info plain words", "warning 2 things { a: [ 1 ] }", "info written", "info content"],
+    [
+      "info plain words",
+      "warning 2 things { a: [ 1 ] }",
+      `info { SERVER: '${ADDRESSES.open}' }`,
+      "info written",
+      "info content",
+    ],
   );
 });
 

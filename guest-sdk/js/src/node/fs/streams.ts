@@ -78,7 +78,7 @@ class Source {
 const SOURCE = Symbol("source");
 
 /** Sets up either kind of stream on an object that exists already. */
-function initialise(target: ReadStream | WriteStream, path: Path | undefined, options?: StreamOptions): void {
+function initialise(target: object, path: Path | undefined, options?: StreamOptions): void {
   const settings = optionsOf(options);
   const { autoClose = true, emitClose, highWaterMark = 64 * 1024, signal, encoding } = settings;
   const common = { autoDestroy: autoClose, emitClose, highWaterMark, signal };
@@ -88,13 +88,37 @@ function initialise(target: ReadStream | WriteStream, path: Path | undefined, op
   else Reflect.apply(stream.Writable, target, [{ ...common, defaultEncoding: encoding }]);
 }
 
-/** A base class with the methods of `Base`, which leaves running its constructor to `initialise`. */
-function initialisedLater<Kind>(Base: new () => Kind): new (path?: Path, options?: StreamOptions) => Kind {
-  function FileStream(this: ReadStream, path?: Path, options?: StreamOptions): void {
-    initialise(this, path, options);
+/** What both kinds of stream have. It leaves running the constructor of `Base` to `initialise`. */
+function fileStream<Kind extends object>(Base: new () => Kind) {
+  function Uninitialised(): void {}
+  Object.setPrototypeOf(Uninitialised.prototype, Base.prototype);
+
+  class FileStream extends (Uninitialised as unknown as new () => object) {
+    declare readonly path: Path | undefined;
+    declare readonly [SOURCE]: Source;
+
+    constructor(path: Path | undefined, options?: StreamOptions) {
+      super();
+      initialise(this, path, options);
+    }
+
+    get fd(): number | null {
+      return this[SOURCE].descriptor;
+    }
+
+    get pending(): boolean {
+      return this.fd === null;
+    }
+
+    _destroy(error: Error | null, done: Done): void {
+      this[SOURCE].close(error, done);
+    }
   }
-  Object.setPrototypeOf(FileStream.prototype, Base.prototype);
-  return FileStream as never;
+
+  return FileStream as new (
+    path: Path | undefined,
+    options?: StreamOptions,
+  ) => FileStream & Kind;
 }
 
 /** graceful-fs, which much of npm uses, extends these classes by calling them on its own object. */
@@ -102,18 +126,8 @@ function callable(Kind: typeof ReadStream | typeof WriteStream): unknown {
   return new Proxy(Kind, { apply: (_, target, [path, options]) => initialise(target, path, options) });
 }
 
-export class ReadStream extends initialisedLater(stream.Readable) {
-  declare readonly path: Path | undefined;
+export class ReadStream extends fileStream(stream.Readable) {
   declare bytesRead: number;
-  declare readonly [SOURCE]: Source;
-
-  get fd(): number | null {
-    return this[SOURCE].descriptor;
-  }
-
-  get pending(): boolean {
-    return this.fd === null;
-  }
 
   override _construct(done: Done): void {
     this[SOURCE].open(this, "r", done);
@@ -129,28 +143,14 @@ export class ReadStream extends initialisedLater(stream.Readable) {
     });
   }
 
-  override _destroy(error: Error | null, done: Done): void {
-    this[SOURCE].close(error, done);
-  }
-
   close(callback?: Done): void {
     if (callback) stream.finished(this, callback);
     this.destroy();
   }
 }
 
-export class WriteStream extends initialisedLater(stream.Writable) {
-  declare readonly path: Path | undefined;
+export class WriteStream extends fileStream(stream.Writable) {
   declare bytesWritten: number;
-  declare readonly [SOURCE]: Source;
-
-  get fd(): number | null {
-    return this[SOURCE].descriptor;
-  }
-
-  get pending(): boolean {
-    return this.fd === null;
-  }
 
   override _construct(done: Done): void {
     this[SOURCE].open(this, "w", done);
@@ -162,10 +162,6 @@ export class WriteStream extends initialisedLater(stream.Writable) {
       this[SOURCE].advance(count);
       done(error);
     });
-  }
-
-  override _destroy(error: Error | null, done: Done): void {
-    this[SOURCE].close(error, done);
   }
 
   close(callback?: Done): void {

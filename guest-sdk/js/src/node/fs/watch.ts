@@ -24,6 +24,7 @@ export class Watcher extends EventEmitter {
 
   constructor(poll: () => void, interval: number) {
     super();
+    this.setMaxListeners(0);
     const round = (): void => {
       const start = now();
       try {

@@ -2,6 +2,7 @@
 
 import { getVariable, getVariables } from "carrel:extension/environment@1.0.0";
 import { call, isRefusal } from "../../runtime/index.ts";
+import { INSPECT } from "./globals.ts";
 import { machine } from "./machine.ts";
 
 /** What was set, with undefined for what was deleted. */
@@ -46,7 +47,10 @@ function write(name: string | symbol, value: unknown): boolean {
 export const env: Record<string, string | undefined> = new Proxy(
   {},
   {
-    get: (target, name) => (isProbe(name) ? Reflect.get(target, name) : read(name)),
+    get(target, name) {
+      if (name === INSPECT) return () => ({ ...env });
+      return isProbe(name) ? Reflect.get(target, name) : read(name);
+    },
     has: (_, name) => !isProbe(name) && read(name) !== undefined,
     set: (_, name, value) => write(name, value),
     defineProperty: (_, name, { value }) => write(name, value),

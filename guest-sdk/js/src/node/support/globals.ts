@@ -1,14 +1,21 @@
+/** Libraries know a class by its name, which the bundler may have changed. */
+function rename(Kind: object, name: string): void {
+  Object.defineProperty(Kind, "name", { value: name, configurable: true });
+}
+
 /** Adds properties as the platform's own are: replaceable, and not enumerable. */
 export function provide(values: Record<string, unknown>, target: object = globalThis): void {
   for (const [name, value] of Object.entries(values)) {
+    if (typeof value === "function") rename(value, name);
     Object.defineProperty(target, name, { value, writable: true, configurable: true, enumerable: false });
   }
 }
 
-/** Gives each class the tag that `Object.prototype.toString` shows, by which libraries know it. */
+/** Gives each class the tag that `Object.prototype.toString` shows. */
 export function tag(classes: Record<string, { prototype: object }>): void {
-  for (const [value, { prototype }] of Object.entries(classes)) {
-    Object.defineProperty(prototype, Symbol.toStringTag, { value, configurable: true });
+  for (const [value, Kind] of Object.entries(classes)) {
+    rename(Kind, value);
+    Object.defineProperty(Kind.prototype, Symbol.toStringTag, { value, configurable: true });
   }
 }
 

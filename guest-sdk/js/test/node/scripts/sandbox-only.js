@@ -60,6 +60,7 @@ export default {
   output() {
     console.log("plain", "words");
     console.warn("%d things", 2, { a: [1] });
+    console.log(process.env);
     process.stdout.write("written\n");
     execFileSync("cat", ["target"], { stdio: "inherit" });
   },

@@ -25,6 +25,21 @@ export default {
     ],
     [process.stdout.isTTY, process.stdout.columns, isatty(1), isMainThread, global === globalThis],
   ],
+  "classes keep their names": () =>
+    [
+      AbortSignal,
+      AbortController,
+      URL,
+      URLSearchParams,
+      Headers,
+      Request,
+      Response,
+      Blob,
+      Buffer,
+      TextDecoder,
+      Event,
+      ReadableStream,
+    ].map(({ name }) => name),
   "variables are read, set, listed and deleted"() {
     process.env.ADDED = 5;
     const before = [

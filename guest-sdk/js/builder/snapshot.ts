@@ -11,12 +11,10 @@ import { type Bundle, ENGINE_OPTIONS, LOWERED, withOurAsync } from "./bundle.ts"
 import { BuildError } from "./errors.ts";
 import { withOneMemory } from "./one-memory.ts";
 import { SDK } from "./pi-packages.ts";
+import { librarySource } from "./typebox.ts";
 
 function entrySource({ code, libraries }: Bundle, table: SourceTable): string {
-  const provided = libraries.map(
-    (name, index) =>
-      `import * as library${index} from "${name}"; provideLibrary("${name}", library${index});`,
-  );
+  const provided = libraries.map((specifier, index) => librarySource(specifier, index, code));
   return `
     import "./src/runtime/async.ts";
     ${nodePrelude(code)}

@@ -53,7 +53,8 @@ function guards(pi: ExtensionAPI) {
 }
 
 async function hold(pi: ExtensionAPI, ctx: ExtensionContext) {
-  await ctx.ui.confirm("hold", "");
+  // In Pi a withdrawn dialog gives false, where in Rust it is an error.
+  if (!(await ctx.ui.confirm("hold", ""))) throw new Error("it was withdrawn");
   pi.appendEntry("held");
 }
 

@@ -5,6 +5,7 @@
 macro_rules! scenarios {
     ($($name:ident),* $(,)?) => {
         scenarios!(@in rust, crate::support::guest("scenario"), $($name)*);
+        scenarios!(@in typescript, crate::support::typescript_scenario(), $($name)*);
     };
     (@in $language:ident, $component:expr, $($name:ident)*) => {
         mod $language {$(

@@ -40,6 +40,19 @@ pub(crate) fn example(name: &str) -> PathBuf {
     component(name)
 }
 
+/// The component of `tests/guests/scenario.ts`, as the real binary builds it.
+pub(crate) fn typescript_scenario() -> PathBuf {
+    static BUILT: LazyLock<PathBuf> = LazyLock::new(|| {
+        let component = target().join("guests/typescript-scenario.wasm");
+        let mut command = Command::new(carrel());
+        command.arg("build").arg(root().join(GUESTS).join("scenario.ts")).arg("-o").arg(&component);
+        let output = command.env("CARREL_CACHE_DIR", cache()).output().expect("carrel starts");
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        component
+    });
+    BUILT.clone()
+}
+
 /// The flag from which the probe in this slot of a session reads its script.
 pub(crate) fn probe_flag(slot: usize) -> String {
     format!("probe-script-{slot}")

@@ -87,8 +87,13 @@ test("a Pi package", async (t) => {
     assert.ok(!readFileSync(output).includes(folder));
   });
   await t.test("shows what it appears to need", () => {
-    const { needs } = JSON.parse(carrel(["inspect", "--json", folder]).stdout);
-    assert.deepEqual(needs.map(({ grant }) => grant).sort(), ["env=MARK", "fs.read", "fs.write", "ui"]);
+    const { capabilities } = JSON.parse(carrel(["inspect", "--json", folder]).stdout);
+    assert.deepEqual(capabilities.map(({ grant }) => grant).sort(), [
+      "env=MARK",
+      "fs.read",
+      "fs.write",
+      "ui",
+    ]);
   });
   await t.test("runs from the cache without Node, with its dependencies and files", () => {
     const { notices, stderr } = run(folder, ["/first", "/second"], { env: withoutNode });

@@ -10,6 +10,7 @@ mod play;
 mod recording;
 mod review;
 mod selection;
+mod serve;
 mod text;
 
 use std::process::ExitCode;

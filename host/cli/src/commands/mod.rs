@@ -9,6 +9,7 @@ mod new;
 mod paths;
 mod remove;
 mod run;
+mod serve;
 mod wit;
 
 use std::io::{self, Write};
@@ -33,6 +34,8 @@ pub(crate) enum Command {
     List(list::Arguments),
     /// Take an extension out of the configuration
     Remove(remove::Arguments),
+    /// Host extensions for an agent in any language, over standard input and output
+    Serve(serve::Arguments),
     /// Show the contract between Carrel and an extension
     Wit(wit::Arguments),
     /// Print a script that completes these commands in a shell
@@ -51,6 +54,7 @@ impl Command {
             Command::Remove(arguments) => remove::run(arguments).await,
             Command::New(arguments) => new::run(arguments).await,
             Command::Build(arguments) => build::run(arguments).await,
+            Command::Serve(arguments) => serve::run(arguments).await,
             Command::Wit(arguments) => wit::run(arguments).await,
             Command::Completions(arguments) => completions::run(arguments).await,
             Command::Paths => paths::run().await,

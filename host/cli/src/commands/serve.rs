@@ -1,0 +1,23 @@
+//! `carrel serve`.
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+
+use crate::selection::Selection;
+
+const ABOUT: &str = "\
+It speaks JSON-RPC 2.0, one message a line, and ends when its input does. Begin with:
+  {\"jsonrpc\": \"2.0\", \"id\": 1, \"method\": \"initialize\", \"params\": {\"protocol\": 1}}";
+
+#[derive(clap::Args)]
+#[command(after_help = ABOUT)]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    selection: Selection,
+}
+
+pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
+    crate::serve::serve(arguments.selection).await?;
+    Ok(ExitCode::SUCCESS)
+}

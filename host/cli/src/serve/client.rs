@@ -1,0 +1,130 @@
+//! Speaking to the client: responses, notifications, and the server's own requests.
+
+use std::collections::HashMap;
+
+use carrel_host::AgentError;
+use parking_lot::Mutex;
+use serde::Serialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+use tokio::sync::oneshot;
+
+use super::call::{Refusal, Reply};
+use super::stdio::{Output, Share};
+
+pub(super) const CANCEL: &str = "$/cancelRequest";
+
+/// A `result`, or an `error`.
+type Outcome = Result<Box<RawValue>, Box<RawValue>>;
+
+pub(super) struct Client {
+    pub(super) output: Output,
+    asked: Mutex<Asked>,
+}
+
+#[derive(Default)]
+struct Asked {
+    waiting: HashMap<u64, oneshot::Sender<Outcome>>,
+    last_id: u64,
+    has_gone: bool,
+}
+
+#[derive(Serialize)]
+struct Call<'a, Params> {
+    jsonrpc: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<u64>,
+    method: &'a str,
+    params: Params,
+}
+
+#[derive(Serialize)]
+struct Response<'a> {
+    jsonrpc: &'static str,
+    id: Option<&'a RawValue>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    result: Option<&'a RawValue>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<&'a Refusal>,
+}
+
+impl Client {
+    pub(super) fn new() -> Client {
+        Client { output: Output::new(), asked: Mutex::default() }
+    }
+
+    fn send(&self, message: &impl Serialize, share: Option<&Share>) {
+        match serde_json::to_vec(message) {
+            Ok(mut line) => {
+                line.push(b'\n');
+                self.output.send(line, share);
+            }
+            Err(error) => tracing::error!("a message cannot be written as JSON: {error}"),
+        }
+    }
+
+    pub(super) fn respond(&self, id: Option<&RawValue>, reply: &Reply) {
+        let (result, error) = (reply.as_deref().ok(), reply.as_ref().err());
+        self.send(&Response { jsonrpc: "2.0", id, result, error }, None);
+    }
+
+    pub(super) fn notify(&self, method: &str, params: impl Serialize, share: Option<&Share>) {
+        self.send(&Call { jsonrpc: "2.0", id: None, method, params }, share);
+    }
+
+    /// Asks the client something. Dropping the future tells it that no answer is wanted.
+    pub(super) async fn request(
+        &self,
+        method: &str,
+        params: impl Serialize,
+        share: &Share,
+    ) -> Result<Box<RawValue>, AgentError> {
+        let gone = || AgentError::failed("the agent has gone");
+        let (sender, receiver) = oneshot::channel();
+        let question = Question { client: self, id: self.expect(sender).ok_or_else(gone)? };
+        self.send(&Call { jsonrpc: "2.0", id: Some(question.id), method, params }, Some(share));
+        receiver.await.map_err(|_| gone())?.map_err(|error| {
+            let error: Value = serde_json::from_str(error.get()).unwrap_or_default();
+            let message = error["message"].as_str().unwrap_or("the agent failed");
+            match error["data"]["kind"].as_str() {
+                Some("unsupported") => AgentError::unsupported(message),
+                _ => AgentError::failed(message),
+            }
+        })
+    }
+
+    fn expect(&self, sender: oneshot::Sender<Outcome>) -> Option<u64> {
+        let asked = &mut *self.asked.lock();
+        (!asked.has_gone).then(|| {
+            asked.last_id += 1;
+            asked.waiting.insert(asked.last_id, sender);
+            asked.last_id
+        })
+    }
+
+    /// Takes a response. One that nobody waits for is the answer to a cancelled request.
+    pub(super) fn answered(&self, id: u64, outcome: Outcome) {
+        if let Some(sender) = self.asked.lock().waiting.remove(&id) {
+            drop(sender.send(outcome));
+        }
+    }
+
+    /// Fails every request, now and from now on.
+    pub(super) fn hang_up(&self) {
+        *self.asked.lock() = Asked { has_gone: true, ..Asked::default() };
+    }
+}
+
+struct Question<'a> {
+    client: &'a Client,
+    id: u64,
+}
+
+impl Drop for Question<'_> {
+    fn drop(&mut self) {
+        let is_unanswered = self.client.asked.lock().waiting.remove(&self.id).is_some();
+        if is_unanswered {
+            self.client.notify(CANCEL, json!({"id": self.id}), None);
+        }
+    }
+}

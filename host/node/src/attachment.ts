@@ -1,0 +1,139 @@
+// A session's presence in the server: opening it, hearing from it, and opening it again in the next
+// server if that one dies.
+
+import { once } from "node:events";
+import { resolve } from "node:path";
+import { type Agent, answersOf } from "./agent.ts";
+import type { Connection, Listener } from "./connection.ts";
+import { CarrelError, hasKind } from "./error.ts";
+import type { Extension } from "./extension.ts";
+import type { Server } from "./server.ts";
+import type { SessionOptions } from "./session.ts";
+import type { Fields, Registrations, SessionState } from "./types.ts";
+
+const NOTHING: Registrations = {
+  extensions: [],
+  tools: [],
+  commands: [],
+  flags: [],
+  shortcuts: [],
+  events: [],
+  channels: [],
+};
+
+export class Attachment {
+  readonly id: string;
+  readonly agent: Agent;
+  readonly state: SessionState;
+  extensions: readonly Extension[];
+  epoch = 0;
+  registrations = NOTHING;
+  readonly #server: Server;
+  readonly #listener: Listener;
+  readonly #params: Fields;
+  /** Where `session/open` has been sent. */
+  #connection: Connection | undefined;
+  /** Whether its extensions have registered there, after which it takes requests. */
+  #hasRegistered = false;
+  #opening: Promise<Connection> | undefined;
+  #isDisposed = false;
+
+  constructor(server: Server, options: SessionOptions, listener: Listener) {
+    const { agent = {}, extensions = [], cwd = ".", info, flags, idle, name, tools, ...rest } = options;
+    this.id = server.nextId();
+    this.agent = agent;
+    this.state = { info, flags, idle, name, tools };
+    this.extensions = [...extensions];
+    this.#server = server;
+    this.#listener = listener;
+    this.#params = { ...rest, session: this.id, cwd: resolve(cwd), answers: answersOf(agent) };
+  }
+
+  /** The connection on which it takes requests now, if there is one. */
+  get live(): Connection | undefined {
+    return this.#hasRegistered && !this.#connection?.error ? this.#connection : undefined;
+  }
+
+  async connect(): Promise<Connection> {
+    this.#checkOpen();
+    if (this.live) return this.live;
+    this.#opening ??= this.#open().finally(() => {
+      this.#opening = undefined;
+    });
+    return this.#opening;
+  }
+
+  update(state: SessionState): void {
+    Object.assign(this.state, state);
+    this.#connection?.notify("session/update", { ...state, session: this.id });
+  }
+
+  async dispose(): Promise<void> {
+    this.#isDisposed = true;
+    this.#hasRegistered = false;
+    try {
+      await this.#connection?.request("session/dispose", { session: this.id });
+    } catch (error) {
+      if (!hasKind(error, "exited")) throw error;
+    } finally {
+      this.#detach();
+    }
+  }
+
+  #checkOpen(): void {
+    if (this.#isDisposed) throw new CarrelError("disposed", "the session has been disposed");
+  }
+
+  #detach(): void {
+    this.#connection?.listeners.delete(this.id);
+    this.#connection = undefined;
+    this.#hasRegistered = false;
+  }
+
+  async #open(): Promise<Connection> {
+    const isRestart = this.epoch > 0;
+    this.#detach();
+    const connection = await this.#server.connect();
+    const extensions: number[] = [];
+    for (const extension of this.extensions) extensions.push(...(await this.#load(connection, extension)));
+    this.#checkOpen();
+    this.#connection = connection;
+    connection.listeners.set(this.id, (method, params, signal) => this.#hear(method, params, signal));
+    const restart = isRestart ? { startReason: "restart" } : {};
+    try {
+      await connection.request("session/open", { ...this.#params, ...this.state, ...restart, extensions });
+    } catch (error) {
+      this.#detach();
+      throw error;
+    }
+    for (const extension of isRestart ? this.registrations.extensions : []) {
+      this.agent.report?.({ report: { type: "restarted", extension } });
+    }
+    return connection;
+  }
+
+  /** Its number, or nothing if the session may go on without one that no longer loads. */
+  async #load(connection: Connection, extension: Extension): Promise<number[]> {
+    try {
+      return [await this.#server.extensions.idIn(connection, extension)];
+    } catch (error) {
+      if (extension.required || !hasKind(error, "load", "notFound")) throw error;
+      const failure = { extension: extension.name, event: "activate", message: error.message, trace: null };
+      this.agent.report?.({ report: { type: "leftOut", kind: "malformed", ...failure } });
+      return [];
+    }
+  }
+
+  #hear(method: string, params: Fields, signal?: AbortSignal): unknown {
+    if (method === "nameChanged") this.state.name = params.name as string | null;
+    if (method === "registrationsChanged") {
+      this.epoch = params.epoch as number;
+      this.registrations = params.registrations as Registrations;
+      this.#hasRegistered = !this.#isDisposed;
+    }
+    const answer = this.#listener(method, params, signal);
+    if (method !== "beforeStart" || !signal) return answer;
+    // An agent may wait here for a start that never comes, as Pi does with `--help`.
+    return this.#connection?.excusing(Promise.race([answer, once(signal, "abort").then(() => null)]));
+  }
+}

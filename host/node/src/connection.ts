@@ -1,0 +1,182 @@
+// JSON-RPC with one server process, in both directions.
+
+import { Child, type ChildOptions } from "./child.ts";
+import { CarrelError, hasKind, messageOf } from "./error.ts";
+import type { Failure, Fields, ServerInfo } from "./types.ts";
+
+const PROTOCOL = 1;
+const CANCEL = "$/cancelRequest";
+const AGENT = "agent/";
+const FAILED = -32000;
+
+interface Incoming {
+  id?: number | null;
+  method?: string;
+  params: Fields;
+  result?: unknown;
+  error?: { message: string; data?: { kind?: string; failure?: Failure } };
+}
+
+interface Pending {
+  resolve(result: unknown): void;
+  reject(error: CarrelError): void;
+}
+
+/** Takes the server's calls for one session. `signal` is there if the call wants an answer. */
+export type Listener = (method: string, params: Fields, signal?: AbortSignal) => unknown;
+
+export class Connection {
+  readonly ready: Promise<ServerInfo>;
+  readonly listeners = new Map<string, Listener>();
+  /** Set when the server has gone. */
+  error: CarrelError | undefined;
+  readonly #child: Child;
+  readonly #pending = new Map<number, Pending>();
+  readonly #answering = new Map<number, AbortController>();
+  #excused = 0;
+  #lastId = 0;
+  #longestMessage = Number.POSITIVE_INFINITY;
+
+  constructor(options: ChildOptions) {
+    this.#child = new Child(options, (line) => this.#receive(line));
+    void this.#child.exited.then((error) => this.#fail(error));
+    this.ready = this.#shakeHands();
+  }
+
+  get pid(): number | undefined {
+    return this.#child.pid;
+  }
+
+  async #shakeHands(): Promise<ServerInfo> {
+    try {
+      const info = await this.request<ServerInfo>("initialize", { protocol: PROTOCOL });
+      this.#longestMessage = info.maxMessageSize;
+      return info;
+    } catch (error) {
+      this.#fail(error as CarrelError);
+      await this.#child.close();
+      throw error;
+    }
+  }
+
+  request<Result>(method: string, params: object, signal?: AbortSignal): Promise<Result> {
+    if (signal) return this.#cancellable(method, params, signal);
+    return new Promise<Result>((resolve, reject) => {
+      if (this.error) throw this.error;
+      const id = ++this.#lastId;
+      this.#send({ jsonrpc: "2.0", id, method, params });
+      this.#pending.set(id, { resolve, reject });
+      this.#holdIfNeeded();
+    });
+  }
+
+  #cancellable<Result>(method: string, params: object, signal: AbortSignal): Promise<Result> {
+    const cancelled = (): CarrelError => new CarrelError("cancelled", "the request was cancelled");
+    if (signal.aborted) return Promise.reject(cancelled());
+    const response = this.request<Result>(method, params);
+    const id = this.#lastId;
+    // The caller is released here and now, so that an abort works even on a server that is stuck.
+    const cancel = (): void => {
+      this.notify(CANCEL, { id });
+      this.#take(id)?.reject(cancelled());
+    };
+    signal.addEventListener("abort", cancel);
+    return response.finally(() => signal.removeEventListener("abort", cancel));
+  }
+
+  notify(method: string, params: object): void {
+    if (!this.error) this.#send({ jsonrpc: "2.0", method, params });
+  }
+
+  /** Until `wait` settles, one request does not keep Node running, because it waits for this process. */
+  async excusing<Result>(wait: Promise<Result> | Result): Promise<Result> {
+    this.#excused++;
+    this.#holdIfNeeded();
+    try {
+      return await wait;
+    } finally {
+      this.#excused--;
+      this.#holdIfNeeded();
+    }
+  }
+
+  close(): Promise<void> {
+    return this.#child.close();
+  }
+
+  #holdIfNeeded(): void {
+    this.#child.hold(this.#pending.size > this.#excused);
+  }
+
+  #take(id: number): Pending | undefined {
+    const pending = this.#pending.get(id);
+    this.#pending.delete(id);
+    this.#holdIfNeeded();
+    return pending;
+  }
+
+  #send(message: object): void {
+    const line = wellFormed(JSON.stringify(message));
+    // The server could not say which message it had refused. A UTF-16 unit is at most three bytes.
+    if (line.length * 3 > this.#longestMessage && Buffer.byteLength(line) > this.#longestMessage) {
+      throw new CarrelError("invalid", `a message to Carrel may have at most ${this.#longestMessage} bytes`);
+    }
+    this.#child.write(`${line}\n`);
+  }
+
+  #receive(line: string): void {
+    let message: Incoming;
+    try {
+      message = JSON.parse(line);
+    } catch {
+      const printed = JSON.stringify(line.slice(0, 200));
+      this.#fail(new CarrelError("exited", `the program printed ${printed}, so it is not \`carrel serve\``));
+      void this.#child.close();
+      return;
+    }
+    const { id, method, params, result, error } = message;
+    if (method === CANCEL) this.#answering.get(params.id as number)?.abort();
+    else if (method !== undefined) void this.#answer(id, method.slice(AGENT.length), params);
+    else if (typeof id !== "number") process.emitWarning(`Carrel refused a message: ${error?.message}`);
+    else if (!error) this.#take(id)?.resolve(result);
+    else
+      this.#take(id)?.reject(
+        new CarrelError(error.data?.kind ?? "internal", error.message, error.data?.failure),
+      );
+  }
+
+  async #answer(id: Incoming["id"], method: string, params: Fields): Promise<void> {
+    const listener = this.listeners.get(params.session as string);
+    if (typeof id !== "number") {
+      try {
+        await listener?.(method, params);
+      } catch (error) {
+        process.emitWarning(`an agent's \`${method}\` failed: ${messageOf(error)}`);
+      }
+      return;
+    }
+    const controller = new AbortController();
+    this.#answering.set(id, controller);
+    try {
+      if (!listener) throw new Error("the session has been disposed");
+      this.#send({ jsonrpc: "2.0", id, result: (await listener(method, params, controller.signal)) ?? null });
+    } catch (error) {
+      const data = { kind: hasKind(error, "unsupported") ? "unsupported" : "agent" };
+      this.#send({ jsonrpc: "2.0", id, error: { code: FAILED, message: messageOf(error), data } });
+    } finally {
+      this.#answering.delete(id);
+    }
+  }
+
+  #fail(error: CarrelError): void {
+    this.error ??= error;
+    for (const id of [...this.#pending.keys()]) this.#take(id)?.reject(this.error);
+    for (const controller of this.#answering.values()) controller.abort();
+  }
+}
+
+/** Text that was cut in the middle of an emoji has half a surrogate pair, which is not Unicode. */
+function wellFormed(json: string): string {
+  if (!json.includes("\\ud")) return json;
+  return json.replace(/\\\\|\\ud[89a-f][0-9a-f]{2}/g, (found) => (found.length === 2 ? found : "\ufffd"));
+}

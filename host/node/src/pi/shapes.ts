@@ -1,0 +1,75 @@
+// Where Pi's events are not plain JSON, or take their answers by being edited in place.
+
+import type { BashOperations, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Session } from "../session.ts";
+import type { Fields } from "../types.ts";
+import type { Binding } from "./binding.ts";
+import type { PiEvent } from "./events.ts";
+
+interface Delivery {
+  binding: Binding;
+  session: Session;
+  context: ExtensionContext;
+}
+
+/** The messages of a `before_agent_start` that Pi has yet to take, by that event's context. */
+const messages = new WeakMap<ExtensionContext, unknown[]>();
+
+export function payloadOf(event: PiEvent): object {
+  if (event.type === "session_before_tree") return { ...event, signal: undefined };
+  if (event.type !== "session_before_compact") return event;
+  const preparation = event.preparation as { fileOps: Record<string, Set<string>> };
+  const fileOps = Object.fromEntries(
+    Object.entries(preparation.fileOps).map(([kind, paths]) => [kind, [...paths]]),
+  );
+  return { ...event, signal: undefined, preparation: { ...preparation, fileOps } };
+}
+
+export function answerOf(event: PiEvent, result: Fields, delivery: Delivery): unknown {
+  switch (event.type) {
+    case "tool_call":
+      overwrite(event.input, result.input);
+      return result.block ? { block: true, reason: result.reason, terminate: result.terminate } : undefined;
+    case "before_provider_headers":
+      return overwrite(event.headers, result.headers);
+    case "before_agent_start":
+      overwrite(event.systemPromptOptions, result.systemPromptOptions);
+      messages.set(delivery.context, (result.messages ?? []) as unknown[]);
+      return { ...nextMessage(delivery.context), systemPrompt: result.systemPrompt };
+    case "user_bash": {
+      if (result.operations) return { operations: operationsOf(result.operations, delivery) };
+      const { output, exitCode, cancelled, truncated } = result.result as Fields;
+      // Without `fullOutputPath`, which would have Pi name a file of the extension's choosing.
+      return {
+        result: { output, exitCode: exitCode ?? undefined, cancelled: !!cancelled, truncated: !!truncated },
+      };
+    }
+    default:
+      return result;
+  }
+}
+
+export function nextMessage(context: ExtensionContext): { message: unknown } {
+  return { message: messages.get(context)?.shift() };
+}
+
+function overwrite(target: unknown, source: unknown): void {
+  if (!source) return;
+  for (const key of Object.keys(target as Fields)) delete (target as Fields)[key];
+  // Defined and not assigned, since a key may be `__proto__`.
+  Object.defineProperties(target, Object.getOwnPropertyDescriptors(source));
+}
+
+function operationsOf(operations: unknown, { binding, session }: Delivery): BashOperations {
+  return {
+    async exec(command, cwd, { onData, signal, timeout }) {
+      const callId = `bash-${crypto.randomUUID()}`;
+      const onUpdate = (partial: unknown): void =>
+        onData(Buffer.from(String((partial as Fields).output ?? "")));
+      const run = (): ReturnType<Session["runBash"]> =>
+        session.runBash(operations, callId, { command, cwd, timeout }, { signal });
+      const result = await binding.tools.following(callId, { onUpdate }, run);
+      return { exitCode: result?.exitCode ?? null };
+    },
+  };
+}

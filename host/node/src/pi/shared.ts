@@ -1,0 +1,28 @@
+// What lasts as long as the process. It is on `globalThis`, because Pi evaluates an extension's
+// modules again on each reload.
+
+import { Host } from "../host.ts";
+import type { Catalogue } from "./catalogue.ts";
+import type { Link } from "./link.ts";
+
+interface Shared {
+  host: Host;
+  catalogues: WeakMap<Host, Catalogue>;
+  /** Those that the extension made, and that have a session in Carrel. */
+  links: Set<Link>;
+  /** Set once Pi draws on the terminal, where printing would spoil it. */
+  isDrawing?: boolean;
+  stopCleaning?: () => void;
+}
+
+/** The number changes when objects of one version of this package no longer suit the next. */
+const KEY = Symbol.for("carrel.pi.1");
+const globals = globalThis as { [KEY]?: Shared };
+
+globals[KEY] ??= { host: new Host({ onDiagnostic: print }), catalogues: new WeakMap(), links: new Set() };
+
+export const shared: Shared = globals[KEY];
+
+export function print(text: string): void {
+  if (!shared.isDrawing) process.stderr.write(text);
+}

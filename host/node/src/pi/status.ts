@@ -1,0 +1,64 @@
+// What `/carrel` shows.
+
+import type { Extension } from "../extension.ts";
+import type { ExtensionStatistics } from "../types.ts";
+import type { Link } from "./link.ts";
+import type { Recent } from "./reports.ts";
+
+const MIB = 1024 * 1024;
+
+export async function describe({ session, failure, catalogue, reports }: Link): Promise<string> {
+  if (failure || !session) return `${failure?.message ?? "Carrel has not started"}\nTool calls are blocked.`;
+  const [{ version, config }, statistics] = await Promise.all([catalogue.host.info(), session.statistics()]);
+  const lines = [`Carrel ${version}, epoch ${statistics.epoch}, configured in ${config}`];
+  if (session.extensions.length === 0)
+    lines.push("It has no extensions. Add one with `carrel add FILE`, and run /reload.");
+  for (const extension of session.extensions) {
+    const { name } = extension;
+    const state = !session.registrations.extensions.includes(name)
+      ? " (left out)"
+      : extension.required
+        ? " (required)"
+        : "";
+    const totals = statistics.extensions.find((each) => each.extension === name);
+    const rows = rowsOf(extension, totals, reports.recent.get(name)).filter(
+      ([, values]) => values.length > 0,
+    );
+    lines.push("", name + state);
+    for (const [title, values] of rows) {
+      lines.push(...values.map((value, index) => `  ${(index === 0 ? title : "").padEnd(9)}${value}`));
+    }
+  }
+  return lines.join("\n");
+}
+
+function rowsOf(
+  { source, allow, deny, capabilities }: Extension,
+  totals?: ExtensionStatistics,
+  recent?: Recent,
+): [string, string[]][] {
+  const granted = allow.filter((grant) => capabilities.some(({ name }) => name === grant.split("=")[0]));
+  const leaving = capabilities.filter(({ risk }) => risk === "leaves-sandbox").map(({ name }) => name);
+  const {
+    calls = 0,
+    blocks = 0,
+    restarts = 0,
+    denials = 0,
+    errors = 0,
+    timeMs = 0,
+    memory = 0,
+    peakMemory = 0,
+  } = totals ?? {};
+  const size = (bytes: number): string => `${(bytes / MIB).toFixed(1)} MiB`;
+  return [
+    ["source", [source]],
+    ["grants", [granted.join(", ") || "only the baseline"]],
+    ["except", deny.length > 0 ? [deny.join(", ")] : []],
+    ["risk", leaving.length > 0 ? [`${leaving.join(", ")} can lead outside the sandbox`] : []],
+    ["memory", [`${size(memory)}, at most ${size(peakMemory)}`]],
+    ["calls", [`${calls} in ${Math.round(timeMs)} ms; blocks: ${blocks}; restarts: ${restarts}`]],
+    ["denials", [String(denials), ...(recent?.denials ?? [])]],
+    ["errors", [String(errors), ...(recent?.errors ?? [])]],
+    ["log", recent?.log ?? []],
+  ];
+}

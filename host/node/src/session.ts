@@ -1,0 +1,240 @@
+import type { Agent, QueuedTurn } from "./agent.ts";
+import { Attachment } from "./attachment.ts";
+import type { Extension } from "./extension.ts";
+import type { Server } from "./server.ts";
+import { Turn } from "./turn.ts";
+import type {
+  CallOptions,
+  Compaction,
+  Fields,
+  Outcome,
+  Registrations,
+  Replacement,
+  SessionState,
+  SessionStatistics,
+} from "./types.ts";
+
+export interface SessionOptions extends SessionState {
+  /** Handlers run in this order. */
+  extensions?: readonly Extension[] | undefined;
+  agent?: Agent | undefined;
+  /** The working folder, to which folder scopes are relative. By default it is the process's. */
+  cwd?: string | undefined;
+  /** Keeps the extensions' private folders apart from those of other tenants. */
+  namespace?: string | undefined;
+  /** The variables that `env` grants choose from, in place of the server's. */
+  variables?: Record<string, string> | undefined;
+  /** Whether each use of a grant is reported. */
+  audit?: boolean | undefined;
+  /** The `reason` of the first `session_start`. */
+  startReason?: string | undefined;
+}
+
+export interface ReplaceOptions {
+  /** What to do about a running turn or command. `follow` is for an agent that has replaced its session already. */
+  whenBusy?: "wait" | "refuse" | "abort" | "follow";
+  /** For a reload, the extensions to start in place of those that run. */
+  extensions?: readonly Extension[] | undefined;
+}
+
+/**
+ * One conversation, with its own instance of each extension.
+ *
+ * If the server dies, its calls fail as `exited`. The next call opens it again, with new instances
+ * whose `session_start` has the reason `restart`.
+ */
+export class Session {
+  readonly #server: Server;
+  readonly #attachment: Attachment;
+
+  private constructor(server: Server, options: SessionOptions) {
+    this.#server = server;
+    this.#attachment = new Attachment(server, options, (...call) => this.#hear(...call));
+  }
+
+  /** Use `Host.open`. */
+  static async open(server: Server, options: SessionOptions): Promise<Session> {
+    const session = new Session(server, options);
+    await session.#attachment.connect();
+    return session;
+  }
+
+  /** Starts at 1 in each server, and advances on reload, new, fork and switch. */
+  get epoch(): number {
+    return this.#attachment.epoch;
+  }
+
+  get extensions(): readonly Extension[] {
+    return this.#attachment.extensions;
+  }
+
+  /** What the extensions offer now. */
+  get registrations(): Registrations {
+    return this.#attachment.registrations;
+  }
+
+  get name(): string | null {
+    return this.#attachment.state.name ?? null;
+  }
+
+  /** Whether any extension handles this event, so that its payload is worth building. */
+  isSubscribed(event: string): boolean {
+    return this.registrations.events.some((subscription) => subscription.event === event);
+  }
+
+  /** Replaces the parts of the state that are given. Every later call sees them. */
+  update(state: SessionState): void {
+    this.#attachment.update(state);
+  }
+
+  /** Begins a turn, once the turns before it and any replacement are done. */
+  turn({ signal }: CallOptions = {}): Promise<Turn> {
+    return this.#begin(this.#server.nextId(), signal);
+  }
+
+  /** Sends an event that belongs to no turn. */
+  emit(event: string, payload: object = {}, options?: CallOptions): Promise<Outcome> {
+    return this.#request("session/emit", { event, payload }, options);
+  }
+
+  runCommand(name: string, args = "", options?: CallOptions): Promise<void> {
+    return this.#request("session/runCommand", { name, arguments: args }, options);
+  }
+
+  completeCommand(
+    name: string,
+    prefix: string,
+    options?: CallOptions,
+  ): Promise<{ value: string; label?: string }[]> {
+    return this.#request("session/completeCommand", { name, prefix }, options);
+  }
+
+  runShortcut(key: string, options?: CallOptions): Promise<void> {
+    return this.#request("session/runShortcut", { key }, options);
+  }
+
+  /** Runs a shell command through the `operations` of a `user_bash` result. Its output is progress under `callId`. */
+  runBash(
+    operations: unknown,
+    callId: string,
+    request: { command: string; cwd: string; timeout?: number | undefined },
+    options?: CallOptions,
+  ): Promise<{ exitCode?: number | null } | null> {
+    return this.#request("session/runBash", { operations, callId, request }, options);
+  }
+
+  /** Queues a bus message for the extensions whose grants name this channel. */
+  publish(channel: string, data: unknown): Promise<void> {
+    return this.#request("session/publish", { channel, data });
+  }
+
+  /** Gives the name that stands once the extensions have had their say. */
+  rename(name: string): Promise<string | null> {
+    return this.#request("session/rename", { name });
+  }
+
+  /** Gives the new entry, or null if an extension cancelled it. */
+  compact(compaction: Compaction = {}, options?: CallOptions): Promise<Fields | null> {
+    return this.#request("session/compact", { ...compaction }, options);
+  }
+
+  /** Gives false if an extension cancelled it. */
+  navigate(targetId: string, options: Fields = {}): Promise<boolean> {
+    return this.#request("session/navigate", { targetId, options });
+  }
+
+  async reload(extensions?: readonly Extension[]): Promise<void> {
+    await this.replace({ type: "reload" }, { extensions });
+  }
+
+  /** Ends this epoch and begins the next. If a new instance fails to activate, the old ones go on. */
+  async replace(
+    replacement: Replacement,
+    options: ReplaceOptions = {},
+  ): Promise<"done" | "vetoed" | "unchanged"> {
+    const { whenBusy, extensions } = options;
+    const connection = await this.#attachment.connect();
+    const ids =
+      extensions &&
+      (await Promise.all(extensions.map((each) => this.#server.extensions.idIn(connection, each))));
+    const { epoch, id } = this.#attachment;
+    try {
+      return await connection.request("session/replace", {
+        session: id,
+        replacement,
+        whenBusy,
+        extensions: ids,
+      });
+    } finally {
+      if (extensions && this.epoch !== epoch) this.#attachment.extensions = [...extensions];
+    }
+  }
+
+  /** Aborts the running turn or compaction. */
+  abort(): void {
+    this.#attachment.live?.notify("session/abort", { session: this.#attachment.id });
+  }
+
+  /** Waits until nothing that extensions have asked for is outstanding. */
+  settled(options?: CallOptions): Promise<void> {
+    return this.#request("session/settled", {}, options);
+  }
+
+  statistics(): Promise<SessionStatistics> {
+    return this.#request("session/statistics", {});
+  }
+
+  /** Aborts what is running, sends `session_shutdown`, and ends the instances. It may be repeated. */
+  dispose(): Promise<void> {
+    return this.#attachment.dispose();
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.dispose();
+  }
+
+  #request<Result>(method: string, params: Fields, options?: CallOptions): Promise<Result> {
+    params.session = this.#attachment.id;
+    const live = this.#attachment.live;
+    if (live) return live.request(method, params, options?.signal);
+    return this.#attachment
+      .connect()
+      .then((connection) => connection.request(method, params, options?.signal));
+  }
+
+  async #begin(id: string, signal?: AbortSignal): Promise<Turn> {
+    const connection = this.#attachment.live ?? (await this.#attachment.connect());
+    const turn = new Turn(connection, this.#attachment.id, id);
+    try {
+      await connection.request("turn/begin", { session: this.#attachment.id, turn: id }, signal);
+    } catch (error) {
+      // It may have begun just as it was cancelled.
+      turn.end();
+      throw error;
+    }
+    return turn;
+  }
+
+  async #hear(method: string, params: Fields, signal?: AbortSignal): Promise<unknown> {
+    const { agent } = this.#attachment;
+    const handler = agent[method as keyof Agent] as
+      | ((params: Fields, signal?: AbortSignal) => unknown)
+      | undefined;
+    const queued = params.queuedTurn as string | undefined;
+    const turn: QueuedTurn | undefined = queued ? { begin: () => this.#begin(queued) } : undefined;
+    const answer = await handler?.call(agent, { ...params, session: this, turn }, signal);
+    return WITHOUT_ANSWER.has(method) ? null : answer;
+  }
+}
+
+/** Whatever an agent happens to return from these is not sent. */
+const WITHOUT_ANSWER = new Set<string>([
+  "appendEntry",
+  "beforeStart",
+  "checkReplacement",
+  "navigate",
+  "replace",
+  "sendMessage",
+  "setActiveTools",
+  "setThinkingLevel",
+] satisfies (keyof Agent)[]);

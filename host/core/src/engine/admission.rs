@@ -20,6 +20,8 @@ const MAPPINGS_FOR_EACH_SLOT: u64 = 6;
 const MOST_SLOTS: u32 = 16_000;
 /// One slot in this many is kept for replacements and restarts, so that a full host can reload.
 const SPARE_SHARE: u32 = 64;
+/// A replacement needs a slot for each extension of its session, so a small pool keeps more.
+const FEWEST_SPARE: u32 = 32;
 /// Assumed where the machine's memory cannot be found out.
 const DEFAULT_MEMORY: u64 = 8 << 30;
 
@@ -35,8 +37,9 @@ impl Capacity {
         let allowed = number_in("/proc/sys/vm/max_map_count").unwrap_or(DEFAULT_MAPPINGS);
         let fit = allowed.saturating_sub(MAPPINGS_KEPT_FREE) / MAPPINGS_FOR_EACH_SLOT;
         let fit = u32::try_from(fit).unwrap_or(u32::MAX).max(2);
-        let with_spare = |wanted: u32| wanted.saturating_add(wanted / (SPARE_SHARE - 1) + 1);
-        self.instances.map_or(MOST_SLOTS, with_spare).min(fit)
+        let holds = |slots: &u32, wanted| slots - spare(*slots) >= wanted;
+        let with_spare = |wanted: u32| (wanted.max(1)..fit).find(|slots| holds(slots, wanted));
+        self.instances.map_or(MOST_SLOTS, |wanted| with_spare(wanted).unwrap_or(fit)).min(fit)
     }
 
     /// By default three quarters of the machine's memory, or of the container's.
@@ -46,6 +49,11 @@ impl Capacity {
             physical_memory().unwrap_or(DEFAULT_MEMORY).min(container) / 4 * 3
         })
     }
+}
+
+/// How many of a pool's slots no new session gets.
+fn spare(slots: u32) -> u32 {
+    slots.div_ceil(SPARE_SHARE).max(slots.div_ceil(2).min(FEWEST_SPARE))
 }
 
 fn number_in(path: &str) -> Option<u64> {
@@ -108,11 +116,7 @@ impl Admission {
         let (taken, instances) = &mut *self.taken.lock();
         let wanted = footprint.kinds();
         for kind in 0..wanted.len() {
-            let spare = if urgency == Urgency::NewSession {
-                self.pool[kind].div_ceil(SPARE_SHARE)
-            } else {
-                0
-            };
+            let spare = if urgency == Urgency::NewSession { spare(self.pool[kind]) } else { 0 };
             if taken[kind].saturating_add(wanted[kind]) > self.pool[kind] - spare {
                 return Err(Error::Full(format!(
                     "the host is full, with {instances} live instances; dispose some sessions, use \
@@ -186,7 +190,8 @@ mod tests {
             let rooms: Vec<Room> =
                 std::iter::from_fn(|| admission.admit(one, Urgency::NewSession).ok()).collect();
             assert_eq!(rooms.len(), wanted as usize);
-            assert!(admission.admit(one, Urgency::OpenSession).is_ok());
+            let reload = (0..wanted.min(16)).map(|_| admission.admit(one, Urgency::OpenSession));
+            assert!(reload.collect::<Result<Vec<Room>, _>>().is_ok());
         }
     }
 }

@@ -123,7 +123,11 @@ async fn send(
 ) -> Result<(), Refusal> {
     let room = permit.lease(Quota::HistorySize, size + ENTRY_OVERHEAD)?;
     let turn = match starts_turn {
-        true => Some(permit.session().queue_turn(permit.epoch(), permit.command(call).as_ref())?),
+        true => Some(permit.session().queue_turn(
+            permit.epoch(),
+            permit.command(call).as_ref(),
+            permit.limits(),
+        )?),
         false => None,
     };
     permit.agent().send_message(permit.extension(), message, turn).await?;

@@ -8,6 +8,7 @@ use futures::StreamExt;
 use futures::future::BoxFuture;
 use futures::stream::FuturesUnordered;
 use wasmtime::Store;
+use wasmtime::component::types::ComponentItem;
 use wasmtime::component::{
     Accessor, Component, ComponentExportIndex, ComponentNamedList, InstancePre, Lift, Lower,
     Resource, ResourceTable, TypedFunc,
@@ -64,17 +65,25 @@ impl Template {
     ) -> wasmtime::Result<Template> {
         let guest =
             component.get_export_index(None, format!("carrel:extension/guest@{version}").as_str());
-        let export = |name: &str| {
-            let index =
-                guest.as_ref().and_then(|guest| component.get_export_index(Some(guest), name));
-            index.ok_or_else(|| wasmtime::format_err!("it does not export `{name}`"))
+        // Wasmtime checks the types themselves on each call.
+        let export = |name: &str, parameters: usize| match guest
+            .as_ref()
+            .and_then(|guest| component.get_export(Some(guest), name))
+        {
+            Some((ComponentItem::ComponentFunc(function), index))
+                if function.params().len() == parameters =>
+            {
+                Ok(index)
+            }
+            Some(_) => Err(wasmtime::format_err!("its export `{name}` has the wrong type")),
+            None => Err(wasmtime::format_err!("it does not export `{name}`")),
         };
         Ok(Template {
-            activate: export("activate")?,
-            handle_event: export("handle-event")?,
-            run_tool: export("run-tool")?,
-            run_command: export("run-command")?,
-            run_hook: export("run-hook")?,
+            activate: export("activate", 1)?,
+            handle_event: export("handle-event", 4)?,
+            run_tool: export("run-tool", 4)?,
+            run_command: export("run-command", 3)?,
+            run_hook: export("run-hook", 3)?,
             linked: linker.link(component)?,
         })
     }

@@ -14,6 +14,10 @@ use crate::error::Error;
 use crate::limits::Limit;
 use crate::signal::Signal;
 
+/// Replacements go ahead of turns, so an extension that asks for one in each `session_start` would
+/// otherwise keep every turn from running.
+const LONGEST_CHAIN: u32 = 8;
+
 /// A way of ending one epoch and beginning the next.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
@@ -335,6 +339,12 @@ fn enqueue(
             twin
         }
         None => {
+            if order.asked_in().is_some() && schedule.phase != Phase::Open {
+                if schedule.chained >= LONGEST_CHAIN {
+                    return Err(Error::Busy("each replacement keeps asking for another"));
+                }
+                schedule.chained += 1;
+            }
             schedule.orders.push(Arc::clone(&order));
             order
         }

@@ -131,11 +131,19 @@ pub(super) struct Schedule {
     claims: Vec<Arc<Claim>>,
     /// The replacements that wait.
     pub(super) orders: Vec<Arc<Order>>,
+    /// How many replacements extensions have asked for during another, since none last waited.
+    pub(super) chained: u32,
 }
 
 impl Schedule {
     pub(super) fn new(epoch: Arc<Epoch>) -> Schedule {
-        Schedule { phase: Phase::Replacing, epoch, claims: Vec::new(), orders: Vec::new() }
+        Schedule {
+            phase: Phase::Replacing,
+            epoch,
+            claims: Vec::new(),
+            orders: Vec::new(),
+            chained: 0,
+        }
     }
 
     pub(super) fn length(&self) -> usize {
@@ -177,7 +185,11 @@ impl Schedule {
     }
 
     fn next_order(&mut self) -> Option<Arc<Order>> {
-        if self.phase != Phase::Open || self.orders.is_empty() {
+        if self.phase != Phase::Open {
+            return None;
+        }
+        if self.orders.is_empty() {
+            self.chained = 0;
             return None;
         }
         let (is_held, number) = (self.is_held(), self.epoch.number);

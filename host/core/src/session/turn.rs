@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::{Binding, Claim, Dispatch, Epoch, Hold, Kind, Session, Shared, WeakSession};
 use crate::error::Error;
 use crate::event::Outcome;
-use crate::limits::Limit;
+use crate::limits::{Limit, Limits};
 use crate::refusal::Refusal;
 
 /// One run of the agent, from a prompt until it settles. While it lives, no other turn or compaction
@@ -42,13 +42,10 @@ impl Shared {
         self: &Arc<Self>,
         epoch: &Epoch,
         command: Option<&Arc<Claim>>,
+        limits: &Limits,
     ) -> Result<QueuedTurn, Refusal> {
-        if self.schedule.lock().length() >= self.host.limits.count(Limit::Queue) {
-            return Err(Refusal::limit(
-                &self.host.limits,
-                Limit::Queue,
-                "too many turns are queued",
-            ));
+        if self.schedule.lock().length() >= limits.count(Limit::Queue) {
+            return Err(Refusal::limit(limits, Limit::Queue, "too many turns are queued"));
         }
         let hold = self.claim(Kind::Exclusive, Binding::Conversation(epoch.conversation), command);
         Ok(QueuedTurn { hold, session: self.owner.clone() })

@@ -1,6 +1,5 @@
 """The component's exports. `carrel build` has componentize-py import this module."""
 
-import gc
 import sys
 from pathlib import Path
 from typing import Any
@@ -11,13 +10,13 @@ from wit_world.imports import types
 from ._context import Context
 from ._json import dumps, loads
 from ._registrations import COMMANDS, HANDLERS, HOOKS, TOOLS, Callback, settled
-from ._runtime import calls, loading, traces
+from ._runtime import calls, loading, sharing, traces
 from ._runtime.imports import Instance
-from ._runtime.link import HostLink
+from ._runtime.link import HostLink, Rehearsal, call_checked
 from .errors import Unsupported
 from .event import Answer
 
-# The folder through which the build names the main file, and learns the manifest or the error.
+# The folder through which the build names the main file, and learns what came of it.
 _EXCHANGE = Path("/2")
 # The field of each hook's payload that says which callback is meant.
 _HOOK_KEYS = {
@@ -34,9 +33,10 @@ class Guest(exports.Guest):
         # Every instance starts from the same saved memory.
         if random := sys.modules.get("random"):
             random.seed()
-        context = _context(0)
-        for step in _extension._steps:
-            await settled(step(context))
+        for function, arguments in _rehearsal.calls:
+            call_checked(function, arguments, ctx)
+        for step in _extension._on_activate:
+            await settled(step(_context(0)))
 
     async def handle_event(self, call: int, handler: int, name: str, payload: str) -> str | None:
         # One that was cancelled may already have had an event on its way.
@@ -74,14 +74,14 @@ def _find(table: dict[Any, Callback], key: object) -> Callback:
 
 
 calls.install()
+_rehearsal = Rehearsal()
 try:
     _extension = loading.load((_EXCHANGE / "entry").read_text())
+    for _step in _extension._steps:
+        _step(Context(_rehearsal))
 except BaseException as error:
     (_EXCHANGE / "error").write_text(traces.trace(error))
     raise
 (_EXCHANGE / "manifest").write_text(_extension._manifest)
-
-# A collection writes to every object that it visits, and so would give each instance its own copy
-# of memory that they otherwise share.
-gc.collect()
-gc.freeze()
+(_EXCHANGE / "immortal").write_bytes(sharing.prepare())
+sharing.finish()

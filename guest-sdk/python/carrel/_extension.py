@@ -48,11 +48,12 @@ class Extension:
         fields = given(name=name, version=version, description=description, capabilities=asked)
         self._manifest = dumps({"format": 1} | fields)
         self._steps: list[Callable[[Context], object]] = []
+        self._on_activate: list[Callable[[Context], object]] = []
 
     def on_activate[F: Callable[[Context], object]](self, function: F) -> F:
-        """Runs in each instance before the session starts: to register what depends on it."""
+        """Runs in each instance, after the other decorators and before the session starts."""
         _require(function, "ctx")
-        self._steps.append(function)
+        self._on_activate.append(function)
         return function
 
     def on[E: Event, R](

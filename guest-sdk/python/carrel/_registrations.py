@@ -1,6 +1,5 @@
 """The callbacks that the host has been told of, by the names that it calls them by."""
 
-import inspect
 import itertools
 from collections.abc import Awaitable, Callable
 from typing import TYPE_CHECKING, Any
@@ -21,4 +20,4 @@ new_number = itertools.count(1).__next__
 
 async def settled(outcome: Any) -> Any:
     """Lets a callback be either a `def` or an `async def`."""
-    return await outcome if inspect.isawaitable(outcome) else outcome
+    return await outcome if hasattr(outcome, "__await__") else outcome

@@ -21,6 +21,14 @@ for _module in pkgutil.iter_modules(wit_world.imports.__path__):
         _bindings[f"{_module.name}.{_name}"] = _value
 
 
+def call_checked(function: str, arguments: tuple[Any, ...], context: types.Context) -> Any:
+    try:
+        return _bindings[function](context, *arguments)
+    except Err as refusal:
+        error = imports.exception(refusal.value)
+    raise error
+
+
 class HostLink:
     def __init__(self, context: types.Context, call: Call) -> None:
         self._context = context
@@ -32,11 +40,7 @@ class HostLink:
 
     def call(self, function: str, *arguments: Any) -> Any:
         checks.check(_bindings[function], arguments)
-        try:
-            return _bindings[function](self._context, *arguments)
-        except Err as refusal:
-            error = imports.exception(refusal.value)
-        raise error
+        return call_checked(function, arguments, self._context)
 
     async def wait(self, function: str, *arguments: Any) -> Any:
         checks.check(_bindings[function], arguments)
@@ -74,3 +78,14 @@ class HostLink:
 
     def succeeded_by(self, context: types.Context) -> "HostLink":
         return HostLink(context, self._call)
+
+
+class Rehearsal(HostLink):
+    """Notes what a decorator would register, at build time, so that instances do less."""
+
+    def __init__(self) -> None:
+        self.calls: list[tuple[str, tuple[Any, ...]]] = []
+
+    def call(self, function: str, *arguments: Any) -> None:
+        checks.check(_bindings[function], arguments)
+        self.calls.append((function, arguments))

@@ -133,9 +133,7 @@ class Loop(asyncio.AbstractEventLoop):
     def create_future(self) -> asyncio.Future[Any]:
         return asyncio.Future(loop=self)
 
-    def create_task[T](
-        self, coro: Coroutine[Any, Any, T], **options: Any
-    ) -> asyncio.Task[T]:
+    def create_task[T](self, coro: Coroutine[Any, Any, T], **options: Any) -> asyncio.Task[T]:
         options["eager_start"] = bool(options.get("eager_start"))
         return asyncio.Task(coro, loop=self, **options)
 

@@ -15,6 +15,11 @@ from .imports import Instance
 SDK, PROJECT, PACKAGES = "/0/", "/1/", "/3/"
 
 _HIDDEN = (SDK, "/world/", "/bundled/", "/python/asyncio/", "<frozen importlib")
+# What a running extension can do about errors that mean something else here.
+_ADVICE: dict[type, str] = {
+    ModuleNotFoundError: "; import it at the top of a file, so that it is built in",
+    FileNotFoundError: "; `open` and `pathlib` see no files here, so use ctx.files",
+}
 
 
 def keep_sources() -> None:
@@ -31,8 +36,8 @@ def message(error: BaseException) -> str:
         text = str(error)
     except Exception:
         text = ""
-    if isinstance(error, ModuleNotFoundError) and hasattr(Instance, "context"):
-        text += "; import it at the top of a file, so that it is built in"
+    if hasattr(Instance, "context"):
+        text += _ADVICE.get(type(error), "")
     return printable(f"{type(error).__name__}: {text}" if text else type(error).__name__)
 
 
@@ -50,6 +55,7 @@ def trace(error: BaseException) -> str:
 
 def report(what: str, error: BaseException | None) -> None:
     """Tells the host of an error that no call can return. A stale instance has nobody to tell."""
+    what = what.replace(f" at {PROJECT}", " at ")
     text = f"{message(error)} ({what})" if error else what
     with suppress(Err):
         log.report_error(Instance.context, printable(text), trace(error) if error else None)

@@ -2,6 +2,7 @@
 
 mod c;
 pub(crate) mod cache;
+mod immortal;
 mod javascript;
 mod language;
 mod module;

@@ -11,7 +11,7 @@ use carrel_host::folders;
 use toml_edit::DocumentMut;
 
 use super::tools::{self, Package};
-use super::{cache, sections, sources};
+use super::{cache, immortal, sections, sources};
 use crate::bundle;
 
 const COMPONENTIZE: Package = Package { name: "componentize-py", version: "0.25.1" };
@@ -116,6 +116,7 @@ impl Project {
         outcome?;
 
         let mut component = sources::read(&output)?;
+        immortal::mark(&mut component, &sources::read(&exchange.join("immortal"))?)?;
         if let Some(manifest) = sources::optional_text(&exchange.join("manifest"))? {
             sections::add_manifest(&mut component, &manifest);
         }

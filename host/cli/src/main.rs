@@ -9,18 +9,29 @@ mod loading;
 mod play;
 mod recording;
 mod review;
+mod scenario;
 mod selection;
 mod serve;
 mod text;
+mod watch;
 
 use std::process::ExitCode;
 
 use clap::Parser;
 use tracing_subscriber::EnvFilter;
 
+const EXAMPLES: &str = "\
+Examples:
+  carrel new gate --lang python        Start an extension, in rust, ts, python or c
+  carrel test gate                     Build it, and play its scenarios
+  carrel run gate --allow-all --watch  Try it, and reload it on each save
+  carrel add gate.wasm                 Review somebody's extension, and use it from now on
+
+`carrel COMMAND --help` has more.";
+
 /// Runs, builds, tests and serves sandboxed extensions for coding agents.
 #[derive(Parser)]
-#[command(name = "carrel", version, max_term_width = 100)]
+#[command(name = "carrel", version, max_term_width = 100, after_help = EXAMPLES)]
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,

@@ -61,7 +61,7 @@ impl Language {
         })
     }
 
-    fn of_file(file: &Path) -> Option<Language> {
+    pub(super) fn of_file(file: &Path) -> Option<Language> {
         Some(match file.extension()?.to_str()? {
             "rs" => Language::Rust,
             "ts" | "mts" | "cts" | "js" | "mjs" | "cjs" => Language::TypeScript,

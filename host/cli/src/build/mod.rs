@@ -3,6 +3,7 @@
 mod c;
 pub(crate) mod cache;
 mod immortal;
+mod inputs;
 mod javascript;
 mod language;
 mod module;
@@ -16,6 +17,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
+pub(crate) use self::inputs::{files_of, imports_of};
 pub(crate) use self::language::{Language, is_source, project_of};
 use crate::bundle;
 
@@ -69,7 +71,8 @@ pub(crate) fn supply_sdk(project: &Path, language: Language) -> Result<()> {
     let folder = project.join(PROJECT_SDK);
     match language {
         Language::Rust => bundle::write("rust", &folder),
-        Language::TypeScript => bundle::write("js", &folder),
+        // It is written against Pi's API, whose types are on npm.
+        Language::TypeScript => Ok(()),
         Language::Python => bundle::write("python", &folder),
         Language::C => c::write_sdk(&folder),
     }

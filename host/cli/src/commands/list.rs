@@ -12,7 +12,13 @@ use crate::loading::Content;
 use crate::review;
 use crate::text::{quoted, say, wrapped};
 
+const EXAMPLES: &str = "\
+Examples:
+  carrel list
+  carrel list --json --config team.toml";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Arguments {
     /// Print one JSON object for each extension
     #[arg(long)]

@@ -10,6 +10,7 @@ mod paths;
 mod remove;
 mod run;
 mod serve;
+mod test;
 mod wit;
 
 use std::io::{self, Write};
@@ -26,6 +27,8 @@ pub(crate) enum Command {
     New(new::Arguments),
     /// Build an extension's source into a component
     Build(build::Arguments),
+    /// Play an extension's scenario files, and compare the output
+    Test(test::Arguments),
     /// Show what an extension is and what it asks for, running none of it
     Inspect(inspect::Arguments),
     /// Review an extension, grant what it asks for, and pin its content
@@ -55,6 +58,7 @@ impl Command {
             Command::New(arguments) => new::run(arguments).await,
             Command::Build(arguments) => build::run(arguments).await,
             Command::Serve(arguments) => serve::run(arguments).await,
+            Command::Test(arguments) => test::run(arguments).await,
             Command::Wit(arguments) => wit::run(arguments).await,
             Command::Completions(arguments) => completions::run(arguments).await,
             Command::Paths => paths::run().await,

@@ -9,6 +9,7 @@ use crate::config::{self, Config};
 use crate::text::say;
 
 #[derive(clap::Args)]
+#[command(after_help = "Examples:\n  carrel remove gate")]
 pub(crate) struct Arguments {
     /// Its name, as `carrel list` shows it
     name: String,

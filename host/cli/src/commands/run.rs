@@ -17,10 +17,12 @@ use crate::play::{DEFAULT_MAX_TURNS, HELP, Stage};
 use crate::recording::Recording;
 use crate::selection::Selection;
 use crate::text::count;
+use crate::watch::Watch;
 
 const EXAMPLES: &str = r#"Examples:
   carrel run gate.ts --allow tools.gate --allow ui
   echo ':tool bash {"command":"rm -rf /"}' | carrel run gate.wasm --allow tools.gate --json
+  carrel run my-extension --allow-all --watch
   carrel run --replay session.jsonl --sessions 1000"#;
 
 #[derive(clap::Args)]
@@ -43,6 +45,9 @@ pub(crate) struct Arguments {
     /// Open this many sessions at once, and give each the same input
     #[arg(long, value_name = "N", default_value = "1")]
     sessions: NonZeroUsize,
+    /// Rebuild and reload when a file is saved. After a broken build, the old one goes on
+    #[arg(long)]
+    watch: bool,
     /// Print one JSON object for each thing that happens
     #[arg(long)]
     json: bool,
@@ -79,9 +84,11 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
     if config.extensions.is_empty() {
         printer.note("warning: there are no extensions; name one, or add one with `carrel add`");
     }
+    let mut watch = if arguments.watch { Watch::new(&config) } else { Watch::default() };
     let loading = printer.work("Loading", None);
     let loaded = loading::extensions(&host, &config).await?;
     drop(loading);
+    watch.learn();
 
     let rebuilder = Rebuilder::new(host.clone(), config.clone(), &loaded);
     let console = Arc::new(Console::new(printer, terminal.clone(), rebuilder, log));
@@ -92,11 +99,11 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
         recording,
         ..Stage::new(host, loaded, console.clone(), cwd)
     };
-    let input =
-        (arguments.replay.is_none() || arguments.goes_on).then(|| Input::new(terminal.clone()));
+    let input = (arguments.replay.is_none() || arguments.goes_on || arguments.watch)
+        .then(|| Input::new(terminal.clone()));
 
     let began = Instant::now();
-    let mut performance = Performance::new(&console, Arc::new(stage))?;
+    let mut performance = Performance::new(&console, Arc::new(stage), watch)?;
     let outcome = performance.give(sessions, input).await;
     terminal.iter().for_each(|terminal| terminal.restore());
     let cast = performance.close().await?;

@@ -8,7 +8,11 @@ use crate::selection::Selection;
 
 const ABOUT: &str = "\
 It speaks JSON-RPC 2.0, one message a line, and ends when its input does. Begin with:
-  {\"jsonrpc\": \"2.0\", \"id\": 1, \"method\": \"initialize\", \"params\": {\"protocol\": 1}}";
+  {\"jsonrpc\": \"2.0\", \"id\": 1, \"method\": \"initialize\", \"params\": {\"protocol\": 1}}
+
+Examples:
+  carrel serve                                           The extensions that have been added
+  carrel serve --no-config gate.wasm --allow tools.gate  Only this one";
 
 #[derive(clap::Args)]
 #[command(after_help = ABOUT)]

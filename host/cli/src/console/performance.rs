@@ -3,13 +3,12 @@
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
-use carrel_host::FlagValue;
+use anyhow::Result;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::{Console, Input};
-use crate::play::{Audience, Cast, HELP, Line, Output, Stage};
-use crate::text::suggestion;
+use crate::play::{Audience, Cast, HELP, Line, Output, Stage, check_flags};
+use crate::watch::Watch;
 
 pub(crate) struct Performance<'a> {
     show: Show<'a>,
@@ -22,6 +21,7 @@ struct Show<'a> {
     console: &'a Console,
     stage: Arc<Stage>,
     cast: Cast,
+    watch: Watch,
     interrupt: Signal,
 }
 
@@ -31,11 +31,16 @@ fn status_for(signal: SignalKind) -> ExitCode {
 }
 
 impl<'a> Performance<'a> {
-    pub(crate) fn new(console: &'a Console, stage: Arc<Stage>) -> Result<Performance<'a>> {
+    pub(crate) fn new(
+        console: &'a Console,
+        stage: Arc<Stage>,
+        watch: Watch,
+    ) -> Result<Performance<'a>> {
         let show = Show {
             console,
             stage,
             cast: Cast::default(),
+            watch,
             interrupt: signal(SignalKind::interrupt())?,
         };
         Ok(Performance {
@@ -72,7 +77,7 @@ impl Show<'_> {
             let work = printer.work("Opening", Some(sessions));
             cast.open(stage, sessions, || work.bar.inc(1)).await?;
             drop(work);
-            check_flags(stage, cast)?;
+            cast.players().take(1).try_for_each(|(_, player)| check_flags(stage, player))?;
             let Some((_, recording)) = &stage.recording else { return Ok(()) };
             let work = printer.work("Replaying", Some(sessions * recording.branch.len()));
             let bar = work.bar.clone();
@@ -95,9 +100,8 @@ impl Show<'_> {
             self.console.printer.note("Type a prompt, or :help for the rest. Ctrl-D ends the run.");
         }
         while !self.cast.players().all(|(_, player)| player.has_quit()) {
-            let text = tokio::select! {
-                text = input.next() => text?,
-                _ = self.interrupt.recv() => return Ok(status_for(SignalKind::interrupt())),
+            let Some(text) = self.reload_until(input.next(), is_typed).await? else {
+                return Ok(status_for(SignalKind::interrupt()));
             };
             let Some(text) = text else { break };
             let mistakes = match Line::parse(&text) {
@@ -128,6 +132,34 @@ impl Show<'_> {
             }
         }
         Ok(status)
+    }
+
+    /// Waits for input, and reloads after each save that comes before it. None if the run is to end.
+    async fn reload_until<T>(
+        &mut self,
+        input: impl Future<Output = Result<T>>,
+        is_typed: bool,
+    ) -> Result<Option<T>> {
+        // It stays alive through a reload, so that a line typed during one is kept.
+        let (mut input, mut given) = (std::pin::pin!(input), None);
+        loop {
+            if given.is_none() {
+                tokio::select! {
+                    text = &mut input => given = Some(text?),
+                    () = self.watch.saved() => {}
+                    _ = self.interrupt.recv() => return Ok(None),
+                }
+            }
+            if self.watch.take_save().await {
+                self.console.printer.note("A file has changed; rebuilding");
+                if self.play(Line::Reload, is_typed).await?.is_none() {
+                    return Ok(None);
+                }
+                self.watch.learn();
+            } else if given.is_some() {
+                return Ok(given);
+            }
+        }
     }
 
     /// Gives each session's complaint about the line, or none if the run is to end. A person's first
@@ -170,34 +202,4 @@ impl Show<'_> {
         }
         self.console.printer.answer(&text);
     }
-}
-
-/// A flag that nothing reads is most likely misspelt, unless its extension has been left out.
-fn check_flags(stage: &Stage, cast: &Cast) -> Result<()> {
-    let Some((_, player)) = cast.players().next().filter(|_| !stage.flags.is_empty()) else {
-        return Ok(());
-    };
-    let registered = player.session().registrations();
-    let are_all_here = stage.loaded.left_out.is_empty()
-        && registered.extensions.len() == stage.loaded.extensions.len();
-    for (name, value) in &stage.flags {
-        match (registered.flags.iter().find(|flag| flag.name == *name), value) {
-            (None, _) if are_all_here => {
-                let names = registered.flags.iter().map(|flag| flag.name.as_str());
-                bail!("no extension has a flag named `{name}`{}", suggestion(name, names));
-            }
-            (Some(flag), FlagValue::Text(text))
-                if flag.is_boolean && text != "true" && text != "false" =>
-            {
-                bail!(
-                    "the flag `{name}` is on or off; write `--flag {name}` or `--flag {name}=false`"
-                );
-            }
-            (Some(flag), FlagValue::Boolean(_)) if !flag.is_boolean => {
-                bail!("the flag `{name}` needs a value; write `--flag {name}=VALUE`");
-            }
-            _ => {}
-        }
-    }
-    Ok(())
 }

@@ -7,6 +7,7 @@ mod agent;
 mod calls;
 mod cast;
 mod context;
+mod flags;
 mod initiative;
 mod line;
 mod output;
@@ -23,6 +24,7 @@ use std::sync::Arc;
 use carrel_host::{FlagValue, Host};
 
 pub(crate) use self::cast::Cast;
+pub(crate) use self::flags::check_flags;
 pub(crate) use self::line::{HELP, Line};
 pub(crate) use self::output::{Audience, Output, ToolOutcome};
 pub(crate) use self::player::Player;
@@ -40,6 +42,10 @@ pub(crate) struct Stage {
     /// Absolute.
     pub(crate) cwd: PathBuf,
     pub(crate) flags: HashMap<String, FlagValue>,
+    /// What `env` grants choose from, in place of the process's variables.
+    pub(crate) variables: Option<HashMap<String, String>>,
+    /// Gives extensions private folders apart from their usual ones.
+    pub(crate) namespace: Option<String>,
     /// What [`Player::replay`] plays, and its file.
     pub(crate) recording: Option<(PathBuf, Recording)>,
     /// Whether the audience hears of each use of a grant.
@@ -56,6 +62,18 @@ impl Stage {
         cwd: PathBuf,
     ) -> Stage {
         let (flags, max_turns) = (HashMap::new(), DEFAULT_MAX_TURNS);
-        Stage { host, loaded, audience, cwd, flags, recording: None, audit: false, max_turns }
+        let (variables, namespace, recording, audit) = Default::default();
+        Stage {
+            host,
+            loaded,
+            audience,
+            cwd,
+            flags,
+            variables,
+            namespace,
+            recording,
+            audit,
+            max_turns,
+        }
     }
 }

@@ -38,11 +38,13 @@ impl Player {
         for (extension, message) in stage.loaded.left_out.iter().cloned() {
             agent.tell(Output::Error { extension: Some(extension), message });
         }
-        let options = SessionOptions::new()
+        let mut options = SessionOptions::new()
             .extensions(&stage.loaded.extensions)
             .agent(agent.clone())
             .cwd(&stage.cwd)
             .audit(stage.audit);
+        options = stage.variables.clone().into_iter().fold(options, SessionOptions::variables);
+        options = stage.namespace.clone().into_iter().fold(options, SessionOptions::namespace);
         let session = stage.host.open(options).await?;
         let (interrupted, calls, discovered) = Default::default();
         let player = Player { session, agent, interrupted, calls, discovered };

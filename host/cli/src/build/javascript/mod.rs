@@ -59,6 +59,19 @@ pub(super) fn component(source: &Path) -> Result<PathBuf> {
     Ok(component)
 }
 
+/// The author's files that the current build of `source` read.
+pub(super) fn files_read(source: &Path) -> Option<Vec<PathBuf>> {
+    let source = fs::canonicalize(source).ok()?;
+    let record = Record::read(&record_path(&source, &bundle::digest("js")).ok()?);
+    let build = record.current(&source)?;
+    let root = source.ancestors().nth(build.levels_up)?;
+    let files = build.inputs.iter().filter_map(|input| match input {
+        Input::File { path, .. } if !path.starts_with("node_modules") => Some(root.join(path)),
+        _ => None,
+    });
+    Some(files.collect())
+}
+
 /// Named by content and not by place, so that a copy of a source is not built again.
 fn record_path(source: &Path, sdk: &str) -> Result<PathBuf> {
     let name = source.file_name().unwrap_or_default().as_encoded_bytes();

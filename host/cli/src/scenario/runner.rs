@@ -1,0 +1,155 @@
+//! Playing a scenario against the real host.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use std::{env, fs};
+
+use anyhow::{Context, Result, anyhow};
+use carrel_host::{Artifact, Capability, ExtensionOptions, FlagValue, Grant, Grants, Host};
+
+use super::user::User;
+use super::{Scenario, Step};
+use crate::bundle::write_if_changed;
+use crate::loading::Loaded;
+use crate::play::{Line, Player, Stage, check_flags};
+
+/// What cannot reach beyond the played session, its variables and its working folder.
+const CONTAINED: &[&str] = &[
+    "session.read",
+    "session.write",
+    "session.control",
+    "agent.send",
+    "context.edit",
+    "tools.register",
+    "tools.gate",
+    "tools.control",
+    "model",
+    "provider",
+    "ui",
+    "bus",
+    "env",
+    "fs.read=.",
+    "fs.write=.",
+];
+/// How much longer a `:wait` goes on while outputs are missing, since a busy machine delays timers.
+const LENIENCE: Duration = Duration::from_secs(5);
+const POLL: Duration = Duration::from_millis(10);
+
+/// Plays scenarios of one extension.
+pub(crate) struct Runner {
+    pub(crate) host: Host,
+    pub(crate) artifact: Artifact,
+    pub(crate) name: String,
+    /// What the user granted beyond [`CONTAINED`].
+    pub(crate) allowed: Vec<Grant>,
+    /// For each step.
+    pub(crate) timeout: Duration,
+}
+
+pub(crate) struct Played {
+    /// The lines that the scenario would need, to pass.
+    pub(crate) revised: Vec<String>,
+    /// Logs and traces.
+    pub(crate) asides: Vec<String>,
+    /// Why it fails whatever its expected outputs are.
+    pub(crate) mistakes: Vec<String>,
+}
+
+impl Runner {
+    /// Gives the scenario a new session, working folder and private folder.
+    pub(crate) async fn play(&self, scenario: &Scenario) -> Result<Played> {
+        let scratch = tempfile::tempdir().context("cannot make a working folder")?;
+        let above = scratch.path().canonicalize()?;
+        let cwd = above.join("work");
+        let places = [&cwd, &above].map(|folder| folder.display().to_string());
+        let user = Arc::new(User::new(&scenario.settings, places));
+        let stage = Arc::new(self.stage(scenario, &user, cwd).await?);
+
+        let outcome = self.perform(scenario, &stage, &user).await;
+        let mut notes = user.finish();
+        notes.mistakes.extend(outcome.err().map(|error| format!("{error:#}")));
+        let revised = scenario.revised(&notes.happened);
+        Ok(Played { revised, asides: notes.asides, mistakes: notes.mistakes })
+    }
+
+    async fn stage(&self, scenario: &Scenario, user: &Arc<User>, cwd: PathBuf) -> Result<Stage> {
+        let settings = &scenario.settings;
+        fs::create_dir(&cwd)?;
+        for (path, content) in &settings.files {
+            write_if_changed(&cwd.join(path), content.as_bytes())?;
+        }
+        let grants = self.allowed.iter().cloned().fold(Grants::parse(CONTAINED)?, Grants::allow);
+        let grants = settings.denied.iter().cloned().fold(grants, Grants::deny);
+        let options = ExtensionOptions::new(grants).name(&self.name).required(true);
+        let extensions = vec![self.host.load_artifact(&self.artifact, options).await?];
+        let loaded = Loaded { extensions, ..Loaded::default() };
+        let flag = |(name, text): &(String, String)| (name.clone(), FlagValue::Text(text.clone()));
+        Ok(Stage {
+            flags: settings.flags.iter().map(flag).collect(),
+            variables: Some(self.lent_variables().chain(settings.variables.clone()).collect()),
+            namespace: Some(cwd.display().to_string()),
+            ..Stage::new(self.host.clone(), loaded, user.clone(), cwd)
+        })
+    }
+
+    /// The variables of this process that the user granted.
+    fn lent_variables(&self) -> impl Iterator<Item = (String, String)> {
+        let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
+            Some((name.into_string().ok()?, value.into_string().ok()?))
+        };
+        let mut variables: HashMap<_, _> = env::vars_os().filter_map(text).collect();
+        variables.retain(|name, _| {
+            let wanted = Grant::scoped(Capability::Env, name);
+            wanted.is_ok_and(|wanted| self.allowed.iter().any(|grant| grant.covers(&wanted)))
+        });
+        variables.into_iter()
+    }
+
+    async fn perform(&self, scenario: &Scenario, stage: &Arc<Stage>, user: &User) -> Result<()> {
+        user.begin(&scenario.steps[0]);
+        let opening = self.in_time(Player::open(Arc::clone(stage), 1)).await;
+        let player = opening.context("the session did not open")?.map_err(|error| {
+            let trace = match &error {
+                carrel_host::Error::Extension(failure) => failure.trace.as_deref(),
+                _ => None,
+            };
+            anyhow!("the session cannot open: {error}\n{}", trace.unwrap_or_default())
+        })?;
+        let steps = async {
+            check_flags(stage, &player)?;
+            for step in &scenario.steps[1..] {
+                user.begin(step);
+                let played = self.in_time(take(step, &player, user)).await.flatten();
+                played.with_context(|| format!("line {}", step.number))?;
+            }
+            Ok(())
+        };
+        let outcome = steps.await;
+        player.session().dispose().await;
+        outcome
+    }
+
+    async fn in_time<T>(&self, work: impl Future<Output = T>) -> Result<T> {
+        let late = |_| anyhow!("still running after {:?}; --timeout allows longer", self.timeout);
+        tokio::time::timeout(self.timeout, work).await.map_err(late)
+    }
+}
+
+async fn take(step: &Step, player: &Player, user: &User) -> Result<()> {
+    let Some(line) = &step.input else { return Ok(()) };
+    let mut playing = std::pin::pin!(player.play(line));
+    loop {
+        tokio::select! {
+            biased;
+            () = user.aborts.notified() => player.interrupt(),
+            outcome = &mut playing => break outcome?,
+        }
+    }
+    let (is_wait, waited) = (matches!(line, Line::Wait(_)), Instant::now());
+    while is_wait && user.lines_in_step() < step.expected.len() && waited.elapsed() < LENIENCE {
+        player.play(&Line::Wait(POLL)).await?;
+    }
+    Ok(())
+}

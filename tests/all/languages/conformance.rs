@@ -1,0 +1,44 @@
+//! One extension in four languages, and the same scenarios for all.
+
+use std::path::PathBuf;
+
+use super::{Desk, finish};
+use crate::support::{assert_contains, guest, root};
+
+fn source(ending: &str) -> PathBuf {
+    root().join("tests/guests/conformance/conformance").with_extension(ending)
+}
+
+async fn conforms(extension: PathBuf, manner: &str) {
+    let places = ["all", manner].map(|folder| root().join("tests/conformance").join(folder));
+    Desk::new().passes(&extension, &places, "").await;
+}
+
+#[tokio::test]
+async fn rust_conforms() {
+    conforms(guest("conformance"), "overlapping").await;
+}
+
+#[tokio::test]
+async fn typescript_conforms() {
+    conforms(source("ts"), "overlapping").await;
+}
+
+#[tokio::test]
+async fn python_conforms() {
+    conforms(source("py"), "overlapping").await;
+}
+
+#[tokio::test]
+async fn c_conforms() {
+    conforms(source("c"), "serial").await;
+}
+
+#[tokio::test]
+async fn a_message_goes_round_all_four_in_one_session() {
+    let desk = Desk::new();
+    let mut run = desk.command("run --allow bus --allow ui --allow env=CONFORMANCE_RELAY");
+    run.arg(guest("conformance")).args(["ts", "py", "c"].map(source)).env("CONFORMANCE_RELAY", "1");
+    let printed = finish(&mut run, "/relay \"héllo\" 🌍\n").await.expect(true);
+    assert_contains(&printed, r#"{"text":"\"héllo\" 🌍","via":"rust ts python c"}"#);
+}

@@ -1,0 +1,49 @@
+//! The Python SDK, beyond what all languages share.
+
+use std::path::PathBuf;
+
+use super::{Desk, finish};
+use crate::support::{Reply, Server, assert_contains, root};
+
+fn tour() -> PathBuf {
+    root().join("tests/guests/python-tour")
+}
+
+#[tokio::test]
+async fn every_part_of_the_sdk_works() {
+    Desk::new().passes(&tour(), &[], "--allow exec=cat").await;
+}
+
+#[tokio::test]
+async fn requests_work() {
+    let (desk, server) = (Desk::new(), Server::start(|sent| Reply::text(404, &sent.body)).await);
+    let request = format!("await ctx.http.request('POST', '{}', json=['é'])", server.url("/"));
+    let scenario = format!(
+        "> /eval await ({request}).json()\nnotify: ['é']\n\
+         > /eval ({request}).raise_for_status()\nerror in command eval: Failed: [..] status 404"
+    );
+    desk.write("http.scenario", &scenario);
+    desk.passes(&tour(), &["http.scenario".into()], &format!("--allow {}", server.grant())).await;
+    assert_eq!(server.requests()[0].header("content-type"), Some("application/json"));
+}
+
+async fn run(options: &str, input: &str) -> String {
+    let desk = Desk::new();
+    let mut run = desk.command(&format!("run --allow ui --allow tools.register {options}"));
+    finish(run.arg(tour()), input).await.expect(true)
+}
+
+#[tokio::test]
+async fn a_traceback_has_the_authors_lines_and_no_others() {
+    let printed = run("", "/fail\n").await;
+    for part in ["in fail\n", "helper.divide(0)", "File \"helper.py\", line 2", "return 1 / by"] {
+        assert_contains(&printed, part);
+    }
+    assert_eq!(printed.matches("File \"").count(), 2, "{printed}");
+}
+
+#[tokio::test]
+async fn each_instance_has_its_own_random_numbers() {
+    let printed = run("--sessions 2", "/eval random.random()\n").await;
+    assert_eq!(printed.matches("[python-tour] 0.").count(), 2, "{printed}");
+}

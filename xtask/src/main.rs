@@ -1,6 +1,8 @@
 //! Development commands. Each installs what it needs under `target/tools`.
 
+mod install;
 mod javascript;
+mod languages;
 mod steps;
 mod tools;
 
@@ -14,7 +16,9 @@ const USAGE: &str = "\
 Usage: cargo xtask COMMAND
 
   test [STEP]...  set up, then run every formatter, linter and test, or only the named steps
-  steps           list the steps of `test`";
+  steps           list the steps of `test`
+  install-check   install the last commit from git and from its packages, and try each language;
+                  with --debug, without optimising";
 
 fn main() -> ExitCode {
     match run() {
@@ -33,6 +37,7 @@ fn run() -> Result<()> {
     match command {
         "test" => steps::run(&tools, rest)?,
         "steps" => steps::list(),
+        "install-check" => install::run(&tools, rest)?,
         "help" | "--help" | "-h" => println!("{USAGE}"),
         other => bail!("there is no command `{other}`\n\n{USAGE}"),
     }

@@ -4,8 +4,8 @@ use std::time::Instant;
 
 use anyhow::{Result, bail};
 
-use crate::javascript;
 use crate::tools::{Run, Tools};
+use crate::{javascript, languages};
 
 /// A step asks [`Tools`] for whatever it needs, so that it also works when run alone.
 type Step = (&'static str, &'static str, fn(&Tools) -> Result<()>);
@@ -14,6 +14,8 @@ type Step = (&'static str, &'static str, fn(&Tools) -> Result<()>);
 const STEPS: &[Step] = &[
     ("rustfmt", "formatting of every Rust workspace", rustfmt),
     ("ruff", "formatting and lints of all Python", ruff),
+    ("mypy", "types of the Python SDK", languages::mypy),
+    ("clang-format", "formatting of all C", languages::clang),
     ("biome", "formatting and lints of all JavaScript and TypeScript", javascript::biome),
     ("tsc", "types of the JavaScript SDK", javascript::types),
     ("rust", "tests of the library and the command, with real guests", rust),

@@ -71,7 +71,9 @@ const carrel_error *carrel_catch(void) {
     return refusal;
 }
 
-void carrel_answer(const char *json) { call.answer = json ? carrel_copy(json, strlen(json)) : NULL; }
+void carrel_answer(const char *json) {
+    call.answer = json ? carrel_copy(json, strlen(json)) : NULL;
+}
 
 void carrel_block(const char *format, ...) {
     FORMAT_INTO(reason);

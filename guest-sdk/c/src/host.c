@@ -90,7 +90,8 @@ bool carrel_emit(const char *channel, const char *json) {
 
 bool carrel_progress(const char *format, ...) {
     FORMAT_INTO(text);
-    return HOST(calls_report_progress, carrel_origin()->call, carrel_lend(carrel_text_result(text)));
+    return HOST(calls_report_progress, carrel_origin()->call,
+                carrel_lend(carrel_text_result(text)));
 }
 
 bool carrel_is_aborted(void) {
@@ -113,7 +114,8 @@ bool carrel_set_status(const char *key, const char *text) {
 
 bool carrel_confirm(const char *title, const char *message) {
     bool yes;
-    return HOST(ui_confirm, carrel_origin(), carrel_lend(title), carrel_lend(message), NULL, &yes) &&
+    return HOST(ui_confirm, carrel_origin(), carrel_lend(title), carrel_lend(message), NULL,
+                &yes) &&
            yes;
 }
 

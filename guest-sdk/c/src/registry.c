@@ -109,7 +109,8 @@ bool carrel_boolean_flag(const char *name, const char *description, bool initial
         .name = *carrel_lend(name),
         .description = *carrel_lend(description),
         .kind = CARREL_EXTENSION_REGISTRY_FLAG_KIND_BOOLEAN,
-        .default_value = {true, {CARREL_EXTENSION_REGISTRY_FLAG_VALUE_BOOLEAN, {.boolean = initial}}},
+        .default_value = {true,
+                          {CARREL_EXTENSION_REGISTRY_FLAG_VALUE_BOOLEAN, {.boolean = initial}}},
     };
     return HOST(registry_register_flag, &flag);
 }

@@ -1,0 +1,122 @@
+//! `cargo xtask install-check`: the last commit works once installed, with its source gone.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use anyhow::{Context, Result, bail, ensure};
+
+use crate::tools::{Run, Tools};
+
+/// The name of the copy of the checkout, and so of Cargo's own copies of it.
+const COPY: &str = "carrel-install-check";
+const VERSION: &str = env!("CARGO_PKG_VERSION");
+const LANGUAGES: [&str; 4] = ["rust", "ts", "python", "c"];
+
+struct Check<'a> {
+    tools: &'a Tools,
+    /// Outside the checkout, where no setting of ours applies.
+    folder: PathBuf,
+    is_debug: bool,
+}
+
+pub(crate) fn run(tools: &Tools, arguments: &[String]) -> Result<()> {
+    let is_debug = match arguments {
+        [] => false,
+        [flag] if flag == "--debug" => true,
+        _ => bail!("the only option is --debug"),
+    };
+    let folder = env::temp_dir().join(format!("{COPY}-{}", std::process::id()));
+    fs::create_dir(&folder)?;
+    let check = Check { tools, folder, is_debug };
+    check.all().with_context(|| format!("the check is kept in {}", check.folder.display()))?;
+    eprintln!("Both installs work, for {}", LANGUAGES.join(", "));
+    Ok(fs::remove_dir_all(&check.folder)?)
+}
+
+impl Check<'_> {
+    fn all(&self) -> Result<()> {
+        let (copy, unpacked) = (self.folder.join(COPY), self.folder.join("unpacked"));
+        self.command("git clone --quiet").arg(&self.tools.root).arg(&copy).run()?;
+        let url = format!("file://{}", copy.display());
+        self.install("from-git").args(["--git", &url, "carrel-cli"]).run()?;
+        let package = self.unpack(&copy, &unpacked)?;
+        self.install("from-package").arg("--path").arg(package).run()?;
+
+        for source in [copy, unpacked].into_iter().chain(cargo_copies()?) {
+            fs::remove_dir_all(source)?;
+        }
+        for install in ["from-git", "from-package"] {
+            LANGUAGES.iter().try_for_each(|language| self.author(install, language))?;
+        }
+        Ok(())
+    }
+
+    fn command(&self, line: &str) -> std::process::Command {
+        let mut command = self.tools.command(".", line);
+        command.current_dir(&self.folder);
+        command
+    }
+
+    fn install(&self, root: &str) -> std::process::Command {
+        let mut cargo = self.command("cargo install --locked --root");
+        cargo.arg(root).arg("--target-dir").arg(self.tools.target.join("install-check"));
+        cargo.args(self.is_debug.then_some("--debug"));
+        cargo
+    }
+
+    /// Gives the folder of the command's package, which takes the library's from beside it, since
+    /// neither is in a registry.
+    fn unpack(&self, copy: &Path, unpacked: &Path) -> Result<PathBuf> {
+        let line = "cargo package --no-verify --exclude-lockfile -p carrel-host -p carrel-cli";
+        self.command(line).current_dir(copy).env("CARGO_TARGET_DIR", unpacked).run()?;
+        for name in ["carrel-host", "carrel-cli"] {
+            let unpack = format!("tar -xzf package/{name}-{VERSION}.crate");
+            self.command(&unpack).current_dir(unpacked).run()?;
+        }
+        let package = unpacked.join(format!("carrel-cli-{VERSION}"));
+        let library = "[dependencies.carrel-host]\n";
+        let manifest = fs::read_to_string(package.join("Cargo.toml"))?
+            .replace(library, &format!("{library}path = \"../carrel-host-{VERSION}\"\n"));
+        // Packaging drops the workspace's profiles, and without them a debug build compiles slowly.
+        let workspace = fs::read_to_string(copy.join("Cargo.toml"))?;
+        let profiles = workspace.find("\n[profile.").map_or("", |at| &workspace[at..]);
+        fs::write(package.join("Cargo.toml"), manifest + profiles)?;
+        fs::copy(copy.join("Cargo.lock"), package.join("Cargo.lock"))?;
+        self.command("cargo update --quiet --workspace").current_dir(&package).run()?;
+        Ok(package)
+    }
+
+    /// What a new author types.
+    fn author(&self, install: &str, language: &str) -> Result<()> {
+        let name = format!("{language}-{install}");
+        let carrel = |arguments: &str| {
+            let mut command = self.command(&format!("env {install}/bin/carrel {arguments}"));
+            for part in ["CACHE", "DATA", "CONFIG"] {
+                command.env(format!("CARREL_{part}_DIR"), self.folder.join(part.to_lowercase()));
+            }
+            command.env_remove("CARREL_CONFIG").env("CARGO_TARGET_DIR", self.folder.join("guests"));
+            command
+        };
+        carrel(&format!("new {name} --lang {language}")).run()?;
+        carrel(&format!("build {name}")).run()?;
+        carrel(&format!("test {name}")).run()?;
+        let input = self.folder.join("input");
+        fs::write(&input, "/hello\n")?;
+        let mut run = carrel(&format!("run {name}/{name}.wasm --allow-all"));
+        let printed = run.stdin(fs::File::open(input)?).read()?;
+        ensure!(printed.contains("Hello, world!"), "`carrel run` printed {printed:?}");
+        Ok(())
+    }
+}
+
+/// What `cargo install --git` left of the copy.
+fn cargo_copies() -> Result<Vec<PathBuf>> {
+    let home = PathBuf::from(env::var_os("CARGO_HOME").context("run this with `cargo xtask`")?);
+    let mut copies = Vec::new();
+    for entry in fs::read_dir(home.join("git/db"))?.chain(fs::read_dir(home.join("git/checkouts"))?)
+    {
+        let entry = entry?;
+        copies.extend(entry.file_name().to_string_lossy().starts_with(COPY).then(|| entry.path()));
+    }
+    Ok(copies)
+}

@@ -1,8 +1,8 @@
 // The bridge in Pi's own command.
 
 import assert from "node:assert/strict";
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { pi, printed, rpc } from "./support/pi-command.ts";
 import { configure, folder, isRunning, rustGate, SUBJECT, SUBJECT_GRANTS, until } from "./support/setup.ts";
@@ -170,10 +170,26 @@ test("without Carrel, or a required extension, tool calls are blocked and the us
   const running = rpc(t, config);
   await running.ui("notify", /extension `gate` is required.*absent.wasm does not exist/);
   assert.match(await running.prompt(bash("echo ran")), /^error: Blocked: .*extension `gate` is required/);
-  writeFileSync(config, "");
+
+  // It loads now, and fails to activate.
+  configure({ gate: { ...EXTENSIONS.gate, allow: ["ui"], required: true } }, config);
+  await running.request("new_session");
+  await running.ui("notify", /`gate` failed in activate/);
+  assert.match(await running.prompt(bash("echo ran")), /^error: Blocked: .*tools\.gate/);
+
+  configure({ gate: EXTENSIONS.gate }, config);
   await running.request("new_session");
   assert.equal(await running.prompt(bash("echo ran")), "result: ran");
   await finish(running);
+});
+
+test("an extension that is still in Pi's own folder is pointed out", async (t) => {
+  const agent = folder();
+  const source = join(agent, "extensions/subject.ts");
+  symlinkSync(dirname(SUBJECT), dirname(source));
+  const config = configure({ subject: { source, allow: SUBJECT_GRANTS } });
+  const { err } = await printed(t, config, ["hello"], { env: { PI_CODING_AGENT_DIR: agent } });
+  assert.match(err, /Pi also runs what is in .*extensions itself, so `subject` is not confined/);
 });
 
 test("--help lists the extensions' flags, starts no session, and exits", async (t) => {

@@ -84,6 +84,25 @@ test("a command can send a message, start a new session and go on in it, and a t
   assert.deepEqual(errors, []);
 });
 
+test("values that Pi would choke on are refused, and text cannot drive the terminal", async (t) => {
+  const { prompt, runtime, errors } = await sandboxed(t);
+  assert.match(
+    await prompt('call raw {"content": [{"type": "text", "text": 7}]}'),
+    /^error: .*text and image parts/,
+  );
+  assert.match(await prompt('call raw {"content": [], "usage": {"cost": null}}'), /^error: .*usage/);
+  await prompt('/usage {"kind": "k", "provider": "p", "model": "m", "usage": {}}');
+  assert.match(errors.pop(), /usage record/);
+  await prompt("/odd");
+  assert.equal(await prompt("call odd {}"), "error: Tool odd not found");
+  assert.equal(await prompt("/say \u001b]0;title\u0007a\u001b[2Jb"), "heard: ab");
+  assert.equal(
+    await prompt('call raw {"content": [{"type": "text", "text": "a\\u001b[2Jb"}]}'),
+    "result: ab",
+  );
+  assert.equal(runtime.session.getSessionStats().cost, 0);
+});
+
 test("bus messages cross to and from native extensions on the channels that are named", async (t) => {
   const [eventBus, heard] = [createEventBus(), []];
   eventBus.on("pong", (data) => heard.push(data));

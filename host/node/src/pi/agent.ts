@@ -5,6 +5,7 @@ import type { Agent, Message, ModelRequest } from "../agent.ts";
 import { CarrelError } from "../error.ts";
 import type { Fields } from "../types.ts";
 import type { Binding, View } from "./binding.ts";
+import { plainContent, usageRecord } from "./checks.ts";
 import type { Link } from "./link.ts";
 import { takeOver } from "./take-over.ts";
 import { ask, show } from "./ui.ts";
@@ -73,7 +74,7 @@ export function createAgent(link: Link): Agent {
 function append(pi: ExtensionAPI, { type, ...entry }: Fields): void {
   if (type === "custom") pi.appendEntry(entry.customType as string, entry.data);
   else if (type === "label") pi.setLabel(entry.targetId as string, entry.label as string | undefined);
-  else if (type === "usage") pi.appendUsage(entry as Parameters<ExtensionAPI["appendUsage"]>[0]);
+  else if (type === "usage") pi.appendUsage(usageRecord(entry));
   else throw new CarrelError("unsupported", `entries of the type \`${type}\``);
 }
 
@@ -81,7 +82,7 @@ function send(
   pi: ExtensionAPI,
   { customType, display, details, triggerTurn, expand, ...message }: Message,
 ): void {
-  const content = message.content as Parameters<ExtensionAPI["sendUserMessage"]>[0];
+  const content = plainContent(message.content) as Parameters<ExtensionAPI["sendUserMessage"]>[0];
   const deliverAs = message.deliverAs ?? undefined;
   if (customType === null) {
     pi.sendUserMessage(content, {

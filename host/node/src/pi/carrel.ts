@@ -1,7 +1,8 @@
 // The extension that Pi loads.
 
+import { dirname, join } from "node:path";
 import { registerSessionResourceCleanup } from "@earendil-works/pi-ai";
-import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import { type ExtensionAPI, getAgentDir } from "@earendil-works/pi-coding-agent";
 import { Binding } from "./binding.ts";
 import { Link } from "./link.ts";
 import { shared } from "./shared.ts";
@@ -13,6 +14,19 @@ export default async function carrel(pi: ExtensionAPI): Promise<void> {
   });
   const link = inherited() ?? new Link({ cwd: await folderOf(pi), registry: shared.links });
   await new Binding(pi, link).load();
+  warnOfNativeCopies(link);
+}
+
+/** Adding an extension to Carrel does not take it away from Pi. */
+function warnOfNativeCopies({ session, options, reports }: Link): void {
+  const folders = [join(getAgentDir(), "extensions"), join(options.cwd, ".pi/extensions")];
+  for (const { name, source } of session?.extensions ?? []) {
+    if (source.endsWith(".wasm") || !folders.includes(dirname(source))) continue;
+    const remedy = `move it elsewhere, and run \`carrel add --name ${name}\` on it there`;
+    reports.warn(
+      `Pi also runs what is in ${dirname(source)} itself, so \`${name}\` is not confined; ${remedy}`,
+    );
+  }
 }
 
 /**

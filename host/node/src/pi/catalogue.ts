@@ -31,7 +31,7 @@ export class Catalogue {
   /** The last good build. */
   current(): Promise<Build> {
     this.#current ??= this.rebuild([]).catch((error) => {
-      this.#current = undefined;
+      this.forget();
       throw error;
     });
     return this.#current;
@@ -48,6 +48,11 @@ export class Catalogue {
       return keptLastGood(message.replace(/^going on without /, ""));
     });
     return { extensions, warnings };
+  }
+
+  /** Has the next session load afresh, because this build did not start. */
+  forget(): void {
+    this.#current = undefined;
   }
 
   /** Makes a build that has started the one that new sessions get. */

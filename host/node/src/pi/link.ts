@@ -47,12 +47,13 @@ export interface SandboxOptions {
   namespace?: string;
   /** The variables that `env` grants choose from, in place of the process's. */
   variables?: Record<string, string>;
-  /** Takes every failure, denial and log line, in a form that can be stored. Nothing is then printed. */
+  /** Takes every failure, denial and log line, in a form that can be stored. Those are then not printed. */
   onReport?: (report: Report) => void;
 }
 
 interface LinkOptions extends SandboxOptions {
   cwd: string;
+  /** It is in this for as long as Pi may have a use for it. */
   registry?: Set<Link>;
 }
 
@@ -108,6 +109,7 @@ export class Link {
     this.binding = binding;
     this.isBetweenSessions = false;
     this.#reason = reason;
+    this.options.registry?.add(this);
     if (!this.#stage) await this.#open().catch((error) => this.fail(error));
   }
 
@@ -149,14 +151,14 @@ export class Link {
 
   async dispose(): Promise<void> {
     this.failure ??= new Error("the session has been disposed");
-    this.#resumed.resolve();
-    await this.#discard();
+    await this.#leave();
   }
 
   /** Stops the extensions and tells the user. Gives the error with which tool calls are now blocked. */
   fail(cause: unknown): Error {
     if (this.failure) return this.failure;
     this.failure = new Error(`Carrel's extensions are not running: ${messageOf(cause)}`);
+    this.catalogue.forget();
     this.reports.alarm(`${this.failure.message}\nTool calls are blocked. Mend that, and then run /reload.`);
     void this.#discard();
     return this.failure;
@@ -169,7 +171,7 @@ export class Link {
 
   async #open(): Promise<void> {
     const { catalogue, reports } = this;
-    const { namespace, variables, flags, registry } = this.options;
+    const { namespace, variables, flags } = this.options;
     const isReload = this.#reason === "reload";
     const build = await (isReload ? catalogue.rebuild([]) : catalogue.current());
     for (const warning of build.warnings) reports.warn(warning);
@@ -179,7 +181,6 @@ export class Link {
     const open = (): Promise<Session> =>
       catalogue.host.open({ ...options, tools, extensions: build.extensions, agent: createAgent(this) });
     await this.#stageWith(open, () => true);
-    registry?.add(this);
     if (isReload) catalogue.accept(build);
   }
 
@@ -216,16 +217,12 @@ export class Link {
     } finally {
       this.#onStaged = undefined;
     }
-    const expire = (): void => {
-      this.#resumed.resolve();
-      void this.#discard();
-    };
     this.#stage = {
       release: released.resolve,
       started,
       isFor,
       trial,
-      expiry: setTimeout(expire, STAGED_MS).unref(),
+      expiry: setTimeout(() => this.#leave(), STAGED_MS).unref(),
     };
   }
 
@@ -235,6 +232,7 @@ export class Link {
     reason = this.#reason,
   ): Promise<Session> {
     if (this.failure) throw this.failure;
+    this.options.registry?.add(this);
     const fits = this.#stage?.isFor(context) && context.cwd === this.#cwd && reason === this.#reason;
     [this.#cwd, this.#reason] = [context.cwd, reason];
     if (fits) {
@@ -274,10 +272,16 @@ export class Link {
     return session;
   }
 
+  /** Gives up on Pi's coming back. */
+  #leave(): Promise<void> {
+    this.options.registry?.delete(this);
+    this.#resumed.resolve();
+    return this.#discard();
+  }
+
   async #discard(): Promise<void> {
     const [stage, session] = [this.#stage, this.session];
     [this.#stage, this.session, this.isReleased] = [undefined, undefined, false];
-    this.options.registry?.delete(this);
     clearTimeout(stage?.expiry);
     await session?.dispose();
   }

@@ -1,6 +1,7 @@
 // Registers with Pi whatever the sandboxed extensions have registered with Carrel.
 
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { messageOf } from "../error.ts";
 import type { Registrations } from "../types.ts";
 import type { Binding } from "./binding.ts";
 import { forward, type PiEvent } from "./events.ts";
@@ -35,7 +36,7 @@ export class Mirror {
     const wanted = new Map(this.#wanted(this.#binding.link.session?.registrations));
     const gone = [...this.#registered].filter(([key]) => !wanted.has(key));
     for (const [key, register] of wanted) {
-      if (!this.#registered.has(key)) this.#registered.set(key, register() ?? undefined);
+      if (!this.#registered.has(key)) this.#registered.set(key, this.#attempt(register));
     }
     for (const [key, undo] of gone) {
       this.#registered.delete(key);
@@ -50,6 +51,16 @@ export class Mirror {
       this.#binding.pi.events.emit(channel, data);
     } finally {
       this.#echo = undefined;
+    }
+  }
+
+  /** One that Pi cannot take must not keep the gates, or any other, from being registered. */
+  #attempt(register: Register): Undo | undefined {
+    try {
+      return register() ?? undefined;
+    } catch (error) {
+      this.#binding.link.reports.warn(messageOf(error));
+      return undefined;
     }
   }
 

@@ -8,7 +8,7 @@ import type { Link } from "./link.ts";
 interface Shared {
   host: Host;
   catalogues: WeakMap<Host, Catalogue>;
-  /** Those that the extension made, and that have a session in Carrel. */
+  /** Those that the extension made. */
   links: Set<Link>;
   /** Set once Pi draws on the terminal, where printing would spoil it. */
   isDrawing?: boolean;

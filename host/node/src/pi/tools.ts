@@ -5,25 +5,13 @@ import type { Session } from "../session.ts";
 import type { Turn } from "../turn.ts";
 import type { Fields, RegisteredTool, ToolCall, ToolResult } from "../types.ts";
 import type { Binding } from "./binding.ts";
-
-/** The fields of a definition that an extension may set. The rest are functions, or Pi's to decide. */
-const DATA_FIELDS = [
-  "annotations",
-  "constrainedSampling",
-  "defaultActive",
-  "executionMode",
-  "exposure",
-  "namespace",
-  "outputSchema",
-  "promptGuidelines",
-  "promptSnippet",
-] as const satisfies (keyof ToolDefinition)[];
+import { definitionFields, plainResult } from "./checks.ts";
 
 /** An aborted tool has the host's grace time to answer. This is for a server that is stuck. */
 const ABORT_MS = 5000;
 
 interface Running {
-  onUpdate: ((partial: unknown) => void) | undefined;
+  onUpdate: (partial: unknown) => void;
   context?: ExtensionToolContext;
 }
 
@@ -48,16 +36,17 @@ export class Tools {
   register(tool: RegisteredTool): () => void {
     const { name, label, description, parameters, options } = tool;
     const definition: ToolDefinition = {
-      ...Object.fromEntries(
-        DATA_FIELDS.filter((field) => options[field] != null).map((field) => [field, options[field]]),
-      ),
+      ...definitionFields(tool),
       name,
       label,
       description,
       parameters,
       execute: (toolCallId, input, signal, onUpdate, context) =>
         this.#execute({ toolCallId, toolName: name, input }, signal, {
-          onUpdate: onUpdate as Running["onUpdate"],
+          onUpdate(partial) {
+            const plain = plainResult(partial);
+            if (plain) onUpdate?.(plain);
+          },
           context,
         }),
     };
@@ -100,7 +89,7 @@ export class Tools {
   }
 
   progress(id: string, partial: unknown): void {
-    this.#running.get(id)?.onUpdate?.(partial);
+    this.#running.get(id)?.onUpdate(partial);
   }
 
   /** A call from one tool to another, which goes through all of Pi's gates and filters. */
@@ -156,9 +145,12 @@ function keyOf(name: string, input: unknown): string {
 }
 
 /** A bare error is thrown, as the extension's own tool would have thrown it. */
-function resultOf({ isError, ...result }: ToolResult): AgentToolResult<unknown> {
+function resultOf({ isError, ...given }: ToolResult): AgentToolResult<unknown> {
+  const result = plainResult(given);
+  if (!result)
+    throw new Error("a tool's result needs `content` of text and image parts, and any `usage` in Pi's shape");
   const [first, ...rest] = result.content;
-  const isBare = Object.keys(result).length === 1 && rest.length === 0 && typeof first?.text === "string";
-  if (isError && isBare) throw new Error(first.text as string);
-  return (isError ? { ...result, isError } : result) as unknown as AgentToolResult<unknown>;
+  if (isError && Object.keys(result).length === 1 && rest.length === 0 && first?.type === "text")
+    throw new Error(first.text);
+  return isError ? { ...result, isError } : result;
 }

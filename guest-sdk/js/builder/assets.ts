@@ -31,6 +31,9 @@ export function assets(
   let total = 0;
   for (const folder of packages) {
     const isOwn = folder === inputs.root;
+    if (isOwn && !ownsFolder) {
+      warnings.add("it may read files beside its source; to embed them, name its folder instead of the file");
+    }
     for (const path of isOwn && !ownsFolder ? entries : filesUnder(inputs, folder)) {
       if (NEVER_READ.test(path) || (!isOwn && CODE.test(path))) continue;
       const { size } = statSync(path);

@@ -33,6 +33,8 @@ const OWN_REQUIRE = /^(const|let|var) require = (\w+\.)?createRequire\(import\.m
 /** esbuild would read whichever file this names. */
 const MAP_COMMENT = /(\/[/*][#@] source)M(appingURL=)/g;
 
+const HIDDEN = /(^|\/)\.[^./]/;
+
 export interface Loading {
   inputs: Inputs;
   /** The text of each of the author's files, dependencies included. */
@@ -62,6 +64,13 @@ function placeOf(inputs: Inputs, path: string): Record<string, string> {
   };
 }
 
+/** See src/pi/variables.ts. */
+function withPiVariables(text: string): string {
+  return text
+    .replace(/(?<![.\w])(node_)?process\.env\b/g, "carrelSandbox.piVariables")
+    .replace("const {env} = process;", "const env = carrelSandbox.piVariables;");
+}
+
 function standIns(names: Set<string> | undefined, owner: string): string {
   return [...(names ?? [])]
     .map((name, index) => {
@@ -75,12 +84,17 @@ async function load({ inputs, texts, missingExports }: Loading, path: string): P
   const ours = isOurs(path);
   const loader = LOADERS[extname(path)];
   if (!loader) throw new BuildError(`${inputs.name(path)} cannot be imported; read it with fs instead`);
+  const isData = loader === "json" || loader === "text";
+  // A file that was saved in the home folder could otherwise import ./.pi/agent/auth.json.
+  if (isData && !ours && HIDDEN.test(portablePath(inputs, path))) {
+    throw new BuildError(`${inputs.name(path)} is hidden, and may hold secrets, so it cannot be imported`);
+  }
   const readOurs = (): string =>
     path === PI_INDEX
       ? narrowedIndex(new Set([...texts.values()].join(" ").match(/\w+/g)))
-      : readFileSync(path, "utf8");
+      : withPiVariables(readFileSync(path, "utf8"));
   const text = ours ? readOurs() : inputs.readText(path);
-  if (loader === "json" || loader === "text") return { contents: text, loader };
+  if (isData) return { contents: text, loader };
   if (!ours) texts.set(path, text);
 
   const owner = ours

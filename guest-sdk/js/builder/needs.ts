@@ -6,6 +6,8 @@ import type { Request } from "./package.ts";
 const event = (names: string): string => `(?<=\\bon\\(\\s*["'\`])(?:${names})(?=["'\`])`;
 const called = (names: string): string => `\\b(?:${names})(?=\\s*[(<])`;
 
+const SHELL_TOOL = "createBashTool(?:Definition)?|createLocalBashOperations";
+
 const SIGNS: Record<string, string[]> = {
   ui: [called("registerCommand|registerShortcut"), "\\bui\\??\\.(?!theme)\\w+"],
   "tools.register": [called("registerTool")],
@@ -20,7 +22,7 @@ const SIGNS: Record<string, string[]> = {
       "getEntries|getBranch|getEntry|getLeafEntry|getLeafId|getLabel|getTree|getHeader|getSessionName|getSystemPrompt(?:Options)?",
     ),
     event(
-      "input|context(?:_with_system)?|before_agent_start|agent_end|turn_end|message_\\w+|tool_result|tool_execution_\\w+|provider_stream_event",
+      "input|context(?:_with_system)?|before_agent_start|agent_end|turn_end|message_\\w+|tool_result|tool_execution_\\w+|provider_stream_event|before_provider_request",
     ),
     event("session_(?:info_changed|metadata_change|compact|tree|before_compact|before_tree)"),
   ],
@@ -42,12 +44,18 @@ const SIGNS: Record<string, string[]> = {
     called(
       "(?:readFile|readdir|opendir|realpath)(?:Sync)?|(?:exists|access|l?stat)Sync|createReadStream|watchFile",
     ),
+    called("create(?:Read|Edit|Grep|Find|Ls)Tool(?:Definition)?"),
   ],
   "fs.write": [
     called(
       "(?:writeFile|appendFile|copyFile|mkdir|mkdtemp|unlink)(?:Sync)?|(?:rm|rename)Sync|createWriteStream",
     ),
+    called("create(?:Write|Edit)Tool(?:Definition)?"),
   ],
+  // Pi's own code does these for the extension.
+  "exec=bash": [called(SHELL_TOOL)],
+  "env=PATH": [called(SHELL_TOOL)],
+  "env=PI_CODING_AGENT_DIR": [called(`getAgentDir|${SHELL_TOOL}`)],
 };
 
 /** For a scoped capability: how a use looks, with the scope as the first group if it is spelled out. */
@@ -70,6 +78,8 @@ export function apparentNeeds(texts: string[]): Request[] {
     for (const [found, ...scopes] of code.matchAll(sign)) {
       const scope = scopes.find(Boolean);
       const reason = `the source has ${/^[\w.]+/.exec(found)?.[0]}`;
+      // The host tells every extension where home is.
+      if (capability === "env" && scope === "HOME") continue;
       if (scope) needs.set(`${capability}=${scope}`, reason);
       else needs.set(capability, `${reason}, with a name that is only known when it runs`);
     }

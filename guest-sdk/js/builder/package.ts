@@ -157,10 +157,5 @@ export function openSource(given: string): Source {
   const manifest = declaring
     ? manifestOf(readPackageJson(inputs, declaring), basename(path, extname(path)))
     : undefined;
-  return {
-    inputs,
-    entries: [path],
-    ownsFolder: declaring !== undefined || INDEXES.includes(basename(path)),
-    manifest,
-  };
+  return { inputs, entries: [path], ownsFolder: declaring !== undefined, manifest };
 }

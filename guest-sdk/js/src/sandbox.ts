@@ -5,6 +5,7 @@ import { requireBuiltin, setRequire } from "./node/registry.ts";
 import { runningCommandId } from "./pi/context.ts";
 import { provideHelpers } from "./pi/helpers.ts";
 import { ModelRegistry } from "./pi/models.ts";
+import { piVariables } from "./pi/variables.ts";
 import { unsupported } from "./runtime/errors.ts";
 import { context } from "./runtime/instance.ts";
 import { missing, missingModule, namespace, sharedModule } from "./runtime/lenient.ts";
@@ -53,6 +54,7 @@ export const sandbox = {
   missingModule,
   namespace,
   notFound,
+  piVariables,
   provideHelpers,
   /** The bundle fills this in. */
   entries: [] as Entry[],

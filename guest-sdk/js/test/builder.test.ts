@@ -34,6 +34,18 @@ test("a build reads nothing outside the package and its dependencies", () => {
   }
 });
 
+test("a lone file gets neither hidden data nor the files beside it", () => {
+  const home = folderWith({
+    ".agent/auth.json": '"hunter2"',
+    "notes.txt": "hunter2",
+    "imports.ts": 'export { default } from "./.agent/auth.json";',
+    "index.ts": "export default () => import.meta.url;",
+  });
+  assert.match(refusal(join(home, "imports.ts")), /auth\.json is hidden/);
+  assert.match(carrel(["build", join(home, "index.ts")]).stderr, /to embed them, name its folder/);
+  assert.ok(!readFileSync(join(home, "index.wasm")).includes("hunter2"));
+});
+
 test("a package that cannot be understood is refused with the cause", () => {
   const cases = [
     ["{", /package\.json is not valid JSON/],

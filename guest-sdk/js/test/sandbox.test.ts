@@ -3,6 +3,8 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
+import { Host } from "../../../host/node/src/index.ts";
+import { CARREL_VARIABLES } from "../compat/carrel.ts";
 import { folderWith, run } from "./carrel.ts";
 
 const FIXTURE = join(import.meta.dirname, "fixtures/sandbox");
@@ -24,7 +26,7 @@ test("module state belongs to one session, and a reload starts it again", () => 
 test("a stack trace has the author's TypeScript lines", () => {
   const [error] = run(FIXTURE, ["/throw"]).errors;
   assert.match(error.message, /thrown on purpose/);
-  assert.match(error.trace, /at explode \(thrower\.ts:8:\d+\)\n.*index\.ts:36:\d+/);
+  assert.match(error.trace, /at explode \(thrower\.ts:8:\d+\)\n.*index\.ts:37:\d+/);
 });
 
 test("an unhandled rejection or an error in a timer is reported, and ends nothing", () => {
@@ -58,6 +60,33 @@ test("withSession gets a live context, with timers, while the command's own is s
   const { notices, errors } = run(FIXTURE, ["/move"], { allow: ["ui", "session.control"] });
   assert.deepEqual(notices, ["ESTALE"]);
   assert.match(errors[0].message, /stale: new ended epoch/);
+});
+
+test("a handler that ignores its event needs no grant to read it", () => {
+  const { notices, errors } = run(FIXTURE, ["/listen timing", "/listen content", "Hello."]);
+  assert.deepEqual(notices, ["null", "ended"]);
+  assert.match(errors.at(-1).message, /session\.read/);
+});
+
+test("a model call goes through the agent, and no key enters the guest", async () => {
+  Object.assign(process.env, CARREL_VARIABLES);
+  const host = new Host({ config: join(folderWith({ "carrel.toml": "" }), "carrel.toml") });
+  const [notices, requests] = [[], []];
+  const agent = {
+    models: () => [{ provider: "acme", id: "one", apiKey: "hunter2", headers: { authorization: "hunter2" } }],
+    callModel: ({ request }) => requests.push(request) && { role: "assistant", content: [] },
+    show: ({ notice }) => notices.push(notice.text),
+  };
+  try {
+    const extensions = [await host.load(FIXTURE, { allow: ["ui", "model"] })];
+    await (await host.open({ extensions, agent })).runCommand("key");
+  } finally {
+    await host.close();
+  }
+  const [model, key, answer] = JSON.parse(notices[0]);
+  assert.deepEqual([model, answer.role], [{ provider: "acme", id: "one" }, "assistant"]);
+  assert.match(key, /placeholder/);
+  assert.deepEqual(requests[0].options, { maxTokens: 5 });
 });
 
 test("process.exit ends one instance, and the next use starts another", () => {

@@ -19,6 +19,16 @@ pub(crate) fn test(tools: &Tools) -> Result<()> {
     script(tools, "test")
 }
 
+pub(crate) fn compat(tools: &Tools, arguments: &[String]) -> Result<()> {
+    tools.carrel()?;
+    tools.npm_packages(SDK)?;
+    tools.command(SDK, "node compat/main.ts").args(arguments).run()
+}
+
+pub(crate) fn quick_compat(tools: &Tools) -> Result<()> {
+    compat(tools, &["--quick".to_owned()])
+}
+
 fn script(tools: &Tools, name: &str) -> Result<()> {
     tools.npm_packages(SDK)?;
     tools.command(SDK, "npm run --silent").arg(name).run()

@@ -17,6 +17,8 @@ Usage: cargo xtask COMMAND
 
   test [STEP]...  set up, then run every formatter, linter and test, or only the named steps
   steps           list the steps of `test`
+  compat          compare Pi's examples in Pi and in Carrel: all, those named, or --quick;
+                  with --update-docs, rewrite their table
   install-check   install the last commit from git and from its packages, and try each language;
                   with --debug, without optimising";
 
@@ -36,6 +38,7 @@ fn run() -> Result<()> {
     let tools = Tools::new();
     match command {
         "test" => steps::run(&tools, rest)?,
+        "compat" => javascript::compat(&tools, rest)?,
         "steps" => steps::list(),
         "install-check" => install::run(&tools, rest)?,
         "help" | "--help" | "-h" => println!("{USAGE}"),

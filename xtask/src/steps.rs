@@ -20,6 +20,7 @@ const STEPS: &[Step] = &[
     ("tsc", "types of the JavaScript SDK", javascript::types),
     ("rust", "tests of the library and the command, with real guests", rust),
     ("javascript", "tests of the JavaScript SDK and its Node layer", javascript::test),
+    ("compat", "a few of Pi's extensions, in Pi and in Carrel", javascript::quick_compat),
     ("clippy", "lints of the host's workspace", clippy),
 ];
 

@@ -24,19 +24,23 @@ const UNBOUNDED = ["fs.read", "fs.write", "exec", "env", "net"];
 export async function grantsOf({ path, scenario }: Example): Promise<string[]> {
   const env = { ...process.env, ...CARREL_VARIABLES };
   const { stdout } = await promisify(execFile)(env.CARREL_BIN, ["inspect", "--json", path], { env });
-  const needs: { grant: string }[] = JSON.parse(stdout).needs;
+  const needs: { grant: string }[] = JSON.parse(stdout).capabilities;
   const bounded = needs.map(({ grant }) => grant).filter((grant) => !UNBOUNDED.includes(grant));
   return [...new Set([...bounded, ...(scenario?.allow ?? [])])].sort();
 }
 
-export function resolved(grants: string[]): string[] {
+function resolved(grants: string[]): string[] {
   return grants.map((grant) => grant.replace(/=\$TMPDIR$/, `=${realpathSync(tmpdir())}`));
 }
 
-/** Makes the example the only extension in the workspace's configuration. */
-export function configure(workspace: Workspace, { name, path }: Example, grants: string[]): void {
+/** Makes the example the only extension in the workspace's configuration, and gives that file. */
+export function configure(workspace: Workspace, { name, path, scenario }: Example, grants: string[]): string {
   const file = join(workspace.home, "carrel.toml");
   const [source, allow] = [path, resolved(grants)].map((value) => JSON.stringify(value));
-  writeFileSync(file, `[extensions.${name}]\nsource = ${source}\nallow = ${allow}\n`);
+  writeFileSync(
+    file,
+    `[extensions.${name}]\nsource = ${source}\nallow = ${allow}\nconfine = ${scenario?.confine ?? true}\n`,
+  );
   Object.assign(workspace.variables, CARREL_VARIABLES, { CARREL_CONFIG: file });
+  return file;
 }

@@ -1,3 +1,4 @@
+import { existsSync, readFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
 import { PI } from "../builder/pi-packages.ts";
 import { type Model, startModel } from "./model.ts";
@@ -22,11 +23,21 @@ export const PATIENCE_MS = 90_000;
 
 const HELPER = fileURLToPath(new URL("./extensions/helper.js", import.meta.url));
 
+async function ask(pi: PiProcess, type: string): Promise<Record<string, unknown>> {
+  return ((await pi.request({ type }, PATIENCE_MS))?.data ?? {}) as Record<string, unknown>;
+}
+
 async function isIdle(pi: PiProcess): Promise<boolean> {
-  const state = (await pi.request({ type: "get_state" }, PATIENCE_MS))?.data as
-    | Record<string, unknown>
-    | undefined;
-  return !state?.isStreaming && !state?.isCompacting;
+  const { isStreaming, isCompacting } = await ask(pi, "get_state");
+  return !isStreaming && !isCompacting;
+}
+
+/** From the file, once there is one: in memory, an entry changes with the object that it was made from. */
+async function entriesOf(pi: PiProcess): Promise<unknown[]> {
+  const file = String((await ask(pi, "get_state")).sessionFile);
+  if (!existsSync(file)) return ((await ask(pi, "get_entries")).entries ?? []) as unknown[];
+  const [_header, ...lines] = readFileSync(file, "utf8").trim().split("\n");
+  return lines.map((line) => JSON.parse(line));
 }
 
 async function playStep(
@@ -62,7 +73,7 @@ export async function play(scenario: Scenario, side: Side): Promise<{ trace: Tra
   const workspace = new Workspace(model.url);
   let pi: PiProcess | undefined;
   try {
-    workspace.shell(scenario.setup ?? "");
+    workspace.prepare(scenario);
     const flags = Object.entries((side.hasFlags ?? scenario.flags) || {}).flatMap(([name, value]) => [
       `--${name}`,
       value,
@@ -71,9 +82,7 @@ export async function play(scenario: Scenario, side: Side): Promise<{ trace: Tra
     await isIdle(pi);
     const steps = [];
     for (const step of scenario.steps) steps.push(await playStep(step, pi, model, workspace, side));
-    const stored = (await pi.request({ type: "get_entries" }, PATIENCE_MS))?.data as
-      | { entries: unknown[] }
-      | undefined;
+    const entries = await entriesOf(pi);
     steps.push(pi.exited ? "Pi had quit" : "Pi was running");
     await pi.quit(PATIENCE_MS);
     if (scenario.after) steps.push(workspace.shell(scenario.after));
@@ -84,7 +93,7 @@ export async function play(scenario: Scenario, side: Side): Promise<{ trace: Tra
       tools: toolsOf(pi.lines),
       errors: pi.lines.filter(({ type }) => type === "extension_error"),
       requests: model.requests,
-      entries: stored?.entries ?? [],
+      entries,
     };
     const rewrites: Side["rewrites"] = [
       ...(side.rewrites ?? []),

@@ -49,7 +49,8 @@ function row({ example, grants, loads, behaves }: Outcome): string {
     example.name,
     word(loads),
     example.headless ? word(behaves) : "",
-    grants.map((grant) => `\`${grant}\``).join(" "),
+    grants.map((grant) => `\`${grant}\``).join(" ") +
+      (example.scenario?.confine === false ? ", unconfined" : ""),
     example.loadMiss ?? example.behaviourMiss ?? "",
   ];
   return `| ${cells.join(" | ")} |`;

@@ -23,9 +23,13 @@ export interface Step {
 export interface Scenario {
   /** Grants beyond those that the source appears to need. `~` is the scratch home. */
   allow?: string[];
+  /** As in the configuration. */
+  confine?: false;
   flags?: Record<string, string>;
   /** A script that prepares the working folder. Programs put in `~/bin` are on the PATH. */
   setup?: string;
+  /** A script that undoes what `setup` did outside the scratch home. */
+  cleanup?: string;
   steps: Step[];
   /** A script that runs after Pi has quit. Its output is part of the trace. */
   after?: string;
@@ -35,7 +39,8 @@ export interface Scenario {
   animates?: RegExp;
 }
 
-export const REPOSITORY = "git init -q -b main . && echo one > file.txt && git add . && git commit -qm first";
+export const REPOSITORY =
+  "git init -q -b main . && git config user.name Test && git config user.email test@example.com\n echo one > file.txt && git add . && git commit -qm first";
 
 /** One prompt, which the model answers with one tool call. */
 export function toolCall(tool: string, input: object, rest: Step = {}): Step {

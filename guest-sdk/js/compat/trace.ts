@@ -31,9 +31,14 @@ const VOLATILE = new Set([
 /** Fields that name an entry, which are replaced by its position. */
 const REFERENCES = new Set(["targetId", "firstKeptEntryId"]);
 
+/** The bridge has a command of its own, which shows wherever commands are listed. */
+function isNotTheBridge(item: unknown): boolean {
+  return typeof item !== "string" || !item.startsWith("/carrel - ");
+}
+
 function scrub(value: unknown, text: (each: string) => string, entryIds: unknown[]): unknown {
   if (typeof value === "string") return text(value);
-  if (Array.isArray(value)) return value.map((each) => scrub(each, text, entryIds));
+  if (Array.isArray(value)) return value.filter(isNotTheBridge).map((each) => scrub(each, text, entryIds));
   if (typeof value !== "object" || value === null) return value;
   const fields = Object.entries(value).sort(([left], [right]) => (left < right ? -1 : 1));
   return Object.fromEntries(

@@ -5,6 +5,7 @@ import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from "nod
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { PI } from "../builder/pi-packages.ts";
+import type { Scenario } from "./scenario.ts";
 
 export const PI_CLI = join(PI, "dist/bundle/cli.js");
 
@@ -19,12 +20,13 @@ const SETTINGS = {
 export class Workspace {
   readonly home = realpathSync(mkdtempSync(join(tmpdir(), "carrel-compat-")));
   readonly cwd = join(this.home, "project");
-  readonly variables: NodeJS.ProcessEnv = {
+  readonly variables: Record<string, string> = {
     HOME: this.home,
     PATH: [join(this.home, "bin"), process.env.PATH].join(delimiter),
     PI_OFFLINE: "1",
     PI_SKIP_VERSION_CHECK: "1",
   };
+  #cleanup: string | undefined;
 
   constructor(modelUrl: string) {
     const agent = join(this.home, ".pi/agent");
@@ -39,10 +41,14 @@ export class Workspace {
     const providers = { scripted: provider("first", "second"), google: provider("gemini-2.5-flash") };
     writeFileSync(join(agent, "models.json"), JSON.stringify({ providers }));
     writeFileSync(join(agent, "settings.json"), JSON.stringify(SETTINGS));
-    writeFileSync(join(this.home, ".gitconfig"), "[user]\nname = Test\nemail = test@example.com\n");
     writeFileSync(join(this.home, "bin/pi"), `#!/bin/sh\nexec '${process.execPath}' '${PI_CLI}' "$@"\n`, {
       mode: 0o755,
     });
+  }
+
+  prepare({ setup, cleanup }: Partial<Scenario> = {}): void {
+    if (setup) this.shell(setup);
+    this.#cleanup = cleanup;
   }
 
   shell(script: string): string {
@@ -55,6 +61,7 @@ export class Workspace {
   }
 
   remove(): void {
+    if (this.#cleanup) this.shell(this.#cleanup);
     rmSync(this.home, { recursive: true, force: true });
   }
 }

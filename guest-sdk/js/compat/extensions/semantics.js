@@ -1,6 +1,6 @@
 // The parts of `pi` and `ctx` that Pi's examples leave out. Pi's own run says what is right.
 
-import { getModel, StringEnum } from "@mariozechner/pi-ai";
+import { complete, StringEnum } from "@mariozechner/pi-ai";
 import { truncateHead } from "@mariozechner/pi-coding-agent";
 import { visibleWidth } from "@mariozechner/pi-tui";
 import { Type } from "@sinclair/typebox";
@@ -71,7 +71,7 @@ function commands(pi) {
     show(ctx, [await ctx.ui.custom(() => ({})), ctx.ui.getEditorText(), ctx.ui.getAllThemes()]);
   });
   command("modules", async (_args, ctx) => {
-    show(ctx, [truncateHead("a\nb\nc", { maxLines: 2 }).content, visibleWidth("日本"), typeof getModel]);
+    show(ctx, [truncateHead("a\nb\nc", { maxLines: 2 }).content, visibleWidth("日本")]);
   });
   command("bus", async (_args, ctx) => {
     const sent = { heard: 0 };
@@ -86,7 +86,9 @@ function commands(pi) {
     const answer = await ctx.modelRegistry.complete(ctx.modelRegistry.find("scripted", "second"), {
       messages,
     });
-    show(ctx, [answer.content, answer.stopReason]);
+    const { apiKey } = await ctx.modelRegistry.getApiKeyAndHeaders(ctx.model);
+    const again = await complete(ctx.model, { messages }, { apiKey });
+    show(ctx, [answer.content, answer.stopReason, again.content]);
   });
   command("late", async () => {
     const stop = pi.on("agent_start", (_event, ctx) => {

@@ -2,7 +2,8 @@
 
 import { prompts, REPOSITORY, type Scenario, toolCall } from "../scenario.ts";
 
-const GIT = ["env=HOME"];
+/** Git is confined to the extension's folders, and writes even to say what has changed. */
+const GIT = ["fs.read=.", "fs.write=."];
 /** The example watches this very path. */
 const TRIGGER = "/tmp/agent-trigger.txt";
 
@@ -48,7 +49,7 @@ export const CONVERSATION: Record<string, Scenario> = {
     allow: [`fs.read=${TRIGGER}`, `fs.write=${TRIGGER}`],
     setup: `set -C && : > ${TRIGGER}`,
     steps: [{ shell: `echo wake up >> ${TRIGGER}`, until: "agent_settled" }],
-    after: `rm ${TRIGGER}`,
+    cleanup: `rm ${TRIGGER}`,
     shows: ["External trigger: wake up"],
   },
   "git-checkpoint": {
@@ -67,7 +68,7 @@ export const CONVERSATION: Record<string, Scenario> = {
     shows: ["Code restored to checkpoint", '"one\\ntwo\\n"'],
   },
   "git-merge-and-resolve": {
-    allow: [...GIT, "fs.read=."],
+    allow: GIT,
     setup: `${REPOSITORY} && git checkout -qb other && echo theirs > file.txt && git commit -qam theirs
       git checkout -q main && echo ours > file.txt && git commit -qam ours
       git remote add origin . && git fetch -q origin && git branch -qu origin/other`,

@@ -9,7 +9,7 @@ function program(name: string, script: string): string {
 
 export const TOOLS: Record<string, Scenario> = {
   "bash-spawn-hook": {
-    allow: ["exec=bash", "fs.read=.", "fs.read=/bin", "env=HOME"],
+    allow: ["fs.read=.", "fs.read=/bin", "fs.read=~/.profile", "env=HOME"],
     setup: "echo 'export GREETING=from-profile' > ~/.profile",
     steps: [
       toolCall("bash", { command: "echo $GREETING $PI_SPAWN_HOOK" }),
@@ -57,7 +57,7 @@ export const TOOLS: Record<string, Scenario> = {
     shows: ["Blocked write to protected path: .env"],
   },
   ssh: {
-    allow: ["env=HOME"],
+    allow: ["env=HOME", "fs.read=.", "fs.read=~/remote", "fs.write=~/remote"],
     flags: { ssh: "nobody" },
     // The "remote" machine is a folder beside the project.
     setup: `mkdir ~/remote && echo far > ~/remote/there.txt && ${program("ssh", 'cd ~/remote && exec sh -c "$2"')}`,
@@ -76,7 +76,9 @@ export const TOOLS: Record<string, Scenario> = {
     shows: ["Saved structured output: Ship"],
   },
   subagent: {
-    allow: ["exec=pi", "fs.read=~/.pi/agent/agents", "fs.write=$TMPDIR", "env=HOME", "env=PI_OFFLINE"],
+    // It looks for agents in every folder above the project, and the Pi that it starts needs much more.
+    allow: ["exec=pi", "fs.read", "fs.write=$TMPDIR", "env=HOME", "env=PI_OFFLINE"],
+    confine: false,
     setup: `mkdir ~/.pi/agent/agents && printf -- '---\\nname: scout\\ndescription: Looks around\\ntools: read\\n---\\nBe brief.\\n' > ~/.pi/agent/agents/scout.md`,
     steps: [
       {
@@ -99,7 +101,7 @@ export const TOOLS: Record<string, Scenario> = {
     shows: ["Access denied", "ALLOWED: ~/project/notes.txt", "ENOENT"],
   },
   "truncated-tool": {
-    allow: ["exec=sh", "fs.write=$TMPDIR"],
+    allow: ["exec=rg", "fs.read=.", "fs.write=$TMPDIR"],
     setup: `seq 2500 > numbers.txt && ${program("rg", 'exec grep -rn "$3" "$4"')}`,
     steps: [
       toolCall("rg", { pattern: "2499" }),
@@ -119,6 +121,7 @@ export const TOOLS: Record<string, Scenario> = {
 
 /** For the npm package `@juicesharp/rpiv-todo`, which is not one of the examples. */
 export const TODO_PACKAGE: Scenario = {
+  allow: ["fs.read=~/.config/rpiv-todo"],
   steps: [
     toolCall("todo", { action: "create", subject: "Write the tests" }),
     toolCall("todo", { action: "update", id: 1, status: "in_progress" }),

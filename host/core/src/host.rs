@@ -177,8 +177,11 @@ impl HostBuilder {
         self
     }
 
-    /// The most instances that may be live at once. By default, and at most, it is what the
-    /// kernel's mapping limit leaves room for. An instance with two memories counts twice.
+    /// The most instances that may be live at once. By default it is what the kernel's mapping
+    /// limit leaves room for: just over 10,000 on Linux. An instance with two memories counts twice.
+    ///
+    /// Asking for more, on Linux 6.13 or later, chooses a layout that takes no mappings. It holds up to
+    /// 258,000 instances, which start and run more slowly, and each have their own copy of their data.
     ///
     /// Hosts with the same values for this and [`HostBuilder::memory_budget`] share one pool and one
     /// budget. Hosts with different values each reserve their own, which must fit together.
@@ -222,7 +225,12 @@ impl HostBuilder {
             .map_err(|error| Error::Setup(format!("{error:#}")))?;
         let cache = cache.map(|folder| Cache::new(&folder, &engine.wasmtime));
         Ok(Host(Arc::new(HostState {
-            compiler: Compiler { engine: engine.wasmtime.clone(), cache, child: self.child },
+            compiler: Compiler {
+                engine: engine.wasmtime.clone(),
+                layout: engine.layout,
+                cache,
+                child: self.child,
+            },
             events: EventTable::new(self.events)?,
             limits: self.limits,
             protected: protected.into(),

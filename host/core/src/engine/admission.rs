@@ -17,7 +17,9 @@ const MAPPINGS_KEPT_FREE: u64 = 4096;
 /// A memory takes up to four mappings, and a stack with its guard page two.
 const MAPPINGS_FOR_EACH_SLOT: u64 = 6;
 /// Memory slots for this many take half of a 47-bit address space.
-const MOST_SLOTS: u32 = 16_000;
+const DEFAULT_SLOTS: u32 = 16_000;
+/// These take three quarters of it.
+const MOST_SLOTS: u32 = 24_000;
 /// One slot in this many is kept for replacements and restarts, so that a full host can reload.
 const SPARE_SHARE: u32 = 64;
 /// A replacement needs a slot for each extension of its session, so a small pool keeps more.
@@ -33,13 +35,17 @@ pub(crate) struct Capacity {
 }
 
 impl Capacity {
+    pub(super) fn wanted_slots(self) -> Option<u32> {
+        let wanted = self.instances?.clamp(1, u32::MAX / 2);
+ (wanted..).find(|slots| slots - spare(*slots) >= wanted)
+    }
+
+    /// As many of those as a pool can have.
     pub(super) fn slots(self) -> u32 {
         let allowed = number_in("/proc/sys/vm/max_map_count").unwrap_or(DEFAULT_MAPPINGS);
         let fit = allowed.saturating_sub(MAPPINGS_KEPT_FREE) / MAPPINGS_FOR_EACH_SLOT;
-        let fit = u32::try_from(fit).unwrap_or(u32::MAX).max(2);
-        let holds = |slots: &u32, wanted| slots - spare(*slots) >= wanted;
-        let with_spare = |wanted: u32| (wanted.max(1)..fit).find(|slots| holds(slots, wanted));
-        self.instances.map_or(MOST_SLOTS, |wanted| with_spare(wanted).unwrap_or(fit)).min(fit)
+        let fit = u32::try_from(fit).unwrap_or(u32::MAX).clamp(2, MOST_SLOTS);
+        self.wanted_slots().map_or(fit.min(DEFAULT_SLOTS), |wanted| wanted.min(fit))
     }
 
     /// By default three quarters of the machine's memory, or of the container's.
@@ -120,7 +126,7 @@ impl Admission {
             if taken[kind].saturating_add(wanted[kind]) > self.pool[kind] - spare {
                 return Err(Error::Full(format!(
                     "the host is full, with {instances} live instances; dispose some sessions, use \
-                     another process, or raise `max-instances` (and on Linux `vm.max_map_count`)"
+                     another process, or raise `max-instances`"
                 )));
             }
         }

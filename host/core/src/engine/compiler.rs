@@ -11,18 +11,20 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 use wasmtime::component::Component;
 
-use super::Cache;
+use super::{Cache, Layout};
 use crate::error::{LoadErrorKind, Problem};
 use crate::extension::Digest;
 use crate::limits::{Limit, Limits};
 
 const MEMORY_VARIABLE: &str = "CARREL_COMPILE_MEMORY";
 const SECONDS_VARIABLE: &str = "CARREL_COMPILE_SECONDS";
+const DENSE_VARIABLE: &str = "CARREL_COMPILE_DENSE";
 /// The child's exit status when the fault is the component's.
 const INVALID_COMPONENT: u8 = 65;
 
 pub(crate) struct Compiler {
     pub(crate) engine: wasmtime::Engine,
+    pub(crate) layout: Layout,
     pub(crate) cache: Option<Cache>,
     pub(crate) child: Option<(PathBuf, Vec<OsString>)>,
 }
@@ -47,7 +49,13 @@ impl Compiler {
         let engine = self.engine.clone();
         let code = match &self.child {
             Some((program, arguments)) => {
-                in_child(Command::new(program).args(arguments), &wasm, limits).await?
+                let is_dense = (self.layout == Layout::Dense).to_string();
+                in_child(
+                    Command::new(program).args(arguments).env(DENSE_VARIABLE, is_dense),
+                    &wasm,
+                    limits,
+                )
+                .await?
             }
             None => off_thread(move || engine.precompile_component(&wasm).map_err(invalid)).await?,
         };
@@ -96,6 +104,8 @@ async fn in_child(command: &mut Command, wasm: &[u8], limits: &Limits) -> Result
     let cores = std::thread::available_parallelism().map_or(1, usize::from) as u64;
     let mut child = command
         .env(MEMORY_VARIABLE, limits.get(Limit::CompileMemory).to_string())
+        // Printing a backtrace allocates, which hangs a child that has run out of memory.
+        .env("RUST_BACKTRACE", "0")
         .env(SECONDS_VARIABLE, ((time.as_secs() + 1) * cores).to_string())
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
@@ -157,7 +167,9 @@ fn compile_standard_input() -> wasmtime::Result<ExitCode> {
     }
     let mut wasm = Vec::new();
     io::stdin().read_to_end(&mut wasm)?;
-    match wasmtime::Engine::new(&super::config())?.precompile_component(&wasm) {
+    let layout =
+        if std::env::var(DENSE_VARIABLE)?.parse()? { Layout::Dense } else { Layout::Pooled };
+    match wasmtime::Engine::new(&super::config(layout))?.precompile_component(&wasm) {
         Ok(code) => {
             let mut output = io::stdout().lock();
             output.write_all(&code).and_then(|()| output.flush())?;

@@ -3,6 +3,8 @@
 mod admission;
 mod cache;
 mod compiler;
+#[cfg(target_os = "linux")]
+mod dense;
 mod ticks;
 
 use std::sync::{Arc, Weak};
@@ -34,17 +36,27 @@ const TABLE_ELEMENTS: usize = 1 << 16;
 /// Slots for tables cost address space alone, so there are plenty.
 const TABLES_FOR_EACH_INSTANCE: u32 = 4;
 /// What one component may take of the pool. A Python guest links some thirty modules.
-const MEMORIES_IN_A_COMPONENT: u32 = 8;
-const TABLES_IN_A_COMPONENT: u32 = 32;
-const MODULES_IN_A_COMPONENT: u32 = 256;
+pub(crate) const MEMORIES_IN_A_COMPONENT: u32 = 8;
+pub(crate) const TABLES_IN_A_COMPONENT: u32 = 32;
+pub(crate) const MODULES_IN_A_COMPONENT: u32 = 256;
 /// Wasmtime's own records for an instance, which the memory limit does not see.
 const INSTANCE_RECORDS: usize = 4 << 20;
 /// Enough to find a fault, and a bound on the report of an endless recursion.
 const BACKTRACE_FRAMES: usize = 32;
 
+/// Where instances' memories and stacks come from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Layout {
+    /// Wasmtime's pool, which is fastest, and takes six mappings for each instance.
+    Pooled,
+    /// The `dense` module, which takes none.
+    Dense,
+}
+
 /// The engine with its pool, and the budgets that belong to the process.
 pub(crate) struct Engine {
     pub(crate) wasmtime: wasmtime::Engine,
+    pub(crate) layout: Layout,
     pub(crate) ticks: Ticks,
     pub(crate) admission: Arc<Admission>,
     /// A guest that has used up a time slice queues here for its next one. With a permit for each
@@ -70,15 +82,8 @@ impl Engine {
     }
 
     fn new(requested: Capacity) -> Result<Engine, Error> {
-        let mut slots = requested.slots();
-        let wasmtime = loop {
-            match wasmtime::Engine::new(config().allocation_strategy(pool(slots))) {
-                Ok(engine) => break engine,
-                // Some systems have much less address space than x86-64 Linux.
-                Err(_) if slots > 16 => slots /= 2,
-                Err(error) => return Err(Error::Setup(format!("{error:#}"))),
-            }
-        };
+        let (wasmtime, slots, layout) =
+            dense_engine(requested).map_or_else(|| pooled_engine(requested), Ok)?;
         let pool =
             Footprint { stacks: slots, memories: slots, tables: slots * TABLES_FOR_EACH_INSTANCE };
         Ok(Engine {
@@ -86,13 +91,43 @@ impl Engine {
             admission: Arc::new(Admission::new(pool, requested.memory())),
             slices: Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)),
             wasmtime,
+            layout,
             requested,
         })
     }
 }
 
+fn pooled_engine(requested: Capacity) -> Result<(wasmtime::Engine, u32, Layout), Error> {
+    let mut slots = requested.slots();
+    loop {
+        match wasmtime::Engine::new(config(Layout::Pooled).allocation_strategy(pool(slots))) {
+            Ok(engine) => return Ok((engine, slots, Layout::Pooled)),
+            // Some systems have much less address space than x86-64 Linux.
+            Err(_) if slots > 16 => slots /= 2,
+            Err(error) => return Err(Error::Setup(format!("{error:#}"))),
+        }
+    }
+}
+
+/// None if a pool can hold what was asked for, or this system can do no better.
+fn dense_engine(requested: Capacity) -> Option<(wasmtime::Engine, u32, Layout)> {
+    let wanted = requested.wanted_slots().filter(|wanted| *wanted > requested.slots())?;
+    #[cfg(target_os = "linux")]
+    {
+        let (slots, mut config) = (wanted.min(dense::MOST_SLOTS), config(Layout::Dense));
+        if dense::allocate_with(&mut config, slots).is_ok() {
+            return Some((wasmtime::Engine::new(&config).ok()?, slots, Layout::Dense));
+        }
+    }
+    tracing::warn!(
+        "this system has room for {} of the {wanted} slots that `max-instances` needs",
+        requested.slots()
+    );
+    None
+}
+
 /// Everything that affects compiled code, so the compiling child uses it too.
-fn config() -> Config {
+fn config(layout: Layout) -> Config {
     let mut config = Config::new();
     config
         .wasm_component_model(true)
@@ -110,6 +145,9 @@ fn config() -> Config {
         .async_stack_size(FIBER_STACK)
         .wasm_backtrace_details(WasmBacktraceDetails::Enable)
         .wasm_backtrace_max_frames(std::num::NonZeroUsize::new(BACKTRACE_FRAMES));
+    if layout == Layout::Dense {
+        config.memory_reservation(0).memory_guard_size(0).memory_init_cow(false);
+    }
     config
 }
 

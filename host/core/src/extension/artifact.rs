@@ -42,6 +42,8 @@ pub(crate) struct Outline {
     pub(crate) overlaps_calls: bool,
     /// At most how many stacks an instance can hold: one for each part that can block by itself.
     pub(crate) stacks: u32,
+    /// The size of its data sections.
+    pub(crate) data: usize,
 }
 
 impl Artifact {
@@ -148,13 +150,13 @@ fn outline(wasm: &Bytes) -> Result<Outline, Problem> {
         )
     };
     let mut outline = Outline::default();
-    // For each module or component being read: whether it lifts anything, and its parts' stacks.
+    // For each module or component being read: whether it can block, and its parts' stacks.
     let mut open: Vec<(bool, u32)> = Vec::new();
     for payload in Parser::new(0).parse_all(wasm) {
         match (payload.map_err(damaged)?, open.len(), open.last_mut()) {
             (Payload::Version { .. }, ..) => open.push((false, 0)),
-            (Payload::End(_), _, Some(&mut (lifts, parts))) => {
-                outline.stacks = outline.stacks.max(parts.saturating_add(lifts.into()));
+            (Payload::End(_), _, Some(&mut (blocks, parts))) => {
+                outline.stacks = outline.stacks.max(parts.saturating_add(blocks.into()));
                 open.pop();
             }
             (Payload::ComponentExportSection(exports), 1, _) => {
@@ -170,14 +172,18 @@ fn outline(wasm: &Bytes) -> Result<Outline, Problem> {
                     }
                 }
             }
-            (Payload::ComponentCanonicalSection(functions), _, Some((lifts, _))) => {
+            (Payload::ComponentCanonicalSection(functions), _, Some((blocks, _))) => {
                 for function in functions {
-                    if let CanonicalFunction::Lift { options, .. } = function.map_err(damaged)? {
-                        *lifts = true;
-                        outline.overlaps_calls |= options.contains(&CanonicalOption::Async);
+                    match function.map_err(damaged)? {
+                        CanonicalFunction::Lift { options, .. } => {
+                            outline.overlaps_calls |= options.contains(&CanonicalOption::Async)
+                        }
+                        // Core code that can call nothing outside itself has no way to wait.
+                        _ => *blocks = true,
                     }
                 }
             }
+            (Payload::DataSection(data), ..) => outline.data += data.range().len(),
             (Payload::CustomSection(section), ..) if section.name().starts_with("carrel:") => {
                 add_section(&mut outline.sections, section.name(), wasm.slice_ref(section.data()))?;
             }

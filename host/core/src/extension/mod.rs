@@ -13,7 +13,7 @@ pub use self::artifact::{API_VERSION, Artifact};
 pub use self::digest::Digest;
 pub use self::manifest::{Manifest, Requested};
 use crate::capability::{Grants, Permissions};
-use crate::engine::Footprint;
+use crate::engine::{Footprint, Layout};
 use crate::error::{LoadErrorKind, Problem};
 use crate::host::HostState;
 use crate::instance::Template;
@@ -94,6 +94,8 @@ pub(crate) struct Loaded {
     pub(crate) host: Arc<HostState>,
     pub(crate) template: Template,
     pub(crate) footprint: Footprint,
+    /// The bytes of data that each instance gets a copy of, where it cannot share them.
+    pub(crate) copied_data: usize,
     pub(crate) overlaps_calls: bool,
     pub(crate) permissions: Arc<Permissions>,
     pub(crate) limits: Arc<Limits>,
@@ -158,6 +160,11 @@ impl Extension {
         };
         Ok(Extension(Arc::new(Loaded {
             host: Arc::clone(host),
+            copied_data: if host.engine.layout == Layout::Dense {
+                artifact.outline.data
+            } else {
+                0
+            },
             overlaps_calls: artifact.outline.overlaps_calls,
             required: options.required.unwrap_or(permissions.may_guard()),
             permissions: Arc::new(permissions),

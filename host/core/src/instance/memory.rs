@@ -5,7 +5,7 @@ use std::sync::Arc;
 use wasmtime::ResourceLimiter;
 
 use super::{Fault, Instance};
-use crate::engine::Room;
+use crate::engine::{MEMORIES_IN_A_COMPONENT, MODULES_IN_A_COMPONENT, Room, TABLES_IN_A_COMPONENT};
 use crate::limits::Limit;
 use crate::report::FailureKind;
 
@@ -42,7 +42,8 @@ impl MemoryLimiter {
         }
         let shared =
             if current == 0 { growth.min(SHARED_IMAGE.saturating_sub(self.total)) } else { 0 };
-        let charge = growth - shared + shared / DIRTIED_SHARE;
+        let copied = if self.total == 0 { self.instance.extension().copied_data } else { 0 };
+        let charge = growth - shared + shared / DIRTIED_SHARE + copied;
         self.room
             .charge_memory(charge as u64)
             .map_err(|cause| Fault::new(FailureKind::Limit, cause))?;
@@ -53,6 +54,18 @@ impl MemoryLimiter {
 }
 
 impl ResourceLimiter for MemoryLimiter {
+    fn instances(&self) -> usize {
+        MODULES_IN_A_COMPONENT as usize
+    }
+
+    fn memories(&self) -> usize {
+        MEMORIES_IN_A_COMPONENT as usize
+    }
+
+    fn tables(&self) -> usize {
+        TABLES_IN_A_COMPONENT as usize
+    }
+
     fn memory_growing(
         &mut self,
         current: usize,

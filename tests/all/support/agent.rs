@@ -4,8 +4,8 @@ use std::collections::{HashMap, VecDeque};
 
 use carrel_host::{
     Agent, AgentError, Answer, Dialog, Extension, Failure, FlagValue, MemoryAgent, Message,
-    ModelRequest, Notice, QueuedTurn, Report, Selection, SessionInfo, ToolCall, ToolResult,
-    async_trait,
+    ModelRequest, Notice, QueuedTurn, Replacement, Report, Selection, SessionInfo, ToolCall,
+    ToolResult, async_trait,
 };
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
@@ -35,6 +35,9 @@ pub(crate) struct Seen {
     /// Calls of the agent's own tools, which got past the gates.
     pub(crate) tool_calls: Vec<ToolCall>,
     pub(crate) model_requests: Vec<ModelRequest>,
+    /// Each entry that an extension added, with the epoch that the agent was in.
+    pub(crate) appended: Vec<(u64, Value)>,
+    replacements: u64,
     /// `abort` and `shutdown`.
     pub(crate) requests: Vec<&'static str>,
 }
@@ -86,6 +89,10 @@ impl TestAgent {
     /// What the probe of this name runs when it is next activated.
     pub(crate) fn set_script(&self, extension: &str, script: Value) {
         self.scripts.lock().insert(extension.to_owned(), script);
+    }
+
+    pub(super) fn set_script_unless_set(&self, extension: &str, script: &Value) {
+        self.scripts.lock().entry(extension.to_owned()).or_insert_with(|| script.clone());
     }
 
     /// What reloads load from now on.
@@ -167,6 +174,18 @@ impl Agent for TestAgent {
             }
             _ => self.memory.flag(extension, name),
         }
+    }
+
+    async fn append_entry(&self, _: &str, entry: Value) -> Result<(), AgentError> {
+        let mut seen = self.seen();
+        let epoch = seen.replacements + 1;
+        seen.appended.push((epoch, entry.clone()));
+        self.memory.record(entry).map(drop)
+    }
+
+    async fn replace(&self, replacement: &Replacement) {
+        self.seen().replacements += 1;
+        self.memory.replace(replacement).await;
     }
 
     async fn send_message(

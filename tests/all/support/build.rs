@@ -77,14 +77,16 @@ pub(crate) fn probe_component(slot: usize) -> PathBuf {
 
 /// The real `carrel` binary.
 pub(crate) fn carrel() -> &'static Path {
-    static BINARY: LazyLock<PathBuf> = LazyLock::new(|| {
-        env::var_os("CARREL_BIN").map(PathBuf::from).unwrap_or_else(|| {
-            // Naming this test keeps the features that it was built with, and so its Wasmtime.
-            cargo(".", &["build", "--workspace", "--bin", "carrel", "--test", "all"], target());
-            target().join("debug/carrel")
-        })
-    });
+    static BINARY: LazyLock<PathBuf> =
+        LazyLock::new(|| env::var_os("CARREL_BIN").map_or_else(|| binary("carrel"), PathBuf::from));
     &BINARY
+}
+
+/// Builds a program of the host's workspace.
+pub(crate) fn binary(name: &str) -> PathBuf {
+    // Naming this test keeps the features that it was built with, and so its Wasmtime.
+    cargo(".", &["build", "--workspace", "--bin", name, "--test", "all"], target());
+    target().join("debug").join(name)
 }
 
 fn component(name: &str) -> PathBuf {

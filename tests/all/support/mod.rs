@@ -12,6 +12,7 @@
 mod agent;
 mod build;
 mod fixture;
+mod minimal;
 mod probe;
 mod server;
 mod setup;
@@ -20,6 +21,7 @@ mod wait;
 pub(crate) use self::agent::*;
 pub(crate) use self::build::*;
 pub(crate) use self::fixture::*;
+pub(crate) use self::minimal::*;
 pub(crate) use self::probe::*;
 pub(crate) use self::server::*;
 pub(crate) use self::setup::*;

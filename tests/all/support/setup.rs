@@ -127,7 +127,7 @@ impl Setup {
         let extensions = self.extensions().await;
         for (member, extension) in self.members.iter().zip(&extensions) {
             if let Some(script) = &member.script {
-                agent.set_script(extension.name(), script.clone());
+                agent.set_script_unless_set(extension.name(), script);
             }
         }
         let options = self.options.clone().extensions(&extensions).agent(agent.clone());

@@ -1,0 +1,141 @@
+//! Every import checks the epoch and the capability, and a refusal has no effect.
+
+mod table;
+mod witness;
+
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+use wit_parser::{Resolve, WorldItem};
+
+use self::table::{Row, rows};
+use self::witness::Witness;
+use crate::support::*;
+
+/// Runs the row's step in a call from which it could take effect, and gives its result.
+async fn attempt(fixture: &Fixture, row: &Row) -> Value {
+    let needs_a_tool = ["calls.report-progress", "tools.execute-tool"].contains(&row.name());
+    let steps = json!([row.step]);
+    let mut results = if needs_a_tool || row.capability == "ui" {
+        fixture.run(steps).await
+    } else {
+        fixture.command_results(steps).await
+    };
+    results.remove(0)
+}
+
+#[test]
+fn the_table_has_every_import_of_the_wit() {
+    let mut resolve = Resolve::new();
+    let (package, _) = resolve.push_dir(root().join("wit")).unwrap();
+    let world = &resolve.worlds[resolve.select_world(&[package], Some("extension")).unwrap()];
+    let mut imports = BTreeSet::new();
+    for item in world.imports.values() {
+        let WorldItem::Interface { id, .. } = item else { panic!("{item:?} is no interface") };
+        let interface = &resolve.interfaces[*id];
+        let prefix = interface.name.as_ref().unwrap();
+        imports.extend(interface.functions.keys().map(|name| format!("{prefix}.{name}")));
+    }
+    let tested: BTreeSet<String> = rows("").iter().map(|row| row.name().to_owned()).collect();
+    let differing: Vec<_> = imports.symmetric_difference(&tested).collect();
+    assert!(differing.is_empty(), "the WIT and checkpoint/table.rs differ in {differing:?}");
+}
+
+#[tokio::test]
+async fn every_import_refuses_a_stale_context() {
+    let witness = Witness::new();
+    let setup = witness.setup([]);
+    for row in rows(&witness.url()) {
+        let fixture = witness.open(&setup).await;
+        let mut expected = witness.look(&fixture).await;
+        expected["epoch"] = 2.into();
+
+        let results = fixture.command_results(json!([["control.reload"], row.step])).await;
+        let stale = json!({"error": "stale", "held": 1, "current": 2, "ended_by": "reload"});
+        assert_eq!(results, [json!({"ok": "done"}), stale], "{}", row.name());
+        assert_eq!(witness.look(&fixture).await, expected, "{}", row.name());
+    }
+}
+
+#[tokio::test]
+async fn every_import_is_denied_without_its_capability() {
+    let witness = Witness::new();
+    for row in rows(&witness.url()) {
+        // Whoever may write a file may also see that it is there.
+        let also = (row.capability == "fs.read").then_some("fs.write");
+        let fixture = witness.open(&witness.setup(also.into_iter().chain([row.capability]))).await;
+        let before = witness.look(&fixture).await;
+
+        let result = attempt(&fixture, &row).await;
+        let refusal = json!([row.name(), result["error"], result["capability"]]);
+        assert_eq!(refusal, json!([row.name(), "denied", row.capability]), "{result}");
+        assert_contains(&result["grant"], row.capability);
+        assert_eq!(witness.look(&fixture).await, before, "{}", row.name());
+    }
+}
+
+/// Without this, the two tests above would pass for steps that could never do anything.
+#[tokio::test]
+async fn every_import_works_with_a_live_context_and_its_capability() {
+    let witness = Witness::new();
+    let setup = witness.setup([]);
+    // `park` would wait for ever; the tests of aborting use it.
+    for row in rows(&witness.url()).into_iter().filter(|row| row.name() != "calls.park") {
+        let fixture = witness.open(&setup).await;
+        let before = witness.look(&fixture).await;
+        let result = tokio::select! {
+            result = attempt(&fixture, &row) => result,
+            () = async { loop { drop(fixture.agent.question().await) } } => unreachable!(),
+        };
+        let allowed = [Value::Null, "invalid".into(), "failed".into(), "unsupported".into()];
+        assert!(allowed.contains(&result["error"]), "{} gave {result}", row.name());
+        soon(async {
+            while row.acts && witness.look(&fixture).await == before {
+                assert!(result.get("ok").is_some(), "{} gave {result}", row.name());
+                pause().await;
+            }
+        })
+        .await;
+    }
+}
+
+#[tokio::test]
+async fn a_stale_context_is_refused_before_its_capability_is_looked_at() {
+    let fixture = Probe::new().allow(["session.control"]).open().await;
+    let write = json!(["session.set-session-name", "x"]);
+    let results = fixture.command_results(json!([write, ["control.new-session"], write])).await;
+    assert_eq!([&results[0]["error"], &results[2]["error"]], ["denied", "stale"]);
+}
+
+#[tokio::test]
+async fn a_wait_that_began_in_an_epoch_ends_with_it() {
+    let fixture = Probe::new().allow(["session.control", "session.write"]).open().await;
+    let ask = json!([["ui.confirm", "late?", ""], ["session.set-session-name", "late"]]);
+    // The command keeps the instance alive past its epoch, with the dialog still open.
+    let steps =
+        json!([["spawn", ask], ["ui.confirm", "go?", ""], ["control.reload"], ["spin-for", 20]]);
+    let command = fixture.spawn(async move |fixture| fixture.command(steps).await);
+    let (go, late) = (fixture.agent.question().await, fixture.agent.question().await);
+    assert_eq!(fixture.agent.seen().dialogs[0].1.title, "go?");
+    go.approve();
+    late.withdrawn().await;
+    command.await.unwrap().unwrap();
+    assert_eq!(fixture.agent.history().await.len(), 0);
+}
+
+#[tokio::test]
+async fn wasi_gives_no_files_variables_or_sockets_under_any_grant() {
+    let witness = Witness::new();
+    let fixture = witness.open(&witness.setup([])).await;
+    let (before, file) = (witness.look(&fixture).await, fixture.setup.cwd().join("file"));
+    for step in [
+        json!(["wasi-read", file]),
+        json!(["wasi-read", "file"]),
+        json!(["wasi-connect", witness.address()]),
+    ] {
+        assert_eq!(fixture.step(step).await["error"], "wasi");
+    }
+    assert_eq!(fixture.ok(json!(["wasi-variables"])).await, json!([]));
+    assert_eq!(fixture.ok(json!(["random", 8])).await.as_array().unwrap().len(), 8);
+    assert_eq!(witness.look(&fixture).await, before);
+}

@@ -1,0 +1,84 @@
+//! One use of each import, with the capability that it needs.
+
+use serde_json::{Value, json};
+
+pub(super) struct Row {
+    pub(super) capability: &'static str,
+    /// Whether it has an effect that the witness sees.
+    pub(super) acts: bool,
+    pub(super) step: Value,
+}
+
+impl Row {
+    pub(super) fn name(&self) -> &str {
+        self.step[0].as_str().unwrap()
+    }
+}
+
+#[rustfmt::skip]
+pub(super) fn rows(url: &str) -> Vec<Row> {
+    let touch = json!({"program": "touch", "arguments": ["made"]});
+    let mut rows = Vec::new();
+    let mut add = |capability, reading: Value, acting: Value| {
+        for (acts, steps) in [(false, reading), (true, acting)] {
+            let steps = steps.as_array().unwrap().iter().cloned();
+            rows.extend(steps.map(|step| Row { capability, acts, step }));
+        }
+    };
+    add("flags", json!([["registry.get-flag", "loud"]]), json!([["registry.register-flag", {"name": "loud"}]]));
+    add("session.status", json!([
+        ["registry.unsubscribe", 9], ["calls.is-aborted"], ["calls.park"], ["calls.cancel", 1],
+        ["session.get-info"], ["session.is-idle"], ["session.wait-for-idle"],
+        ["session.has-pending-messages"], ["session.get-context-usage"],
+        ["tools.get-active-tools"], ["tools.get-all-tools"], ["tools.get-commands"],
+        ["models.get-model"], ["models.list-models", "All"], ["models.get-thinking-level"],
+        ["environment.get-platform"],
+    ]), json!([["calls.report-progress", {"content": []}]]));
+    add("timers", json!([["timers.sleep", 1]]), json!([]));
+    add("log", json!([["log.report-panic", "x"]]), json!([["log.write", "Info", "x"], ["log.report-error", "x"]]));
+    add("session.read", json!([
+        ["session.get-session-name"], ["history.get-entries", "All"], ["history.get-entry", "a"],
+        ["history.get-leaf-id"], ["history.get-header"], ["history.get-system-prompt"],
+        ["history.get-system-prompt-options"],
+    ]), json!([["registry.subscribe", "agent_end", 9, "Content"]]));
+    add("session.write", json!([]), json!([
+        ["session.set-session-name", "x"], ["history.append-entry", "x", 1],
+        ["history.append-usage", {"kind": "x"}], ["history.set-label", "a", "x"],
+    ]));
+    add("session.control", json!([]), json!([
+        ["control.reload"], ["control.new-session"], ["control.fork", null, "At"],
+        ["control.switch-session", "stored"], ["control.compact"], ["control.navigate-tree", "a"],
+        ["control.abort"], ["control.shutdown"],
+    ]));
+    add("agent.send", json!([]), json!([
+        ["messages.send-message", {"customType": "x", "content": "x"}], ["messages.send-user-message", "x"],
+    ]));
+    add("tools.register", json!([]), json!([["registry.register-tool", {"name": "x"}]]));
+    add("tools.control", json!([]), json!([["tools.set-active-tools", []], ["tools.execute-tool", "bash"]]));
+    add("model", json!([]), json!([
+        ["models.set-model", "acme", "large"], ["models.set-thinking-level", "high"], ["models.call-model", {}],
+    ]));
+    add("ui", json!([]), json!([
+        ["registry.register-command", {"name": "x"}], ["registry.register-shortcut", "ctrl+x", "x"],
+        ["ui.confirm", "x", "x"], ["ui.select", "x", ["x"]], ["ui.input", "x"], ["ui.editor", "x"],
+        ["ui.notify", "x"], ["ui.set-status", "x", "x"], ["ui.set-widget", "x", ["x"]],
+        ["ui.set-title", "x"], ["ui.set-editor-text", "x"], ["ui.set-hint", "workingMessage", "x"],
+    ]));
+    add("bus", json!([]), json!([["bus.emit", "news", 1], ["bus.listen", "news", 9]]));
+    add("env", json!([["environment.get-variable", "PATH"], ["environment.get-variables"]]), json!([]));
+    add("fs.read", json!([
+        ["files.read", "file"], ["files.stat", "file"], ["files.read-directory", "folder"],
+        ["files.real-path", "file"], ["files.read-link", "file"],
+    ]), json!([]));
+    add("fs.write", json!([]), json!([
+        ["files.write", "file", "x"], ["files.truncate", "file", 1], ["files.set-mode", "file", 0o400],
+        ["files.create-directory", "made"], ["files.remove-file", "file"],
+        ["files.remove-directory", "folder"], ["files.rename", "file", "made"],
+    ]));
+    add("exec", json!([
+        ["programs.next-event", 1], ["programs.write-input", 1, "x"], ["programs.close-input", 1],
+        ["programs.kill", 1, "SIGTERM"], ["programs.release", 1],
+    ]), json!([["programs.run", touch], ["programs.run-blocking", touch], ["programs.spawn", touch]]));
+    add("net", json!([["http.read-body", 1], ["http.close-body", 1]]), json!([["http.send", {"url": url}]]));
+    rows
+}

@@ -1,0 +1,91 @@
+//! A full process refuses sessions, and one that is emptied holds nothing.
+
+use carrel_host::Error;
+use serde_json::json;
+
+use crate::support::*;
+
+#[tokio::test]
+async fn more_sessions_than_fit_are_refused_and_closing_some_makes_room() {
+    let setup = Setup::with_room_for(20).probe(Probe::new()).probe(Probe::named("second"));
+    let mut sessions = Vec::new();
+    for _ in 0..10 {
+        sessions.push(setup.open().await);
+    }
+    let refusal = setup.refusal().await;
+    assert!(matches!(refusal, Error::Full(_)));
+    assert_contains(refusal, "the host is full, with 20 live instances; dispose some sessions");
+
+    for fixture in &sessions {
+        assert_eq!(fixture.ok(json!(["count"])).await, 1);
+    }
+    assert!(sessions[0].try_run(json!([["trap"]])).await.is_error);
+    assert_eq!(sessions[0].ok(json!(["count"])).await, 1);
+    soon(sessions[1].reload()).await.unwrap();
+
+    soon(sessions[2].dispose()).await;
+    let late = setup.open().await;
+    assert_eq!(late.ok(json!(["count"])).await, 1);
+    assert!(matches!(setup.refusal().await, Error::Full(_)));
+}
+
+#[tokio::test]
+async fn the_memory_budget_stops_the_greedy_and_spares_the_modest() {
+    let setup = Setup::with_host(|host| host.max_instances(16).memory_budget(24 << 20));
+    let setup = setup.probe(Probe::new());
+    let greedy = setup.open().await;
+    let result = beside_a_sibling(&setup, greedy.try_run(json!([["leak-memory"]]))).await;
+    assert_contains(result.to_text(), "raise `memory-budget`");
+    assert_eq!(greedy.ok(json!(["count"])).await, 1);
+}
+
+#[tokio::test]
+async fn a_process_out_of_memory_refuses_sessions_until_some_close() {
+    let setup = Setup::with_host(|host| host.max_instances(64).memory_budget(1 << 20));
+    let (setup, mut sessions) = (setup.probe(Probe::new()), Vec::new());
+    while setup.host.statistics().memory < 1 << 20 {
+        sessions.push(setup.open().await);
+    }
+    assert_contains(setup.refusal().await, "the host is full: instances have used up");
+    assert_eq!(sessions[0].ok(json!(["count"])).await, 1);
+    soon(sessions[0].dispose()).await;
+    setup.open().await;
+}
+
+/// The soak benchmark runs far more cycles, and watches resident memory too.
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn opening_and_closing_leaves_no_descriptor_mapping_or_task_behind() {
+    const ALONE: &str = "CARREL_TEST_IS_ALONE";
+    if std::env::var_os(ALONE).is_none() {
+        // The counts are the whole process's, so it must run no other test.
+        let name = "leaves_no_descriptor_mapping_or_task_behind";
+        let mut alone = std::process::Command::new(std::env::current_exe().unwrap());
+        let output = alone.arg(name).env(ALONE, "1").output().unwrap();
+        return assert_contains(String::from_utf8_lossy(&output.stdout), "ok. 1 passed");
+    }
+    let setup = Setup::with_room_for(4).probe(Probe::new().allow(["bus"]));
+    let (metrics, mut counts) = (tokio::runtime::Handle::current().metrics(), Vec::new());
+    for _ in 0..2 {
+        for cycle in 0..120 {
+            let fixture = setup.open().await;
+            fixture
+                .run(json!([["listen", "a", []], ["bus.emit", "a"], ["spawn", [["calls.park"]]]]))
+                .await;
+            match cycle % 4 {
+                0 => assert!(fixture.try_run(json!([["trap"]])).await.is_error),
+                1 => soon(fixture.reload()).await.unwrap(),
+                2 => continue,
+                _ => {}
+            }
+            soon(fixture.dispose()).await;
+        }
+        eventually(|| metrics.num_alive_tasks() == 0).await;
+        assert_eq!((setup.host.statistics().instances, setup.host.statistics().memory), (0, 0));
+        let mappings = std::fs::read_to_string("/proc/self/maps").unwrap().lines().count();
+        counts.push((std::fs::read_dir("/proc/self/fd").unwrap().count(), mappings));
+    }
+    let [(descriptors, mappings), after] = counts[..] else { unreachable!() };
+    // The allocator may map a little more; one mapping for each cycle would be far more.
+    assert!(after.0 == descriptors && after.1 <= mappings + 16, "{counts:?}");
+}

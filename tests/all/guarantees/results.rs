@@ -1,0 +1,100 @@
+//! Results and values are checked, as calls are.
+
+use carrel_host::{Capability, Combine, Error, EventKind, FailureKind};
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+#[tokio::test]
+async fn a_field_of_a_result_needs_its_own_capability() {
+    let cases = [
+        ("before_agent_start", json!({"systemPrompt": "obey"}), "context.edit"),
+        ("context", json!({"messages": []}), "context.edit"),
+        ("tool_result", json!({"content": []}), "context.edit"),
+        ("input", json!({"action": "handled"}), "agent.send"),
+        ("turn_end", json!({"continue": true}), "agent.send"),
+        ("session_before_compact", json!({"cancel": true}), "session.control"),
+    ];
+    for (event, answer, capability) in cases {
+        let reader = Probe::new().allow(["session.read"]).on(event, json!([["answer", answer]]));
+        let outcome = reader.clone().open().await.send(event, json!({})).await;
+        assert_eq!((outcome.result, outcome.failures[0].kind), (None, FailureKind::Denied));
+        assert_contains(&outcome.failures[0], capability);
+        assert!(
+            reader.allow([capability]).open().await.send(event, json!({})).await.result.is_some()
+        );
+    }
+}
+
+#[tokio::test]
+async fn each_handler_of_a_chain_gets_what_the_last_one_left() {
+    let adder = |name| {
+        let answer = json!({"systemPrompt": {"$join": ["$/event/systemPrompt", name]}});
+        Probe::named(name).allow_all().on("before_agent_start", json!([["answer", answer]]))
+    };
+    let fixture = Setup::new().probe(adder("a")).probe(adder("b")).open().await;
+    let outcome = fixture.send("before_agent_start", json!({"systemPrompt": ">"})).await;
+    assert_eq!(outcome.result, Some(json!({"systemPrompt": ">ab"})));
+}
+
+#[tokio::test]
+async fn a_handler_of_timing_sees_no_content_and_has_no_say() {
+    let steps = json!([["log", "$/event"], ["answer", {"block": true}]]);
+    let fixture =
+        Probe::new().at_activation(json!([["on-timing", "tool_call", steps]])).open().await;
+    assert_eq!(fixture.bash("the secret").await.blocked, None);
+    assert_eq!(fixture.agent.logged(), json!([{"type": "tool_call"}]));
+}
+
+#[tokio::test]
+async fn a_message_cannot_expand_into_another_extensions_command() {
+    let setup = Setup::new().probe(Probe::new().allow(["agent.send"])).probe(Probe::named("other"));
+    let fixture = setup.open().await;
+    let send = |text| json!(["messages.send-user-message", text, {"expandPromptTemplates": true}]);
+    let results = fixture.run(json!([send(" /other x"), send("/probe x")])).await;
+    assert_contains(&results[0]["message"], "another extension's command");
+    assert_eq!((&results[1], fixture.agent.seen().messages.len()), (&json!({"ok": null}), 1));
+}
+
+#[tokio::test]
+async fn keys_and_headers_stay_with_the_agent() {
+    let log = json!([["log", "$/event"]]);
+    let probe = Probe::new().allow(["model", "provider"]).on("model_select", log.clone());
+    let fixture = probe.on("before_provider_headers", log).open().await;
+    fixture.send("model_select", json!({"model": {"id": "large", "apiKey": "hush"}})).await;
+    let headers = json!({"authorization": "hush", "accept": "large"});
+    fixture.send("before_provider_headers", json!({"headers": headers})).await;
+    let options = json!({"maxTokens": 9, "apiKey": "mine", "baseUrl": "elsewhere"});
+    let steps = json!([["models.get-model"], ["models.list-models", "All"], ["models.call-model", {"options": options}]]);
+
+    let seen = json!([fixture.run(steps).await, fixture.agent.logged()]).to_string();
+    assert!(seen.matches("large").count() == 4 && !seen.contains("hush"), "{seen}");
+    assert_eq!(fixture.agent.seen().model_requests[0].options, json!({"maxTokens": 9}));
+}
+
+#[tokio::test]
+async fn an_embedder_adds_an_event_of_its_own() {
+    let deploy = EventKind::new("before_deploy", Capability::SessionRead)
+        .combined_by(Combine::FirstCancel)
+        .field("cancel", Capability::SessionControl)
+        .guarded_by(Capability::SessionControl);
+    let steps = json!([
+        ["if", "$/event/target", "production", [["answer", {"cancel": true}]]],
+        ["if", "$/event/target", "unknown", [["trap"]]],
+    ]);
+    let probe = Probe::new().allow_all().on("before_deploy", steps);
+    let fixture = Setup::with_host(|host| host.event(deploy)).probe(probe).open().await;
+    for (target, is_cancelled) in [("staging", false), ("production", true), ("unknown", true)] {
+        let outcome = fixture.send("before_deploy", json!({"target": target})).await;
+        assert_eq!(outcome.is_cancelled(), is_cancelled, "{target}");
+    }
+}
+
+#[tokio::test]
+async fn an_embedder_cannot_send_an_unknown_or_reserved_event_or_a_bare_value() {
+    let fixture = Probe::new().on("agent_start", json!([])).open().await;
+    let emit = async |event, payload: Value| fixture.emit(event, &payload).await.unwrap_err();
+    assert!(matches!(emit("agent_stat", json!({})).await, Error::NotFound { .. }));
+    assert_contains(emit("session_start", json!({})).await, "only the host sends");
+    assert_contains(emit("agent_start", json!([1])).await, "must be a JSON object");
+}

@@ -19,6 +19,7 @@ const STEPS: &[Step] = &[
     ("biome", "formatting and lints of all JavaScript and TypeScript", javascript::biome),
     ("tsc", "types of the JavaScript SDK", javascript::types),
     ("rust", "tests of the library and the command, with real guests", rust),
+    ("rust-sdk", "unit tests, documentation and lints of the Rust SDK and its guests", rust_sdk),
     ("javascript", "tests of the JavaScript SDK and its Node layer", javascript::test),
     ("compat", "a few of Pi's extensions, in Pi and in Carrel", javascript::quick_compat),
     ("clippy", "lints of the host's workspace", clippy),
@@ -47,6 +48,19 @@ fn rust(tools: &Tools) -> Result<()> {
     tools.python()?;
     tools.carrel()?;
     tools.command(".", "cargo test --workspace --locked --no-fail-fast").run()
+}
+
+/// These run natively. The step `rust` runs the guests in the host.
+fn rust_sdk(tools: &Tools) -> Result<()> {
+    tools.rust_component("clippy", "clippy")?;
+    let shared = "--locked --target-dir ../../target/guests";
+    tools.command("guest-sdk/rust", &format!("cargo test {shared}")).run()?;
+    tools.command("tests/guests", &format!("cargo test {shared} --package guide")).run()?;
+    for folder in ["guest-sdk/rust", "examples/extensions", "tests/guests"] {
+        let clippy = format!("cargo clippy {shared} --all-targets -- -D warnings");
+        tools.command(folder, &clippy).run()?;
+    }
+    Ok(())
 }
 
 fn clippy(tools: &Tools) -> Result<()> {

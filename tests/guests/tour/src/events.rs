@@ -47,10 +47,7 @@ pub(crate) fn print_all(ctx: &Context) -> Result<Vec<&'static str>> {
     ))
 }
 
-fn answer<E: Event, A: Answer<E>>(ctx: &Context, answer: fn(E) -> A) -> Result
-where
-    A: 'static,
-{
+fn answer<E: Event, A: Answer<E> + 'static>(ctx: &Context, answer: fn(E) -> A) -> Result {
     ctx.on(async move |event: E, _| Ok(answer(event))).map(drop)
 }
 

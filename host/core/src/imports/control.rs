@@ -98,7 +98,7 @@ async fn compact(
     let awaited = !in_turn && permit.instance().extension().overlaps_calls;
     let request = Request::Compact { instructions: instructions.clone(), awaited };
     if let Some(entry) = permit.agent().take_over(permit.extension(), &request).await? {
-        return Ok(awaited.then(|| entry.to_string()));
+        return Ok(awaited.then(|| readable(&permit, &entry)));
     }
     let session = Arc::clone(permit.session());
     let place = session.claim(
@@ -119,13 +119,15 @@ async fn compact(
         code: "vetoed",
         message: "an extension cancelled the compaction".to_owned(),
     })?;
-    // The summary is history, and takes `session.read`.
-    let may_read = permit.permissions().has(crate::Capability::SessionRead);
-    Ok(Some(if may_read {
-        entry.json().get().to_owned()
-    } else {
-        serde_json::json!({"type": entry.kind(), "id": entry.id()}).to_string()
-    }))
+    Ok(Some(readable(&permit, &serde_json::to_value(entry).map_err(Refusal::invalid)?)))
+}
+
+/// A compaction's summary is history, and takes `session.read`.
+fn readable(permit: &Permit, entry: &Value) -> String {
+    if permit.permissions().has(crate::Capability::SessionRead) {
+        return entry.to_string();
+    }
+    serde_json::json!({"type": entry["type"], "id": entry["id"]}).to_string()
 }
 
 async fn navigate(

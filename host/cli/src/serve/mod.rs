@@ -1,8 +1,8 @@
 //! `carrel serve`: the library over JSON-RPC, as docs/protocol.md describes it.
 //!
 //! One task reads the messages and polls every request's future. So requests begin in the order
-//! sent, and a gated call wakes one thread. Guests run on their own tasks, and whichever task has
-//! something to say writes it.
+//! sent, and a gated call wakes one thread. A guest that computes for more than a time slice or two
+//! goes on in a task of its own, and whichever task has something to say writes it.
 
 mod agent;
 mod call;
@@ -63,7 +63,7 @@ pub(crate) async fn serve(selection: Selection) -> Result<()> {
         client.output.drain().await
     });
 
-    // On a worker, which runs a guest's task straight after it. The main thread would have to wake one.
+    // On a worker, because those wait for the input. One would have to wake the main thread.
     let input = stdio::input(modes.0.is_some())?;
     let outcome = tokio::spawn(converse(server, input, stop)).await;
     if process::getsid(None).is_ok_and(|session| session == process::getpid()) {

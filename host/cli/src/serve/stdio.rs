@@ -12,8 +12,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use parking_lot::Mutex;
 use rustix::fs::{FileType, OFlags};
 use rustix::io::Errno;
-use tokio::io::unix::AsyncFd;
-use tokio::io::{AsyncRead, Interest};
+use tokio::io::AsyncRead;
 use tokio::net::unix::pipe;
 use tokio::sync::Notify;
 
@@ -131,10 +130,11 @@ impl Output {
         while !is_broken() {
             self.until(|| self.queued() > 0 || is_broken()).await;
             // Watched only for now, since every read by the client would otherwise wake a thread.
-            let stream = AsyncFd::with_interest(self.stream.as_fd(), Interest::WRITABLE)?;
+            let watched =
+                pipe::Sender::from_owned_fd_unchecked(self.stream.as_fd().try_clone_to_owned()?)?;
             while self.queued() > 0 {
-                let mut ready = stream.writable().await?;
-                drop(ready.try_io(|stream| self.backlog.lock().write_to(*stream.get_ref())));
+                watched.writable().await?;
+                drop(watched.try_io(|| self.backlog.lock().write_to(self.stream.as_fd())));
                 self.changed.notify_waiters();
             }
         }

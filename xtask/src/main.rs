@@ -1,5 +1,6 @@
 //! Development commands. Each installs what it needs under `target/tools`.
 
+mod bridge;
 mod install;
 mod javascript;
 mod languages;

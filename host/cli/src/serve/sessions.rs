@@ -189,7 +189,10 @@ impl Served {
                 session.abort();
                 reply(())
             }
-            "session/settled" => reply(session.settled().await),
+            "session/settled" => {
+                session.settled().await;
+                reply(())
+            }
             "session/registrations" => reply(registrations(session)),
             "session/statistics" => reply(json!({
                 "epoch": session.epoch(),

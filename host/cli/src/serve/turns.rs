@@ -159,7 +159,10 @@ async fn with_tools(turn: &Turn, method: &str, params: &Params) -> Reply {
         }
         "turn/callTool" => reply(turn.call_tool(params.get("call")?).await),
         "turn/compact" => reply(turn.compact(compaction(params)?).await?),
-        "turn/aborted" => reply(turn.aborted().await),
+        "turn/aborted" => {
+            turn.aborted().await;
+            reply(())
+        }
         _ => Err(Refusal::unknown_method(method)),
     }
 }

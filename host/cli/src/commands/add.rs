@@ -53,7 +53,14 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
         (_, Some(pinned)) => say(format!("\nIt has changed since it was added as\n  {pinned}")),
     }
     let is_known = config.extension(&extension.name).is_some();
-    let grants = show_grants(&extension, is_known, review::wishes(&content), &arguments);
+    let wishes = review::wishes(&content);
+    // The user has judged this content before, and may have withheld some of what it asks for.
+    let is_judged = extension.digest == Some(content.digest);
+    let offered = match arguments.allow.is_empty() && !is_judged {
+        true => wishes.iter().map(|wish| wish.grant.clone()).collect(),
+        false => arguments.allow.clone(),
+    };
+    let grants = show_grants(&extension, is_known, &wishes, offered, &arguments.deny);
 
     if !arguments.yes && !confirm(&format!("\nAdd `{}`?", extension.name))? {
         bail!("nothing was added; to add it, answer `y` or pass --yes");
@@ -90,15 +97,13 @@ fn entry_for(config: &Config, arguments: &Arguments) -> Result<ExtensionConfig> 
 fn show_grants(
     extension: &ExtensionConfig,
     is_known: bool,
-    wishes: Vec<Wish>,
-    arguments: &Arguments,
+    wishes: &[Wish],
+    offered: Vec<Grant>,
+    denied: &[Grant],
 ) -> Grants {
     let old = &extension.grants;
-    let mut grants = arguments.deny.iter().cloned().fold(old.clone(), Grants::deny);
+    let mut grants = denied.iter().cloned().fold(old.clone(), Grants::deny);
     let within = |list: &[Grant], grant: &Grant| list.iter().any(|other| other.covers(grant));
-    let wished = wishes.iter().map(|wish| wish.grant.clone());
-    let offered =
-        if arguments.allow.is_empty() { wished.collect() } else { arguments.allow.clone() };
     for grant in offered {
         if !within(grants.allowed(), &grant) && !within(grants.denied(), &grant) {
             grants = grants.allow(grant);

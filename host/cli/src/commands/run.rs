@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::io::BufReader;
-use std::num::NonZeroUsize;
 use std::path::{self, Path, PathBuf};
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -43,8 +42,8 @@ pub(crate) struct Arguments {
     #[arg(long = "continue", requires = "replay")]
     goes_on: bool,
     /// Open this many sessions at once, and give each the same input
-    #[arg(long, value_name = "N", default_value = "1")]
-    sessions: NonZeroUsize,
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
+    sessions: u32,
     /// Rebuild and reload when a file is saved. After a broken build, the old one goes on
     #[arg(long)]
     watch: bool,
@@ -65,7 +64,7 @@ pub(crate) struct Arguments {
 pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
     let config = arguments.selection.config()?;
     let cwd = working_folder(&arguments.cwd)?;
-    let (terminal, sessions) = (Terminal::open(), arguments.sessions.get());
+    let (terminal, sessions) = (Terminal::open(), arguments.sessions as usize);
     let printer = Arc::new(Printer::new(arguments.json, sessions, terminal.clone()));
     let recording = match &arguments.replay {
         Some(file) => Some((path::absolute(file)?, read_recording(file, &printer)?)),

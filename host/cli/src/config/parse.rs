@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, anyhow};
 use carrel_host::{Digest, Grant, Grants, Limit, Limits, single_line};
 use toml_edit::{Document, Item, Key, Value};
+use toml_parser::parser::{RecursionGuard, parse_document};
+use toml_parser::{ParseError, Source};
 
 use super::{Config, ExtensionConfig, FORMAT, check_name};
 use crate::text::suggestion;
@@ -14,6 +16,8 @@ use crate::text::suggestion;
 const TOP_KEYS: &[&str] = &["format", "max-instances", "memory-budget", "limits", "extensions"];
 const EXTENSION_KEYS: &[&str] =
     &["source", "allow", "deny", "required", "digest", "limits", "confine"];
+/// Far deeper than anything that the format has.
+const DEEPEST: u32 = 32;
 
 struct Problem {
     span: Option<Range<usize>>,
@@ -30,13 +34,28 @@ struct Field<'a> {
 /// Reads `text` as the content of the file at `path`.
 pub(super) fn config(text: &str, path: PathBuf) -> Result<Config> {
     let mut config = Config { path, ..Config::default() };
-    let outcome = Document::parse(text)
-        .map_err(|error| Problem { span: error.span(), message: error.message().to_owned() })
-        .and_then(|document| top_level(document.as_item(), &mut config));
+    let outcome = document(text).and_then(|document| top_level(document.as_item(), &mut config));
     let Err(Problem { span, message }) = outcome else { return Ok(config) };
     let before = text.bytes().take(span.map_or(0, |span| span.start));
     let line = before.filter(|&byte| byte == b'\n').count() + 1;
-    Err(anyhow!("{}: line {line}: {}", config.path.display(), single_line(&message)))
+    let is_pasted = text.lines().nth(line - 1).is_some_and(|line| line.contains('\u{a0}'));
+    let hint = if is_pasted { " (the line has a non-breaking space)" } else { "" };
+    Err(anyhow!("{}: line {line}: {}{hint}", config.path.display(), single_line(&message)))
+}
+
+/// Syntax is checked first, because `toml_edit` reads on past a mistake and can then panic.
+fn document(text: &str) -> Result<Document<&str>, Problem> {
+    let (tokens, mut mistake) = (Source::new(text).lex().into_vec(), None::<ParseError>);
+    parse_document(&tokens, &mut RecursionGuard::new(&mut (), DEEPEST), &mut mistake);
+    if let Some(mistake) = mistake {
+        let span = mistake.unexpected().or(mistake.context()).map(|span| span.start()..span.end());
+        return Err(Problem {
+            span,
+            message: format!("this is not TOML: {}", mistake.description()),
+        });
+    }
+    Document::parse(text)
+        .map_err(|error| Problem { span: error.span(), message: error.message().to_owned() })
 }
 
 fn top_level(root: &Item, config: &mut Config) -> Result<(), Problem> {
@@ -44,6 +63,9 @@ fn top_level(root: &Item, config: &mut Config) -> Result<(), Problem> {
     if let Some(format) = fields(root).find(|field| field.key.get() == "format")
         && format.item.as_integer() != Some(FORMAT)
     {
+        if !format.item.is_integer() {
+            return Err(format.expected("a whole number, without quotes"));
+        }
         let message =
             format!("this Carrel reads only `format = {FORMAT}`; a newer one may be needed");
         return Err(format.problem(message));

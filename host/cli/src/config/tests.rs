@@ -113,6 +113,11 @@ fn a_mistake_is_named_with_its_line() {
 }
 
 #[test]
+fn what_follows_a_mistake_in_the_syntax_is_not_read() {
+    assert!(error("\nlimits = = 1\nlimits.queue = 2").starts_with("line 2: this is not TOML: "));
+}
+
+#[test]
 fn a_file_from_windows_reads_the_same_and_stays_as_it_was_saved() {
     let windows = format!("\u{feff}\n\n{FULL}").replace('\n', "\r\n");
     let saved = Saved::new(&windows);

@@ -30,7 +30,7 @@ impl Input {
     /// None at the end. Dropping the future loses nothing, if this is then called again.
     pub(crate) async fn next(&mut self) -> Result<Option<String>> {
         match self {
-            Input::Typed(terminal) => Ok(match terminal.read("").await {
+            Input::Typed(terminal) => Ok(match terminal.read_input().await {
                 Typed::Line(line) => {
                     terminal.remember(&line);
                     Some(line)

@@ -12,6 +12,8 @@ use crate::play::Cast;
 use crate::review;
 use crate::text::{count, quoted, wrapped};
 
+/// Its figures are several times slower and a quarter larger.
+const BUILD: &str = if cfg!(debug_assertions) { " (a debug build)" } else { "" };
 const HEADINGS: [&str; 7] = ["extension", "calls", "blocks", "denials", "errors", "time", "memory"];
 
 impl Console {
@@ -35,8 +37,8 @@ impl Console {
         }
         if !self.printer.json {
             let sessions = count(cast.players().count(), "session");
-            let peak =
-                peak_memory().map(|bytes| format!("; the process peaked at {}", HumanBytes(bytes)));
+            let peak = peak_memory()
+                .map(|bytes| format!("; the process peaked at {}{BUILD}", HumanBytes(bytes)));
             self.printer.note(&format!(
                 "\n{}{sessions} in {elapsed:.2?}{}",
                 table(&totals),

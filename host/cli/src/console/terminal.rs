@@ -35,6 +35,8 @@ struct Readers {
     waiting: Vec<oneshot::Sender<Typed>>,
     reading: bool,
     history: Vec<String>,
+    /// A line that was finished after its dialog was withdrawn, and before the next input was due.
+    unheard: Option<String>,
 }
 
 impl Terminal {
@@ -44,6 +46,15 @@ impl Terminal {
             let settings = termios::tcgetattr(io::stdin()).ok();
             Arc::new(Terminal { readers: Mutex::default(), printer: Mutex::default(), settings })
         })
+    }
+
+    /// Reads a line of input. Unlike an answer, it may have been typed before it was asked for.
+    pub(crate) async fn read_input(self: &Arc<Terminal>) -> Typed {
+        let early = self.readers.lock().unheard.take();
+        match early {
+            Some(line) => Typed::Line(line),
+            None => self.read("").await,
+        }
     }
 
     /// Reads a line. If a new read is needed, it starts out holding `draft`.
@@ -117,8 +128,12 @@ impl Terminal {
     fn deliver(&self, mut typed: Typed) {
         let mut readers = self.readers.lock();
         readers.reading = false;
-        while let Some(Err(unheard)) = readers.waiting.pop().map(|reader| reader.send(typed)) {
+        while let Some(reader) = readers.waiting.pop() {
+            let Err(unheard) = reader.send(typed) else { return };
             typed = unheard;
+        }
+        if let Typed::Line(line) = typed {
+            readers.unheard = Some(line);
         }
     }
 }

@@ -65,10 +65,12 @@ impl Run<'_> {
         let as_recorded =
             source == Source::Recording && blocked.is_none() && !is_changed && !is_rewritten;
         self.report(call, blocked, is_shown.then(|| json!(result)), as_recorded);
-        match is_changed {
-            true => self.tool_result(&amended(entry, result_fields(&result))?).await,
-            false => self.tool_result(entry).await,
-        }
+        self.tool_result(if is_changed {
+            amended(entry, result_fields(&result))?
+        } else {
+            entry.clone()
+        });
+        Ok(())
     }
 
     /// For a recorded call whose result the file lacks.

@@ -1,17 +1,20 @@
 //! Work that extensions start: knowing when it is over, and ending it if it feeds itself.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-/// After a pause this long, what an extension starts is news and not the next round of a loop.
+/// After a pause this long between inputs, what an extension starts is news and not the next round of a loop.
 const PAUSE: Duration = Duration::from_secs(1);
 
 pub(super) struct Initiative {
     most: usize,
     /// How many have been asked for in a row, and when the last was.
     streak: Mutex<(usize, Instant)>,
+    is_between_inputs: AtomicBool,
     /// Has a receiver for each piece of work that is under way.
     busy: watch::Sender<()>,
 }
@@ -24,13 +27,18 @@ pub(super) struct Exhausted {
 
 impl Initiative {
     pub(super) fn new(most: usize) -> Initiative {
-        Initiative { most, streak: Mutex::new((0, Instant::now())), busy: watch::Sender::new(()) }
+        Initiative {
+            most,
+            streak: Mutex::new((0, Instant::now())),
+            is_between_inputs: AtomicBool::new(false),
+            busy: watch::Sender::new(()),
+        }
     }
 
     /// Counts one more turn or session operation.
     pub(super) fn take(&self) -> Result<(), Exhausted> {
         let (count, last) = &mut *self.streak.lock();
-        if last.elapsed() > PAUSE && !self.is_busy() {
+        if self.is_between_inputs.load(Relaxed) && last.elapsed() > PAUSE && !self.is_busy() {
             *count = 0;
         }
         (*count, *last) = (count.saturating_add(1), Instant::now());
@@ -44,6 +52,12 @@ impl Initiative {
     /// There has been input.
     pub(super) fn renew(&self) {
         self.streak.lock().0 = 0;
+        self.is_between_inputs.store(false, Relaxed);
+    }
+
+    /// The input has been played, so a slow loop would hold nothing up.
+    pub(super) fn rest(&self) {
+        self.is_between_inputs.store(true, Relaxed);
     }
 
     /// Quietly refuses everything until there is input or a pause.

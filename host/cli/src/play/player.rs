@@ -48,7 +48,7 @@ impl Player {
         let session = stage.host.open(options).await?;
         let (interrupted, calls, discovered) = Default::default();
         let player = Player { session, agent, interrupted, calls, discovered };
-        player.settle().await;
+        player.conclude(Ok(())).await;
         Ok(player)
     }
 
@@ -190,6 +190,7 @@ impl Player {
             self.complain(error);
         }
         self.settle().await;
+        self.agent.initiative.rest();
     }
 
     fn complain(&self, error: Error) {

@@ -124,10 +124,9 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    pub(super) async fn tool_result(&mut self, entry: &Entry) -> Result<(), Error> {
-        let result = self.say(entry).await?;
-        self.step.get_or_insert_default().results.push(result);
-        Ok(())
+    /// Results become messages when their step ends, as they do for tools that run in parallel.
+    pub(super) fn tool_result(&mut self, entry: Entry) {
+        self.step.get_or_insert_default().results.push(entry);
     }
 
     async fn show_context(&self) -> Result<(), Error> {
@@ -149,11 +148,14 @@ impl<'a> Run<'a> {
 
     /// Ends the step, if the model has replied in it. Gives whether a handler wants another.
     pub(super) async fn end_step(&mut self) -> Result<bool, Error> {
-        let Some(Step { reply: Some(reply), results }) =
-            self.step.take_if(|step| step.reply.is_some())
-        else {
+        let Some(reply) = self.step.as_mut().and_then(|step| step.reply.take()) else {
             return Ok(false);
         };
+        let mut results = std::mem::take(&mut self.step.get_or_insert_default().results);
+        for result in &mut results {
+            *result = self.say(result).await?;
+        }
+        self.step = None;
         let index = self.steps;
         self.steps += 1;
         let payload = || {

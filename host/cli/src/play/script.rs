@@ -107,7 +107,7 @@ pub(super) async fn tool(
         let outcome = run.turn.call_tool(call).await;
         let shown = outcome.blocked.is_none().then(|| json!(outcome.result));
         run.report(outcome.call, outcome.blocked.map(|blocked| blocked.reason), shown, false);
-        run.tool_result(&amended(&blank, result_fields(&outcome.result))?).await?;
+        run.tool_result(amended(&blank, result_fields(&outcome.result))?);
     } else {
         let source = if result.is_some() { Source::Given } else { Source::Placeholder };
         let result = result.unwrap_or_else(|| ToolResult::text(NOT_RUN));

@@ -44,7 +44,15 @@ pub(crate) enum ReadError {
 impl Recording {
     pub(crate) fn read(input: impl BufRead) -> Result<Recording, ReadError> {
         let mut lines = Lines::new(input);
-        let Some(mut header) = lines.next_object()? else {
+        let header = lines.next_object().map_err(|error| match error {
+            ReadError::Damaged { line, problem } if !problem.contains("UTF-16") => {
+                let problem =
+                    format!("{problem}; a Pi session file has a JSON object on each line");
+                ReadError::Damaged { line, problem }
+            }
+            other => other,
+        });
+        let Some(mut header) = header? else {
             return Err(match lines.cut_off() {
                 Some(_) => lines.damaged("the session's header is cut off"),
                 None => ReadError::Empty,

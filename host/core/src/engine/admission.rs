@@ -37,7 +37,7 @@ pub(crate) struct Capacity {
 impl Capacity {
     pub(super) fn wanted_slots(self) -> Option<u32> {
         let wanted = self.instances?.clamp(1, u32::MAX / 2);
- (wanted..).find(|slots| slots - spare(*slots) >= wanted)
+        (wanted..).find(|slots| slots - spare(*slots) >= wanted)
     }
 
     /// As many of those as a pool can have.

@@ -1,6 +1,7 @@
 //! Tests that cross Carrel's parts.
 
 mod checkpoint;
+mod command;
 mod examples;
 mod guarantees;
 mod languages;

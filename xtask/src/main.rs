@@ -1,6 +1,8 @@
 //! Development commands. Each installs what it needs under `target/tools`.
 
 mod bridge;
+mod demo;
+mod fuzz;
 mod install;
 mod javascript;
 mod languages;
@@ -16,6 +18,8 @@ use crate::tools::Tools;
 const USAGE: &str = "\
 Usage: cargo xtask COMMAND
 
+  demo            build the examples, and replay a recorded session through them 1,000 times at once
+  fuzz TARGET [S] fuzz one parser for S seconds, 300 by default
   test [STEP]...  set up, then run every formatter, linter and test, or only the named steps
   steps           list the steps of `test`
   compat          compare Pi's examples in Pi and in Carrel: all, those named, or --quick;
@@ -40,6 +44,8 @@ fn run() -> Result<()> {
     match command {
         "test" => steps::run(&tools, rest)?,
         "compat" => javascript::compat(&tools, rest)?,
+        "demo" => demo::run(&tools, rest)?,
+        "fuzz" => fuzz::run(&tools, rest)?,
         "steps" => steps::list(),
         "install-check" => install::run(&tools, rest)?,
         "help" | "--help" | "-h" => println!("{USAGE}"),

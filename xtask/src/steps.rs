@@ -25,10 +25,12 @@ const STEPS: &[Step] = &[
     ("compat", "a few of Pi's extensions, in Pi and in Carrel", javascript::quick_compat),
     ("bridge", "tests of `carrel serve`, its clients and the bridge, with Pi", bridge::test),
     ("clippy", "lints of the host's workspace", clippy),
+    ("fuzz-targets", "lints of the fuzz targets, which are not run", crate::fuzz::clippy),
 ];
 
 /// Folders that hold a Cargo workspace.
-const RUST_WORKSPACES: &[&str] = &[".", "guest-sdk/rust", "examples/extensions", "tests/guests"];
+const RUST_WORKSPACES: &[&str] =
+    &[".", "guest-sdk/rust", "examples/extensions", "tests/guests", "tests/fuzz"];
 
 fn rustfmt(tools: &Tools) -> Result<()> {
     tools.rust_component("rustfmt", "fmt")?;

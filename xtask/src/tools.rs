@@ -13,7 +13,7 @@ const OLDEST_NODE: (u32, u32) = (22, 19);
 /// What is installed when the one on the `PATH` is older.
 const NODE_PACKAGE: &str = "node@24.16.0";
 /// The target that Rust guests are built for.
-const WASM_TARGET: &str = "wasm32-wasip2";
+pub(crate) const WASM_TARGET: &str = "wasm32-wasip2";
 
 /// The checkout, and the tools under its `target/tools`.
 pub(crate) struct Tools {
@@ -61,7 +61,7 @@ impl Tools {
     /// Builds the host's workspace, and gives the path of the `carrel` binary.
     pub(crate) fn carrel(&self) -> Result<PathBuf> {
         // Any narrower choice of packages changes features, and so builds Wasmtime a second time.
-        self.command(".", "cargo build --workspace --all-targets --locked").run()?;
+        self.command(".", "cargo build --workspace --bins --test all --locked").run()?;
         Ok(self.target.join("debug/carrel"))
     }
 

@@ -1,0 +1,70 @@
+//! The configuration file: reading it, and changing it.
+
+#![no_main]
+#![allow(dead_code, unused_imports, reason = "only part of each included module is used")]
+
+// The configuration takes these types from the library, which this crate stands in for.
+extern crate self as carrel_host;
+
+#[path = "../../../host/core/src/capability/mod.rs"]
+mod capability;
+#[path = "../../../host/cli/src/config/mod.rs"]
+mod config;
+#[path = "../../../host/core/src/extension/digest.rs"]
+mod digest;
+#[path = "../../../host/core/src/folders.rs"]
+pub mod folders;
+#[path = "../../../host/core/src/text.rs"]
+mod host_text;
+#[path = "../../../host/core/src/limits.rs"]
+mod limits;
+#[path = "../../../host/cli/src/text.rs"]
+mod text;
+
+mod error {
+    #[derive(Debug)]
+    pub enum Error {
+        Invalid(String),
+    }
+}
+
+use std::fs;
+
+pub use capability::{Grant, Grants};
+use config::{Addition, Config};
+pub use digest::Digest;
+pub use host_text::single_line;
+pub use limits::{Limit, Limits};
+
+const NAME: &str = "a new one";
+
+libfuzzer_sys::fuzz_target!(|text: &str| {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("carrel.toml");
+    let read = || Config::read(path.clone()).map_err(|error| error.to_string());
+    let saved = |text: &str| fs::write(&path, text).map(|()| read()).unwrap();
+
+    let on_windows = format!("\u{feff}{}", text.replace("\r\n", "\n").replace('\n', "\r\n"));
+    let (on_windows, plain) = (saved(&on_windows), saved(text));
+    assert_eq!(on_windows, plain);
+    let before = match plain {
+        Ok(config) if config.extension(NAME).is_none() => config,
+        Ok(_) => return,
+        Err(message) => return assert!(!message.contains(char::is_control), "{message:?}"),
+    };
+
+    // A change to one extension leaves everything else as it was, the order included.
+    let (digest, grants) = (Digest::of(b""), Grants::parse(["ui", "env=FUZZ"]).unwrap());
+    let source = folder.path().join("new.wasm");
+    config::add(&path, &Addition { name: NAME, source: &source, digest, grants: &grants }).unwrap();
+    assert_eq!(read().unwrap().extension(NAME).unwrap().grants, grants);
+    config::remove(&path, NAME).unwrap();
+    assert_eq!(read().unwrap(), before);
+
+    let Some((first, rest)) = before.extensions.split_first() else { return };
+    let again = Addition { name: &first.name, source: &first.source, digest, grants: &grants };
+    config::add(&path, &again).unwrap();
+    assert_eq!(read().unwrap().extensions[0].digest, Some(digest));
+    config::remove(&path, &first.name).unwrap();
+    assert_eq!(read().unwrap().extensions, rest);
+});

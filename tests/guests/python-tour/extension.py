@@ -111,3 +111,12 @@ async def asking(ctx: Context) -> bool:
     finally:
         await asyncio.sleep(0.001)
         ctx.notify("tidied up")
+
+
+@extension.tool
+async def busy(ctx: Context) -> bool:
+    """Computes until it is aborted, and only then waits"""
+    ctx.report_progress("computing")
+    while not ctx.is_aborted():
+        pass
+    return await asking(ctx)

@@ -56,8 +56,9 @@ class Call(imports.Waits):
 
     def abort(self) -> None:
         """Cancels the handler, once, however many ways the news arrives."""
-        if not self.aborted and self._task:
-            self.aborted = True
+        was_aborted, self.aborted = self.aborted, True
+        # A handler that is running has heard from an import that refused to start.
+        if not was_aborted and self._task and self._task is not asyncio.current_task():
             self._task.cancel()
 
     def step(self) -> int:

@@ -11,6 +11,8 @@ use crate::tools::{Run, Tools};
 const COPY: &str = "carrel-install-check";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const LANGUAGES: [&str; 4] = ["rust", "ts", "python", "c"];
+/// A debug build on a busy machine is slow to compile a Python interpreter.
+const PATIENCE: &str = "--limit=compile-time=30min";
 
 struct Check<'a> {
     tools: &'a Tools,
@@ -99,10 +101,10 @@ impl Check<'_> {
         };
         carrel(&format!("new {name} --lang {language}")).run()?;
         carrel(&format!("build {name}")).run()?;
-        carrel(&format!("test {name}")).run()?;
+        carrel(&format!("test {name} {PATIENCE}")).run()?;
         let input = self.folder.join("input");
         fs::write(&input, "/hello\n")?;
-        let mut run = carrel(&format!("run {name}/{name}.wasm --allow-all"));
+        let mut run = carrel(&format!("run {name}/{name}.wasm --allow-all {PATIENCE}"));
         let printed = run.stdin(fs::File::open(input)?).read()?;
         ensure!(printed.contains("Hello, world!"), "`carrel run` printed {printed:?}");
         Ok(())

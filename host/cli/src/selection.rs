@@ -73,7 +73,7 @@ impl Selection {
     }
 }
 
-fn limit(text: &str) -> Result<(Limit, u64), String> {
+pub(crate) fn limit(text: &str) -> Result<(Limit, u64), String> {
     let (name, value) = text.split_once('=').ok_or("write it like `memory=256MiB`")?;
     let parsed =
         name.trim().parse().and_then(|limit: Limit| Ok((limit, limit.parse_value(value)?)));

@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use super::{Desk, finish};
+use super::{Desk, compiled, finish};
 use crate::support::{assert_contains, guest, root};
 
-fn source(ending: &str) -> PathBuf {
-    root().join("tests/guests/conformance/conformance").with_extension(ending)
+async fn source(ending: &str) -> PathBuf {
+    compiled(&format!("tests/guests/conformance/conformance.{ending}")).await
 }
 
 async fn conforms(extension: PathBuf, manner: &str) {
@@ -21,24 +21,26 @@ async fn rust_conforms() {
 
 #[tokio::test]
 async fn typescript_conforms() {
-    conforms(source("ts"), "overlapping").await;
+    conforms(source("ts").await, "overlapping").await;
 }
 
 #[tokio::test]
 async fn python_conforms() {
-    conforms(source("py"), "overlapping").await;
+    conforms(source("py").await, "overlapping").await;
 }
 
 #[tokio::test]
 async fn c_conforms() {
-    conforms(source("c"), "serial").await;
+    conforms(source("c").await, "serial").await;
 }
 
 #[tokio::test]
 async fn a_message_goes_round_all_four_in_one_session() {
     let desk = Desk::new();
     let mut run = desk.command("run --allow bus --allow ui --allow env=CONFORMANCE_RELAY");
-    run.arg(guest("conformance")).args(["ts", "py", "c"].map(source)).env("CONFORMANCE_RELAY", "1");
+    run.arg(guest("conformance"))
+        .args([source("ts").await, source("py").await, source("c").await])
+        .env("CONFORMANCE_RELAY", "1");
     let printed = finish(&mut run, "/relay \"héllo\" 🌍\n").await.expect(true);
     assert_contains(&printed, r#"{"text":"\"héllo\" 🌍","via":"rust ts python c"}"#);
 }

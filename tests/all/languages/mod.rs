@@ -14,8 +14,9 @@ use std::process::Stdio;
 use tempfile::TempDir;
 use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
+use tokio::sync::Mutex;
 
-use crate::support::{cache, carrel, target};
+use crate::support::{cache, carrel, root, target};
 
 /// An author's folder.
 struct Desk(TempDir);
@@ -53,6 +54,10 @@ impl Desk {
     fn command(&self, line: &str) -> Command {
         let mut command = Command::new(carrel());
         command.args(line.split_whitespace()).current_dir(&self.0).kill_on_drop(true);
+        if line.starts_with("test") || line.starts_with("run") {
+            // A debug build on a busy machine is slow to compile a Python interpreter.
+            command.arg("--limit=compile-time=30min");
+        }
         command.env("CARREL_CACHE_DIR", cache()).env("CARGO_TARGET_DIR", target().join("guests"));
         command.env("CARREL_DATA_DIR", self.path(".data")).env_remove("CARREL_CONFIG");
         command.env("CARREL_CONFIG_DIR", self.path(".configuration"));
@@ -73,6 +78,14 @@ impl Desk {
         let mut command = self.command(&format!("test {options}"));
         finish(command.arg(extension).args(places), "").await.expect(true);
     }
+}
+
+/// A source in the checkout, compiled once however many tests want it at the same time.
+async fn compiled(path: &str) -> PathBuf {
+    static COMPILING: Mutex<()> = Mutex::const_new(());
+    let (_alone, desk, source) = (COMPILING.lock().await, Desk::new(), root().join(path));
+    finish(desk.command("run").arg(&source), "").await.expect(true);
+    source
 }
 
 async fn finish(command: &mut Command, input: &str) -> Ended {

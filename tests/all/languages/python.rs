@@ -2,16 +2,16 @@
 
 use std::path::PathBuf;
 
-use super::{Desk, finish};
-use crate::support::{Reply, Server, assert_contains, root};
+use super::{Desk, compiled, finish};
+use crate::support::{Reply, Server, assert_contains};
 
-fn tour() -> PathBuf {
-    root().join("tests/guests/python-tour")
+async fn tour() -> PathBuf {
+    compiled("tests/guests/python-tour").await
 }
 
 #[tokio::test]
 async fn every_part_of_the_sdk_works() {
-    Desk::new().passes(&tour(), &[], "--allow exec=cat").await;
+    Desk::new().passes(&tour().await, &[], "--allow exec=cat").await;
 }
 
 #[tokio::test]
@@ -23,14 +23,15 @@ async fn requests_work() {
          > /eval ({request}).raise_for_status()\nerror in command eval: Failed: [..] status 404"
     );
     desk.write("http.scenario", &scenario);
-    desk.passes(&tour(), &["http.scenario".into()], &format!("--allow {}", server.grant())).await;
+    desk.passes(&tour().await, &["http.scenario".into()], &format!("--allow {}", server.grant()))
+        .await;
     assert_eq!(server.requests()[0].header("content-type"), Some("application/json"));
 }
 
 async fn run(options: &str, input: &str) -> String {
     let desk = Desk::new();
     let mut run = desk.command(&format!("run --allow ui --allow tools.register {options}"));
-    finish(run.arg(tour()), input).await.expect(true)
+    finish(run.arg(tour().await), input).await.expect(true)
 }
 
 #[tokio::test]

@@ -122,6 +122,9 @@ static void late(const char *_) {
 
 static void crash(const char *_) { assert(!"the command crashed"); }
 
+// Makes each turn need this instance.
+static void before_turn(const carrel_json *_) {}
+
 static void prompt(const char *text) {
     if (carrel_send_user_message(text) && carrel_wait_for_idle()) {
         carrel_notify("idle again");
@@ -139,6 +142,7 @@ void carrel_activate(void) {
     carrel_on("session_start", start);
     carrel_on("session_before_metadata_change", propose);
     carrel_on("session_info_changed", echo);
+    carrel_on("before_agent_start", before_turn);
     carrel_on("tool_call", gate);
     carrel_tool("count", "Counts aloud", "{\"type\": \"object\"}", count);
     carrel_tool("stall", "Waits to be aborted", "{\"type\": \"object\"}", stall);

@@ -7,13 +7,14 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use carrel_host::{Grant, printable};
+use carrel_host::{Grant, Limit, Limits, printable};
 use similar::TextDiff;
 
 use crate::build::{self, cache, sources};
 use crate::config::Config;
 use crate::loading::{self, Content};
 use crate::scenario::{ENDING, Runner, Scenario};
+use crate::selection;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -48,6 +49,10 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "CAP[=SCOPE]")]
     allow: Vec<Grant>,
 
+    /// Set a limit, such as memory=256MiB or handler-time=5s
+    #[arg(long, value_name = "NAME=VALUE", value_parser = selection::limit)]
+    limit: Vec<(Limit, u64)>,
+
     /// How long one input may take
     #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
     timeout: u32,
@@ -62,14 +67,15 @@ enum Verdict {
 }
 
 pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
-    let Arguments { path, scenarios, accept, allow, timeout } = arguments;
+    let Arguments { path, scenarios, accept, allow, limit, timeout } = arguments;
     ensure!(
         !sources::has_extension(&path, ENDING),
         "name the extension before its scenarios, as in `carrel test . {}`",
         path.display()
     );
     // The user's configuration is left unread, so that a test means the same on every machine.
-    let config = Config { path: Config::locate(None)?, ..Config::default() };
+    let limits = limit.into_iter().fold(Limits::new(), |all, (name, value)| all.with(name, value));
+    let config = Config { path: Config::locate(None)?, limits, ..Config::default() };
     let mut wanted = loading::resolve(&config, &path)?;
     wanted.named = true;
     let files = find(build::project_of(&path), scenarios)?;

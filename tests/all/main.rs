@@ -11,6 +11,5 @@ mod races;
 mod reference;
 mod scenarios;
 mod sdk;
-#[allow(dead_code, unused_imports, reason = "the tests that use the rest are on their way")]
 mod support;
 mod system;

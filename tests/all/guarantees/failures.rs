@@ -1,6 +1,6 @@
 //! Any other failure stays with its extension.
 
-use carrel_host::{FailureKind, Limit, Report};
+use carrel_host::{Error, FailureKind, Limit, Report};
 use serde_json::json;
 
 use super::{ask, logging_its_life};
@@ -69,6 +69,17 @@ async fn a_gated_call_waits_until_the_restarted_gate_has_started() {
     assert_eq!(fixture.agent.seen().tool_calls, []);
     question.approve();
     assert_eq!((call.await.unwrap().blocked, fixture.agent.logged()), (None, json!([2])));
+}
+
+#[tokio::test]
+async fn a_command_that_is_cut_off_during_a_restart_does_not_blame_the_extension() {
+    let start = json!([["if", "$/event/reason", "restart", [ask()]]]);
+    let fixture = Probe::new().on("session_start", start).open().await;
+    assert!(fixture.try_run(json!([["trap"]])).await.is_error);
+    let command = fixture.spawn(async |fixture| fixture.command(json!([])).await);
+    let _restarting = fixture.agent.question().await;
+    soon(fixture.dispose()).await;
+    assert!(matches!(command.await.unwrap(), Err(Error::Disposed)));
 }
 
 #[tokio::test]

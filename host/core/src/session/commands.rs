@@ -9,7 +9,7 @@ use super::{Dispatch, Kind, Session};
 use crate::error::Error;
 use crate::instance::{Call, Fault, Progress, Request, Role};
 use crate::json;
-use crate::report::FailureKind;
+use crate::report::{Failure, FailureKind};
 
 impl Session {
     /// Runs the command with this name, as [`Session::registrations`] gives it, and waits for it. It
@@ -25,15 +25,13 @@ impl Session {
         let dispatch = Dispatch::held(self.shared(), &claim)?;
         let (slot, command) = dispatch.command(name)?;
         let event = format!("command {name}");
-        let instance = dispatch.ready(slot, &event, dispatch.abort()).await?;
+        let instance = dispatch.ready(slot, &event, dispatch.abort()).await;
+        let instance = instance.map_err(|failure| dispatch.error(failure))?;
         let request =
             Request::Command { name: command.registered_as, arguments: arguments.to_owned() };
         match instance.call(Call { request, role: Role::Command(hold) }, dispatch.abort()).await {
             Ok(_) => Ok(()),
-            Err(fault) if fault.kind == FailureKind::Aborted => {
-                dispatch.check_live().and(Err(Error::Aborted))
-            }
-            Err(fault) => Err(instance.fail(&event, fault).into()),
+            Err(fault) => Err(dispatch.error(instance.fail(&event, fault))),
         }
     }
 
@@ -112,7 +110,8 @@ impl<'a> Dispatch<'a> {
         role: Role,
     ) -> Result<Option<Value>, Error> {
         let event = format!("hook {hook}");
-        let instance = self.ready(slot, &event, self.abort()).await?;
+        let instance = self.ready(slot, &event, self.abort()).await;
+        let instance = instance.map_err(|failure| self.error(failure))?;
         let request = Request::Hook { name: hook.to_owned(), payload: payload.to_string() };
         let answer = instance.call(Call { request, role }, self.abort()).await.and_then(|answer| {
             answer
@@ -120,6 +119,14 @@ impl<'a> Dispatch<'a> {
                 .transpose()
                 .map_err(Fault::from)
         });
-        answer.map_err(|fault| instance.fail(&event, fault).into())
+        answer.map_err(|fault| self.error(instance.fail(&event, fault)))
+    }
+
+    /// An abort is not the extension's failure, wherever it caught the call.
+    fn error(self, failure: Failure) -> Error {
+        match failure.kind {
+            FailureKind::Aborted => self.check_live().err().unwrap_or(Error::Aborted),
+            _ => failure.into(),
+        }
     }
 }

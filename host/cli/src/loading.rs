@@ -93,13 +93,16 @@ pub(crate) async fn extension(
     Ok(host.load_artifact(&content.artifact, options).await?)
 }
 
+/// The error is text, so that each session can have a copy.
+type Build = Result<Vec<Extension>, String>;
+
 /// Loads the extensions again for each reload. Sessions that reload together share one build.
 pub(crate) struct Rebuilder {
     host: Host,
     config: Config,
     /// Those that could not be loaded at first, and so are not missed if they still cannot.
     absent: Vec<String>,
-    latest: Mutex<Option<(Instant, Result<Vec<Extension>, String>)>>,
+    latest: Mutex<Option<(Instant, Build)>>,
 }
 
 impl Rebuilder {

@@ -185,7 +185,7 @@ impl<'a> Field<'a> {
     }
 
     fn unknown(self, known: &[&str]) -> Problem {
-        let key = self.key.get();
+        let key = &*single_line(self.key.get());
         self.problem(format!(
             "there is no key `{key}` here{}",
             suggestion(key, known.iter().copied())

@@ -34,7 +34,7 @@ pub(crate) enum Line {
     Tool {
         name: String,
         input: Value,
-        result: Option<ToolResult>,
+        result: Option<Box<ToolResult>>,
     },
     Name(String),
     Compact(Option<String>),

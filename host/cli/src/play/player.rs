@@ -70,7 +70,9 @@ impl Player {
         self.agent.initiative.renew();
         let outcome = match line {
             Line::Prompt(text) => script::prompt(&self.agent, &self.session, text).await,
-            Line::Tool { name, input, result } => self.call(name, input, result.clone()).await,
+            Line::Tool { name, input, result } => {
+                self.call(name, input, result.as_deref().cloned()).await
+            }
             Line::Command { name, arguments } => self.command(name, arguments).await?,
             Line::Name(name) => self.session.rename(name).await.map(drop),
             Line::Compact(instructions) => self.compact(instructions.clone()).await,

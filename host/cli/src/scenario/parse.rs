@@ -62,13 +62,13 @@ fn read(
             let Some(Line::Tool { result, .. }) = &mut step.input else {
                 bail!("put `@result` below a `> :tool` line");
             };
-            *result = Some(ToolResult::text(line["@result".len()..].trim()));
+            *result = Some(Box::new(ToolResult::text(line["@result".len()..].trim())));
             step.start = index + 1;
             Ok(Continued::Result)
         }
         (Some('|'), Continued::Result) => {
             if let Some(Line::Tool { result: Some(result), .. }) = &mut step.input {
-                *result = ToolResult::text(format!("{}\n{rest}", result.to_text()));
+                **result = ToolResult::text(format!("{}\n{rest}", result.to_text()));
             }
             step.start = index + 1;
             Ok(continued)

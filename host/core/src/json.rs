@@ -16,14 +16,39 @@ pub(crate) type Fields = BTreeMap<String, Box<RawValue>>;
 /// `[0,0,0,…]` from costing the host forty times the limit.
 const BYTES_PER_ITEM: usize = 32;
 
+/// About what an item takes once it is parsed.
+const PARSED_ITEM: usize = 128;
+
+/// What is stored comes back inside lists and payloads, which others must still be able to parse.
+const WRAPPING_DEPTH: usize = 8;
+
+/// serde_json reads the string under this key as JSON, which would hide its depth and its items.
+const RESERVED_KEY: &str = "$serde_json::private::RawValue";
+
 /// Parses a guest's JSON. `what` names it in the error.
 pub(crate) fn parse(text: &str, limits: &Limits, what: &str) -> Result<Value, Refusal> {
+    check(text, limits, what, 0)?;
+    serde_json::from_str(text)
+        .map_err(|error| Refusal::invalid(format!("{what} is not valid JSON: {error}")))
+}
+
+/// Refuses what is too deep to go into the session's history.
+pub(crate) fn check_storable(text: &str, limits: &Limits, what: &str) -> Result<(), Refusal> {
+    check(text, limits, what, WRAPPING_DEPTH)
+}
+
+/// The memory that `text` takes once parsed, beyond its length.
+pub(crate) fn overhead(text: &str) -> usize {
+    measure(text).items.saturating_mul(PARSED_ITEM)
+}
+
+fn check(text: &str, limits: &Limits, what: &str, wrapping: usize) -> Result<(), Refusal> {
     let size = limits.count(Limit::ValueSize);
     if text.len() > size {
         return Err(Refusal::limit(limits, Limit::ValueSize, format!("{what} is too large")));
     }
-    let (depth, items) = measure(text);
-    if depth >= limits.count(Limit::JsonDepth) {
+    let Shape { depth, items, has_reserved_key } = measure(text);
+    if depth + wrapping >= limits.count(Limit::JsonDepth) {
         return Err(Refusal::limit(
             limits,
             Limit::JsonDepth,
@@ -33,8 +58,10 @@ pub(crate) fn parse(text: &str, limits: &Limits, what: &str) -> Result<Value, Re
     if items > size / BYTES_PER_ITEM {
         return Err(Refusal::limit(limits, Limit::ValueSize, format!("{what} has too many items")));
     }
-    serde_json::from_str(text)
-        .map_err(|error| Refusal::invalid(format!("{what} is not valid JSON: {error}")))
+    if has_reserved_key {
+        return Err(Refusal::invalid(format!("{what} has the reserved key `{RESERVED_KEY}`")));
+    }
+    Ok(())
 }
 
 /// As [`parse`], for what must be an object. Empty text and null count as an empty one.
@@ -66,28 +93,44 @@ pub(crate) fn write(
     Ok(text)
 }
 
-/// The greatest nesting and the number of items, found without recursion or allocation.
-fn measure(text: &str) -> (usize, usize) {
-    let (mut depth, mut deepest, mut items) = (0_usize, 0, 0);
+#[derive(Default)]
+struct Shape {
+    depth: usize,
+    items: usize,
+    has_reserved_key: bool,
+}
+
+/// Looks at JSON without recursion.
+fn measure(text: &str) -> Shape {
+    let (mut shape, mut depth, mut last_string) = (Shape::default(), 0_usize, "");
     let mut bytes = text.bytes();
     while let Some(byte) = bytes.next() {
         match byte {
             b'"' => {
+                let start = text.len() - bytes.len() - 1;
                 while bytes.find(|byte| matches!(byte, b'"' | b'\\')) == Some(b'\\') {
                     bytes.next();
                 }
+                last_string = &text[start..text.len() - bytes.len()];
             }
+            b':' => shape.has_reserved_key |= is_reserved(std::mem::take(&mut last_string)),
             b'[' | b'{' => {
                 depth += 1;
-                items += 1;
-                deepest = deepest.max(depth);
+                shape.items += 1;
+                shape.depth = shape.depth.max(depth);
             }
             b']' | b'}' => depth = depth.saturating_sub(1),
-            b',' => items += 1,
+            b',' => shape.items += 1,
             _ => {}
         }
     }
-    (deepest, items)
+    shape
+}
+
+/// `key` is as it was written, with its quotes and escapes.
+fn is_reserved(key: &str) -> bool {
+    key.len() > RESERVED_KEY.len()
+        && serde_json::from_str::<String>(key).is_ok_and(|key| key == RESERVED_KEY)
 }
 
 #[cfg(test)]
@@ -96,7 +139,8 @@ mod tests {
 
     #[test]
     fn brackets_inside_strings_are_not_nesting() {
-        assert_eq!(measure(r#"{"a":"[[\"[,\\","b":[1,2]}"#), (2, 4));
+        let shape = measure(r#"{"a":"[[\"[,\\","b":[1,2]}"#);
+        assert_eq!((shape.depth, shape.items), (2, 4));
     }
 
     #[test]

@@ -59,8 +59,9 @@ fn report_progress(permit: &Permit, (call, text): (u32, String)) -> Result<(), R
     let partial = json::parse(&text, permit.limits(), "the partial result")?;
     permit.agent().progress(&progress.id, &partial);
     if let Some(updates) = progress.updates {
+        let room = permit.lease(Quota::QueueSize, text.len() + json::overhead(&text))?;
         // A full queue drops it, since the next update or the result will soon outdate it.
-        drop(updates.try_send((partial, permit.lease(Quota::QueueSize, text.len())?)));
+        drop(updates.try_send((partial, room)));
     }
     Ok(())
 }

@@ -81,12 +81,14 @@ async fn append_entry(
 ) -> Result<(), Refusal> {
     let mut entry = json!({"type": "custom", "customType": single_line(&custom_type)});
     if let Some(data) = &data {
+        json::check_storable(data, permit.limits(), "the entry's data")?;
         entry["data"] = json::parse(data, permit.limits(), "the entry's data")?;
     }
     append(&permit, entry, custom_type.len() + data.map_or(0, |data| data.len())).await
 }
 
 async fn append_usage(permit: Permit, (text,): (String,)) -> Result<(), Refusal> {
+    json::check_storable(&text, permit.limits(), "the usage")?;
     let mut fields = json::parse_object(&text, permit.limits(), "the usage")?;
     fields
         .retain(|name, _| ["kind", "provider", "model", "usage", "note"].contains(&name.as_str()));

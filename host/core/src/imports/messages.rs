@@ -27,6 +27,7 @@ pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
 }
 
 async fn send_message(permit: Permit, (call, text, options): Arguments) -> Result<(), Refusal> {
+    json::check_storable(&text, permit.limits(), "the message")?;
     let mut fields = json::parse_object(&text, permit.limits(), "the message")?;
     let options = json::parse_object(&options, permit.limits(), "the options")?;
     let custom_type =
@@ -51,6 +52,7 @@ async fn send_user_message(
     (call, text, options): Arguments,
 ) -> Result<(), Refusal> {
     let options = json::parse_object(&options, permit.limits(), "the options")?;
+    json::check_storable(&text, permit.limits(), "the message")?;
     let mut message = plain(json::parse(&text, permit.limits(), "the message")?, &options)?;
     message.expand = options.get("expandPromptTemplates").is_some_and(|expand| expand == true);
     if message.expand

@@ -4,7 +4,7 @@ use crate::agent;
 use crate::capability::Capability::{Model, SessionStatus};
 use crate::checkpoint::wit::models::{Catalogue, ModelRequest};
 use crate::checkpoint::wit::types::Origin;
-use crate::checkpoint::{Interface, Manner, Needs, Permit};
+use crate::checkpoint::{Interface, Manner, Needs, Permit, Quota};
 use crate::event::without_secrets;
 use crate::json;
 use crate::limits::Limit;
@@ -80,6 +80,8 @@ async fn call_model(
     _: Origin,
     (request,): (ModelRequest,),
 ) -> Result<String, Refusal> {
+    let overhead = json::overhead(&request.input) + json::overhead(&request.options);
+    let _parsed = permit.lease(Quota::QueueSize, overhead)?;
     let mut options = json::parse_object(&request.options, permit.limits(), "the options")?;
     options.retain(|name, _| SAMPLING_OPTIONS.contains(&name.as_str()));
     let request = agent::ModelRequest {

@@ -8,7 +8,7 @@ use uuid::Uuid;
 use crate::agent::Request;
 use crate::capability::Capability::{SessionStatus, ToolsControl};
 use crate::checkpoint::wit::types::Origin;
-use crate::checkpoint::{Interface, Needs, Permit};
+use crate::checkpoint::{Interface, Needs, Permit, Quota};
 use crate::instance::Role;
 use crate::json;
 use crate::limits::Limit;
@@ -93,6 +93,7 @@ async fn execute_tool(
         Some(Role::Tool(turn, progress)) => Ok((Arc::clone(turn), progress.id.clone())),
         _ => Err(Refusal::invalid("only a running tool can call another")),
     })?;
+    let _parsed = permit.lease(Quota::QueueSize, json::overhead(&arguments))?;
     let input = json::parse_object(&arguments, permit.limits(), "the arguments")?.into();
     let call = ToolCall { id: Uuid::new_v4().to_string(), name, input, parent_id: Some(parent_id) };
     if let Some(result) = permit

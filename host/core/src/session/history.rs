@@ -1,5 +1,6 @@
 //! Compacting the history, and moving within it. Neither ends the epoch.
 
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
 use serde::Serialize;
@@ -94,10 +95,12 @@ impl Dispatch<'_> {
             if self.is_subscribed("session_before_compact") {
                 let (preparation, branch) =
                     (agent.prepare_compaction().await?, agent.entries(Selection::Branch).await?);
-                let mut payload = json!({"preparation": preparation, "branchEntries": branch, "reason": reason, "willRetry": will_retry});
+                let mut payload =
+                    json!({"preparation": preparation, "reason": reason, "willRetry": will_retry});
                 if let Some(instructions) = instructions {
                     payload["customInstructions"] = instructions.into();
                 }
+                let payload = with(&payload, "branchEntries", &branch);
                 let mut outcome = self.send("session_before_compact", &payload).await?;
                 if outcome.is_cancelled() {
                     return Ok(None);
@@ -113,7 +116,7 @@ impl Dispatch<'_> {
         let compacted = compacted.await;
         match &compacted {
             Ok(Some(entry)) => {
-                ending["compactionEntry"] = json!(entry);
+                let ending = with(&ending, "compactionEntry", entry);
                 // The compaction stands, even if the epoch has ended before anyone could hear of it.
                 drop(self.send("session_compact", &ending).await);
             }
@@ -131,7 +134,9 @@ impl Dispatch<'_> {
     async fn navigate(self, target_id: &str, mut options: Value) -> Result<bool, Error> {
         let agent = &self.session.agent;
         let entries = agent.entries(Selection::All).await?;
-        let find = |id: &str| entries.iter().rfind(|entry| entry.id() == id);
+        let by_id: HashMap<&str, &Entry> =
+            entries.iter().map(|entry| (entry.id(), entry)).collect();
+        let find = |id: &str| by_id.get(id).copied();
         let target = find(target_id).ok_or_else(|| Error::not_found("entry", target_id))?;
         let old_leaf = agent.leaf_id().await?;
         if old_leaf.as_deref() == Some(target_id) {
@@ -139,7 +144,7 @@ impl Dispatch<'_> {
         }
         let ancestry = std::iter::successors(Some(target), |entry| find(entry.parent_id()?))
             .take(entries.len());
-        let ancestry: std::collections::HashSet<&str> = ancestry.map(Entry::id).collect();
+        let ancestry: HashSet<&str> = ancestry.map(Entry::id).collect();
         let branch = agent.entries(Selection::Branch).await?;
         let (shared, left) = branch
             .split_at(branch.iter().take_while(|entry| ancestry.contains(entry.id())).count());
@@ -150,15 +155,15 @@ impl Dispatch<'_> {
             "targetId": target_id,
             "oldLeafId": old_leaf,
             "commonAncestorId": shared.last().map(Entry::id),
-            "entriesToSummarize": left,
             "userWantsSummary": options["summarize"] == true,
         });
         const OVERRIDABLE: [&str; 3] = ["customInstructions", "replaceInstructions", "label"];
         for name in OVERRIDABLE.into_iter().filter(|name| !options[name].is_null()) {
             preparation[name] = options[name].clone();
         }
-        let mut outcome =
-            self.send("session_before_tree", &json!({"preparation": preparation})).await?;
+        let payload =
+            BTreeMap::from([("preparation", with(&preparation, "entriesToSummarize", left))]);
+        let mut outcome = self.send("session_before_tree", &payload).await?;
         if outcome.is_cancelled() {
             return Ok(false);
         }
@@ -174,10 +179,11 @@ impl Dispatch<'_> {
             && let Some(entry) =
                 agent.entry(&id).await?.filter(|entry| entry.kind() == "branch_summary")
         {
-            (payload["summaryEntry"], payload["fromExtension"]) =
-                (json!(entry), from_extension.into());
+            payload["fromExtension"] = from_extension.into();
+            drop(self.send("session_tree", &with(&payload, "summaryEntry", entry)).await);
+        } else {
+            drop(self.send("session_tree", &payload).await);
         }
-        drop(self.send("session_tree", &payload).await);
         Ok(true)
     }
 
@@ -186,4 +192,21 @@ impl Dispatch<'_> {
         self.check_live()?;
         self.abort().ok_or(Error::Aborted)?.unless(work).await.ok_or(Error::Aborted)
     }
+}
+
+/// The object `fields`, with one more. Entries stay text this way, where `json!` would parse them
+/// and panic on one that is nested deeply.
+fn with(
+    fields: &Value,
+    name: &'static str,
+    entries: impl Serialize + Sync,
+) -> impl Serialize + Sync {
+    #[derive(Serialize)]
+    struct Joined<First, Second> {
+        #[serde(flatten)]
+        first: First,
+        #[serde(flatten)]
+        second: Second,
+    }
+    Joined { first: fields, second: BTreeMap::from([(name, entries)]) }
 }

@@ -143,7 +143,8 @@ fn config(layout: Layout) -> Config {
         .memory_init_cow(true)
         .max_wasm_stack(GUEST_STACK)
         .async_stack_size(FIBER_STACK)
-        .wasm_backtrace_details(WasmBacktraceDetails::Enable)
+        // A guest's DWARF would be parsed in this process, by recursion with no limit.
+        .wasm_backtrace_details(WasmBacktraceDetails::Disable)
         .wasm_backtrace_max_frames(std::num::NonZeroUsize::new(BACKTRACE_FRAMES));
     if layout == Layout::Dense {
         config.memory_reservation(0).memory_guard_size(0).memory_init_cow(false);

@@ -17,6 +17,9 @@ use crate::limits::{Limit, Limits};
 /// The version of the WIT package that this host offers.
 pub const API_VERSION: &str = "1.0.0";
 
+/// Each is reserved from the pool for every instance. An SDK's component needs one.
+const MOST_STACKS: u32 = 32;
+
 const GUEST_EXPORT: &str = "carrel:extension/guest@";
 const MANIFEST_SECTION: &str = "carrel:manifest";
 const FILE_SECTION: &str = "carrel:file:";
@@ -189,6 +192,12 @@ fn outline(wasm: &Bytes) -> Result<Outline, Problem> {
             }
             _ => {}
         }
+    }
+    if outline.stacks > MOST_STACKS {
+        let rule = format!(
+            "it has too many parts: at most {MOST_STACKS} may be composed into one extension"
+        );
+        return Err(Problem(LoadErrorKind::Limit, rule));
     }
     Ok(outline)
 }

@@ -1,7 +1,10 @@
 //! Waiting for things to become true.
 
+use std::future::poll_fn;
+use std::pin::pin;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::SeqCst;
+use std::task::Poll;
 
 use tokio::sync::Notify;
 
@@ -28,14 +31,16 @@ impl Signal {
         until(&self.waiters, || self.has_fired()).await;
     }
 
-    /// Runs `work` unless this fires first.
+    /// Runs `work` unless this fires first, and does not poll it again once this has.
     pub(crate) async fn unless<T>(&self, work: impl Future<Output = T>) -> Option<T> {
-        if self.has_fired() {
-            return None;
-        }
+        let mut work = pin!(work);
+        let guarded = poll_fn(|context| match self.has_fired() {
+            true => Poll::Ready(None),
+            false => work.as_mut().poll(context).map(Some),
+        });
         tokio::select! {
             biased;
-            output = work => Some(output),
+            output = guarded => output,
             () = self.fired() => None,
         }
     }

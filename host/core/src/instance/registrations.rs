@@ -124,6 +124,13 @@ impl Registry {
         Ok(())
     }
 
+    /// For an instance that has ended, whose handlers are only counted and never called.
+    pub(crate) fn presume_handler(&mut self, topic: Topic) {
+        if !self.handlers(&topic).any(|handler| handler.sees_content) {
+            self.items.push(Item::Handler(topic, Handler { id: 0, sees_content: true }));
+        }
+    }
+
     /// Removes whatever `item` would replace.
     pub(crate) fn remove(&mut self, item: &Item) {
         if let Some(index) = self.items.iter().position(|old| item.replaces(old)) {

@@ -188,7 +188,9 @@ impl Shared {
         self.open_bus(epoch);
         let mut outcome = Ok(());
         for slot in &epoch.slots {
-            let Some(instance) = slot.instance() else { continue };
+            // One that trapped and was restarted meanwhile has had its `session_start`.
+            let instance = slot.instance().filter(|instance| !instance.greeted.load(SeqCst));
+            let Some(instance) = instance else { continue };
             let Err(fault) = self.greet(epoch, &instance, transition).await else { continue };
             let failure = fault.into_failure(instance.extension(), SESSION_START);
             if failure.kind == FailureKind::Aborted {
@@ -203,6 +205,7 @@ impl Shared {
             if epoch.number == 1 {
                 return Err(failure.into());
             }
+            self.presume_guard(&instance);
             self.report_failure(&instance.account, Report::Failure(failure.clone()));
             outcome = outcome.and(Err(failure.into()));
         }

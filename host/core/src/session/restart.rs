@@ -7,9 +7,10 @@ use tokio::time::Instant;
 use super::epoch::Slot;
 use super::lifecycle::Transition;
 use super::{Epoch, Shared};
+use crate::capability::Capability;
 use crate::engine::Urgency;
 use crate::event::SESSION_START;
-use crate::instance::{Fault, Instance};
+use crate::instance::{Fault, Instance, Topic};
 use crate::limits::Limit;
 use crate::report::{Failure, FailureKind, Report};
 use crate::signal::Signal;
@@ -45,6 +46,18 @@ impl Shared {
             if let Some(failure) = restart.failure.get() {
                 return Err(failure.clone());
             }
+        }
+    }
+
+    /// Subscribes a dead instance to all that it may guard. It may have been about to subscribe, so
+    /// each such event must restart it to find out.
+    pub(super) fn presume_guard(&self, dead: &Instance) {
+        let has = |capability: &Capability| dead.extension().permissions.has(*capability);
+        let events = &self.host.events;
+        let guarded = events.iter().filter(|kind| kind.guard().is_some_and(|guard| has(&guard)));
+        let visible = guarded.filter(|kind| kind.needs().iter().all(has));
+        for event in visible.filter_map(|kind| events.find(kind.name()).ok()) {
+            dead.registry.lock().presume_handler(Topic::Event(event.id));
         }
     }
 
@@ -102,12 +115,14 @@ async fn recover(epoch: Arc<Epoch>, dead: Arc<Instance>, finish: Finish) {
     let started = start_again(&epoch, slot, &dead).await;
     let mut state = slot.state.lock();
     state.recovery.under_way = None;
-    // An epoch that has closed meanwhile has emptied the slot, which must stay so.
+    // A slot that was emptied meanwhile, by the epoch's end or a failed start, must stay so.
+    let is_wanted = state.instance.is_some();
     if let (Ok(instance), Some(place)) = (&started, &mut state.instance) {
         *place = Arc::clone(instance);
     }
     drop(state);
     match started {
+        Ok(instance) if !is_wanted => instance.stop(),
         Ok(_) => dead.session.agent.registrations_changed(),
         Err(failure) => drop(finish.0.failure.set(failure)),
     }

@@ -120,7 +120,7 @@ limits! {
     Queue "queue" = 1000, Count;
     /// Bytes that an instance has queued or in flight in the host
     QueueSize "queue-size" = 64 * MIB, Bytes;
-    /// Entries, labels and messages that an extension adds to a session in one epoch
+    /// Entries, labels, messages and sessions that an extension adds, until the embedder replaces the session
     HistorySize "history-size" = 256 * MIB, Bytes;
     /// An extension's private folder
     StorageSize "storage-size" = 64 * MIB, Bytes;

@@ -244,11 +244,16 @@ impl Permit {
         call: u32,
     ) -> Result<Option<Resource<Context>>, Refusal> {
         let Some(slot) = epoch.slot(self.extension()) else { return Ok(None) };
-        let context = Context::new(
-            epoch,
-            Arc::new(self.permissions().intersect(slot.extension.permissions())),
-            true,
-        );
+        let handle = |index: usize| u32::try_from(index + 1).ok().map(Resource::new_own);
+        // A switch that changes nothing must not give another, with fresh quotas.
+        let is_same = |(owner, context): &(u32, Arc<Context>)| {
+            *owner == call && Arc::ptr_eq(&context.epoch, epoch)
+        };
+        if let Some(index) = self.instance().successors.lock().iter().position(is_same) {
+            return Ok(handle(index));
+        }
+        let permissions = Arc::new(self.permissions().intersect(slot.extension.permissions()));
+        let context = Context::new(epoch, permissions, true);
         let mut successors = self.instance().successors.lock();
         if successors.len() >= self.limits().count(Limit::Handles) {
             return Err(Refusal::limit(
@@ -261,6 +266,6 @@ impl Permit {
             context.close();
         }
         successors.push((call, context));
-        Ok(u32::try_from(successors.len()).ok().map(Resource::new_own))
+        Ok(handle(successors.len() - 1))
     }
 }

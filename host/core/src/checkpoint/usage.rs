@@ -15,7 +15,6 @@ pub(crate) struct Usage {
     queue: AtomicUsize,
     queue_size: AtomicUsize,
     dialogs: AtomicUsize,
-    history_size: AtomicUsize,
     pub(crate) has_dropped_output: AtomicBool,
     /// What the guest said before it trapped.
     pub(crate) panic: Mutex<Option<String>>,
@@ -31,14 +30,17 @@ pub(crate) enum Quota {
 }
 
 impl Quota {
-    fn counter(self, usage: &Usage) -> (&AtomicUsize, Limit, &'static str) {
+    fn counter(self, instance: &Instance) -> (&AtomicUsize, Limit, &'static str) {
+        let usage = &instance.usage;
         match self {
             Quota::Queue => (&usage.queue, Limit::Queue, "too much is queued"),
             Quota::QueueSize => (&usage.queue_size, Limit::QueueSize, "too much data is queued"),
             Quota::Dialogs => (&usage.dialogs, Limit::Dialogs, "too many dialogs are open"),
-            Quota::HistorySize => {
-                (&usage.history_size, Limit::HistorySize, "too much was added to the session")
-            }
+            Quota::HistorySize => (
+                &instance.account.history_size,
+                Limit::HistorySize,
+                "too much was added to the session",
+            ),
         }
     }
 }
@@ -56,7 +58,7 @@ impl Lease {
         quota: Quota,
         amount: usize,
     ) -> Result<Lease, Refusal> {
-        let (counter, limit, what) = quota.counter(&instance.usage);
+        let (counter, limit, what) = quota.counter(instance);
         let total = counter.fetch_add(amount, Relaxed) + amount;
         let lease = Lease { instance: Arc::clone(instance), quota, amount };
         if total > instance.limits().count(limit) {
@@ -73,6 +75,8 @@ impl Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        self.quota.counter(&self.instance.usage).0.fetch_sub(self.amount, Relaxed);
+        // The count of history may have begun again since.
+        let give_back = |total: usize| Some(total.saturating_sub(self.amount));
+        _ = self.quota.counter(&self.instance).0.fetch_update(Relaxed, Relaxed, give_back);
     }
 }

@@ -28,7 +28,6 @@ pub(crate) trait Author {
     fn limits(&self) -> &Limits;
     fn has(&self, capability: Capability) -> bool;
     fn require(&self, capability: Capability) -> Result<(), Refusal>;
-    fn require_readable(&self, path: &str) -> Result<(), Refusal>;
 }
 
 pub(crate) struct Round<'a> {
@@ -40,6 +39,8 @@ pub(crate) struct Round<'a> {
     /// Headers that handlers may neither see nor change.
     credentials: Fields,
     result: Fields,
+    /// The last extension to add to a list in the result, and the memory that it has added.
+    gathered: (String, usize),
     /// How many times the payload has changed.
     pub(crate) version: u32,
 }
@@ -51,8 +52,9 @@ impl<'a> Round<'a> {
     ) -> Result<Round<'a>, Error> {
         let text = kind.payload(payload)?;
         let (credentials, result) = (Fields::new(), Fields::new());
+        let (text, gathered) = (Some(text.into()), Default::default());
         let mut round =
-            Round { kind, text: Some(text.into()), fields: None, credentials, result, version: 0 };
+            Round { kind, text, fields: None, credentials, result, gathered, version: 0 };
         round.hide_secrets().map_err(|refusal| kind.invalid_payload(refusal))?;
         Ok(round)
     }
@@ -101,16 +103,17 @@ impl<'a> Round<'a> {
         Ok(())
     }
 
-    /// Takes one handler's result, whole or not at all. With `verdict_only`, a rewrite is ignored.
-    pub(crate) fn accept(
+    /// The changes in one handler's result, if its author may make them all. With `verdict_only`, a
+    /// rewrite is ignored.
+    pub(crate) fn judge(
         &mut self,
-        answer: &str,
+        text: &str,
         author: &dyn Author,
         verdict_only: bool,
-    ) -> Result<Flow, Refusal> {
+    ) -> Result<Fields, Refusal> {
         let mut answer =
-            match (self.kind.combine, json::parse(answer, author.limits(), "its result")?) {
-                (Combine::Notify, _) | (_, Value::Null) => return Ok(Flow::Continue),
+            match (self.kind.combine, json::parse(text, author.limits(), "its result")?) {
+                (Combine::Notify, _) | (_, Value::Null) => return Ok(Fields::new()),
                 (Combine::Replace, payload) => Fields::from_iter([("payload".to_owned(), payload)]),
                 (_, Value::Object(answer)) => answer,
                 _ => return Err(Refusal::invalid("its result must be a JSON object")),
@@ -119,6 +122,28 @@ impl<'a> Round<'a> {
             answer.remove("input");
         }
         let changes = self.check(answer, author)?;
+        if self.kind.combine == Combine::Collect
+            || (self.kind.name == "before_agent_start" && changes.contains_key("message"))
+        {
+            self.count_gathered(text, author)?;
+        }
+        Ok(changes)
+    }
+
+    /// An extension may have a thousand handlers, and what each adds to a list stays until the end.
+    fn count_gathered(&mut self, text: &str, author: &dyn Author) -> Result<(), Refusal> {
+        let earlier = if self.gathered.0 == author.name() { self.gathered.1 } else { 0 };
+        let size = earlier + text.len() + json::overhead(text);
+        if size > author.limits().count(Limit::ValueSize) {
+            let what = "its handlers' results are too large together";
+            return Err(Refusal::limit(author.limits(), Limit::ValueSize, what));
+        }
+        self.gathered = (author.name().to_owned(), size);
+        Ok(())
+    }
+
+    /// Takes what [`Round::judge`] gave.
+    pub(crate) fn accept(&mut self, changes: Fields) -> Result<Flow, Refusal> {
         let stops =
             ["cancel", "block"].iter().any(|name| changes.get(*name) == Some(&Value::Bool(true)));
         match self.kind.combine {
@@ -257,14 +282,6 @@ impl<'a> Round<'a> {
                     author.require(Capability::ToolsControl)?;
                 }
             }
-            ("resources_discover", _) => {
-                for path in items(value) {
-                    author.require_readable(
-                        path.as_str()
-                            .ok_or_else(|| Refusal::invalid("its paths must be strings"))?,
-                    )?;
-                }
-            }
             ("before_provider_headers", "headers") => check_headers(value)?,
             ("user_bash", "operations") => {
                 *value = json!({"extension": author.name(), "id": value["id"]})
@@ -282,7 +299,9 @@ impl<'a> Round<'a> {
 
     fn only_adds(&mut self, entries: &Value) -> Result<bool, Refusal> {
         let old = self.fields()?.get("entries").unwrap_or(&Value::Null);
-        Ok(items(old).all(|kept| items(entries).any(|entry| entry == kept)))
+        // In order, which also keeps this linear when both lists are a guest's.
+        let mut rest = items(entries);
+        Ok(items(old).all(|kept| rest.any(|entry| entry == kept)))
     }
 
     pub(crate) fn finish(mut self) -> Option<Value> {

@@ -20,6 +20,9 @@ use crate::session::{
     Binding, Compaction, CompactionReason, ForkPosition, Kind, Replaced, Replacement, WhenBusy,
 };
 
+/// What a new, fork or switch counts for in the history, since the agent keeps the session left.
+const SESSION_COST: usize = 16 * 1024;
+
 fn control<Arguments>() -> Needs<Arguments> {
     Needs::capability(SessionControl).rate(Limit::MessageRate)
 }
@@ -62,6 +65,9 @@ async fn replace(
     replacement: Replacement,
 ) -> Result<Outcome, Refusal> {
     let (session, is_reload) = (permit.session(), replacement == Replacement::Reload);
+    if !is_reload {
+        permit.lease(Quota::HistorySize, SESSION_COST)?.spend();
+    }
     let command =
         permit.command(origin.call).filter(|_| permit.instance().extension().overlaps_calls);
     let suspension = command.map(|command| session.suspend(command));
@@ -92,6 +98,11 @@ async fn compact(
     origin: Origin,
     (instructions,): (Option<String>,),
 ) -> Result<Option<String>, Refusal> {
+    // They decide what the summary says.
+    if instructions.as_ref().is_some_and(|instructions| !instructions.is_empty()) {
+        permit.permissions().require(ContextEdit)?;
+        permit.used(ContextEdit.into());
+    }
     let in_turn = permit
         .instance()
         .with_role(origin.call, |role| matches!(role, Some(Role::Handler | Role::Tool(..))));

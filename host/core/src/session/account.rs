@@ -1,8 +1,8 @@
 //! What one extension has done in one session, over all its epochs and restarts.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -57,8 +57,9 @@ pub(crate) struct Account {
     nanoseconds: AtomicU64,
     memory: AtomicU64,
     peak_memory: AtomicU64,
-    /// Kept here so that an extension cannot refill them by crashing or reloading.
+    /// These two are kept here so that an extension cannot renew them by crashing or reloading.
     buckets: Mutex<Vec<Bucket>>,
+    pub(crate) history_size: AtomicUsize,
 }
 
 struct Bucket {
@@ -120,6 +121,10 @@ impl Account {
 }
 
 impl Shared {
+    pub(super) fn renew_history_quotas(&self) {
+        self.accounts.lock().iter().for_each(|account| account.history_size.store(0, Relaxed));
+    }
+
     pub(crate) fn account(&self, extension: &str) -> Arc<Account> {
         let mut accounts = self.accounts.lock();
         accounts.iter().find(|account| account.extension == extension).cloned().unwrap_or_else(

@@ -4,14 +4,13 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
+use super::answers::Answerer;
 use super::epoch::Slot;
 use super::{Claim, Epoch, Shared};
 use crate::capability::Capability;
 use crate::error::Error;
-use crate::event::{Author, Combine, Event, Flow, Outcome, Round};
+use crate::event::{Combine, Event, Flow, Outcome, Round};
 use crate::instance::{Fault, Handler, Instance, Topic};
-use crate::limits::Limits;
-use crate::refusal::Refusal;
 use crate::report::{Failure, FailureKind};
 use crate::signal::Signal;
 
@@ -204,10 +203,10 @@ impl Delivery<'_> {
         let reply = instance.call(handler.call(name, self.round.payload()), self.abort).await;
         (self.interlude)(&mut self.round);
         let flow = match reply {
-            Ok(Some(answer)) if handler.sees_content => self
-                .round
-                .accept(&answer, &Answerer { instance, event: name }, verdict_only)
-                .map_err(Fault::from),
+            Ok(Some(answer)) if handler.sees_content => {
+                let author = Answerer { instance, event: name };
+                author.submit(&answer, &mut self.round, verdict_only).await.map_err(Fault::from)
+            }
             reply => reply.map(|_| Flow::Continue),
         };
         match flow {
@@ -241,46 +240,5 @@ impl Delivery<'_> {
         }
         self.failures.push(failure);
         if was_aborted || self.closed_by.is_some() { Flow::Stop } else { Flow::Continue }
-    }
-}
-
-struct Answerer<'a> {
-    instance: &'a Arc<Instance>,
-    event: &'a str,
-}
-
-impl Answerer<'_> {
-    fn judge(&self, verdict: Result<(), Refusal>) -> Result<(), Refusal> {
-        if let Err(Refusal::Denied(denial)) = &verdict {
-            self.instance.denied(self.event, denial);
-        }
-        verdict
-    }
-}
-
-impl Author for Answerer<'_> {
-    fn name(&self) -> &str {
-        self.instance.name()
-    }
-
-    fn limits(&self) -> &Limits {
-        self.instance.limits()
-    }
-
-    fn has(&self, capability: Capability) -> bool {
-        self.instance.extension().permissions.has(capability)
-    }
-
-    fn require(&self, capability: Capability) -> Result<(), Refusal> {
-        self.judge(
-            self.instance.extension().permissions.require(capability).map_err(Refusal::from),
-        )?;
-        self.instance.used(self.event, || capability.into());
-        Ok(())
-    }
-
-    fn require_readable(&self, path: &str) -> Result<(), Refusal> {
-        let system = self.instance.context.system(self.instance, self.event);
-        self.judge(system.check_readable(path))
     }
 }

@@ -27,6 +27,9 @@ use crate::system::Workplace;
 const DISPOSE: &str = "dispose";
 /// Renames and bus messages that are under way may use one part in this many of the shutdown time.
 const SETTLING_SHARE: u32 = 4;
+/// Instances kept for commands that asked for a replacement and have not returned. A real one does
+/// so within an epoch or two.
+const MOST_LINGERING: usize = 8;
 
 /// The payload of `session_start` or `session_shutdown`.
 #[derive(Default, Serialize)]
@@ -325,8 +328,12 @@ impl Shared {
 
     fn keep_lingering(&self, instances: &[Arc<Instance>]) {
         let mut lingering = self.lingering.lock();
-        lingering.retain(|instance| instance.strong_count() > 0);
+        lingering.retain(|instance| instance.upgrade().is_some_and(|instance| instance.is_alive()));
         lingering.extend(instances.iter().map(Arc::downgrade));
+        let excess = lingering.len().saturating_sub(MOST_LINGERING);
+        let oldest: Vec<_> = lingering.drain(..excess).filter_map(|old| old.upgrade()).collect();
+        drop(lingering);
+        oldest.iter().for_each(|instance| instance.stop());
     }
 
     fn stop_lingering(&self) -> Vec<Arc<Instance>> {

@@ -12,6 +12,7 @@
 //! The schedule's lock is never held while the agent or a guest runs.
 
 mod account;
+mod answers;
 mod bus;
 mod commands;
 mod dispatch;

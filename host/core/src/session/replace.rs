@@ -287,6 +287,9 @@ impl Shared {
             _ => Ok(drop(std::mem::replace(&mut schedule.epoch, Arc::clone(&new)))),
         })?;
         *draft = None;
+        if order.asked_in().is_none() {
+            self.renew_history_quotas();
+        }
         let handover = async {
             self.agent.replace(replacement).await;
             self.agent.before_start(&self.owner.upgrade()?).await;

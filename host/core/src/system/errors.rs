@@ -64,7 +64,7 @@ pub(super) fn failed(code: &'static str, subject: &str, reason: &str) -> Refusal
 }
 
 /// Runs `work` on a thread that may block.
-pub(super) async fn unblock<T: Send + 'static>(
+pub(crate) async fn unblock<T: Send + 'static>(
     work: impl FnOnce() -> Result<T, Refusal> + Send + 'static,
 ) -> Result<T, Refusal> {
     let outcome = tokio::task::spawn_blocking(work).await;

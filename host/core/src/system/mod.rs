@@ -21,6 +21,7 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 
+pub(crate) use self::errors::unblock;
 use self::lifetime::Lifetime;
 use self::meter::Meter;
 pub use self::programs::Confinement;

@@ -1,0 +1,95 @@
+//! Checking a handler's result against its extension's grants.
+
+use std::sync::Arc;
+
+use serde_json::{Map, Value};
+
+use crate::capability::{Capability, printable};
+use crate::event::{Author, Flow, Round};
+use crate::instance::Instance;
+use crate::limits::{Limit, Limits};
+use crate::refusal::Refusal;
+use crate::system::unblock;
+
+/// Its results are lists of paths, which the agent then reads with its own rights.
+const NAMES_FILES: &str = "resources_discover";
+
+pub(super) struct Answerer<'a> {
+    pub(super) instance: &'a Arc<Instance>,
+    pub(super) event: &'a str,
+}
+
+impl Answerer<'_> {
+    /// Adds a result to the round, whole or not at all.
+    pub(super) async fn submit(
+        &self,
+        answer: &str,
+        round: &mut Round<'_>,
+        verdict_only: bool,
+    ) -> Result<Flow, Refusal> {
+        let changes = round.judge(answer, self, verdict_only)?;
+        if self.event == NAMES_FILES {
+            let longest = self.limits().duration(Limit::HandlerTime);
+            let checked = Box::pin(tokio::time::timeout(longest, self.check_paths(&changes))).await;
+            let what = "its paths took too long to check";
+            checked.map_err(|_| Refusal::limit(self.limits(), Limit::HandlerTime, what))??;
+        }
+        round.accept(changes)
+    }
+
+    async fn check_paths(&self, lists: &Map<String, Value>) -> Result<(), Refusal> {
+        for path in lists.values().filter_map(Value::as_array).flatten() {
+            let path =
+                path.as_str().ok_or_else(|| Refusal::invalid("its paths must be strings"))?;
+            if !has_one_reading(path) {
+                return Err(Refusal::invalid(format_args!(
+                    "an agent could read `{}` as another path; write it in full, with no `..` and \
+                     no odd spaces",
+                    printable(path)
+                )));
+            }
+            let system = self.instance.context.system(self.instance, self.event);
+            let path = path.to_owned();
+            self.report(unblock(move || system.check_readable(&path)).await)?;
+        }
+        Ok(())
+    }
+
+    fn report(&self, verdict: Result<(), Refusal>) -> Result<(), Refusal> {
+        if let Err(Refusal::Denied(denial)) = &verdict {
+            self.instance.denied(self.event, denial);
+        }
+        verdict
+    }
+}
+
+/// Pi trims a path, replaces unusual spaces, drops an `@`, and expands `~` and `file:`. The kernel
+/// resolves `..` after a link otherwise than the grants do.
+fn has_one_reading(path: &str) -> bool {
+    let is_odd_space = |c: char| c != ' ' && (c.is_whitespace() || c == '\u{feff}');
+    !["~", "@", "file:"].iter().any(|prefix| path.starts_with(prefix))
+        && path.trim() == path
+        && !path.contains(is_odd_space)
+        && path.split('/').all(|name| name != "..")
+}
+
+impl Author for Answerer<'_> {
+    fn name(&self) -> &str {
+        self.instance.name()
+    }
+
+    fn limits(&self) -> &Limits {
+        self.instance.limits()
+    }
+
+    fn has(&self, capability: Capability) -> bool {
+        self.instance.extension().permissions.has(capability)
+    }
+
+    fn require(&self, capability: Capability) -> Result<(), Refusal> {
+        let permissions = &self.instance.extension().permissions;
+        self.report(permissions.require(capability).map_err(Refusal::from))?;
+        self.instance.used(self.event, || capability.into());
+        Ok(())
+    }
+}

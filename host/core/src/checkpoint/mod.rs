@@ -223,20 +223,6 @@ impl Permit {
         Lease::take(self.instance(), quota, amount)
     }
 
-    /// Runs blocking work on another thread. Once begun it cannot be cancelled, so the epoch's end
-    /// waits for it.
-    pub(crate) async fn off_thread<T: Send + 'static>(
-        &self,
-        work: impl FnOnce(&Permit) -> Result<T, Refusal> + Send + 'static,
-    ) -> Result<T, Refusal> {
-        let permit = self.clone();
-        let done = tokio::task::spawn_blocking(move || {
-            let _landing = permit.context().land()?;
-            work(&permit)
-        });
-        done.await.map_err(|error| Refusal::Failed { code: "host", message: error.to_string() })?
-    }
-
     /// Gives a command a context for `epoch`, with the grants that its extension has in both.
     pub(crate) fn successor(
         &self,

@@ -3,7 +3,7 @@
 use crate::checkpoint::wit::files::{DirectoryEntry, FileKind, Metadata, WriteMode};
 use crate::checkpoint::{Interface, Needs, Permit};
 use crate::refusal::Refusal;
-use crate::system::{System, files};
+use crate::system::{System, files, unblock};
 
 pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
     interface.blocking("read", Needs::system(), |permit, given: (String, u64, Option<u64>)| {
@@ -60,7 +60,8 @@ async fn on_disk<T: Send + 'static>(
     permit: Permit,
     work: impl FnOnce(&System) -> Result<T, Refusal> + Send + 'static,
 ) -> Result<T, Refusal> {
-    permit.off_thread(|permit| work(&permit.system())).await
+    let system = permit.system();
+    unblock(move || work(&system)).await
 }
 
 fn read_directory(system: &System, path: &str) -> Result<Vec<DirectoryEntry>, Refusal> {

@@ -9,6 +9,7 @@ use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use rustls::client::Resumption;
 use rustls::{ClientConfig, RootCertStore};
 use rustls_platform_verifier::BuilderVerifierExt;
+use tokio::sync::Semaphore;
 use url::{Host, Url};
 
 use super::{Place, origin, transport_failure};
@@ -102,8 +103,11 @@ impl System {
 
 /// A lookup cannot be cancelled, so it keeps the request's place until it ends.
 async fn look_up(name: String, port: u16, place: Place) -> Result<Vec<SocketAddr>, Refusal> {
+    // Slow name servers must not take all of the runtime's threads, which files need too.
+    static UNDER_WAY: Semaphore = Semaphore::const_new(64);
+    let turn = UNDER_WAY.acquire().await;
     unblock(move || {
-        let _place = place;
+        let _held = (place, turn);
         let found = (name.as_str(), port).to_socket_addrs();
         found.map(Iterator::collect).map_err(|error| failed("ENOTFOUND", &name, &error.to_string()))
     })

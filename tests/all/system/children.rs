@@ -74,10 +74,11 @@ async fn dropping_a_session_ends_them() {
 }
 
 #[test]
-fn shutting_the_runtime_down_ends_them() {
+fn dropping_a_session_whose_runtime_has_gone_ends_them() {
     let (family, runtime) = (Family::new(), tokio::runtime::Runtime::new().unwrap());
-    let _fixture = runtime.block_on(family.open(Family::probe()));
+    let fixture = runtime.block_on(family.open(Family::probe()));
     drop(runtime);
+    drop(fixture);
     tokio::runtime::Runtime::new().unwrap().block_on(family.gone());
 }
 

@@ -7,9 +7,9 @@
 use std::cell::Cell;
 use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, LazyLock, mpsc};
 use std::task::{Context, Poll, Wake, Waker};
 use std::time::Duration;
 
@@ -116,19 +116,45 @@ impl Task {
 }
 
 impl Driver {
-    /// If the runtime has shut down, this drops the driver, which ends the instance.
+    /// If the runtime has shut down, this ends the instance.
     fn spawn(self) {
         let (instance, runtime) =
             (Arc::clone(&self.instance), self.instance.session.runtime.clone());
-        let mut driver = Some(self);
+        let mut spawned = Spawned(Some(self));
         runtime.spawn(poll_fn(move |context| {
-            driver = driver.take().and_then(|driver| instance.task.poll(driver));
+            let driver = spawned.driver();
+            *driver = driver.take().and_then(|driver| instance.task.poll(driver));
             if driver.is_none() {
                 return Poll::Ready(());
             }
             context.waker().wake_by_ref();
             Poll::Pending
         }));
+    }
+}
+
+/// A driver that a Tokio task owns.
+struct Spawned(Option<Driver>);
+
+impl Spawned {
+    fn driver(&mut self) -> &mut Option<Driver> {
+        &mut self.0
+    }
+}
+
+impl Drop for Spawned {
+    /// A runtime that has shut down drops a task inside `spawn`, where whoever woke the instance may
+    /// hold a lock that ending it takes. So another thread does that.
+    fn drop(&mut self) {
+        static UNFINISHED: LazyLock<mpsc::Sender<Driver>> = LazyLock::new(|| {
+            let (sender, drivers) = mpsc::channel();
+            let thread = std::thread::Builder::new().name("carrel-cleanup".to_owned());
+            drop(thread.spawn(move || drivers.into_iter().for_each(drop)));
+            sender
+        });
+        if let Some(driver) = self.0.take() {
+            drop(UNFINISHED.send(driver));
+        }
     }
 }
 

@@ -4,6 +4,7 @@ mod checkpoint;
 mod command;
 mod examples;
 mod guarantees;
+mod hostile;
 mod languages;
 mod loading;
 mod misbehaving;

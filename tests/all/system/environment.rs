@@ -58,3 +58,21 @@ async fn the_platform_is_the_sessions() {
         json!({"os": os, "arch": arch, "home": machine.home(), "temp": "/scratch"})
     );
 }
+
+#[tokio::test]
+async fn the_time_zone_is_the_sessions_unless_another_is_named() {
+    const IMPORT: &str = "environment.get-time-zone";
+    const JULY_2020: i64 = 1_593_561_600;
+    let zone = |name: &str, hours: i32, abbreviation: &str| {
+        let seconds = hours * 3600;
+        json!({"ok": {"name": name, "offset_seconds": seconds, "abbreviation": abbreviation}})
+    };
+    let table = json!([
+        [[IMPORT, null, 0], zone("Europe/Paris", 1, "CET")],
+        [[IMPORT, null, JULY_2020], zone("Europe/Paris", 2, "CEST")],
+        [[IMPORT, "asia/tokyo", i64::MAX], zone("Asia/Tokyo", 9, "JST")],
+        [[IMPORT, "Mars/Olympus", 0], "invalid"],
+        [[IMPORT, "../zoneinfo/Asia/Tokyo", 0], "invalid"],
+    ]);
+    expect(&Machine::new().variables(&[("TZ", "Europe/Paris")]).allowing(&[]).await, table).await;
+}

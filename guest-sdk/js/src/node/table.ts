@@ -88,6 +88,10 @@ export const PARTS: Part[] = [
   { file: "globals/crypto", words: /\bcrypto\b/ },
   { file: "globals/streams", words: /\b((Readable|Writable|Transform|Text..coder)Stream|toWeb)\b/ },
   { file: "globals/fetch", words: /\b(fetch|Headers|Request|Response|FormData|Blob|new File)\b/ },
+  {
+    file: "globals/local-time",
+    words: /\bDate\b(?!\.now)|\.([gs]et(FullYear|Month|Date|Day|Hours|Minutes|Timezone)|to(Date|Time)String)/,
+  },
   { file: "globals/intl", words: /\bIntl\b/ },
   { file: "globals/locale-compare", words: /\blocaleCompare\b/ },
   { file: "globals/locale-strings", words: /\btoLocale(Date|Time)?String\b/ },

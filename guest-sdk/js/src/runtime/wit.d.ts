@@ -191,6 +191,8 @@ declare module "carrel:extension/log@1.0.0" {
 declare module "carrel:extension/environment@1.0.0" {
   import type { Context } from "carrel:extension/types@1.0.0";
   export type Platform = { os: string; arch: string; home: string; temp: string };
+  export type TimeZone = { name: string | null; offsetSeconds: number; abbreviation: string };
+  export function getTimeZone(ctx: Context, name: string | null, at: bigint): TimeZone;
   export function getPlatform(ctx: Context): Platform;
   export function getVariable(ctx: Context, name: string): string | null;
   export function getVariables(ctx: Context): [string, string][];

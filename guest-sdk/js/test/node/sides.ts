@@ -13,7 +13,12 @@ export const [ADDRESSES] = await once(server, "message");
 server.unref();
 
 export const FOLDER = folderWith();
-const VARIABLES = { SERVER: ADDRESSES.open, CLOSED: ADDRESSES.closed, GRANTED: "granted" };
+const VARIABLES = {
+  SERVER: ADDRESSES.open,
+  CLOSED: ADDRESSES.closed,
+  GRANTED: "granted",
+  TZ: "America/New_York",
+};
 
 /** The same path for both sides, so that results may hold it. */
 function resetFolder() {
@@ -36,7 +41,7 @@ export function inNode(script) {
   resetFolder();
   const options = {
     cwd: FOLDER,
-    env: { ...process.env, ...VARIABLES, TZ: "UTC", LC_ALL: "en_US.UTF-8" },
+    env: { ...process.env, ...VARIABLES, LC_ALL: "en_US.UTF-8" },
     encoding: "utf8",
   };
   return parseLines(spawnSync(process.execPath, [join(import.meta.dirname, "in-node.js"), script], options));

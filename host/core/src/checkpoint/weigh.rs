@@ -13,6 +13,7 @@ impl Weigh for () {}
 impl Weigh for bool {}
 impl Weigh for u32 {}
 impl Weigh for u64 {}
+impl Weigh for i64 {}
 impl Weigh for control::Position {}
 impl Weigh for files::WriteMode {}
 impl Weigh for history::Selection {}

@@ -29,7 +29,7 @@ types! {
     models: Catalogue, ModelRequest;
     ui: Severity;
     log: Level;
-    environment: Platform;
+    environment: Platform, TimeZone;
     files: DirectoryEntry, FileKind, Metadata, WriteMode;
     programs: ChildEvent, ExitStatus, Invocation, Output;
     http: Request, Response;

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use jiff::tz::TimeZone;
+
 use super::{System, Workplace};
 use crate::capability::{Capability, Grant};
 use crate::refusal::Refusal;
@@ -18,6 +20,15 @@ impl Workplace {
     pub(crate) fn home(&self) -> Option<PathBuf> {
         let home = self.variable("HOME").map(PathBuf::from).filter(|home| home.is_absolute());
         home.or_else(std::env::home_dir)
+    }
+
+    /// The zone that `TZ` names or spells out, or else the machine's, or else UTC.
+    pub(crate) fn time_zone(&self) -> TimeZone {
+        let chosen = self.variable("TZ").and_then(|text| {
+            let text = text.trim_start_matches(':');
+            TimeZone::get(text).or_else(|_| TimeZone::posix(text)).ok()
+        });
+        chosen.or_else(|| TimeZone::try_system().ok()).unwrap_or(TimeZone::UTC)
     }
 
     /// The session's folder for temporary files.

@@ -100,6 +100,7 @@ pub(crate) async fn call(ctx: &Context, origin: Origin, name: &str, given: &Argu
         "log.report-panic" => plain(log::report_panic(ctx, text(0))),
 
         "environment.get-platform" => plain(environment::get_platform(ctx)),
+        "environment.get-time-zone" => plain(environment::get_time_zone(ctx, optional(0), given.get::<Option<_>>(1).unwrap_or(0))),
         "environment.get-variable" => plain(environment::get_variable(ctx, text(0))),
         "environment.get-variables" => plain(environment::get_variables(ctx)),
 

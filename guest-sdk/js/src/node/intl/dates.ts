@@ -1,6 +1,5 @@
-// Dates and times, in UTC, which is the only time zone that an instance has.
-
-import { notAvailable } from "../support/missing.ts";
+import type { TimeZone } from "carrel:extension/environment@1.0.0";
+import { gmtOffset, zoneAt } from "../support/time-zone.ts";
 import { chooseLocale, type Locale, type Locales, refuseOptions } from "./locale.ts";
 
 type Options = Intl.DateTimeFormatOptions;
@@ -61,6 +60,22 @@ function named(name: string, width: string | undefined): string {
   return width === "long" ? name : name.slice(0, width === "narrow" ? 1 : 3);
 }
 
+/** The abbreviations that each locale's readers know. Other zones are shown by their offset. */
+const FAMILIAR_ZONES: Record<Locale, RegExp> = {
+  "en-US": /^(America|US|Pacific\/Honolulu).* (AK|[ACEHMP])[SD]T$/,
+  "en-CA": /^(America|Canada).* (AK|[ACEMNP])[SD]T$/,
+  "en-GB": /^Europe.* (GMT|BST|[CEW]ES?T)$/,
+  "sv-SE": /^Europe.* [CEW]ES?T$/,
+};
+
+function zoneName({ name, abbreviation, offsetSeconds }: TimeZone, style: string, locale: Locale): string {
+  if (abbreviation === "UTC" && style === "long") return "Coordinated Universal Time";
+  const isFamiliar = abbreviation === "UTC" || FAMILIAR_ZONES[locale].test(`${name} ${abbreviation}`);
+  if (isFamiliar && style === "short") return abbreviation;
+  const offset = gmtOffset(offsetSeconds, ":");
+  return style.startsWith("long") ? offset : offset.replace(/(?<=[+-])0|:00$/g, "");
+}
+
 export class DateTimeFormat {
   readonly #locale: Locale;
   readonly #options: Options;
@@ -69,9 +84,8 @@ export class DateTimeFormat {
 
   constructor(locales?: Locales, given: Options = {}) {
     refuseOptions(WHAT, given, ["era", "dayPeriod", "calendar"]);
-    if (given.timeZone !== undefined && !/^(Etc\/)?(UTC|GMT)$/i.test(given.timeZone)) {
-      throw notAvailable(`The time zone ${given.timeZone}`, "it has only UTC");
-    }
+    // An unknown zone fails here, rather than when a date is formatted.
+    if (given.timeZone !== undefined) zoneAt(0, given.timeZone);
     const options = {
       ...withDefaults(given, "date", "both"),
       ...DATE_STYLES[given.dateStyle ?? ""],
@@ -92,15 +106,17 @@ export class DateTimeFormat {
   };
 
   formatToParts(given: Date | number = Date.now()): { type: string; value: string }[] {
-    const date = new Date(given);
-    if (Number.isNaN(date.getTime())) throw new RangeError("Invalid time value");
+    const time = new Date(given).getTime();
+    if (Number.isNaN(time)) throw new RangeError("Invalid time value");
+    const zone = zoneAt(time, this.#options.timeZone);
+    const local = new Date(time + zone.offsetSeconds * 1000);
     return this.#pattern()
       .split(/(%\w)/)
       .filter(Boolean)
       .map((piece) => {
         const field = piece[1] as Field;
         return piece[0] === "%"
-          ? { type: FIELDS[field], value: this.#show(field, date) }
+          ? { type: FIELDS[field], value: this.#show(field, local, zone) }
           : { type: "literal", value: piece };
       });
   }
@@ -111,7 +127,7 @@ export class DateTimeFormat {
       calendar: "gregory",
       numberingSystem: "latn",
       ...this.#options,
-      timeZone: "UTC",
+      timeZone: zoneAt(0, this.#options.timeZone).name ?? undefined,
     };
   }
 
@@ -139,7 +155,8 @@ export class DateTimeFormat {
     return [this.#datePattern(), time].filter(Boolean).join(between);
   }
 
-  #show(field: Field, date: Date): string {
+  /** The UTC fields of `date` are the local ones. */
+  #show(field: Field, date: Date, zone: TimeZone): string {
     const options = this.#options;
     const number = (value: number, padded: unknown): string => String(value).padStart(padded ? 2 : 1, "0");
     const padsDate =
@@ -177,7 +194,7 @@ export class DateTimeFormat {
             : `${half}m`;
       }
       case "z":
-        return options.timeZoneName === "long" ? "Coordinated Universal Time" : "UTC";
+        return zoneName(zone, options.timeZoneName ?? "short", this.#locale);
     }
   }
 }

@@ -2,6 +2,7 @@
 
 import children from "./children.js";
 import crypto from "./crypto.js";
+import dates from "./dates.js";
 import eventLoop from "./event-loop.js";
 import fileAccess from "./file-access.js";
 import files from "./files.js";
@@ -26,6 +27,7 @@ export const SCRIPTS = {
   crypto,
   utilities,
   intl,
+  dates,
 };
 
 const PATIENCE_MS = 60_000;

@@ -54,7 +54,7 @@ export default {
       Script: () => new Script("1"),
       createSign: () => createSign("sha256"),
       "Atomics.wait": () => Atomics.wait(new Int32Array(1), 0, 0, 1),
-      "Europe/Paris": () => new Date().toLocaleString("en-US", { timeZone: "Europe/Paris" }),
+
       "de-DE": () => (1.5).toLocaleString("de-DE"),
     }),
   output() {

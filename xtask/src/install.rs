@@ -39,6 +39,10 @@ impl Check<'_> {
     fn all(&self) -> Result<()> {
         let (copy, unpacked) = (self.folder.join(COPY), self.folder.join("unpacked"));
         self.command("git clone --quiet").arg(&self.tools.root).arg(&copy).run()?;
+        // Cargo takes what is under its home never to change, and would reuse an earlier commit's.
+        let mut clean = self.command("cargo clean -p carrel-host -p carrel-cli --target-dir");
+        clean.arg(self.tools.target.join("install-check")).current_dir(&copy);
+        clean.args((!self.is_debug).then_some("--release")).run()?;
         let url = format!("file://{}", copy.display());
         self.install("from-git").args(["--git", &url, "carrel-cli"]).run()?;
         let package = self.unpack(&copy, &unpacked)?;

@@ -56,8 +56,7 @@ async function playStep(
   const command = step.rpc ?? { type: "prompt", message: step.prompt };
   const outcome =
     step.shell === undefined ? await pi.request(command, PATIENCE_MS) : workspace.shell(step.shell);
-  if (step.until && !(await pi.waitFor(printed(step.until), side.patienceMs)))
-    return `never printed ${step.until}`;
+  if (step.until && !(await pi.waitFor(printed(step.until), side.patienceMs))) return "it never came";
   if (step.leavesRunning) {
     await pi.waitFor(() => model.replies.length === 0, side.patienceMs);
     return outcome;

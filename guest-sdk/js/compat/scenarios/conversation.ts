@@ -105,10 +105,11 @@ export const CONVERSATION: Record<string, Scenario> = {
     allow: ["fs.write=.pi"],
     setup: "mkdir .pi",
     steps: [toolCall("bash", { command: "true" })],
-    after: "cat .pi/provider-payload.log",
+    after: "cat .pi/provider-payload.log || echo absent",
     shows: ["[200] {"],
   },
   "trigger-compact": {
+    allow: ["context.edit"],
     steps: [
       ...prompts("Hello.", "Again."),
       { prompt: "/trigger-compact Keep the names.", until: "Compaction completed" },

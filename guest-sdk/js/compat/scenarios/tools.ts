@@ -68,7 +68,7 @@ export const TOOLS: Record<string, Scenario> = {
       toolCall("bash", { command: "cat new.txt" }),
       { rpc: { type: "bash", command: "cat there.txt" } },
     ],
-    after: "cat ~/remote/new.txt",
+    after: "cat ~/remote/new.txt || echo absent",
     shows: ["SSH mode: nobody:~/remote", '"output":"far\\n"', '"second\\n"'],
   },
   "structured-output": {
@@ -121,7 +121,7 @@ export const TOOLS: Record<string, Scenario> = {
 
 /** For the npm package `@juicesharp/rpiv-todo`, which is not one of the examples. */
 export const TODO_PACKAGE: Scenario = {
-  allow: ["fs.read=~/.config/rpiv-todo"],
+  allow: ["fs.read=~/.config/rpiv-todo", "env=XDG_CONFIG_HOME"],
   steps: [
     toolCall("todo", { action: "create", subject: "Write the tests" }),
     toolCall("todo", { action: "update", id: 1, status: "in_progress" }),
@@ -130,5 +130,5 @@ export const TODO_PACKAGE: Scenario = {
     toolCall("todo", { action: "list" }),
     { prompt: "/todos" },
   ],
-  shows: ["Write the tests", "in_progress"],
+  shows: ["1 in progress", "#1 Write the tests"],
 };

@@ -1,5 +1,6 @@
 //! Development commands. Each installs what it needs under `target/tools`.
 
+mod bench;
 mod bridge;
 mod demo;
 mod fuzz;
@@ -25,7 +26,8 @@ Usage: cargo xtask COMMAND
   compat          compare Pi's examples in Pi and in Carrel: all, those named, or --quick;
                   with --update-docs, rewrite their table
   install-check   install the last commit from git and from its packages, and try each language;
-                  with --debug, without optimising";
+                  with --debug, without optimising
+  bench [PART]... measure Carrel and its peers; with --json, or --chart FILE";
 
 fn main() -> ExitCode {
     match run() {
@@ -46,6 +48,7 @@ fn run() -> Result<()> {
         "compat" => javascript::compat(&tools, rest)?,
         "demo" => demo::run(&tools, rest)?,
         "fuzz" => fuzz::run(&tools, rest)?,
+        "bench" => bench::run(&tools, rest)?,
         "steps" => steps::list(),
         "install-check" => install::run(&tools, rest)?,
         "help" | "--help" | "-h" => println!("{USAGE}"),

@@ -29,8 +29,14 @@ const STEPS: &[Step] = &[
 ];
 
 /// Folders that hold a Cargo workspace.
-const RUST_WORKSPACES: &[&str] =
-    &[".", "guest-sdk/rust", "examples/extensions", "tests/guests", "tests/fuzz"];
+const RUST_WORKSPACES: &[&str] = &[
+    ".",
+    "guest-sdk/rust",
+    "examples/extensions",
+    "tests/guests",
+    "tests/bench/guests",
+    "tests/fuzz",
+];
 
 fn rustfmt(tools: &Tools) -> Result<()> {
     tools.rust_component("rustfmt", "fmt")?;
@@ -64,7 +70,8 @@ fn rust_sdk(tools: &Tools) -> Result<()> {
         let clippy = format!("cargo clippy {shared} --all-targets -- -D warnings");
         tools.command(folder, &clippy).run()?;
     }
-    Ok(())
+    let clippy = "cargo clippy --locked --target-dir ../../../target/guests -- -D warnings";
+    tools.command("tests/bench/guests", clippy).run()
 }
 
 fn clippy(tools: &Tools) -> Result<()> {

@@ -2,6 +2,7 @@
 //!
 //! Every installer is cheap when its work is already done.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
@@ -38,8 +39,14 @@ impl Tools {
     /// `line` is split at spaces; add other arguments with [`Command::arg`].
     pub(crate) fn command(&self, folder: &str, line: &str) -> Command {
         let mut words = line.split_whitespace();
-        let mut command = Command::new(words.next().unwrap_or_default());
+        let mut command = self.program(words.next().unwrap_or_default());
         command.args(words).current_dir(self.root.join(folder));
+        command
+    }
+
+    /// As [`Tools::command`], for a program whose path may have spaces, run where xtask was.
+    pub(crate) fn program(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
 
         let ours = ["node/node_modules/node/bin", "python/bin"].map(|bin| self.installed(bin));
         let inherited = env::var_os("PATH").unwrap_or_default();
@@ -67,11 +74,15 @@ impl Tools {
 
     /// Installs Rust's standard library for guests.
     pub(crate) fn wasm_target(&self) -> Result<()> {
-        let ask = format!("rustc --print target-libdir --target {WASM_TARGET}");
+        self.rust_target(WASM_TARGET)
+    }
+
+    pub(crate) fn rust_target(&self, target: &str) -> Result<()> {
+        let ask = format!("rustc --print target-libdir --target {target}");
         if Path::new(&self.command(".", &ask).read()?).exists() {
             return Ok(());
         }
-        self.command(".", &format!("rustup target add {WASM_TARGET}")).run()
+        self.command(".", &format!("rustup target add {target}")).run()
     }
 
     /// Installs the rustup `component` that provides `cargo SUBCOMMAND`.

@@ -1,0 +1,19 @@
+//! Pi in its own process, Node's workers and children, and `carrel serve` from Node.
+
+use std::process::{Command, Stdio};
+
+use wasmtime::{Result, ensure};
+
+use crate::Inputs;
+use crate::report::Figure;
+
+pub(crate) fn measure(inputs: &Inputs) -> Result<Vec<Figure>> {
+    let mut node = Command::new("node");
+    node.arg(inputs.root.join("host/node/bench/peers.ts"))
+        .arg(inputs.root.join("tests/bench/guests/gate.ts"));
+    node.arg(inputs.built.join("rust.wasm"))
+        .env("CARREL_BIN", std::env::current_exe()?.with_file_name("carrel"));
+    let output = node.stderr(Stdio::inherit()).output()?;
+    ensure!(output.status.success(), "the Node benchmarks failed");
+    Ok(serde_json::from_slice(&output.stdout)?)
+}

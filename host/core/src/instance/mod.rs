@@ -131,6 +131,10 @@ impl Instance {
         self.started.store(true, Release);
     }
 
+    pub(crate) fn has_calls(&self) -> bool {
+        !self.calls.lock().records.is_empty()
+    }
+
     pub(crate) fn is_alive(&self) -> bool {
         self.calls.lock().ending.is_none()
     }

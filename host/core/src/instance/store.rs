@@ -2,11 +2,9 @@
 
 use std::future::poll_fn;
 use std::sync::Arc;
-use std::task::Poll;
+use std::task::{Context as TaskContext, Poll, Waker};
 
-use futures::StreamExt;
 use futures::future::BoxFuture;
-use futures::stream::FuturesUnordered;
 use wasmtime::Store;
 use wasmtime::component::types::ComponentItem;
 use wasmtime::component::{
@@ -144,20 +142,28 @@ async fn serve(
     meter: &Meter,
 ) -> wasmtime::Result<std::convert::Infallible> {
     let caller = Caller::new(accessor, exports, &instance.extension().template)?;
-    let mut running = FuturesUnordered::new();
-    poll_fn(|context| {
+    let mut running: Vec<Running<'_>> = Vec::new();
+    // A call ends only by a step of the guest, after each of which Wasmtime polls this again. Were
+    // it woken as well, every call would cost the driver a second poll.
+    let unwoken =
+        |call: &mut Running<'_>| call.as_mut().poll(&mut TaskContext::from_waker(Waker::noop()));
+    poll_fn(|_| {
         meter.served(false);
-        loop {
-            while let Some((id, request)) = instance.next_request() {
-                running.push(caller.start(id, request)?);
-            }
-            let Poll::Ready(Some(finished)) = running.poll_next_unpin(context) else {
-                return Poll::Pending;
+        let mut index = 0;
+        while let Some(call) = running.get_mut(index) {
+            let Poll::Ready(finished) = unwoken(call) else {
+                index += 1;
+                continue;
             };
+            drop(running.remove(index));
             let (id, reply) = finished?;
             meter.served(true);
             instance.finish(id, reply);
         }
+        while let Some((id, request)) = instance.next_request() {
+            running.push(caller.start(id, request)?);
+        }
+        Poll::Pending
     })
     .await
 }

@@ -19,7 +19,7 @@ use parking_lot::Mutex;
 use super::Instance;
 use crate::engine::TICK;
 
-/// Wasmtime wakes the driver while finishing a call, so it takes a second poll to find it idle.
+/// A driver that wakes itself usually has one step left, which is not worth a task.
 const POLLS_BY_A_CALLER: usize = 2;
 
 thread_local! {

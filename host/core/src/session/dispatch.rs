@@ -183,7 +183,10 @@ impl<'a> Dispatch<'a> {
         event: &str,
         abort: Option<&Signal>,
     ) -> Result<Arc<Instance>, Failure> {
-        let ready = self.session.ready(self.epoch, slot, event);
+        if let Some(instance) = slot.instance().filter(|instance| instance.is_alive()) {
+            return Ok(instance);
+        }
+        let ready = Box::pin(self.session.ready(self.epoch, slot, event));
         let Some(abort) = abort else { return ready.await };
         let aborted =
             || Err(Fault::aborted("it was aborted").into_failure(&slot.extension.0, event));

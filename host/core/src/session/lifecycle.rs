@@ -86,6 +86,7 @@ impl Session {
                 has_turn: AtomicBool::new(false),
                 changed: Notify::new(),
                 disposed: Signal::default(),
+                is_over: AtomicBool::new(false),
                 lifecycle: tokio::sync::Mutex::new(()),
                 accounts: Mutex::default(),
                 lingering: Mutex::default(),
@@ -122,6 +123,7 @@ impl Session {
         for instance in shared.stop_lingering() {
             instance.gone().await;
         }
+        shared.is_over.store(true, SeqCst);
     }
 }
 
@@ -278,23 +280,16 @@ impl Shared {
         transition: &Transition<'_>,
     ) {
         let instances = epoch.instances();
-        let budget = self.host.limits.duration(Limit::ShutdownTime);
-        let budget = instances
-            .iter()
-            .map(|instance| instance.limits().duration(Limit::ShutdownTime))
-            .max()
-            .unwrap_or(budget);
-        let quiet = || until(&self.changed, || epoch.is_quiet());
-        let farewell = async {
-            drop(timeout(budget / SETTLING_SHARE, quiet()).await);
-            join_all(instances.iter().map(|instance| self.take_leave(instance, transition))).await;
-            drop(timeout(budget / SETTLING_SHARE, quiet()).await);
-            instances.iter().for_each(|instance| instance.close_door());
-            for instance in &instances {
-                instance.drained().await;
-            }
+        let shutdown = self.host.events.find(SESSION_SHUTDOWN).map(|event| Topic::Event(event.id));
+        let is_owed_time = |instance: &Arc<Instance>| {
+            instance.has_calls()
+                || shutdown
+                    .iter()
+                    .any(|topic| instance.registry.lock().handlers(topic).next().is_some())
         };
-        drop(timeout(budget, farewell).await);
+        if !epoch.is_quiet() || instances.iter().any(is_owed_time) {
+            Box::pin(self.say_farewell(epoch, &instances, transition)).await;
+        }
 
         // Stopped before their contexts close, so that no handler runs on to see that.
         let (lingering, stopped): (Vec<_>, Vec<_>) =
@@ -309,8 +304,31 @@ impl Shared {
         for instance in stopped {
             instance.gone().await;
         }
-        quiet().await;
+        until(&self.changed, || epoch.is_quiet()).await;
         self.epoch_number.store(epoch.number + 1, SeqCst);
+    }
+
+    /// Lets what is under way finish, and sends `session_shutdown`, all within one budget.
+    async fn say_farewell(
+        &self,
+        epoch: &Epoch,
+        instances: &[Arc<Instance>],
+        transition: &Transition<'_>,
+    ) {
+        let budgets =
+            instances.iter().map(|instance| instance.limits().duration(Limit::ShutdownTime));
+        let budget = budgets.max().unwrap_or_default();
+        let settle = || timeout(budget / SETTLING_SHARE, until(&self.changed, || epoch.is_quiet()));
+        let farewell = async {
+            drop(settle().await);
+            join_all(instances.iter().map(|instance| self.take_leave(instance, transition))).await;
+            drop(settle().await);
+            instances.iter().for_each(|instance| instance.close_door());
+            for instance in instances {
+                instance.drained().await;
+            }
+        };
+        drop(timeout(budget, farewell).await);
     }
 
     async fn take_leave(&self, instance: &Arc<Instance>, transition: &Transition<'_>) {
@@ -347,6 +365,9 @@ impl Shared {
 
     /// Ends everything at once, with no `session_shutdown`.
     pub(super) fn abandon(self: &Arc<Self>) {
+        if self.is_over.load(SeqCst) {
+            return;
+        }
         let epoch = self.reschedule(|schedule| {
             schedule.dispose();
             Arc::clone(&schedule.epoch)

@@ -98,6 +98,8 @@ pub(crate) struct Shared {
     /// Told whenever the schedule changes, or an epoch's background work does.
     changed: Notify,
     disposed: Signal,
+    /// Disposal has finished, and there is nothing left to free.
+    is_over: AtomicBool,
     /// Held while an epoch is being ended or made.
     lifecycle: tokio::sync::Mutex<()>,
     accounts: Mutex<Vec<Arc<Account>>>,

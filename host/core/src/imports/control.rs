@@ -103,9 +103,9 @@ async fn compact(
         permit.permissions().require(ContextEdit)?;
         permit.used(ContextEdit.into());
     }
-    let in_turn = permit
-        .instance()
-        .with_role(origin.call, |role| matches!(role, Some(Role::Handler | Role::Tool(..))));
+    let in_turn = permit.instance().with_role(origin.call, |role| {
+        matches!(role, Some(Role::Handler | Role::Tool(..) | Role::Job(_)))
+    });
     let awaited = !in_turn && permit.instance().extension().overlaps_calls;
     let request = Request::Compact { instructions: instructions.clone(), awaited };
     if let Some(entry) = permit.agent().take_over(permit.extension(), &request).await? {
@@ -161,6 +161,10 @@ async fn navigate(
         return Ok(answer["cancelled"] != true);
     }
     let session = Arc::clone(permit.session());
+    // Its hold on the epoch could keep a replacement waiting, and this behind that.
+    if permit.instance().with_role(origin.call, |role| matches!(role, Some(Role::Job(_)))) {
+        return Err(Refusal::invalid("a hook cannot move in the history; use a command"));
+    }
     if !session.is_idle() {
         return Err(Error::Busy("a turn is running; wait for idle first").into());
     }

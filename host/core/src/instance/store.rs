@@ -170,12 +170,14 @@ async fn serve(
 
 type Export<Parameters, Answer> = TypedFunc<Parameters, (Result<Answer, GuestFailure>,)>;
 
+type HandleEvent = Export<(u32, u32, Arc<str>, Arc<str>), Option<String>>;
+
 struct Caller<'a> {
     accessor: &'a Accessor<Guest>,
     exports: wasmtime::component::Instance,
     template: &'a Template,
     /// Looking an export up checks its type, which costs a tenth of a quick handler's call.
-    handle_event: Export<(u32, u32, Arc<str>, Arc<str>), Option<String>>,
+    handle_event: HandleEvent,
 }
 
 impl<'a> Caller<'a> {

@@ -168,7 +168,9 @@ impl Dispatch<'_> {
             return Ok(false);
         }
         for (name, value) in OVERRIDABLE.map(|name| (name, outcome.take(name))) {
-            value.map(|value| options[name] = value);
+            if let Some(value) = value {
+                options[name] = value;
+            }
         }
         let summary = outcome.take("summary").filter(|_| options["summarize"] == true);
         let from_extension = summary.is_some();

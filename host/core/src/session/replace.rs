@@ -284,7 +284,7 @@ impl Shared {
         self.wind_down(&old, replacement.name(), &leaving).await;
         self.reschedule(|schedule| match schedule.phase {
             Phase::Disposed => Err(Error::Disposed),
-            _ => Ok(drop(std::mem::replace(&mut schedule.epoch, Arc::clone(&new)))),
+            _ => Ok(std::mem::replace(&mut schedule.epoch, Arc::clone(&new))),
         })?;
         *draft = None;
         if order.asked_in().is_none() {

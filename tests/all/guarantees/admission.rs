@@ -1,6 +1,6 @@
 //! A full process refuses sessions, and one that is emptied holds nothing.
 
-use carrel_host::Error;
+use carrel_host::{Error, Grants};
 use serde_json::json;
 
 use crate::support::*;
@@ -27,6 +27,29 @@ async fn more_sessions_than_fit_are_refused_and_closing_some_makes_room() {
     let late = setup.open().await;
     assert_eq!(late.ok(json!(["count"])).await, 1);
     assert!(matches!(setup.refusal().await, Error::Full(_)));
+}
+
+#[tokio::test]
+async fn a_typescript_instance_takes_one_slot() {
+    let setup = Setup::with_room_for(3).extension(typescript_scenario(), Grants::all());
+    let _sessions = [setup.open().await, setup.open().await, setup.open().await];
+    assert_contains(setup.refusal().await, "the host is full, with 3 live instances");
+}
+
+/// No pool holds this many, so where the kernel allows it this is the dense layout.
+#[tokio::test]
+async fn instances_are_kept_apart_and_limited_when_very_many_are_asked_for() {
+    let setup = Setup::with_room_for(50_000).probe(Probe::new());
+    let (first, second) = (setup.open().await, setup.open().await);
+    assert_eq!(first.ok(json!(["count"])).await, 1);
+    for (step, cause) in [("recurse", "its stack overflowed"), ("leak-memory", "`memory` limit")] {
+        assert_eq!(second.ok(json!(["count"])).await, 1);
+        assert_contains(second.try_run(json!([[step]])).await.to_text(), cause);
+    }
+    assert_eq!(first.ok(json!(["count"])).await, 2);
+
+    soon(first.dispose()).await;
+    assert_eq!(setup.open().await.ok(json!(["count"])).await, 1);
 }
 
 #[tokio::test]

@@ -39,11 +39,19 @@ async fn a_trap_does_not_make_the_host_follow_the_guests_debugging_data() {
 
 #[tokio::test]
 async fn one_component_cannot_reserve_the_stacks_of_many() {
-    let part =
-        "(component (type $kept (resource (rep i32))) (core func (canon resource.new $kept)))";
-    let parts =
-        format!("{part} (component $empty) {}", "(instance (instantiate $empty))".repeat(500));
-    let setup = Setup::new();
-    let path = setup.write("wide.wasm", minimal(&[(";; COMPONENT", &parts)]));
-    assert_contains(setup.host.load(path, Grants::new()).await.unwrap_err(), "too many parts");
+    let parts = "(component $waits (type $kept (resource (rep i32))) (core func (canon resource.new $kept))) (component $empty)";
+    let setup = Setup::with_room_for(2);
+    let wide = |part: &str| {
+        let instances = format!("(instance (instantiate {part}))").repeat(500);
+        setup.write("wide.wasm", minimal(&[(";; COMPONENT", &format!("{parts} {instances}"))]))
+    };
+    assert_contains(
+        setup.host.load(wide("$waits"), Grants::new()).await.unwrap_err(),
+        "too many parts",
+    );
+
+    // Parts that cannot wait take no stack.
+    let setup = setup.emptied().extension(wide("$empty"), Grants::new());
+    let _sessions = [setup.open().await, setup.open().await];
+    assert!(matches!(setup.refusal().await, Error::Full(_)));
 }

@@ -7,8 +7,9 @@ use std::path::Path;
 
 use bytes::Bytes;
 use semver::Version;
-use wasmparser::{CanonicalFunction, CanonicalOption, ComponentInstance, Parser, Payload};
+use wasmparser::{CanonicalFunction, CanonicalOption, Parser, Payload};
 
+use super::stacks::StackCount;
 use super::{Digest, Manifest};
 use crate::error::LoadErrorKind::{ApiVersion, NotAComponent, Unreadable, WrongWorld};
 use crate::error::{LoadError, LoadErrorKind, Problem};
@@ -153,46 +154,33 @@ fn outline(wasm: &Bytes) -> Result<Outline, Problem> {
         )
     };
     let mut outline = Outline::default();
-    // For each module or component being read: whether it can block, and its parts' stacks.
-    let mut open: Vec<(bool, u32)> = Vec::new();
+    let (mut stacks, mut depth) = (StackCount::default(), 0_usize);
     for payload in Parser::new(0).parse_all(wasm) {
-        match (payload.map_err(damaged)?, open.len(), open.last_mut()) {
-            (Payload::Version { .. }, ..) => open.push((false, 0)),
-            (Payload::End(_), _, Some(&mut (blocks, parts))) => {
-                outline.stacks = outline.stacks.max(parts.saturating_add(blocks.into()));
-                open.pop();
-            }
-            (Payload::ComponentExportSection(exports), 1, _) => {
+        let payload = payload.map_err(damaged)?;
+        stacks.read(&payload).map_err(damaged)?;
+        match payload {
+            Payload::Version { .. } => depth += 1,
+            Payload::End(_) => depth = depth.saturating_sub(1),
+            Payload::ComponentExportSection(exports) if depth == 1 => {
                 for export in exports {
                     outline.exports.push(export.map_err(damaged)?.name.name.to_owned());
                 }
             }
-            (Payload::ComponentInstanceSection(instances), _, Some((_, parts))) => {
-                for instance in instances {
-                    if let ComponentInstance::Instantiate { .. } = instance.map_err(damaged)? {
-                        // Whichever component this is, it is no larger than the largest so far.
-                        *parts = parts.saturating_add(outline.stacks);
-                    }
-                }
-            }
-            (Payload::ComponentCanonicalSection(functions), _, Some((blocks, _))) => {
+            Payload::ComponentCanonicalSection(functions) => {
                 for function in functions {
-                    match function.map_err(damaged)? {
-                        CanonicalFunction::Lift { options, .. } => {
-                            outline.overlaps_calls |= options.contains(&CanonicalOption::Async)
-                        }
-                        // Core code that can call nothing outside itself has no way to wait.
-                        _ => *blocks = true,
+                    if let CanonicalFunction::Lift { options, .. } = function.map_err(damaged)? {
+                        outline.overlaps_calls |= options.contains(&CanonicalOption::Async);
                     }
                 }
             }
-            (Payload::DataSection(data), ..) => outline.data += data.range().len(),
-            (Payload::CustomSection(section), ..) if section.name().starts_with("carrel:") => {
+            Payload::DataSection(data) => outline.data += data.range().len(),
+            Payload::CustomSection(section) if section.name().starts_with("carrel:") => {
                 add_section(&mut outline.sections, section.name(), wasm.slice_ref(section.data()))?;
             }
             _ => {}
         }
     }
+    outline.stacks = stacks.largest;
     if outline.stacks > MOST_STACKS {
         let rule = format!(
             "it has too many parts: at most {MOST_STACKS} may be composed into one extension"

@@ -3,6 +3,7 @@
 mod artifact;
 mod digest;
 mod manifest;
+mod stacks;
 
 use std::path::Path;
 use std::sync::Arc;

@@ -19,13 +19,15 @@ pub(crate) fn run(tools: &Tools, arguments: &[String]) -> Result<()> {
     let guests = tools.target.join("guests");
     let build = format!("cargo build --locked --release --target {WASM_TARGET} --target-dir");
     tools.command("examples/extensions", &build).arg(&guests).run()?;
-    tools.carrel()?;
+    let carrel = tools.carrel()?;
 
     let built = guests.join(WASM_TARGET).join("release");
     let built = built.strip_prefix(&tools.root).unwrap_or(&built);
-    let line = "carrel run --no-config --replay examples/sessions/checkout.jsonl --sessions 1000";
+    let line = "run --no-config --replay examples/sessions/checkout.jsonl --sessions 1000";
     tools
-        .command(".", line)
+        .program(carrel)
+        .current_dir(&tools.root)
+        .args(line.split(' '))
         .args(EXTENSIONS.map(|name| built.join(name).with_extension("wasm")))
         .args(GRANTS.map(|grant| format!("--allow={grant}")))
         .args(arguments)

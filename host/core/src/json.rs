@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 
 use crate::limits::{Limit, Limits};
 use crate::refusal::Refusal;
+use crate::surrogates;
 
 /// An object whose values stay as text, so that changing one field does not parse the rest.
 pub(crate) type Fields = BTreeMap<String, Box<RawValue>>;
@@ -28,7 +29,7 @@ const RESERVED_KEY: &str = "$serde_json::private::RawValue";
 /// Parses a guest's JSON. `what` names it in the error.
 pub(crate) fn parse(text: &str, limits: &Limits, what: &str) -> Result<Value, Refusal> {
     check(text, limits, what, 0)?;
-    serde_json::from_str(text)
+    serde_json::from_str(&surrogates::encode(text))
         .map_err(|error| Refusal::invalid(format!("{what} is not valid JSON: {error}")))
 }
 

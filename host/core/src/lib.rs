@@ -40,6 +40,7 @@ mod refusal;
 mod report;
 mod session;
 mod signal;
+pub mod surrogates;
 mod system;
 mod text;
 

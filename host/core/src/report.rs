@@ -46,6 +46,11 @@ pub enum FailureKind {
     Aborted,
     /// It has used up its restarts.
     ShutOff,
+    /// It needed something that Carrel or the agent cannot do.
+    Unsupported,
+    /// It guards the event but was restarted, and the user has not agreed to go on with its state
+    /// reset.
+    Restarted,
 }
 
 /// News of an extension, for [`Agent::report`](crate::Agent::report).
@@ -72,6 +77,17 @@ pub enum Report {
         operation: String,
         /// What it lacks.
         denial: Denial,
+    },
+    /// It met a limit, or asked for something that is not supported. Each message is sent once for
+    /// an instance, whether or not the extension catches the error.
+    #[non_exhaustive]
+    Refused {
+        /// Its name.
+        extension: String,
+        /// The import that it called.
+        operation: String,
+        /// What was refused, and why.
+        message: String,
     },
     /// It used a grant. Sent only with [`SessionOptions::audit`](crate::SessionOptions::audit).
     #[non_exhaustive]
@@ -102,6 +118,7 @@ impl Report {
             Report::Failure(failure) | Report::LeftOut(failure) => &failure.extension,
             Report::Restarted { extension }
             | Report::Denied { extension, .. }
+            | Report::Refused { extension, .. }
             | Report::Used { extension, .. }
             | Report::Log { extension, .. } => extension,
         }
@@ -128,6 +145,9 @@ impl fmt::Display for Report {
             }
             Report::Denied { extension, operation, denial } => {
                 write!(formatter, "extension `{extension}` was denied {operation}: {denial}")
+            }
+            Report::Refused { extension, operation, message } => {
+                write!(formatter, "extension `{extension}` was refused {operation}: {message}")
             }
             Report::Used { extension, operation, grant } => {
                 write!(formatter, "extension `{extension}` used `{grant}` for {operation}")

@@ -33,7 +33,7 @@ pub(super) fn rows(url: &str) -> Vec<Row> {
         ["tools.get-active-tools"], ["tools.get-all-tools"], ["tools.get-commands"],
         ["models.get-model"], ["models.list-models", "All"], ["models.get-thinking-level"],
         ["environment.get-platform"], ["environment.get-time-zone"],
-    ]), json!([["calls.report-progress", {"content": []}]]));
+    ]), json!([["calls.report-progress", {"content": []}], ["log.report-unsupported", "x"]]));
     add("timers", json!([["timers.sleep", 1]]), json!([]));
     add("log", json!([["log.report-panic", "x"]]), json!([["log.write", "Info", "x"], ["log.report-error", "x"]]));
     add("session.read", json!([

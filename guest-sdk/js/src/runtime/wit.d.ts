@@ -185,6 +185,7 @@ declare module "carrel:extension/log@1.0.0" {
   export type Level = "debug" | "info" | "warning" | "error";
   export function write(ctx: Context, level: Level, text: string): void;
   export function reportError(ctx: Context, message: string, trace: string | null): void;
+  export function reportUnsupported(ctx: Context, message: string): void;
   export function reportPanic(ctx: Context, message: string): void;
 }
 

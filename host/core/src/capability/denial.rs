@@ -17,6 +17,10 @@ pub struct Denial {
     pub grant: Option<Grant>,
     /// A sentence for a person, free of control characters.
     pub message: String,
+    /// Whether a grant would have changed nothing that the user wants changed: they wrote the denial
+    /// themselves, or there was nothing to read. A guard that meets such a denial can still decide.
+    #[serde(skip)]
+    pub(crate) is_harmless: bool,
 }
 
 /// What stood in the way.
@@ -39,14 +43,15 @@ impl Denial {
             ),
             Cause::NotGranted => format!("this needs `{grant}`, which has not been granted"),
         };
-        Denial { capability: grant.capability(), grant: Some(grant), message }
+        let is_harmless = matches!(cause, Cause::Denied(_));
+        Denial { capability: grant.capability(), grant: Some(grant), message, is_harmless }
     }
 
     /// For what a wide grant does not reach. `reason` completes "this needs ... by name, because".
     pub(crate) fn unnamed(grant: Grant, reason: &str) -> Denial {
         let message =
             format!("this needs `{grant}` to be granted by name, because {}", printable(reason));
-        Denial { capability: grant.capability(), grant: Some(grant), message }
+        Denial { capability: grant.capability(), grant: Some(grant), message, is_harmless: false }
     }
 
     /// For what `rule` forbids although it names something else.
@@ -54,13 +59,13 @@ impl Denial {
         let message = format!(
             "this would move or remove what `{rule}` explicitly denies; to allow it, remove that denial"
         );
-        Denial { capability: grant.capability(), grant: Some(grant), message }
+        Denial { capability: grant.capability(), grant: Some(grant), message, is_harmless: true }
     }
 
     /// For what no grant reaches.
     pub(crate) fn absolute(capability: Capability, subject: &str, reason: &str) -> Denial {
         let message = format!("no grant allows this: `{}` {reason}", printable(subject));
-        Denial { capability, grant: None, message }
+        Denial { capability, grant: None, message, is_harmless: false }
     }
 }
 

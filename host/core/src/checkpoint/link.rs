@@ -93,7 +93,7 @@ impl Interface<'_> {
                 permit.check(&needs, &arguments)?;
                 body(&permit, arguments)
             });
-            Ok((answer.map_err(|refusal| permit.explain(refusal)),))
+            Ok((answer.map_err(|refusal| permit.explain(None, refusal)),))
         })
     }
 
@@ -123,7 +123,7 @@ impl Interface<'_> {
                     Ok(work) => while_blocking(&permit, pin!(in_epoch(&permit, work))).await,
                     Err(refusal) => Err(refusal),
                 };
-                Ok((answer.map_err(|refusal| permit.explain(refusal)),))
+                Ok((answer.map_err(|refusal| permit.explain(None, refusal)),))
             })
         })
     }
@@ -152,7 +152,7 @@ impl Interface<'_> {
                     Box::pin(body(permit.clone(), origin, arguments))
                 });
                 let answer = wait(&permit, needs.manner, origin, weight, work).await;
-                Ok((answer.map_err(|refusal| permit.explain(refusal)),))
+                Ok((answer.map_err(|refusal| permit.explain(Some(origin.call), refusal)),))
             })
         })
     }

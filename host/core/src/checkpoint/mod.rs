@@ -120,8 +120,10 @@ impl Permit {
         }
     }
 
-    /// Puts a refusal in the guest's terms, and tells the agent of a denial.
-    fn explain(&self, refusal: Refusal) -> Error {
+    /// Puts a refusal in the guest's terms, and records it. `call` is the call on whose behalf the
+    /// import was made, if the guest said.
+    fn explain(&self, call: Option<u32>, refusal: Refusal) -> Error {
+        self.instance().refused(call, self.operation, &refusal);
         match refusal {
             Refusal::Stale => {
                 let (held, epoch) = (self.epoch().number, self.epoch());
@@ -135,14 +137,11 @@ impl Permit {
                     ended_by: ended_by.unwrap_or("command").to_owned(),
                 })
             }
-            Refusal::Denied(denial) => {
-                self.instance().denied(self.operation, &denial);
-                Error::Denied(DeniedError {
-                    capability: denial.capability.name().to_owned(),
-                    grant: denial.grant.as_ref().map(Grant::to_string).unwrap_or_default(),
-                    message: denial.to_string(),
-                })
-            }
+            Refusal::Denied(denial) => Error::Denied(DeniedError {
+                capability: denial.capability.name().to_owned(),
+                grant: denial.grant.as_ref().map(Grant::to_string).unwrap_or_default(),
+                message: denial.to_string(),
+            }),
             Refusal::Limit { limit, message } => {
                 Error::Limit(LimitError { name: limit.name().to_owned(), message })
             }

@@ -16,6 +16,8 @@ pub(crate) struct Usage {
     queue_size: AtomicUsize,
     dialogs: AtomicUsize,
     pub(crate) has_dropped_output: AtomicBool,
+    /// Hashes of the refusals that the agent has been told of.
+    pub(crate) reported: Mutex<Vec<u64>>,
     /// What the guest said before it trapped.
     pub(crate) panic: Mutex<Option<String>>,
 }

@@ -6,6 +6,7 @@ use crate::checkpoint::wit::log::Level;
 use crate::checkpoint::{Interface, Needs};
 use crate::instance::Fault;
 use crate::limits::Limit;
+use crate::refusal::Refusal;
 use crate::report::FailureKind;
 use crate::text::bounded;
 
@@ -35,6 +36,14 @@ pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
             permit
                 .instance()
                 .fail("background", Fault { kind: FailureKind::Threw, message, trace });
+            Ok(())
+        },
+    )?;
+    interface.immediate(
+        "report-unsupported",
+        Needs::capability(Capability::SessionStatus).before_start(),
+        |permit, (message,): (String,)| {
+            permit.instance().refused(None, "a feature", &Refusal::Unsupported(message));
             Ok(())
         },
     )?;

@@ -71,6 +71,8 @@ pub(super) struct Record {
     pub(super) reply: Option<oneshot::Sender<Reply>>,
     pub(super) role: Role,
     pub(super) clock: Clock,
+    /// The first refusal that the guest may have met on this call's behalf.
+    pub(super) refusal: Option<Arc<Fault>>,
 }
 
 #[derive(Default)]
@@ -153,6 +155,7 @@ impl Instance {
             reply: Some(sender),
             role,
             clock: Clock::default(),
+            refusal: None,
         });
         drop(calls);
         self.account.count_call();

@@ -85,6 +85,7 @@ impl From<Refusal> for Fault {
         let kind = match refusal {
             Refusal::Denied(_) => FailureKind::Denied,
             Refusal::Limit { .. } => FailureKind::Limit,
+            Refusal::Unsupported(_) => FailureKind::Unsupported,
             Refusal::Stale | Refusal::Cancelled => FailureKind::Aborted,
             _ => FailureKind::Malformed,
         };

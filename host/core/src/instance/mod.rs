@@ -23,6 +23,7 @@ mod driver;
 mod fault;
 mod memory;
 mod output;
+mod refusals;
 mod registrations;
 mod store;
 mod task;
@@ -43,7 +44,7 @@ pub(crate) use self::registrations::{Command, Handler, Item, Registry, Topic};
 pub(crate) use self::store::{Guest, Template};
 use self::task::Task;
 pub(crate) use self::waits::Pause;
-use crate::capability::{Denial, Grant};
+use crate::capability::Grant;
 use crate::checkpoint::{Context, Usage};
 use crate::engine::Room;
 use crate::extension::{Extension, Loaded};
@@ -165,19 +166,6 @@ impl Instance {
             self.session.report_failure(&self.account, Report::Failure(failure.clone()));
         }
         failure
-    }
-
-    /// Counts a denial, and reports it as far as the log rate allows.
-    pub(crate) fn denied(&self, operation: &str, denial: &Denial) {
-        self.account.count_denial();
-        if self.may_log() {
-            let (extension, operation) = (self.name().to_owned(), operation.to_owned());
-            self.session.agent.report(Report::Denied {
-                extension,
-                operation,
-                denial: denial.clone(),
-            });
-        }
     }
 
     pub(crate) fn used(&self, operation: &str, grant: impl FnOnce() -> Grant) {

@@ -97,6 +97,7 @@ pub(crate) async fn call(ctx: &Context, origin: Origin, name: &str, given: &Argu
 
         "log.write" => plain(log::write(ctx, given.get(0), text(1))),
         "log.report-error" => plain(log::report_error(ctx, text(0), optional(1))),
+        "log.report-unsupported" => plain(log::report_unsupported(ctx, text(0))),
         "log.report-panic" => plain(log::report_panic(ctx, text(0))),
 
         "environment.get-platform" => plain(environment::get_platform(ctx)),

@@ -8,6 +8,7 @@ import { apparentNeeds } from "./needs.ts";
 import { openSource } from "./package.ts";
 import { snapshot } from "./snapshot.ts";
 import { sourceTable } from "./source-table.ts";
+import { subscribedEvents } from "./subscriptions.ts";
 
 export interface Report {
   format: 1;
@@ -33,11 +34,14 @@ export async function build(path: string): Promise<{ component: Buffer; report: 
   const linked = await bundle(source, warnings);
   const embedded = assets(source, linked, warnings);
   const inputs = source.inputs.all();
-  const needs = apparentNeeds(linked.files.map((file) => linked.texts.get(file) ?? ""));
+  const used = new Set(linked.files);
+  const texts = new Map([...linked.texts].filter(([path]) => used.has(path)));
+  const capabilities = apparentNeeds(linked.files.map((file) => texts.get(file) ?? ""));
+  const events = await subscribedEvents(texts);
   const component = Buffer.concat([
     await snapshot(linked, sourceTable(linked, source.inputs)),
     ...(source.manifest ? [jsonSection("carrel:manifest", source.manifest)] : []),
-    jsonSection("carrel:needs", { format: 1, capabilities: needs }),
+    jsonSection("carrel:needs", { format: 1, capabilities, events }),
     jsonSection("carrel:source", { format: 1, digest: sourceDigest(inputs) }),
     ...[...embedded].map(([name, content]) => customSection(`carrel:file:${name}`, content)),
   ]);

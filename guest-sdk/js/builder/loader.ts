@@ -10,7 +10,7 @@ import { narrowedIndex, PI_INDEX } from "./pi-exports.ts";
 import { INSTALLED } from "./pi-packages.ts";
 import { isOurs } from "./resolver.ts";
 
-const LOADERS: Record<string, Loader> = {
+export const LOADERS: Record<string, Loader> = {
   ".ts": "ts",
   ".mts": "ts",
   ".cts": "ts",

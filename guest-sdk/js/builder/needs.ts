@@ -55,7 +55,6 @@ const SIGNS: Record<string, string[]> = {
   // Pi's own code does these for the extension.
   "exec=bash": [called(SHELL_TOOL)],
   "env=PATH": [called(SHELL_TOOL)],
-  "env=PI_CODING_AGENT_DIR": [called(`getAgentDir|${SHELL_TOOL}`)],
 };
 
 /** For a scoped capability: how a use looks, with the scope as the first group if it is spelled out. */
@@ -64,6 +63,10 @@ const SCOPED_SIGNS: Record<string, RegExp> = {
   env: /\bprocess\.env\b(?:\.(\w+)|\[["'](\w+)["']\])?/g,
   net: /(?<![.\w])fetch\(\s*(?:["'`]https?:\/\/([a-z\d.-]+)(?=[/:?"'`]))?/g,
 };
+
+/** The host gives these to every extension. */
+const OPEN_VARIABLES =
+  /^(PI_CODING_AGENT_DIR|HOME|TMPDIR|TZ|LANG|LANGUAGE|LC_\w*|TERM|COLORTERM|TERM_PROGRAM|NO_COLOR|FORCE_COLOR|COLUMNS|LINES|CI|NODE_ENV)$/;
 
 const COMMENT_LINE = /^\s*(\/\/|\/?\*).*$/gm;
 
@@ -78,8 +81,7 @@ export function apparentNeeds(texts: string[]): Request[] {
     for (const [found, ...scopes] of code.matchAll(sign)) {
       const scope = scopes.find(Boolean);
       const reason = `the source has ${/^[\w.]+/.exec(found)?.[0]}`;
-      // The host tells every extension where home is.
-      if (capability === "env" && scope === "HOME") continue;
+      if (capability === "env" && scope && OPEN_VARIABLES.test(scope)) continue;
       if (scope) needs.set(`${capability}=${scope}`, reason);
       else needs.set(capability, `${reason}, with a name that is only known when it runs`);
     }

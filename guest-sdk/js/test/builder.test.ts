@@ -3,6 +3,8 @@ import { existsSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { sectionsOf } from "../builder/binary.ts";
+import { apparentNeeds } from "../builder/needs.ts";
+import { subscribedEvents } from "../builder/subscriptions.ts";
 import { carrel, folderWith, run } from "./carrel.ts";
 
 function refusal(source) {
@@ -58,6 +60,32 @@ test("a package that cannot be understood is refused with the cause", () => {
   }
 });
 
+test("the events that a source subscribes to are listed, or said to be unknown", async () => {
+  const cases = [
+    ['pi.on("tool_call", f); api\n  .on<T>(/* why */ `input` as X, f)', ["input", "tool_call"]],
+    [`pi?.on?.('context', f); (pi as any)["on"]("user_bash", f)`, ["context", "user_bash"]],
+    ['say("turn it on (now)"); // pi.on(name, f)', []],
+    ["pi.events.on(CHANNEL, f)", []],
+    ["for (const name of names) pi.on(name, f)", null],
+    ['pi.on("tool_" + kind, f)', null],
+    ['const { on: listen } = pi; listen("input", f)', null],
+    ['pi.on.call(pi, "input", f)', null],
+    ["eval (code)", null],
+    ['new Function("pi", code)(pi)', null],
+  ];
+  for (const [text, events] of cases) {
+    assert.deepEqual(await subscribedEvents(new Map([["index.ts", text]])), events, text);
+  }
+});
+
+test("no grant is suggested for a variable that needs none", () => {
+  const text = "getAgentDir(); process.env.LANG; process.env.LC_ALL; process.env.CI; process.env.CI_TOKEN;";
+  assert.deepEqual(
+    apparentNeeds([text]).map(({ grant }) => grant),
+    ["env=CI_TOKEN"],
+  );
+});
+
 /** Counts the memories that a component or module defines, at any depth. */
 function memories(binary) {
   const isModule = binary[6] === 0;
@@ -84,7 +112,8 @@ test("a Pi package", async (t) => {
     "src/off.ts": "this is not TypeScript",
     "prompt.md": "from a file",
     "node_modules/words/package.json": JSON.stringify({ scripts }),
-    "node_modules/words/index.js": 'exports.word = "from npm";',
+    "node_modules/words/index.js":
+      'exports.word = "from npm"; exports.greet = (pi) => pi.on("session_start", () => {});',
   });
   const output = join(folder, "out.wasm");
   const withoutNode = { PATH: "/nonexistent" };
@@ -97,6 +126,9 @@ test("a Pi package", async (t) => {
   await t.test("becomes a component with one memory and no path of the machine", () => {
     assert.equal(memories(readFileSync(output)), 1);
     assert.ok(!readFileSync(output).includes(folder));
+  });
+  await t.test("names the events that it subscribes to", () => {
+    assert.ok(readFileSync(output).includes('"events":["session_start"]'));
   });
   await t.test("shows what it appears to need", () => {
     const { capabilities } = JSON.parse(carrel(["inspect", "--json", folder]).stdout);

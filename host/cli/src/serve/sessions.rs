@@ -27,6 +27,7 @@ const OPEN_PARAMETERS: &[&str] = &[
     "extensions",
     "answers",
     "cwd",
+    "agentDir",
     "namespace",
     "variables",
     "audit",
@@ -231,6 +232,9 @@ fn options(params: &Params) -> Result<SessionOptions, Refusal> {
     let mut options = SessionOptions::new().audit(params.or_default("audit")?);
     if let Some(cwd) = params.get::<Option<PathBuf>>("cwd")? {
         options = options.cwd(cwd);
+    }
+    if let Some(folder) = params.get::<Option<PathBuf>>("agentDir")? {
+        options = options.agent_dir(folder);
     }
     if let Some(namespace) = params.get::<Option<String>>("namespace")? {
         options = options.namespace(namespace);

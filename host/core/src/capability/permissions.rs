@@ -65,12 +65,14 @@ impl Permissions {
         if self.has(capability) { Ok(()) } else { Err(self.explain(capability)) }
     }
 
-    /// Whether the extension may gate tools, filter results or edit provider requests, so that
+    /// Whether the extension may gate tools or commands, or edit what reaches the model, so that
     /// going on without it could be unsafe.
     pub fn may_guard(&self) -> bool {
+        let edits = self.has(Capability::ContextEdit) || self.has(Capability::AgentSend);
         self.has(Capability::ToolsGate)
+            || self.has(Capability::ToolsControl)
             || self.has(Capability::Provider)
-            || (self.has(Capability::SessionRead) && self.has(Capability::ContextEdit))
+            || (self.has(Capability::SessionRead) && edits)
     }
 
     /// What both have.

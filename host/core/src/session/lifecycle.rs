@@ -67,6 +67,10 @@ impl Session {
         let cwd = cwd.map_err(|error| {
             Error::Invalid(format!("the working folder cannot be used: {error}"))
         })?;
+        let agent_dir = options.agent_dir.map(std::path::absolute).transpose();
+        let agent_dir = agent_dir.map_err(|error| {
+            Error::Invalid(format!("the agent's folder cannot be used: {error}"))
+        })?;
         let epoch = Epoch::new(1, 1, options.extensions);
         let session = Session(Arc::new_cyclic(|owner| {
             Owner(Arc::new(Shared {
@@ -75,6 +79,7 @@ impl Session {
                 workplace: Arc::new(Workplace {
                     cwd,
                     namespace: options.namespace,
+                    agent_dir,
                     variables: options.variables,
                 }),
                 audit: options.audit,

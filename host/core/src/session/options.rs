@@ -16,6 +16,7 @@ pub struct SessionOptions {
     pub(super) agent: Option<Arc<dyn Agent>>,
     pub(super) cwd: Option<PathBuf>,
     pub(super) namespace: Option<String>,
+    pub(super) agent_dir: Option<PathBuf>,
     pub(super) variables: Option<HashMap<String, String>>,
     pub(super) audit: bool,
     pub(super) start_reason: Option<Cow<'static, str>>,
@@ -57,6 +58,13 @@ impl SessionOptions {
     /// Keeps the extensions' private folders apart from those of other tenants.
     pub fn namespace(mut self, namespace: impl Into<String>) -> SessionOptions {
         self.namespace = Some(namespace.into());
+        self
+    }
+
+    /// The folder in which the agent keeps its settings and keys, if that is not where Pi's variables
+    /// say. Its credentials are protected, and writing there must be granted by name.
+    pub fn agent_dir(mut self, folder: impl Into<PathBuf>) -> SessionOptions {
+        self.agent_dir = Some(folder.into());
         self
     }
 

@@ -47,6 +47,8 @@ pub(crate) struct SystemConfig {
 pub(crate) struct Workplace {
     pub(crate) cwd: PathBuf,
     pub(crate) namespace: Option<String>,
+    /// The agent's own folder, if the embedder named one. It is absolute.
+    pub(crate) agent_dir: Option<PathBuf>,
     /// `None` stands for the process's own.
     pub(crate) variables: Option<HashMap<String, String>>,
 }

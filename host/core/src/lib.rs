@@ -46,7 +46,7 @@ mod text;
 
 pub use agent::{
     Agent, AgentError, Answer, Catalogue, Dialog, DialogKind, Entry, FlagValue, Level, MemoryAgent,
-    Message, ModelRequest, Notice, Request, Selection, SessionInfo,
+    Message, ModelRequest, Notice, Recovery, Request, Selection, SessionInfo,
 };
 /// For implementing [`Agent`].
 pub use async_trait::async_trait;

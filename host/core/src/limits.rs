@@ -57,8 +57,11 @@ limits! {
     // Parsing a history of many megabytes in an interpreter takes about a second.
     /// CPU time that an instance may use without once waiting
     CpuTime "cpu-time" = 2 * SECOND, Milliseconds;
-    // Long enough for a handler that runs a linter or asks a server.
-    /// Wall time of a handler or of activation, not counting dialogs, model calls and blocking imports
+    // An interpreter takes this long over what native code does in a second or two.
+    /// CPU time that one call may use at full speed, after which it is throttled like background work
+    BurstTime "burst-time" = 30 * SECOND, Milliseconds;
+    // No handler computes or sleeps for this long on purpose.
+    /// Wall time of a handler or of activation, not counting its dialogs, model calls, programs, requests and blocking imports
     HandlerTime "handler-time" = 30 * SECOND, Milliseconds;
     // Long enough for a build that is run synchronously.
     /// Wall time of one blocking import
@@ -95,7 +98,7 @@ limits! {
     Calls "calls" = 256, Count;
     /// Timers, dialogs and other waiting imports under way in one instance
     Waits "waits" = 1000, Count;
-    /// Dialogs that an instance has open
+    /// Dialogs that an instance has open, beyond which they wait
     Dialogs "dialogs" = 8, Count;
     // The largest published extensions register about a hundred things.
     /// Handlers, tools, commands, flags, shortcuts and status keys of an instance
@@ -107,7 +110,7 @@ limits! {
     /// One log line, notice or error message, beyond which it is cut
     TextSize "text-size" = 64 * KIB, Bytes;
     // A spinner redraws about twelve times a second.
-    /// Notices, dialogs, status changes and progress reports in a second
+    /// Notices, dialogs, status changes, progress reports and late registrations in a second
     UiRate "ui-rate" = 1000, Count;
     /// Messages, entries, labels and session operations in a second
     MessageRate "message-rate" = 200, Count;
@@ -128,6 +131,9 @@ limits! {
     StorageFiles "storage-files" = 10_000, Count;
     /// What an instance writes to granted folders
     WriteSize "write-size" = GIB, Bytes;
+    // The usual `ulimit -n` of a whole process.
+    /// Files that an instance has open
+    OpenFiles "open-files" = 1024, Count;
     /// Programs that an instance has running
     Children "children" = 16, Count;
     /// HTTP requests that an instance has in flight

@@ -3,8 +3,12 @@
 #![no_main]
 #![allow(dead_code, reason = "the messages' fields are only compared")]
 
+extern crate self as carrel_host;
+
 #[path = "../../../host/cli/src/serve/message.rs"]
 mod message;
+#[path = "../../../host/core/src/surrogates.rs"]
+mod surrogates;
 
 use message::{Message, Reader};
 

@@ -17,7 +17,7 @@ pub(super) struct Dialogs {
 
 /// Every session gets the same input, so one answer serves each session's copy of a question.
 struct Answered {
-    extension: String,
+    asker: String,
     dialog: Dialog,
     answer: Answer,
     given_to: HashSet<usize>,
@@ -28,27 +28,28 @@ impl Dialogs {
         Dialogs { terminal, answered: Mutex::default() }
     }
 
+    /// `asker` is an extension's name in brackets, so that none can pass for Carrel.
     pub(super) async fn ask(
         &self,
         printer: &Printer,
         session: usize,
-        extension: &str,
+        asker: &str,
         dialog: Dialog,
     ) -> Answer {
         let mut answered = self.answered.lock().await;
         for earlier in answered.iter_mut() {
-            let is_same = earlier.extension == extension && earlier.dialog == dialog;
+            let is_same = earlier.asker == asker && earlier.dialog == dialog;
             if is_same && earlier.given_to.insert(session) {
                 return earlier.answer.clone();
             }
         }
         printer.make_room();
-        printer.note(&question(extension, &dialog));
-        let mut open = Open { terminal: &self.terminal, printer, extension, is_answered: false };
+        printer.note(&question(asker, &dialog));
+        let mut open = Open { terminal: &self.terminal, printer, asker, is_answered: false };
         let answer = open.answer(&dialog.kind).await.unwrap_or(Answer::Dismissed);
         open.is_answered = true;
-        let (extension, given_to) = (extension.to_owned(), HashSet::from([session]));
-        answered.push(Answered { extension, dialog, answer: answer.clone(), given_to });
+        let (asker, given_to) = (asker.to_owned(), HashSet::from([session]));
+        answered.push(Answered { asker, dialog, answer: answer.clone(), given_to });
         answer
     }
 
@@ -60,8 +61,8 @@ impl Dialogs {
     }
 }
 
-fn question(extension: &str, dialog: &Dialog) -> String {
-    let mut lines = vec![format!("[{extension}] asks: {}", dialog.title)];
+fn question(asker: &str, dialog: &Dialog) -> String {
+    let mut lines = vec![format!("{asker} asks: {}", dialog.title)];
     match &dialog.kind {
         DialogKind::Confirm { message } => lines.extend([message.clone(), "(y or n)".into()]),
         DialogKind::Select { options } => {
@@ -84,7 +85,7 @@ fn question(extension: &str, dialog: &Dialog) -> String {
 struct Open<'a> {
     terminal: &'a Arc<Terminal>,
     printer: &'a Printer,
-    extension: &'a str,
+    asker: &'a str,
     is_answered: bool,
 }
 
@@ -132,7 +133,7 @@ impl Open<'_> {
 impl Drop for Open<'_> {
     fn drop(&mut self) {
         if !self.is_answered {
-            self.printer.note(&format!("[{}] no longer asks", self.extension));
+            self.printer.note(&format!("{} no longer asks", self.asker));
         }
         self.terminal.resume();
     }

@@ -12,7 +12,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use async_trait::async_trait;
-use carrel_host::{Answer, Dialog, Extension, Report};
+use carrel_host::{Answer, Dialog, Extension, Failure, Recovery, Report};
 
 pub(crate) use self::audit::Log;
 use self::audit::Needs;
@@ -84,9 +84,16 @@ impl Audience for Console {
 
     async fn ask(&self, session: usize, extension: &str, dialog: Dialog) -> Answer {
         match &self.dialogs {
-            Some(dialogs) => dialogs.ask(&self.printer, session, extension, dialog).await,
+            Some(dialogs) => {
+                dialogs.ask(&self.printer, session, &format!("[{extension}]"), dialog).await
+            }
             None => Answer::Dismissed,
         }
+    }
+
+    async fn recover(&self, session: usize, failure: &Failure) -> Recovery {
+        let Some(dialogs) = &self.dialogs else { return Recovery::Stop };
+        dialogs.ask(&self.printer, session, "Carrel", Dialog::recovery(failure)).await.recovery()
     }
 
     async fn reload(&self) -> Result<Option<Vec<Extension>>> {

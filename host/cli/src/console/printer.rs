@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
 use std::time::Duration;
 
-use carrel_host::printable;
+use carrel_host::{printable, surrogates};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
 use parking_lot::Mutex;
 use serde_json::Value;
@@ -90,7 +90,7 @@ impl Printer {
     }
 
     pub(super) fn print_json(&self, line: &Value) {
-        self.write(Stream::Results, &escape_controls(&line.to_string()));
+        self.write(Stream::Results, &escape_controls(&surrogates::decode(&line.to_string())));
     }
 
     /// Says something of Carrel's own, which belongs to no session.

@@ -6,9 +6,9 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use async_trait::async_trait;
 use carrel_host::{
-    Agent, AgentError, Answer, Catalogue, Dialog, Entry, Extension, FlagValue, MemoryAgent,
-    Message, Notice, QueuedTurn, Replacement, Report, Request, Session, SessionInfo, ToolCall,
-    ToolResult, WeakSession,
+    Agent, AgentError, Answer, Catalogue, Dialog, Entry, Extension, Failure, FlagValue,
+    MemoryAgent, Message, Notice, QueuedTurn, Recovery, Replacement, Report, Request, Session,
+    SessionInfo, ToolCall, ToolResult, WeakSession,
 };
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -161,6 +161,11 @@ impl Agent for StandIn {
     async fn ask(&self, extension: &str, dialog: Dialog) -> Result<Answer, AgentError> {
         let _busy = self.initiative.occupy();
         Ok(self.stage.audience.ask(self.number, extension, dialog).await)
+    }
+
+    async fn recover(&self, failure: &Failure) -> Recovery {
+        let _busy = self.initiative.occupy();
+        self.stage.audience.recover(self.number, failure).await
     }
 
     fn show(&self, extension: &str, notice: Notice) -> Result<(), AgentError> {

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use async_trait::async_trait;
-use carrel_host::{Answer, Dialog, Error, Extension, Level, Notice, Report};
+use carrel_host::{Answer, Dialog, Error, Extension, Failure, Level, Notice, Recovery, Report};
 use serde_json::{Value, json};
 
 use crate::text::text_of;
@@ -24,6 +24,11 @@ pub(crate) trait Audience: Send + Sync + 'static {
     /// Dropping the future withdraws the dialog.
     async fn ask(&self, _session: usize, _extension: &str, _dialog: Dialog) -> Answer {
         Answer::Dismissed
+    }
+
+    /// What to do about a guard that cannot decide.
+    async fn recover(&self, _session: usize, _failure: &Failure) -> Recovery {
+        Recovery::Stop
     }
 
     /// New builds for a reload. With none, the same ones start afresh.

@@ -97,6 +97,7 @@ impl Audience for User {
                 notes.asides.extend(trace.map(|trace| format!("in {}:\n{trace}", failure.event)));
             }
             Output::Report(Report::Denied { denial, .. }) => notes.asides.push(denial.to_string()),
+            Output::Report(Report::Refused { message, .. }) => notes.asides.push(message.clone()),
             _ => {}
         }
         let lines = transcript::of_output(&output, notes.tool_input.as_ref());

@@ -7,8 +7,8 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use carrel_host::{
-    Agent, AgentError, Answer, Catalogue, Dialog, DialogKind, Entry, Extension, FlagValue,
-    MemoryAgent, Message, ModelRequest, Notice, QueuedTurn, Replacement, Report, Request,
+    Agent, AgentError, Answer, Catalogue, Dialog, DialogKind, Entry, Extension, Failure, FlagValue,
+    MemoryAgent, Message, ModelRequest, Notice, QueuedTurn, Recovery, Replacement, Report, Request,
     Selection, Session, SessionInfo, ToolCall, ToolResult, async_trait,
 };
 use parking_lot::Mutex;
@@ -39,6 +39,7 @@ const METHODS: &[&str] = &[
     "models",
     "navigate",
     "prepareCompaction",
+    "recover",
     "replace",
     "runTool",
     "sendMessage",
@@ -66,6 +67,8 @@ pub(super) struct RemoteAgent {
     pub(super) turns: Arc<Turns>,
     /// What the next reload starts.
     pub(super) next_extensions: Mutex<Option<Vec<Extension>>>,
+    /// The file of the session that the next new or fork leads to.
+    pub(super) next_file: Mutex<Option<String>>,
     answers: Vec<String>,
     memory: MemoryAgent,
     state: Mutex<State>,
@@ -88,6 +91,7 @@ impl RemoteAgent {
             channel: Arc::new(channel),
             turns: Arc::default(),
             next_extensions: Mutex::new(None),
+            next_file: Mutex::new(None),
             answers,
             memory: MemoryAgent::new(),
             state: Mutex::default(),
@@ -145,7 +149,7 @@ impl Agent for RemoteAgent {
     }
 
     fn report(&self, report: Report) {
-        drop(self.channel.offer("agent/report", json!({"report": report})));
+        self.channel.report(&report);
     }
 
     fn info(&self) -> SessionInfo {
@@ -263,7 +267,7 @@ impl Agent for RemoteAgent {
     }
 
     fn progress(&self, call_id: &str, partial: &Value) {
-        drop(self.channel.offer("agent/progress", json!({"callId": call_id, "partial": partial})));
+        self.channel.tell("agent/progress", json!({"callId": call_id, "partial": partial}));
     }
 
     async fn commands(&self) -> Result<Vec<Value>, AgentError> {
@@ -292,15 +296,32 @@ impl Agent for RemoteAgent {
         })
     }
 
+    async fn recover(&self, failure: &Failure) -> Recovery {
+        if !self.answers("recover") {
+            return Recovery::Stop;
+        }
+        let answer = self.channel.ask::<Value>("recover", json!({"failure": failure})).await;
+        match answer.unwrap_or_default().as_str() {
+            Some("retry") => Recovery::TryAgain,
+            Some("without") => Recovery::GoOnWithout,
+            _ => Recovery::Stop,
+        }
+    }
+
+    async fn room(&self) {
+        self.channel.room().await;
+    }
+
     fn show(&self, extension: &str, notice: Notice) -> Result<(), AgentError> {
-        self.channel.offer("agent/show", json!({"extension": extension, "notice": notice}))
+        self.channel.tell("agent/show", json!({"extension": extension, "notice": notice}));
+        Ok(())
     }
 
     fn publish(&self, extension: &str, channel: &str, data: &Value) {
-        drop(self.channel.offer(
+        self.channel.tell(
             "agent/publish",
             json!({"extension": extension, "channel": channel, "data": data}),
-        ));
+        );
     }
 
     async fn model(&self) -> Result<Option<Value>, AgentError> {
@@ -355,6 +376,10 @@ impl Agent for RemoteAgent {
         if self.keeps_history() { Ok(()) } else { self.memory.check_replacement(replacement).await }
     }
 
+    fn target_file(&self, replacement: &Replacement) -> Option<String> {
+        self.next_file.lock().take().or_else(|| self.memory.target_file(replacement))
+    }
+
     async fn replace(&self, replacement: &Replacement) {
         if !self.keeps_history() && *replacement != Replacement::Reload {
             self.memory.replace(replacement).await;
@@ -397,14 +422,14 @@ impl Agent for RemoteAgent {
     }
 
     fn abort(&self) {
-        drop(self.channel.offer("agent/abort", json!({})));
+        self.channel.tell("agent/abort", json!({}));
     }
 
     fn shutdown(&self) -> Result<(), AgentError> {
-        if self.answers("shutdown") {
-            self.channel.offer("agent/shutdown", json!({}))
-        } else {
-            self.memory.shutdown()
+        if !self.answers("shutdown") {
+            return self.memory.shutdown();
         }
+        self.channel.tell("agent/shutdown", json!({}));
+        Ok(())
     }
 }

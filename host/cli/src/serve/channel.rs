@@ -4,12 +4,14 @@
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
-use carrel_host::{AgentError, Session, WeakSession};
+use carrel_host::{AgentError, Report, Session, WeakSession};
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
+use tokio::time::Instant;
 
 use super::client::Client;
 use super::stdio::Share;
@@ -17,16 +19,28 @@ use super::stdio::Share;
 /// What one session may have waiting for the client: sixteen log lines of the greatest length, which
 /// a client reads in a few milliseconds.
 const SESSION_BACKLOG: usize = 1024 * 1024;
+/// The bytes of registrations that a client is sent in a second, when extensions keep changing them.
+/// It has to parse and compare them all each time.
+const ANNOUNCED_RATE: f64 = 256.0 * 1024.0;
+/// What even the shortest announcement counts for.
+const SMALLEST_ANNOUNCEMENT: usize = 16 * 1024;
+/// How much of that rate may be used at once: enough for a server's tools, registered one by one.
+const ANNOUNCED_BURST: Duration = Duration::from_secs(30);
 
 pub(super) struct Channel {
     client: Arc<Client>,
     id: String,
     session: OnceLock<WeakSession>,
     share: Share,
+    /// Reports cannot wait for room. They have shares of their own, so that neither a large message
+    /// nor a flood of log lines can crowd out a failure or a refusal.
+    logs: Share,
+    warnings: Share,
     dropped: AtomicU64,
     has_new_registrations: AtomicBool,
-    /// Held from clearing that flag until they are sent, so that nothing overtakes them.
-    announcing: Mutex<()>,
+    /// Held from clearing that flag until they are sent, so that nothing overtakes them. It holds the
+    /// time at which those sent so far will have been paid for.
+    announcing: Mutex<Instant>,
 }
 
 #[derive(Serialize)]
@@ -43,9 +57,11 @@ impl Channel {
             id,
             session: OnceLock::new(),
             share: Share::default(),
+            logs: Share::default(),
+            warnings: Share::default(),
             dropped: AtomicU64::new(0),
             has_new_registrations: AtomicBool::new(false),
-            announcing: Mutex::new(()),
+            announcing: Mutex::new(Instant::now()),
         }
     }
 
@@ -60,19 +76,25 @@ impl Channel {
         self.announce();
     }
 
-    /// For what the client must hear, and a limit of the host bounds.
+    /// For what a limit of the host bounds, or what has waited for [`Channel::room`].
     pub(super) fn tell(&self, method: &str, params: Value) {
-        self.client.notify(method, Addressed { session: &self.id, params }, Some(&self.share));
+        self.notify(method, params, &self.share);
     }
 
-    /// For the rest, which is dropped and counted while the client is behind.
-    pub(super) fn offer(&self, method: &str, params: Value) -> Result<(), AgentError> {
-        if !self.has_room() {
+    /// It is dropped and counted if the client is behind with reports of its kind.
+    pub(super) fn report(&self, report: &Report) {
+        let is_log = matches!(report, Report::Log { .. } | Report::Used { .. });
+        let share = if is_log { &self.logs } else { &self.warnings };
+        if share.load(SeqCst) < SESSION_BACKLOG {
+            self.notify("agent/report", json!({"report": report}), share);
+        } else {
             self.dropped.fetch_add(1, SeqCst);
-            return Err(AgentError::failed("the agent is behind with this session's messages"));
         }
-        self.tell(method, params);
-        Ok(())
+    }
+
+    /// Gives the size of the message.
+    fn notify(&self, method: &str, params: Value, share: &Share) -> usize {
+        self.client.notify(method, Addressed { session: &self.id, params }, Some(share))
     }
 
     pub(super) async fn ask<T: DeserializeOwned>(
@@ -80,8 +102,7 @@ impl Channel {
         method: &str,
         params: Value,
     ) -> Result<T, AgentError> {
-        self.room().await;
-        self.announce();
+        self.announce_in_turn().await;
         let params = Addressed { session: &self.id, params };
         let result = self.client.request(&format!("agent/{method}"), params, &self.share).await?;
         serde_json::from_str(result.get()).map_err(|error| {
@@ -93,39 +114,49 @@ impl Channel {
     pub(super) fn registrations_changed(self: &Arc<Self>) {
         if !self.has_new_registrations.swap(true, SeqCst) {
             let channel = Arc::clone(self);
-            tokio::spawn(async move {
-                channel.room().await;
-                channel.announce();
-            });
+            tokio::spawn(async move { channel.announce_in_turn().await });
         }
+    }
+
+    /// As [`Channel::announce`], for when an extension and not the client sets the pace.
+    async fn announce_in_turn(&self) {
+        if self.has_new_registrations.load(SeqCst) {
+            let debt = self.announcing.lock().saturating_duration_since(Instant::now());
+            if debt > ANNOUNCED_BURST {
+                tokio::time::sleep(debt - ANNOUNCED_BURST).await;
+            }
+        }
+        self.room().await;
+        self.announce();
     }
 
     /// Sends the registrations if they have changed. It goes before each request and response, which
     /// may depend on them.
     pub(super) fn announce(&self) {
-        let _announcing = self.announcing.lock();
+        let mut paid_at = self.announcing.lock();
         if self.has_new_registrations.swap(false, SeqCst)
             && let Some(session) = self.session()
         {
             let params =
                 json!({"epoch": session.epoch(), "registrations": session.registrations()});
-            self.tell("agent/registrationsChanged", params);
+            let size = self.notify("agent/registrationsChanged", params, &self.share);
+            let cost =
+                Duration::from_secs_f64(size.max(SMALLEST_ANNOUNCEMENT) as f64 / ANNOUNCED_RATE);
+            let now = Instant::now();
+            // Those that the client's own requests brought on leave no debt beyond the burst.
+            *paid_at = (*paid_at).clamp(now, now + ANNOUNCED_BURST) + cost;
         }
     }
 
     pub(super) fn queued(&self) -> usize {
-        self.share.load(SeqCst)
+        self.share.load(SeqCst) + self.logs.load(SeqCst) + self.warnings.load(SeqCst)
     }
 
     pub(super) fn dropped(&self) -> u64 {
         self.dropped.load(SeqCst)
     }
 
-    fn has_room(&self) -> bool {
-        self.queued() < SESSION_BACKLOG
-    }
-
-    async fn room(&self) {
-        self.client.output.until(|| self.has_room()).await;
+    pub(super) async fn room(&self) {
+        self.client.output.until(|| self.share.load(SeqCst) < SESSION_BACKLOG).await;
     }
 }

@@ -1,8 +1,9 @@
 //! Speaking to the client: responses, notifications, and the server's own requests.
 
+use std::borrow::Cow;
 use std::collections::HashMap;
 
-use carrel_host::AgentError;
+use carrel_host::{AgentError, surrogates};
 use parking_lot::Mutex;
 use serde::Serialize;
 use serde_json::value::RawValue;
@@ -53,14 +54,22 @@ impl Client {
         Client { output: Output::new(), asked: Mutex::default() }
     }
 
-    fn send(&self, message: &impl Serialize, share: Option<&Share>) {
-        match serde_json::to_vec(message) {
-            Ok(mut line) => {
-                line.push(b'\n');
-                self.output.send(line, share);
+    /// Gives the size of the message.
+    fn send(&self, message: &impl Serialize, share: Option<&Share>) -> usize {
+        let mut line = match serde_json::to_string(message) {
+            Ok(line) => line,
+            Err(error) => {
+                tracing::error!("a message cannot be written as JSON: {error}");
+                return 0;
             }
-            Err(error) => tracing::error!("a message cannot be written as JSON: {error}"),
+        };
+        if let Cow::Owned(decoded) = surrogates::decode(&line) {
+            line = decoded;
         }
+        line.push('\n');
+        let size = line.len();
+        self.output.send(line.into_bytes(), share);
+        size
     }
 
     pub(super) fn respond(&self, id: Option<&RawValue>, reply: &Reply) {
@@ -68,8 +77,13 @@ impl Client {
         self.send(&Response { jsonrpc: "2.0", id, result, error }, None);
     }
 
-    pub(super) fn notify(&self, method: &str, params: impl Serialize, share: Option<&Share>) {
-        self.send(&Call { jsonrpc: "2.0", id: None, method, params }, share);
+    pub(super) fn notify(
+        &self,
+        method: &str,
+        params: impl Serialize,
+        share: Option<&Share>,
+    ) -> usize {
+        self.send(&Call { jsonrpc: "2.0", id: None, method, params }, share)
     }
 
     /// Asks the client something. Dropping the future tells it that no answer is wanted.

@@ -12,8 +12,9 @@ use serde_json::{Value, json};
 
 use super::LONGEST_MESSAGE;
 use super::call::{Params, Refusal, Reply, reply};
+use super::channel::Channel;
 use crate::config::{self, Config, ExtensionConfig};
-use crate::loading;
+use crate::loading::{self, Loaded};
 use crate::selection::Selection;
 
 /// Changes only when a client that speaks the last one would break.
@@ -28,6 +29,8 @@ pub(super) struct Extensions {
     /// As it was at the handshake, which fixed the host's limits.
     config: Config,
     loaded: Mutex<HashMap<u64, Extension>>,
+    /// What the command line and the configuration came to when they were last loaded whole.
+    given: tokio::sync::Mutex<Option<Loaded>>,
     last_id: AtomicU64,
 }
 
@@ -55,6 +58,7 @@ impl Extensions {
             selection,
             config,
             loaded: Mutex::default(),
+            given: tokio::sync::Mutex::default(),
             last_id: AtomicU64::new(0),
         })
     }
@@ -91,20 +95,57 @@ impl Extensions {
         reply(self.keep(extension.map_err(refusal("load"))?, &wanted))
     }
 
-    pub(super) async fn load_configured(&self) -> Reply {
-        let config = self.reread()?;
-        let loaded = loading::extensions(&self.host, &config).await.map_err(refusal("load"))?;
-        let keep = |extension: Extension| {
-            Some(self.keep(extension.clone(), config.extension(extension.name())?))
+    pub(super) async fn load_configured(&self, params: &Params) -> Reply {
+        let is_partial: bool = params.or_default("partial")?;
+        let mut config = self.reread()?;
+        let mut all = Loaded::default();
+        let mut described = Vec::new();
+        let mut left_out = Vec::new();
+        let mut is_whole = true;
+        // One at a time, so that a required one which fails does not hide the others.
+        for wanted in std::mem::take(&mut config.extensions) {
+            config.extensions = vec![wanted.clone()];
+            let loaded = match loading::extensions(&self.host, &config).await {
+                Ok(loaded) => loaded,
+                Err(error) if is_partial => {
+                    let message = format!("{error:#}");
+                    left_out.push(
+                        json!({"extension": wanted.name, "message": message, "required": true}),
+                    );
+                    is_whole = false;
+                    continue;
+                }
+                Err(error) => return Err(refusal("load")(error)),
+            };
+            for (name, message) in &loaded.left_out {
+                left_out.push(json!({"extension": name, "message": message, "required": false}));
+            }
+            described.extend(loaded.extensions.iter().map(|it| (it.clone(), wanted.clone())));
+            all.extensions.extend(loaded.extensions);
+            all.left_out.extend(loaded.left_out);
+        }
+        *self.given.lock().await = is_whole.then_some(all);
+        let extensions: Vec<_> =
+            described.into_iter().map(|(it, wanted)| self.keep(it, &wanted)).collect();
+        reply(json!({"leftOut": left_out, "extensions": extensions}))
+    }
+
+    /// The extensions that the server was given, for a session that names none. Its client is told
+    /// of any that had to be left out.
+    pub(super) async fn given(&self, channel: &Channel) -> Result<Vec<Extension>, Refusal> {
+        let mut given = self.given.lock().await;
+        let loaded = match given.take() {
+            Some(loaded) => loaded,
+            None => {
+                loading::extensions(&self.host, &self.reread()?).await.map_err(refusal("load"))?
+            }
         };
-        let left_out = loaded
-            .left_out
-            .iter()
-            .map(|(name, message)| json!({"extension": name, "message": message}));
-        reply(json!({
-            "leftOut": left_out.collect::<Vec<_>>(),
-            "extensions": loaded.extensions.into_iter().filter_map(keep).collect::<Vec<_>>(),
-        }))
+        for (name, message) in &loaded.left_out {
+            let report =
+                json!({"type": "log", "extension": name, "level": "error", "text": message});
+            channel.tell("agent/report", json!({"report": report}));
+        }
+        Ok(given.insert(loaded).extensions.clone())
     }
 
     pub(super) fn unload(&self, params: &Params) -> Reply {

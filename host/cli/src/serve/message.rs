@@ -5,6 +5,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::BufRead;
 
+use carrel_host::surrogates;
 use serde_json::value::RawValue;
 
 pub(super) const PARSE_ERROR: i32 = -32700;
@@ -71,16 +72,22 @@ fn parse(line: &[u8]) -> Option<Message> {
     if line.is_empty() {
         return None;
     }
-    Some(match serde_json::from_slice(line) {
+    let line = match str::from_utf8(line) {
+        Ok(line) => surrogates::encode(line),
+        Err(error) => return Some(not_json(error)),
+    };
+    Some(match serde_json::from_str(&line) {
         Ok(members) => classify(&members),
-        Err(_) => match serde_json::from_slice::<&RawValue>(line) {
+        Err(_) => match serde_json::from_str::<&RawValue>(&line) {
             Ok(_) => invalid(None, "a message must be one JSON object; batches are not supported"),
-            Err(error) => {
-                let message = format!("the line is not JSON: {error}");
-                Message::Malformed { id: None, code: PARSE_ERROR, message }
-            }
+            Err(error) => not_json(error),
         },
     })
+}
+
+fn not_json(error: impl std::fmt::Display) -> Message {
+    let message = format!("the line is not JSON: {error}");
+    Message::Malformed { id: None, code: PARSE_ERROR, message }
 }
 
 fn classify(members: &BTreeMap<Name<'_>, &RawValue>) -> Message {

@@ -114,7 +114,7 @@ impl Server {
                 let _place = self.loads.acquire().await;
                 match method {
                     "extension/load" => Box::pin(extensions.load(params)).await,
-                    _ => Box::pin(extensions.load_configured()).await,
+                    _ => Box::pin(extensions.load_configured(params)).await,
                 }
             }
             "extension/unload" => extensions.unload(params),

@@ -31,6 +31,7 @@ const OPEN_PARAMETERS: &[&str] = &[
     "namespace",
     "variables",
     "audit",
+    "partial",
     "startReason",
     "info",
     "flags",
@@ -83,8 +84,9 @@ impl Sessions {
         )?;
         agent.update(params)?;
         let agent = Arc::new(agent);
-        let chosen = extensions.find(params.or_default("extensions")?)?;
-        let options = options(params)?.extensions(&chosen).agent(Arc::<RemoteAgent>::clone(&agent));
+        let chosen =
+            params.get::<Option<_>>("extensions")?.map(|ids| extensions.find(ids)).transpose()?;
+        let options = options(params)?.agent(Arc::<RemoteAgent>::clone(&agent));
 
         let (requests, disposed) = (Semaphore::new(SESSION_REQUESTS), CancellationToken::new());
         let served = Arc::new(Served { agent, session: OnceLock::new(), requests, disposed });
@@ -95,7 +97,14 @@ impl Sessions {
             return Err(Refusal::invalid(format!("the session `{id}` is open already")));
         }
         let _opening = Opening(self, &id, &served);
-        let session = served.disposed.run_until_cancelled(extensions.host.open(options)).await;
+        let open = async {
+            let chosen = match chosen {
+                Some(chosen) => chosen,
+                None => Box::pin(extensions.given(&served.agent.channel)).await?,
+            };
+            Ok::<_, Refusal>(extensions.host.open(options.extensions(&chosen)).await?)
+        };
+        let session = served.disposed.run_until_cancelled(open).await;
         let session = session.ok_or(Error::Disposed)??;
         served.agent.channel.announce();
         reply(registrations(served.session.get_or_init(|| session)))
@@ -210,7 +219,11 @@ impl Served {
     async fn replace(&self, session: &Session, extensions: &Extensions, params: &Params) -> Reply {
         let (replacement, when_busy) = (params.get("replacement")?, params.or_default("whenBusy")?);
         let Some(ids) = params.get("extensions")? else {
-            return reply(session.replace(replacement, when_busy).await?);
+            *self.agent.next_file.lock() = params.get("targetSessionFile")?;
+            let replaced = session.replace(replacement, when_busy).await;
+            // It is still there if the replacement was called off.
+            self.agent.next_file.lock().take();
+            return reply(replaced?);
         };
         if replacement != Replacement::Reload {
             return Err(Refusal::invalid("only a reload can change a session's extensions"));
@@ -229,7 +242,9 @@ fn registrations(session: &Session) -> Value {
 }
 
 fn options(params: &Params) -> Result<SessionOptions, Refusal> {
-    let mut options = SessionOptions::new().audit(params.or_default("audit")?);
+    let mut options = SessionOptions::new()
+        .audit(params.or_default("audit")?)
+        .partial(params.or_default("partial")?);
     if let Some(cwd) = params.get::<Option<PathBuf>>("cwd")? {
         options = options.cwd(cwd);
     }

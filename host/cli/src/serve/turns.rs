@@ -153,7 +153,11 @@ async fn with_tools(turn: &Turn, method: &str, params: &Params) -> Reply {
             turn.prepare_arguments(&mut call).await?;
             reply(call.input)
         }
-        "turn/runTool" => reply(turn.run_tool(&params.get("call")?).await),
+        "turn/runTool" => {
+            let call: ToolCall = params.get("call")?;
+            check_input(call.input.is_object())?;
+            reply(turn.run_tool(&call).await)
+        }
         "turn/filterResult" => {
             reply(turn.filter_result(&params.get("call")?, params.get("result")?).await)
         }
@@ -181,6 +185,7 @@ async fn gate(turn: &Turn, params: &Params) -> Reply {
     }
     let call: Call<'_> = serde_json::from_str(params.raw("call").get())
         .map_err(|error| Refusal::invalid(format!("the parameter `call` is wrong: {error}")))?;
+    check_input(call.input.get().starts_with('{'))?;
     let blocked =
         |error: Error| reply(json!({"block": true, "reason": format!("Blocked: {error}")}));
     match turn.emit("tool_call", &call).await.map(|outcome| outcome.result) {
@@ -198,6 +203,15 @@ async fn gate(turn: &Turn, params: &Params) -> Reply {
             reply(verdict)
         }
     }
+}
+
+fn check_input(is_object: bool) -> Result<(), Refusal> {
+    if !is_object {
+        return Err(Refusal::invalid(
+            "the `input` of `call` must be an object; parse it if it is JSON text",
+        ));
+    }
+    Ok(())
 }
 
 pub(super) fn compaction(params: &Params) -> Result<Compaction, Refusal> {

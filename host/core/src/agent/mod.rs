@@ -11,7 +11,7 @@ pub use self::entry::Entry;
 pub use self::memory::MemoryAgent;
 pub use self::types::*;
 use crate::extension::Extension;
-use crate::report::Report;
+use crate::report::{Failure, Report};
 use crate::session::{QueuedTurn, Replacement, Session, ToolCall, ToolResult};
 
 /// What an embedder supplies for each session: its history, its user and its models.
@@ -168,6 +168,16 @@ pub trait Agent: Send + Sync + 'static {
         Ok(Answer::Dismissed)
     }
 
+    /// Asks the user what to do about a guard that failed, could not decide, or was restarted. Called
+    /// only if [`SessionInfo::has_ui`], and at most once for each event and extension.
+    async fn recover(&self, _failure: &Failure) -> Recovery {
+        Recovery::Stop
+    }
+
+    /// Returns once the agent has room for more of what extensions tell it, such as notices. The
+    /// extension waits meanwhile, so an agent that queues them need not drop any.
+    async fn room(&self) {}
+
     /// Shows the user something. Show which extension it is from.
     fn show(&self, _extension: &str, _notice: Notice) -> Result<(), AgentError> {
         Ok(())
@@ -231,6 +241,11 @@ pub trait Agent: Send + Sync + 'static {
     /// Says whether [`Agent::replace`] would work, while the replacement can still be called off.
     async fn check_replacement(&self, replacement: &Replacement) -> Result<(), AgentError> {
         self.memory().check(replacement)
+    }
+
+    /// The file of the session that this replacement leads to, for `session_shutdown`.
+    fn target_file(&self, replacement: &Replacement) -> Option<String> {
+        replacement.target().map(str::to_owned)
     }
 
     /// Moves to the new, forked or stored history. It runs between the epochs, for reloads too.

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::refusal::Refusal;
+use crate::report::Failure;
 use crate::session::{Replacement, ToolCall};
 
 /// Why the agent did not do something. The extension that asked sees the message.
@@ -186,6 +187,27 @@ pub struct Dialog {
     pub timeout_ms: Option<u32>,
 }
 
+impl Dialog {
+    /// The question of [`Agent::recover`](super::Agent::recover), for an agent that asks it as it
+    /// would an extension's. Show that it is the host's own, and read it with [`Answer::recovery`].
+    pub fn recovery(failure: &Failure) -> Dialog {
+        let without = format!("Go on without `{}`", failure.extension);
+        let kind = DialogKind::Select { options: vec!["Try again".to_owned(), without] };
+        Dialog { title: failure.to_string(), kind, timeout_ms: None }
+    }
+}
+
+impl Answer {
+    /// What this says as an answer to [`Dialog::recovery`].
+    pub fn recovery(&self) -> Recovery {
+        match self {
+            Answer::Selected(0) => Recovery::TryAgain,
+            Answer::Selected(1) => Recovery::GoOnWithout,
+            _ => Recovery::Stop,
+        }
+    }
+}
+
 /// How a [`Dialog`] is answered.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[serde(tag = "type", rename_all = "camelCase")]
@@ -225,6 +247,19 @@ pub enum Answer {
     Selected(usize),
     /// What was typed.
     Text(String),
+}
+
+/// What the user wants done about a guard that cannot decide. See
+/// [`Agent::recover`](super::Agent::recover).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Recovery {
+    /// What it guards does not go on.
+    Stop,
+    /// It is asked again. This also accepts the loss of its state, if the failure speaks of that.
+    TryAgain,
+    /// The session goes on without the whole extension, until the next reload.
+    GoOnWithout,
 }
 
 /// How much a notice or log line matters.

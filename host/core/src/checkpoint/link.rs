@@ -15,7 +15,7 @@ use wasmtime::component::{
 use super::wit::types::Origin;
 use super::{Context, Manner, Needs, Permit, Quota, Weigh};
 use crate::extension::API_VERSION;
-use crate::instance::{Guest, Pause};
+use crate::instance::{Awaited, Guest};
 use crate::limits::Limit;
 use crate::refusal::Refusal;
 
@@ -79,13 +79,18 @@ impl Linker {
 pub(crate) struct Interface<'a>(LinkerInstance<'a, Guest>);
 
 impl Interface<'_> {
-    /// A `func` that answers at once.
-    pub(crate) fn immediate<A: Arguments, R: Lower + 'static>(
+    /// A `func` that answers at once, unless its rate makes it wait.
+    pub(crate) fn immediate<A: Arguments, R: Lower + Send + 'static>(
         &mut self,
         name: &'static str,
         needs: Needs<A>,
         body: fn(&Permit, A) -> Result<R, Refusal>,
     ) -> wasmtime::Result<()> {
+        if needs.pace().is_some() {
+            return self.blocking(name, needs, move |permit, arguments| async move {
+                body(&permit, arguments)
+            });
+        }
         self.0.func_wrap(name, move |mut store, parameters: A::Direct| {
             let (handle, arguments) = A::direct(parameters);
             let permit = store.data_mut().keyring.permit(&handle, name)?;
@@ -102,7 +107,7 @@ impl Interface<'_> {
         &mut self,
         name: &'static str,
         needs: Needs<A>,
-        body: fn(Permit, A) -> Work,
+        body: impl Fn(Permit, A) -> Work + Copy + Send + Sync + 'static,
     ) -> wasmtime::Result<()>
     where
         Work: Future<Output = Result<R, Refusal>> + Send + 'static,
@@ -161,7 +166,7 @@ impl Interface<'_> {
 /// Boxed, so that what follows is compiled once for each type of answer and not for each import.
 type Work<R> = BoxFuture<'static, Result<R, Refusal>>;
 
-fn checked<A: Weigh, R>(
+fn checked<A: Weigh, R: 'static>(
     permit: &Permit,
     needs: &Needs<A>,
     arguments: A,
@@ -169,7 +174,16 @@ fn checked<A: Weigh, R>(
 ) -> Result<Work<R>, Refusal> {
     let _landing = permit.context().land()?;
     permit.check(needs, &arguments)?;
-    Ok(start(arguments))
+    let mut work = start(arguments);
+    if needs.manner == Manner::AcrossEpochs {
+        work = Box::pin(across_epochs(permit.clone(), work));
+    }
+    let Some(rate) = needs.pace() else { return Ok(work) };
+    let permit = permit.clone();
+    Ok(Box::pin(async move {
+        permit.take_turn(rate).await;
+        work.await
+    }))
 }
 
 /// Each poll of `work` is a landing, so no part of it runs after the epoch has ended.
@@ -182,7 +196,8 @@ async fn in_epoch<R>(permit: &Permit, mut work: Work<R>) -> Result<R, Refusal> {
     context.closed.unless(landed).await.unwrap_or(Err(Refusal::Stale))
 }
 
-async fn across_epochs<R>(permit: &Permit, mut work: Work<R>) -> Result<R, Refusal> {
+/// Only the first poll of `work` is a landing.
+async fn across_epochs<R>(permit: Permit, mut work: Work<R>) -> Result<R, Refusal> {
     let mut has_begun = false;
     poll_fn(|waker| {
         let _landing = if std::mem::replace(&mut has_begun, true) {
@@ -202,7 +217,7 @@ async fn while_blocking<R>(
     if let Poll::Ready(answer) = futures::poll!(work.as_mut()) {
         return answer;
     }
-    let _paused = permit.instance().pause(Pause::Blocking);
+    let _blocking = permit.instance().block();
     let answer =
         Box::pin(tokio::time::timeout(permit.limits().duration(Limit::BlockingTime), work)).await;
     let what = || format!("`{}` held the instance for too long", permit.operation);
@@ -226,13 +241,17 @@ async fn wait<R: Send>(
     }
     let work = work?;
     let _in_flight = permit.lease(Quota::QueueSize, weight)?;
-    let waiting = instance.begin_wait(origin)?;
-    let _paused = (manner == Manner::Excused).then(|| instance.pause(Pause::Excused));
+    let awaited = match manner {
+        Manner::ForAnswer => Awaited::Answer,
+        Manner::ForMachine => Awaited::Machine,
+        _ => Awaited::Other,
+    };
+    let waiting = instance.begin_wait(origin, awaited)?;
     let answer = waiting.cancelled.unless(async {
         match manner {
-            Manner::AcrossEpochs => across_epochs(permit, work).await,
+            Manner::AcrossEpochs => work.await,
             // For a guest that takes one call at a time, every wait holds the instance.
-            Manner::Plain if !instance.extension().overlaps_calls => {
+            Manner::Plain | Manner::ForMachine if !instance.extension().overlaps_calls => {
                 while_blocking(permit, pin!(in_epoch(permit, work))).await
             }
             _ => in_epoch(permit, work).await,

@@ -113,11 +113,21 @@ impl Permit {
         }
         match needs.rate {
             Some(Limit::LogRate) if instance.may_log() => Ok(()),
-            Some(rate) if rate == Limit::LogRate || !instance.within_rate(rate) => Err(
-                Refusal::limit(limits, rate, format!("`{}` was called too often", self.operation)),
-            ),
+            Some(rate) if rate == Limit::LogRate || limits.get(rate) == 0 => Err(Refusal::limit(
+                limits,
+                rate,
+                format!("`{}` was called too often", self.operation),
+            )),
             _ => Ok(()),
         }
+    }
+
+    /// Waits until the rate allows another call, and the agent has room for what it may be told.
+    async fn take_turn(&self, rate: Limit) {
+        while let Err(wait) = self.instance().take_from(rate) {
+            tokio::time::sleep(wait).await;
+        }
+        self.agent().room().await;
     }
 
     /// Puts a refusal in the guest's terms, and records it. `call` is the call on whose behalf the

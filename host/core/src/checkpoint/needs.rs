@@ -20,8 +20,10 @@ pub(super) enum Right<Arguments> {
 pub(crate) enum Manner {
     /// Until its origin is cancelled or its epoch ends.
     Plain,
-    /// The same, with the handlers' clocks paused: it waits for a person or a model.
-    Excused,
+    /// The same, with its call's clock paused: it waits for a person or a model.
+    ForAnswer,
+    /// The same, with its handler's clock paused: it waits for a program or a request.
+    ForMachine,
     /// It begins in its epoch and may end in the next. Only its first poll may have an effect.
     AcrossEpochs,
     /// It watches its own origin, and a stale refusal is slow. See `calls.park` in the WIT.
@@ -64,7 +66,8 @@ impl<Arguments> Needs<Arguments> {
         }
     }
 
-    /// Each call counts against this rate.
+    /// Each call counts against this rate. One that is over it waits its turn, except for the log's,
+    /// which is refused.
     pub(crate) fn rate(self, rate: Limit) -> Self {
         Needs { rate: Some(rate), ..self }
     }
@@ -75,8 +78,14 @@ impl<Arguments> Needs<Arguments> {
     }
 
     /// It registers something: allowed during activation, and not with a later epoch's context.
+    /// The agent has work to do for each change, so they are paced like its notices.
     pub(crate) fn registers(self) -> Self {
-        Needs { before_start: true, own_epoch_only: true, ..self }
+        Needs { before_start: true, own_epoch_only: true, ..self.rate(Limit::UiRate) }
+    }
+
+    /// The rate for which a call may have to wait.
+    pub(super) fn pace(&self) -> Option<Limit> {
+        self.rate.filter(|rate| *rate != Limit::LogRate)
     }
 
     pub(crate) fn manner(self, manner: Manner) -> Self {

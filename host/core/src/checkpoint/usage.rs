@@ -1,10 +1,11 @@
 //! What an instance has made the host keep for it.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
+use tokio::sync::Semaphore;
 
 use crate::instance::Instance;
 use crate::limits::Limit;
@@ -14,7 +15,8 @@ use crate::refusal::Refusal;
 pub(crate) struct Usage {
     queue: AtomicUsize,
     queue_size: AtomicUsize,
-    dialogs: AtomicUsize,
+    /// Places for open dialogs. Most instances never open one.
+    pub(crate) dialogs: OnceLock<Box<Semaphore>>,
     pub(crate) has_dropped_output: AtomicBool,
     /// Hashes of the refusals that the agent has been told of.
     pub(crate) reported: Mutex<Vec<u64>>,
@@ -27,17 +29,20 @@ pub(crate) struct Usage {
 pub(crate) enum Quota {
     Queue,
     QueueSize,
-    Dialogs,
     HistorySize,
 }
 
 impl Quota {
+    /// How much of the process's memory this amount stands for.
+    fn bytes(self, amount: usize) -> u64 {
+        if matches!(self, Quota::Queue) { 0 } else { amount as u64 }
+    }
+
     fn counter(self, instance: &Instance) -> (&AtomicUsize, Limit, &'static str) {
         let usage = &instance.usage;
         match self {
             Quota::Queue => (&usage.queue, Limit::Queue, "too much is queued"),
             Quota::QueueSize => (&usage.queue_size, Limit::QueueSize, "too much data is queued"),
-            Quota::Dialogs => (&usage.dialogs, Limit::Dialogs, "too many dialogs are open"),
             Quota::HistorySize => (
                 &instance.account.history_size,
                 Limit::HistorySize,
@@ -61,6 +66,8 @@ impl Lease {
         amount: usize,
     ) -> Result<Lease, Refusal> {
         let (counter, limit, what) = quota.counter(instance);
+        let charged = instance.account.held.charge(quota.bytes(amount));
+        charged.map_err(|message| Refusal::Limit { limit, message })?;
         let total = counter.fetch_add(amount, Relaxed) + amount;
         let lease = Lease { instance: Arc::clone(instance), quota, amount };
         if total > instance.limits().count(limit) {
@@ -77,6 +84,7 @@ impl Lease {
 
 impl Drop for Lease {
     fn drop(&mut self) {
+        self.instance.account.held.release(self.quota.bytes(self.amount));
         // The count of history may have begun again since.
         let give_back = |total: usize| Some(total.saturating_sub(self.amount));
         _ = self.quota.counter(&self.instance).0.fetch_update(Relaxed, Relaxed, give_back);

@@ -1,5 +1,6 @@
 //! Refusing instances while the process still has room to work.
 
+use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -48,10 +49,11 @@ impl Capacity {
         self.wanted_slots().map_or(fit.min(DEFAULT_SLOTS), |wanted| wanted.min(fit))
     }
 
-    /// By default three quarters of the machine's memory, or of the container's.
+    /// By default three quarters of the machine's memory, or of what the process's cgroup may use.
     pub(super) fn memory(self) -> u64 {
         self.memory.unwrap_or_else(|| {
-            let container = number_in("/sys/fs/cgroup/memory.max").unwrap_or(u64::MAX);
+            let groups = std::fs::read_to_string("/proc/self/cgroup").unwrap_or_default();
+            let container = cgroup_limit(Path::new("/sys/fs/cgroup"), &groups).unwrap_or(u64::MAX);
             physical_memory().unwrap_or(DEFAULT_MEMORY).min(container) / 4 * 3
         })
     }
@@ -62,7 +64,24 @@ fn spare(slots: u32) -> u32 {
     slots.div_ceil(SPARE_SHARE).max(slots.div_ceil(2).min(FEWEST_SPARE))
 }
 
-fn number_in(path: &str) -> Option<u64> {
+/// The lowest memory limit on the process's cgroup and those above it. `groups` is the text of
+/// `/proc/self/cgroup`.
+fn cgroup_limit(mount: &Path, groups: &str) -> Option<u64> {
+    let mut limits = Vec::new();
+    for line in groups.lines() {
+        let (root, file, group) = match line.splitn(3, ':').collect::<Vec<_>>()[..] {
+            [_, "", group] => (mount.to_owned(), "memory.max", group),
+            [_, "memory", group] => (mount.join("memory"), "memory.limit_in_bytes", group),
+            _ => continue,
+        };
+        for folder in Path::new(group.trim_start_matches('/')).ancestors() {
+            limits.extend(number_in(root.join(folder).join(file)));
+        }
+    }
+    limits.into_iter().min()
+}
+
+fn number_in(path: impl AsRef<Path>) -> Option<u64> {
     std::fs::read_to_string(path).ok()?.trim().parse().ok()
 }
 
@@ -132,7 +151,7 @@ impl Admission {
         }
         *taken = std::array::from_fn(|kind| taken[kind] + wanted[kind]);
         *instances += 1;
-        Ok(Room { admission: Arc::clone(self), slots: wanted, memory: AtomicU64::new(0) })
+        Ok(Room { slots: wanted, memory: MemoryShare::new(self) })
     }
 
     pub(crate) fn instances(&self) -> usize {
@@ -146,45 +165,89 @@ impl Admission {
     fn memory_exhausted(&self) -> String {
         let budget = Limit::Memory.format_value(self.memory_budget >> 20 << 20);
         format!(
-            "instances have used up the process's {budget}; dispose some sessions or raise `memory-budget`"
+            "extensions have used up the process's {budget}; dispose some sessions or raise `memory-budget`"
         )
     }
 }
 
 /// One instance's share of the process, given back when this is dropped.
 pub(crate) struct Room {
-    admission: Arc<Admission>,
     slots: [u32; 3],
-    memory: AtomicU64,
-}
-
-impl Room {
-    /// Any instance may have this much whatever the others hold, so that a greedy one cannot make
-    /// its modest neighbours fail.
-    const ASSURED_MEMORY: u64 = 4 << 20;
-
-    pub(crate) fn charge_memory(&self, bytes: u64) -> Result<(), String> {
-        let own = self.memory.fetch_add(bytes, Relaxed) + bytes;
-        let all = self.admission.memory.fetch_add(bytes, Relaxed) + bytes;
-        if own > Room::ASSURED_MEMORY && all > self.admission.memory_budget {
-            return Err(format!("out of memory: {}", self.admission.memory_exhausted()));
-        }
-        Ok(())
-    }
+    pub(crate) memory: MemoryShare,
 }
 
 impl Drop for Room {
     fn drop(&mut self) {
-        self.admission.memory.fetch_sub(*self.memory.get_mut(), Relaxed);
-        let (taken, instances) = &mut *self.admission.taken.lock();
+        self.memory.release(u64::MAX);
+        let (taken, instances) = &mut *self.memory.admission.taken.lock();
         *taken = std::array::from_fn(|kind| taken[kind] - self.slots[kind]);
         *instances -= 1;
+    }
+}
+
+/// A part of the process's memory budget, given back when this is dropped.
+pub(crate) struct MemoryShare {
+    admission: Arc<Admission>,
+    bytes: AtomicU64,
+}
+
+impl MemoryShare {
+    /// Any share may have this much whatever the others hold, so that a greedy extension cannot make
+    /// its modest neighbours fail.
+    const ASSURED: u64 = 4 << 20;
+
+    pub(crate) fn new(admission: &Arc<Admission>) -> MemoryShare {
+        MemoryShare { admission: Arc::clone(admission), bytes: AtomicU64::new(0) }
+    }
+
+    pub(crate) fn charge(&self, bytes: u64) -> Result<(), String> {
+        let all = self.admission.memory.fetch_add(bytes, Relaxed) + bytes;
+        let own = self.bytes.fetch_add(bytes, Relaxed) + bytes;
+        if bytes > 0 && own > MemoryShare::ASSURED && all > self.admission.memory_budget {
+            self.release(bytes);
+            return Err(format!("out of memory: {}", self.admission.memory_exhausted()));
+        }
+        Ok(())
+    }
+
+    /// Gives back this much, or all that it holds if that is less.
+    pub(crate) fn release(&self, bytes: u64) {
+        let less = |own: u64| Some(own.saturating_sub(bytes));
+        let (Ok(before) | Err(before)) = self.bytes.fetch_update(Relaxed, Relaxed, less);
+        self.admission.memory.fetch_sub(before.min(bytes), Relaxed);
+    }
+}
+
+impl Drop for MemoryShare {
+    fn drop(&mut self) {
+        self.release(u64::MAX);
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_lowest_limit_on_the_way_to_the_processs_own_cgroup_counts() {
+        let mount = tempfile::tempdir().unwrap();
+        for (file, limit) in [
+            ("memory.max", "max"),
+            ("user/memory.max", "3000"),
+            ("user/agent/memory.max", "max"),
+            ("user/small/memory.max", "2000"),
+            ("memory/old/memory.limit_in_bytes", "1000"),
+        ] {
+            let file = mount.path().join(file);
+            std::fs::create_dir_all(file.parent().unwrap()).unwrap();
+            std::fs::write(file, format!("{limit}\n")).unwrap();
+        }
+        let limit = |groups| cgroup_limit(mount.path(), groups);
+        assert_eq!(limit("0::/\n"), None);
+        assert_eq!(limit("0::/user/agent\n"), Some(3000));
+        assert_eq!(limit("0::/user/small\n"), Some(2000));
+        assert_eq!(limit("5:cpu:/user\n4:memory:/old\n"), Some(1000));
+    }
 
     #[test]
     fn exactly_the_instances_asked_for_fit_and_a_reload_still_does() {

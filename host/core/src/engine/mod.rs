@@ -15,7 +15,7 @@ use wasmtime::{
     Config, Enabled, InstanceAllocationStrategy, PoolingAllocationConfig, WasmBacktraceDetails,
 };
 
-pub(crate) use self::admission::{Admission, Capacity, Footprint, Room, Urgency};
+pub(crate) use self::admission::{Admission, Capacity, Footprint, MemoryShare, Room, Urgency};
 pub(crate) use self::cache::Cache;
 pub(crate) use self::compiler::Compiler;
 pub use self::compiler::run_compiler;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::{BEFORE_RENAME, Combine, EventKind, Field, Shape, TOOL_CALL, TOOL_RESULT, secrets};
+use super::{BEFORE_RENAME, Combine, EventKind, Field, Shape, TOOL_RESULT, secrets};
 use crate::capability::Capability;
 use crate::error::Error;
 use crate::json;
@@ -51,6 +51,7 @@ impl<'a> Round<'a> {
         payload: &(impl Serialize + ?Sized),
     ) -> Result<Round<'a>, Error> {
         let text = kind.payload(payload)?;
+        kind.check_payload(&text)?;
         let (credentials, result) = (Fields::new(), Fields::new());
         let (text, gathered) = (Some(text.into()), Default::default());
         let mut round =
@@ -142,25 +143,27 @@ impl<'a> Round<'a> {
         Ok(())
     }
 
+    /// Whether what [`Round::judge`] gave would end the event.
+    pub(crate) fn flow(&self, changes: &Fields) -> Flow {
+        let is_answer = self.kind.combine == Combine::FirstAnswer && !changes.is_empty();
+        let is_handled = self.kind.name == "input"
+            && changes.get("action").is_some_and(|action| action == "handled");
+        if is_veto(changes) || is_answer || is_handled { Flow::Stop } else { Flow::Continue }
+    }
+
     /// Takes what [`Round::judge`] gave.
-    pub(crate) fn accept(&mut self, changes: Fields) -> Result<Flow, Refusal> {
-        let stops =
-            ["cancel", "block"].iter().any(|name| changes.get(*name) == Some(&Value::Bool(true)));
+    pub(crate) fn accept(&mut self, changes: Fields) -> Result<(), Refusal> {
         match self.kind.combine {
             _ if changes.is_empty() => {}
-            Combine::FirstAnswer => {
-                self.result = changes;
-                return Ok(Flow::Stop);
-            }
-            Combine::FirstCancel => self.result = changes,
+            Combine::FirstAnswer | Combine::FirstCancel => self.result = changes,
             Combine::Collect => {
-                changes.into_iter().for_each(|(name, items)| self.collect(name, items))
+                for (name, items) in changes {
+                    self.collect(name, items);
+                }
             }
-            _ => self.chain(changes, stops)?,
+            _ => self.chain(changes)?,
         }
-        let handled = self.kind.name == "input"
-            && self.result.get("action").is_some_and(|action| action == "handled");
-        Ok(if stops || handled { Flow::Stop } else { Flow::Continue })
+        Ok(())
     }
 
     fn collect(&mut self, name: String, items: Value) {
@@ -172,7 +175,8 @@ impl<'a> Round<'a> {
         }
     }
 
-    fn chain(&mut self, mut changes: Fields, stops: bool) -> Result<(), Refusal> {
+    fn chain(&mut self, mut changes: Fields) -> Result<(), Refusal> {
+        let stops = is_veto(&changes);
         if self.kind.name == TOOL_RESULT
             && changes.contains_key("content")
             && !changes.contains_key("structuredContent")
@@ -237,7 +241,7 @@ impl<'a> Round<'a> {
         author: &dyn Author,
     ) -> Result<(), Refusal> {
         let event = self.kind.name();
-        if field.name == "entries"
+        if matches!((event, &*field.name), ("turn_end" | "agent_before_settle", "entries"))
             && items(value).all(|entry| entry["type"] == "custom")
             && self.only_adds(value)?
         {
@@ -349,26 +353,13 @@ impl EventKind {
         Ok(text)
     }
 
-    fn invalid_payload(&self, cause: impl std::fmt::Display) -> Error {
+    pub(super) fn invalid_payload(&self, cause: impl std::fmt::Display) -> Error {
         Error::Invalid(format!("the payload of `{}` {cause}", self.name))
     }
+}
 
-    /// The result that stands in for the handlers' when a guard cannot answer.
-    pub(crate) fn closed(&self, cause: &str) -> Value {
-        match self.name() {
-            TOOL_CALL => json!({"block": true, "reason": format!("Blocked: {cause}")}),
-            TOOL_RESULT => {
-                let content =
-                    json!([{"type": "text", "text": format!("The result was withheld: {cause}")}]);
-                json!({"content": content, "details": {}, "isError": true})
-            }
-            "user_bash" => {
-                let output = format!("Blocked: {cause}");
-                json!({"result": {"output": output, "exitCode": 1, "cancelled": false, "truncated": false}})
-            }
-            _ => json!({"cancel": true, "reason": cause}),
-        }
-    }
+fn is_veto(changes: &Fields) -> bool {
+    ["cancel", "block"].iter().any(|name| changes.get(*name) == Some(&Value::Bool(true)))
 }
 
 fn items(value: &Value) -> impl Iterator<Item = &Value> {

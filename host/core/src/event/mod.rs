@@ -1,6 +1,7 @@
 //! Events: who may see each, and how the handlers' results combine.
 
 mod combine;
+mod guard;
 mod secrets;
 mod table;
 
@@ -12,7 +13,7 @@ use serde_json::Value;
 
 pub(crate) use self::combine::{Author, Flow, Round};
 pub(crate) use self::secrets::without_secrets;
-use crate::capability::Capability;
+use crate::capability::{Capability, Permissions};
 use crate::error::Error;
 use crate::report::Failure;
 
@@ -21,6 +22,7 @@ pub(crate) const SESSION_SHUTDOWN: &str = "session_shutdown";
 pub(crate) const BEFORE_RENAME: &str = "session_before_metadata_change";
 pub(crate) const TOOL_CALL: &str = "tool_call";
 pub(crate) const TOOL_RESULT: &str = "tool_result";
+pub(crate) const MESSAGE_END: &str = "message_end";
 pub(crate) const BUS: &str = "bus";
 
 /// Pi's events that no grant allows, and why.
@@ -119,7 +121,8 @@ impl EventKind {
     }
 
     /// Makes the event fail closed: when a handler of an extension with this capability fails, the
-    /// event stops, and its result is `{"cancel": true, "reason": ...}`.
+    /// event stops, and its result is `{"cancel": true, "reason": ...}`, with `"block": true` for a gate.
+    /// The same goes for an extension that may set the field `cancel`.
     #[must_use]
     pub fn guarded_by(mut self, capability: Capability) -> EventKind {
         self.guarded_by = Some(capability);
@@ -175,6 +178,10 @@ pub struct Outcome {
     pub result: Option<Value>,
     /// The handlers that failed. Each has also been reported to the agent, unless it was aborted.
     pub failures: Vec<Failure>,
+    /// Why a guard could not decide, if one could not. What the event announced must then not go on,
+    /// and `result` is a stand-in that holds nothing of the payload's content.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stopped: Option<String>,
 }
 
 impl Outcome {
@@ -243,8 +250,15 @@ impl EventTable {
         }
     }
 
-    pub(crate) fn name(&self, id: EventId) -> &str {
-        self.rows[id.0].0.name()
+    pub(crate) fn kind(&self, id: EventId) -> &EventKind {
+        &self.rows[id.0].0
+    }
+
+    /// The events that an extension with these permissions can both see and guard.
+    pub(crate) fn guardable(&self, permissions: &Permissions) -> impl Iterator<Item = EventId> {
+        let sees = |kind: &EventKind| kind.needs.iter().all(|needs| permissions.has(*needs));
+        let ids = (0..self.rows.len()).map(EventId);
+        ids.filter(move |id| self.kind(*id).is_guarded_by(permissions) && sees(self.kind(*id)))
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &EventKind> {

@@ -3,8 +3,8 @@
 use super::Combine::{Chain, Collect, FirstAnswer, FirstCancel, Gate, Replace};
 use super::Shape::{Any, Array, Boolean, Object, Text};
 use super::{
-    BEFORE_RENAME, Combine, EventKind, SESSION_SHUTDOWN, SESSION_START, Shape, TOOL_CALL,
-    TOOL_RESULT,
+    BEFORE_RENAME, Combine, EventKind, MESSAGE_END, SESSION_SHUTDOWN, SESSION_START, Shape,
+    TOOL_CALL, TOOL_RESULT,
 };
 use crate::capability::Capability::{
     self, AgentSend, ContextEdit, Model, Provider, SessionControl, SessionRead, SessionStatus,
@@ -68,42 +68,48 @@ pub(super) fn rows() -> Vec<EventKind> {
         reserved(notify(SESSION_START, SessionStatus)),
         reserved(notify(SESSION_SHUTDOWN, SessionStatus)),
         combined("resources_discover", SessionStatus, Collect, &paths),
-        reserved(combined(BEFORE_RENAME, SessionRead, Chain, &rename)),
+        reserved(combined(BEFORE_RENAME, SessionRead, Chain, &rename).guarded_by(SessionWrite)),
         reserved(notify("session_info_changed", SessionRead)),
         reserved(notify("session_metadata_change", SessionRead)),
-        combined("session_before_switch", SessionControl, FirstCancel, &[cancel]),
-        combined("session_before_fork", SessionControl, FirstCancel, &fork),
+        combined("session_before_switch", SessionControl, FirstCancel, &[cancel])
+            .guarded_by(SessionControl),
+        combined("session_before_fork", SessionControl, FirstCancel, &fork)
+            .guarded_by(SessionControl),
         combined(
             "session_before_compact",
             SessionRead,
             FirstCancel,
             &[cancel, ("compaction", Object, ContextEdit)],
-        ),
+        )
+        .guarded_by(ContextEdit),
         notify("session_compact", SessionRead),
         notify("session_compact_failed", SessionStatus),
-        combined("session_before_tree", SessionRead, FirstCancel, &tree),
+        combined("session_before_tree", SessionRead, FirstCancel, &tree).guarded_by(ContextEdit),
         notify("session_tree", SessionRead),
-        combined("input", SessionRead, Chain, &input),
-        combined("before_agent_start", SessionRead, Chain, &start),
+        combined("input", SessionRead, Chain, &input).guarded_by(AgentSend),
+        combined("before_agent_start", SessionRead, Chain, &start).guarded_by(ContextEdit),
         notify("agent_start", SessionStatus),
         notify("agent_end", SessionRead),
         combined("agent_before_settle", SessionRead, Chain, &boundary),
         notify("agent_settled", SessionStatus),
         notify("turn_start", SessionStatus),
         combined("turn_end", SessionRead, Chain, &boundary),
-        combined("context", SessionRead, Chain, &messages),
-        combined("context_with_system", SessionRead, Chain, &messages),
+        combined("context", SessionRead, Chain, &messages).guarded_by(ContextEdit),
+        combined("context_with_system", SessionRead, Chain, &messages).guarded_by(ContextEdit),
         EventKind {
             needs: vec![Provider, SessionRead],
             ..combined("before_provider_request", Provider, Replace, &[("payload", Any, Provider)])
-        },
-        combined("before_provider_headers", Provider, Chain, &[("headers", Object, Provider)]),
+        }
+        .guarded_by(Provider),
+        combined("before_provider_headers", Provider, Chain, &[("headers", Object, Provider)])
+            .guarded_by(Provider),
         notify("after_provider_response", Provider),
         notify("provider_stream_event", SessionRead),
         combined("cache_warming_decision", Model, Chain, &[("action", Text, Model)]),
         notify("message_start", SessionRead),
         notify("message_update", SessionRead),
-        combined("message_end", SessionRead, Chain, &[("message", Object, ContextEdit)]),
+        combined(MESSAGE_END, SessionRead, Chain, &[("message", Object, ContextEdit)])
+            .guarded_by(ContextEdit),
         notify("tool_execution_start", SessionRead),
         notify("tool_execution_update", SessionRead),
         notify("tool_execution_end", SessionRead),

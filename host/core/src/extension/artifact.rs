@@ -93,6 +93,15 @@ impl Artifact {
         self.outline.sections.get(name).map(|data| &data[..])
     }
 
+    /// Every event that its source subscribes to, if its builder could tell.
+    pub(crate) fn declared_events(&self) -> Option<Vec<String>> {
+        #[derive(serde::Deserialize)]
+        struct Needs {
+            events: Option<Vec<String>>,
+        }
+        serde_json::from_slice::<Needs>(self.section("carrel:needs")?).ok()?.events
+    }
+
     /// The path and content of each embedded file.
     pub fn embedded_files(&self) -> impl Iterator<Item = (&str, &[u8])> {
         let sections = self.outline.sections.iter();

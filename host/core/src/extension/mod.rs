@@ -16,6 +16,7 @@ pub use self::manifest::{Manifest, Requested};
 use crate::capability::{Grants, Permissions};
 use crate::engine::{Footprint, Layout};
 use crate::error::{LoadErrorKind, Problem};
+use crate::event::EventId;
 use crate::host::HostState;
 use crate::instance::Template;
 use crate::limits::Limits;
@@ -50,8 +51,8 @@ impl ExtensionOptions {
         self
     }
 
-    /// Whether a session refuses to open without it. By default, whether it
-    /// [may guard](Permissions::may_guard).
+    /// Whether a session refuses to open without it. By default, whether it has a guard; see
+    /// [`Extension::is_required`].
     #[must_use]
     pub fn required(mut self, required: bool) -> ExtensionOptions {
         self.required = Some(required);
@@ -101,7 +102,12 @@ pub(crate) struct Loaded {
     pub(crate) permissions: Arc<Permissions>,
     pub(crate) limits: Arc<Limits>,
     pub(crate) system: Arc<SystemConfig>,
-    pub(crate) required: bool,
+    /// What the user said, if anything.
+    pub(crate) required: Option<bool>,
+    /// The events that it may guard, as far as can be told without running it.
+    pub(crate) possible_guards: Vec<EventId>,
+    /// Whether its source is known to subscribe to one of those.
+    pub(crate) declares_guard: bool,
     digest: Digest,
     manifest: Option<Manifest>,
 }
@@ -149,6 +155,12 @@ impl Extension {
             &options.grants,
             manifest.as_ref().map(Manifest::requested).as_deref(),
         );
+        let declared = artifact.declared_events();
+        let mut possible_guards: Vec<EventId> = host.events.guardable(&permissions).collect();
+        if let Some(declared) = &declared {
+            possible_guards
+                .retain(|id| declared.iter().any(|name| name == host.events.kind(*id).name()));
+        }
         let embedded = artifact
             .embedded_files()
             .map(|(path, data)| (path.to_owned(), Bytes::copy_from_slice(data)));
@@ -167,7 +179,9 @@ impl Extension {
                 0
             },
             overlaps_calls: artifact.outline.overlaps_calls,
-            required: options.required.unwrap_or(permissions.may_guard()),
+            required: options.required,
+            declares_guard: declared.is_some() && !possible_guards.is_empty(),
+            possible_guards,
             permissions: Arc::new(permissions),
             limits: Arc::new(limits),
             system: Arc::new(system),
@@ -199,9 +213,13 @@ impl Extension {
         &self.0.permissions
     }
 
-    /// Whether a session refuses to open without it.
+    /// Whether a session refuses to open if it fails before it has registered anything. By default
+    /// that is so if it [may guard](Permissions::may_guard), unless its source subscribes to no event
+    /// that it could guard. Once it has registered, it is required only if it really has a guard.
     pub fn is_required(&self) -> bool {
-        self.0.required
+        let loaded = &self.0;
+        let may_guard = loaded.permissions.may_guard() && !loaded.possible_guards.is_empty();
+        loaded.required.unwrap_or(loaded.declares_guard || may_guard)
     }
 }
 

@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
+use serde_json::Value;
+
 use crate::capability::Capability;
 use crate::checkpoint::wit::calls::Wake;
 use crate::checkpoint::wit::types::Origin;
-use crate::checkpoint::{Interface, Manner, Needs, Permit, Quota};
-use crate::instance::Role;
+use crate::checkpoint::{Interface, Lease, Manner, Needs, Permit, Quota};
+use crate::instance::{Awaited, Role};
 use crate::json;
 use crate::limits::Limit;
 use crate::refusal::Refusal;
@@ -43,7 +45,7 @@ pub(super) fn link_timers(mut interface: Interface<'_>) -> wasmtime::Result<()> 
 }
 
 async fn park(permit: Permit, origin: Origin, (): ()) -> Result<Wake, Refusal> {
-    match permit.instance().begin_wait(origin) {
+    match permit.instance().begin_wait(origin, Awaited::Other) {
         Ok(wait) => wait.cancelled.fired().await,
         Err(Refusal::Cancelled) => {}
         Err(refusal) => return Err(refusal),
@@ -59,9 +61,12 @@ fn report_progress(permit: &Permit, (call, text): (u32, String)) -> Result<(), R
     let partial = json::parse(&text, permit.limits(), "the partial result")?;
     permit.agent().progress(&progress.id, &partial);
     if let Some(updates) = progress.updates {
-        let room = permit.lease(Quota::QueueSize, text.len() + json::overhead(&text))?;
-        // A full queue drops it, since the next update or the result will soon outdate it.
-        drop(updates.try_send((partial, room)));
+        let room = permit.lease(
+            Quota::QueueSize,
+            text.len() + json::overhead(&text) + size_of::<(Value, Lease)>(),
+        )?;
+        // It fails only when nobody waits for the tool any more.
+        drop(updates.send((partial, room)));
     }
     Ok(())
 }

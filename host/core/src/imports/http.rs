@@ -5,7 +5,7 @@ use std::time::Duration;
 use crate::capability::Capability::Net;
 use crate::checkpoint::wit::http::{Request, Response};
 use crate::checkpoint::wit::types::Origin;
-use crate::checkpoint::{Interface, Needs, Permit};
+use crate::checkpoint::{Interface, Manner, Needs, Permit};
 use crate::refusal::Refusal;
 use crate::system::http;
 
@@ -15,10 +15,12 @@ fn sent<Arguments>() -> Needs<Arguments> {
 }
 
 pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
-    interface.waiting("send", Needs::system(), send)?;
-    interface.waiting("read-body", sent(), |permit, _, (body,)| async move {
-        permit.system().read_body(body).await
-    })?;
+    interface.waiting("send", Needs::system().manner(Manner::ForMachine), send)?;
+    interface.waiting(
+        "read-body",
+        sent().manner(Manner::ForMachine),
+        |permit, _, (body,)| async move { permit.system().read_body(body).await },
+    )?;
     interface.immediate("close-body", sent(), |permit, (body,)| permit.system().close_body(body))
 }
 

@@ -72,7 +72,7 @@ pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
             Ok(permit.agent().set_thinking_level(level).await?)
         },
     )?;
-    interface.waiting("call-model", choose().manner(Manner::Excused), call_model)
+    interface.waiting("call-model", choose().manner(Manner::ForAnswer), call_model)
 }
 
 async fn call_model(

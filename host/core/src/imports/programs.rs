@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::capability::Capability::Exec;
 use crate::checkpoint::wit::programs::{ChildEvent, ExitStatus, Invocation, Output};
-use crate::checkpoint::{Interface, Needs, Permit};
+use crate::checkpoint::{Interface, Manner, Needs, Permit};
 use crate::refusal::Refusal;
 use crate::system::programs;
 
@@ -14,17 +14,25 @@ fn started<Arguments>() -> Needs<Arguments> {
 }
 
 pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
-    interface.waiting("run", Needs::system(), |permit, _, given| run(permit, given))?;
+    let waits = Manner::ForMachine;
+    interface
+        .waiting("run", Needs::system().manner(waits), |permit, _, given| run(permit, given))?;
     interface.blocking("run-blocking", Needs::system(), run)?;
     interface.blocking("spawn", Needs::system(), |permit, (given,): (Invocation,)| async move {
         permit.system().spawn(given.into()).await
     })?;
-    interface.waiting("next-event", started(), |permit, _, (child,): (u32,)| async move {
-        permit.system().next_event(child).await.map(ChildEvent::from)
-    })?;
-    interface.waiting("write-input", started(), |permit, _, (child, data)| async move {
-        permit.system().write_input(child, data).await
-    })?;
+    interface.waiting(
+        "next-event",
+        started().manner(waits),
+        |permit, _, (child,): (u32,)| async move {
+            permit.system().next_event(child).await.map(ChildEvent::from)
+        },
+    )?;
+    interface.waiting(
+        "write-input",
+        started().manner(waits),
+        |permit, _, (child, data)| async move { permit.system().write_input(child, data).await },
+    )?;
     interface.immediate("close-input", started(), |permit, (child,)| {
         permit.system().close_input(child)
     })?;

@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
+use tokio::sync::Semaphore;
+
 use crate::agent::{Answer, Dialog, DialogKind, Level, Notice};
 use crate::capability::Capability;
 use crate::checkpoint::wit::types::Origin;
 use crate::checkpoint::wit::ui::Severity;
-use crate::checkpoint::{Interface, Manner, Needs, Permit, Quota, Weigh};
+use crate::checkpoint::{Interface, Manner, Needs, Permit, Weigh};
 use crate::instance::Item;
 use crate::json;
 use crate::limits::Limit;
@@ -26,7 +28,7 @@ fn notice<Arguments>() -> Needs<Arguments> {
 }
 
 fn dialog<Arguments>() -> Needs<Arguments> {
-    notice().manner(Manner::Excused)
+    notice().manner(Manner::ForAnswer)
 }
 
 pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
@@ -194,15 +196,21 @@ async fn ask(
     if !permit.agent().info().has_ui {
         return Ok(Answer::Dismissed);
     }
-    let _open = permit.lease(Quota::Dialogs, 1)?;
-    let Some(timeout) = dialog.timeout_ms else {
-        return Ok(permit.agent().ask(permit.extension(), dialog).await?);
-    };
-    let answer = tokio::time::timeout(
-        Duration::from_millis(timeout.into()),
-        permit.agent().ask(permit.extension(), dialog),
-    );
-    Ok(answer.await.unwrap_or(Ok(Answer::Dismissed))?)
+    let Some(timeout) = dialog.timeout_ms else { return ask_in_turn(permit, dialog).await };
+    let timeout = Duration::from_millis(timeout.into());
+    tokio::time::timeout(timeout, ask_in_turn(permit, dialog))
+        .await
+        .unwrap_or(Ok(Answer::Dismissed))
+}
+
+async fn ask_in_turn(permit: &Permit, dialog: Dialog) -> Result<Answer, Refusal> {
+    let most = permit.limits().count(Limit::Dialogs).min(Semaphore::MAX_PERMITS);
+    if most == 0 {
+        return Err(Refusal::limit(permit.limits(), Limit::Dialogs, "it may open no dialog"));
+    }
+    let places = permit.instance().usage.dialogs.get_or_init(|| Box::new(Semaphore::new(most)));
+    let _open = places.acquire().await;
+    Ok(permit.agent().ask(permit.extension(), dialog).await?)
 }
 
 fn text_of(answer: Answer) -> Option<String> {

@@ -10,12 +10,26 @@ use super::task::Task;
 use super::waits::Waits;
 use super::{Fault, Instance};
 use crate::checkpoint::Lease;
+use crate::event::BUS;
 use crate::limits::Limit;
 use crate::report::FailureKind;
 use crate::session::{Claim, Hold};
 use crate::signal::{Signal, until};
 
 pub(crate) type Reply = Result<Option<String>, Fault>;
+
+/// How a call ended.
+pub(crate) struct Finished {
+    pub(crate) reply: Reply,
+    /// The first refusal that the guest may have met on the call's behalf.
+    pub(crate) refusal: Option<Arc<Fault>>,
+}
+
+impl From<Fault> for Finished {
+    fn from(fault: Fault) -> Finished {
+        Finished { reply: Err(fault), refusal: None }
+    }
+}
 
 pub(crate) struct Call {
     pub(crate) request: Request,
@@ -46,7 +60,7 @@ pub(crate) enum Role {
 #[derive(Clone)]
 pub(crate) struct Progress {
     pub(crate) id: String,
-    pub(crate) updates: Option<mpsc::Sender<(Value, Lease)>>,
+    pub(crate) updates: Option<mpsc::UnboundedSender<(Value, Lease)>>,
 }
 
 #[derive(Default)]
@@ -60,7 +74,7 @@ pub(super) struct Calls {
     door_closed: bool,
     /// Its epoch has ended, and it lives only as long as the commands that ended it.
     lingering: bool,
-    last_id: u32,
+    pub(super) last_id: u32,
 }
 
 pub(super) struct Record {
@@ -68,10 +82,13 @@ pub(super) struct Record {
     /// Taken when the guest is called.
     pub(super) request: Option<Request>,
     /// Taken early if the call times out.
-    pub(super) reply: Option<oneshot::Sender<Reply>>,
+    pub(super) reply: Option<oneshot::Sender<Finished>>,
     pub(super) role: Role,
     pub(super) clock: Clock,
-    /// The first refusal that the guest may have met on this call's behalf.
+    /// The guest's number for the event handler, if it is one.
+    pub(super) handler: Option<u32>,
+    /// The CPU time that the instance may still use at full speed on its behalf.
+    pub(super) allowance: Duration,
     pub(super) refusal: Option<Arc<Fault>>,
 }
 
@@ -80,7 +97,9 @@ pub(super) struct Clock {
     /// Whether a whole beat has passed since the phase below began.
     pub(super) is_counting: bool,
     pub(super) spent: Duration,
-    /// Time not charged because another call was blocking the instance.
+    /// Time not charged because an import was blocking the instance.
+    pub(super) blocked: Duration,
+    /// Time not charged because of a program or request that may have been another's.
     pub(super) excused: Duration,
     /// From here `spent` counts against the grace time.
     pub(super) is_aborted: bool,
@@ -96,6 +115,20 @@ impl Record {
 impl Calls {
     pub(super) fn find(&self, id: u32) -> Option<&Record> {
         self.records.iter().find(|record| record.id == id)
+    }
+
+    /// Whether whatever the guest does now is background work, which is throttled.
+    pub(super) fn is_background(&self) -> bool {
+        self.records.iter().all(|record| record.allowance.is_zero() && !record.clock.is_aborted)
+    }
+
+    /// Charges every call under way. Gives whether that used up the last allowance.
+    pub(super) fn spend_cpu(&mut self, time: Duration) -> bool {
+        let was_background = self.is_background();
+        for record in &mut self.records {
+            record.allowance = record.allowance.saturating_sub(time);
+        }
+        !was_background && !self.records.is_empty() && self.is_background()
     }
 
     fn remove(&mut self, id: u32) -> Option<Record> {
@@ -147,6 +180,16 @@ impl Instance {
         let id = calls.last_id.checked_add(1).unwrap_or(1);
         let answers_abort = !matches!(call.role, Role::Handler);
         let Call { request, role } = call;
+        let (handler, allowance) = match &request {
+            // Nobody waits for a listener, and an extension can call its own.
+            Request::Event { handler, name, .. } if &**name == BUS => {
+                (Some(*handler), Duration::ZERO)
+            }
+            Request::Event { handler, .. } => {
+                (Some(*handler), self.limits().duration(Limit::BurstTime))
+            }
+            _ => (None, self.limits().duration(Limit::BurstTime)),
+        };
         calls.last_id = id;
         calls.records.reserve_exact(1);
         calls.records.push(Record {
@@ -155,6 +198,8 @@ impl Instance {
             reply: Some(sender),
             role,
             clock: Clock::default(),
+            handler,
+            allowance,
             refusal: None,
         });
         drop(calls);
@@ -192,7 +237,7 @@ impl Instance {
         let (door_closed, is_over) =
             (calls.door_closed, calls.lingering && calls.records.is_empty());
         drop(calls);
-        let Some(Record { reply: sender, role, .. }) = record else { return };
+        let Some(Record { reply: sender, role, refusal, .. }) = record else { return };
         if matches!(role, Role::Command(_)) {
             self.successors
                 .lock()
@@ -202,7 +247,9 @@ impl Instance {
         }
         // The hold goes first, so that a caller who has the reply finds the session free.
         drop(role);
-        sender.map(|sender| sender.send(reply));
+        if let Some(sender) = sender {
+            drop(sender.send(Finished { reply, refusal }));
+        }
         if door_closed {
             self.wound_down.notify_waiters();
         }
@@ -269,7 +316,7 @@ impl Instance {
         let senders: Vec<_> = records.into_iter().filter_map(|record| record.reply).collect();
         let heard = senders
             .into_iter()
-            .map(|sender| sender.send(Err(fault.clone())))
+            .map(|sender| sender.send(fault.clone().into()))
             .filter(Result::is_ok)
             .count();
         if heard == 0 && fault.kind != FailureKind::Aborted {
@@ -293,13 +340,17 @@ pub(crate) struct Pending {
     /// None once the call is over.
     instance: Option<Arc<Instance>>,
     id: u32,
-    reply: oneshot::Receiver<Reply>,
+    reply: oneshot::Receiver<Finished>,
     /// An aborted tool or command still has its say. Nobody waits for an aborted handler.
     answers_abort: bool,
 }
 
 impl Pending {
-    pub(crate) async fn reply(mut self, abort: Option<&Signal>) -> Reply {
+    pub(crate) async fn reply(self, abort: Option<&Signal>) -> Reply {
+        self.finished(abort).await.reply
+    }
+
+    pub(crate) async fn finished(mut self, abort: Option<&Signal>) -> Finished {
         if let Some(instance) = &self.instance {
             if instance.task.should_yield() {
                 tokio::task::yield_now().await;
@@ -318,10 +369,10 @@ impl Pending {
                 self.instance.iter().for_each(|instance| instance.abort(self.id));
                 (&mut self.reply).await
             }
-            None => return Err(Fault::aborted("it was aborted")),
+            None => return Fault::aborted("it was aborted").into(),
         };
         self.instance = None;
-        reply.unwrap_or_else(|_| Err(Fault::stopped()))
+        reply.unwrap_or_else(|_| Fault::stopped().into())
     }
 }
 

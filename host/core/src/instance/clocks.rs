@@ -10,6 +10,7 @@ use std::time::Duration;
 use tokio::time::{Instant, Sleep};
 
 use super::calls::{Calls, Role};
+use super::waits::Excuse;
 use super::{Fault, Instance};
 use crate::limits::Limit;
 
@@ -74,23 +75,25 @@ impl Clocks {
                 ));
             }
         }
-        let (is_blocked, is_crowded) = (calls.waits.blocking > 0, calls.records.len() > 1);
+        let is_blocked = calls.waits.blocking > 0;
         for index in 0..calls.records.len() {
             let Some(limit) = running_limit(instance, &calls, index) else { continue };
+            let is_excused = calls.excuse(&calls.records[index]) == Some(Excuse::Likely);
             let record = &mut calls.records[index];
             let clock = &mut record.clock;
             if !std::mem::replace(&mut clock.is_counting, true) {
                 continue;
             }
-            // A blocking import names no call. It is another's if this call has not begun, and may be
-            // if there are others; the excuse is bounded so that a loop of them cannot last for ever.
-            let is_anothers = is_blocked && (is_crowded || record.request.is_some());
-            if is_anothers
-                && !clock.is_aborted
-                && clock.excused < limits.duration(Limit::BlockingTime)
-            {
-                clock.excused += elapsed;
-                continue;
+            // These excuses are bounded, so that a loop of such imports cannot last for ever.
+            if limit == Limit::HandlerTime {
+                if is_blocked && clock.blocked < limits.duration(Limit::BlockingTime) {
+                    clock.blocked += elapsed;
+                    continue;
+                }
+                if is_excused && clock.excused < limits.duration(Limit::RequestTime) {
+                    clock.excused += elapsed;
+                    continue;
+                }
             }
             clock.spent += elapsed;
             if clock.spent < limits.duration(limit) {
@@ -103,10 +106,9 @@ impl Clocks {
                     "it did not return after it was told to stop",
                 ));
             }
-            record
-                .reply
-                .take()
-                .map(|reply| reply.send(Err(Fault::limit(limits, limit, "it took too long"))));
+            if let Some(reply) = record.reply.take() {
+                drop(reply.send(Fault::limit(limits, limit, "it took too long").into()));
+            }
             calls.signal_abort(index);
         }
         Ok(())
@@ -117,12 +119,14 @@ impl Clocks {
 fn running_limit(instance: &Instance, calls: &Calls, index: usize) -> Option<Limit> {
     let record = &calls.records[index];
     let is_waiting_its_turn = index > 0 && !instance.extension().overlaps_calls;
-    match record.role {
-        _ if record.clock.is_aborted => Some(Limit::GraceTime),
-        _ if calls.waits.excused > 0 || is_waiting_its_turn => None,
-        Role::Handler => Some(Limit::HandlerTime),
-        _ => (instance.limits().get(Limit::ToolTime) > 0).then_some(Limit::ToolTime),
-    }
+    let limit = match record.role {
+        _ if record.clock.is_aborted => return Some(Limit::GraceTime),
+        _ if is_waiting_its_turn => return None,
+        Role::Handler => Limit::HandlerTime,
+        _ if instance.limits().get(Limit::ToolTime) > 0 => Limit::ToolTime,
+        _ => return None,
+    };
+    (calls.excuse(record) != Some(Excuse::Certain)).then_some(limit)
 }
 
 fn period(instance: &Instance, calls: &Calls) -> Option<Duration> {

@@ -79,6 +79,9 @@ impl Meter {
         instance.task.charge(cost);
         if is_background {
             state.background_debt += cost;
+        } else if instance.calls.lock().spend_cpu(cost) {
+            let what = "a call has computed for long, and is slowed down from now on";
+            instance.report_once("full speed", &instance.limits().exceeded(Limit::BurstTime, what));
         }
         state.stretch = if state.was_interrupted { state.stretch + cost } else { Duration::ZERO };
         let rest = match state.background_debt.checked_sub(BACKGROUND_BURST) {

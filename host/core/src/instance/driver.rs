@@ -52,7 +52,7 @@ async fn supervise(instance: &Arc<Instance>, room: Room) -> Fault {
             let _slice = slice.take();
             let is_background = match &*instance.calls.lock() {
                 calls if calls.ending.is_some() => return Poll::Ready(Err(calls.ending.clone())),
-                calls => calls.records.is_empty(),
+                calls => calls.is_background(),
             };
             engine.ticks.wanted();
             meter.begin_poll();
@@ -80,11 +80,11 @@ async fn supervise(instance: &Arc<Instance>, room: Room) -> Fault {
     }
 }
 
-/// Waits until the instance has a call to answer, or must end. Both see that the driver is polled.
+/// Waits until the instance has a call that someone waits for, or must end. Both see that the driver is polled.
 async fn needed(instance: &Instance) {
     poll_fn(|_| {
         let calls = instance.calls.lock();
-        if calls.ending.is_some() || !calls.records.is_empty() {
+        if calls.ending.is_some() || !calls.is_background() {
             Poll::Ready(())
         } else {
             Poll::Pending

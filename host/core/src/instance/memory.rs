@@ -45,7 +45,8 @@ impl MemoryLimiter {
         let copied = if self.total == 0 { self.instance.extension().copied_data } else { 0 };
         let charge = growth - shared + shared / DIRTIED_SHARE + copied;
         self.room
-            .charge_memory(charge as u64)
+            .memory
+            .charge(charge as u64)
             .map_err(|cause| Fault::new(FailureKind::Limit, cause))?;
         self.total += growth;
         self.instance.account.add_memory(growth as u64);

@@ -32,6 +32,7 @@ mod waits;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tokio::sync::Notify;
@@ -43,7 +44,7 @@ pub(crate) use self::fault::Fault;
 pub(crate) use self::registrations::{Command, Handler, Item, Registry, Topic};
 pub(crate) use self::store::{Guest, Template};
 use self::task::Task;
-pub(crate) use self::waits::Pause;
+pub(crate) use self::waits::Awaited;
 use crate::capability::Grant;
 use crate::checkpoint::{Context, Usage};
 use crate::engine::Room;
@@ -119,8 +120,8 @@ impl Instance {
         &self.extension.0.limits
     }
 
-    /// Counts one use against a rate limit.
-    pub(crate) fn within_rate(&self, rate: Limit) -> bool {
+    /// Counts one use against a rate limit, or says how long it will be until that is possible.
+    pub(crate) fn take_from(&self, rate: Limit) -> Result<(), Duration> {
         self.account.take(rate, self.limits(), self.session.errands())
     }
 

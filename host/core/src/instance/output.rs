@@ -25,7 +25,7 @@ const WRITE_SIZE: usize = 64 * 1024;
 impl Instance {
     /// Takes one line from the log rate. The first line that is dropped is reported.
     pub(crate) fn may_log(&self) -> bool {
-        let allowed = self.within_rate(Limit::LogRate);
+        let allowed = self.take_from(Limit::LogRate).is_ok();
         if !allowed && !self.usage.has_dropped_output.swap(true, Relaxed) {
             self.log(
                 Level::Warning,

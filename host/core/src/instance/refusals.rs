@@ -50,7 +50,8 @@ impl Instance {
         }
     }
 
-    fn report_once(&self, operation: &str, message: &str) {
+    /// Tells the user of something that was left undone, without an error for the guest.
+    pub(crate) fn report_once(&self, operation: &str, message: &str) {
         if self.is_news(message).unwrap_or_else(|| self.may_log()) {
             self.session.agent.report(Report::Refused {
                 extension: self.name().to_owned(),

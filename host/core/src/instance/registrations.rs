@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Call, Request, Role};
+use super::{Call, Instance, Request, Role};
 use crate::checkpoint::Weigh;
 use crate::checkpoint::wit::registry::{Flag, Tool};
 use crate::event::EventId;
@@ -165,5 +165,31 @@ impl Registry {
             Item::Flag(flag) if flag.name == name => Some(&**flag),
             _ => None,
         })
+    }
+}
+
+impl Instance {
+    /// The events for which it has a handler that may block or edit.
+    pub(crate) fn guarded_events(&self) -> Vec<EventId> {
+        let events = &self.session.host.events;
+        let mut guarded = Vec::new();
+        for item in self.registry.lock().items() {
+            if let Item::Handler(Topic::Event(id), Handler { sees_content: true, .. }) = item
+                && events.kind(*id).is_guarded_by(&self.extension().permissions)
+                && !guarded.contains(id)
+            {
+                guarded.push(*id);
+            }
+        }
+        guarded
+    }
+
+    /// Whether the session must not go on without it: as the user said, or else if it has a guard or
+    /// its source subscribes one.
+    pub(crate) fn is_required(&self) -> bool {
+        let extension = self.extension();
+        extension
+            .required
+            .unwrap_or_else(|| extension.declares_guard || !self.guarded_events().is_empty())
     }
 }

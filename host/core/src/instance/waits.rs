@@ -3,35 +3,75 @@
 use std::sync::Arc;
 
 use super::Instance;
+use super::calls::{Calls, Record, Role};
 use crate::checkpoint::wit::types::Origin;
 use crate::limits::Limit;
 use crate::refusal::Refusal;
 use crate::signal::Signal;
 
+/// What an import waits for, which decides whether a call's clock runs meanwhile.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Awaited {
+    /// A timer, or the session. The clock runs.
+    Other,
+    /// A program or a request that was granted.
+    Machine,
+    /// A dialog or a model.
+    Answer,
+}
+
+/// Why a call's clock is paused.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Excuse {
+    /// A program or request that names no call began while this one was under way. A loop of those
+    /// in the background must not hide a hung handler for ever, so this excuse runs out.
+    Likely,
+    Certain,
+}
+
 #[derive(Default)]
 pub(super) struct Waits {
-    waiting: Vec<(Origin, Arc<Signal>)>,
-    /// Dialogs and model calls. Any of them pauses every handler of the instance, because one
-    /// handler may be waiting its turn behind another's dialog.
-    pub(super) excused: u32,
+    waiting: Vec<Waiting>,
     /// Imports that hold the whole instance.
     pub(super) blocking: u32,
 }
 
+struct Waiting {
+    origin: Origin,
+    awaited: Awaited,
+    /// The newest call when the wait began.
+    newest_call: u32,
+    cancelled: Arc<Signal>,
+}
+
 impl Waits {
     pub(super) fn cancel_for_call(&self, call: u32) {
-        self.waiting
-            .iter()
-            .filter(|(origin, _)| origin.call == call)
-            .for_each(|(_, signal)| signal.fire());
+        for wait in self.waiting.iter().filter(|wait| wait.origin.call == call) {
+            wait.cancelled.fire();
+        }
     }
 }
 
-/// Why the handlers' clocks should not run.
-#[derive(Clone, Copy)]
-pub(crate) enum Pause {
-    Excused,
-    Blocking,
+impl Calls {
+    pub(super) fn excuse(&self, record: &Record) -> Option<Excuse> {
+        let excuse = |wait: &Waiting| match (wait.awaited, self.find(wait.origin.call)) {
+            (Awaited::Other, _) => None,
+            // `tool-time` is there to end a tool whose program hangs.
+            (Awaited::Machine, _) if !matches!(record.role, Role::Handler) => None,
+            (_, Some(owner)) if owner.id == record.id => Some(Excuse::Certain),
+            // A gate may ask about parallel tool calls one at a time.
+            (Awaited::Answer, Some(owner))
+                if owner.handler.is_some() && owner.handler == record.handler =>
+            {
+                Some(Excuse::Certain)
+            }
+            (_, Some(_)) => None,
+            (_, None) if record.id > wait.newest_call => None,
+            (Awaited::Answer, None) => Some(Excuse::Certain),
+            (Awaited::Machine, None) => Some(Excuse::Likely),
+        };
+        self.waits.waiting.iter().filter_map(excuse).max()
+    }
 }
 
 /// Registers a wait until it is dropped.
@@ -40,11 +80,11 @@ pub(crate) struct Wait<'a> {
     pub(crate) cancelled: Arc<Signal>,
 }
 
-/// Pauses the clocks until it is dropped.
-pub(crate) struct Paused<'a>(&'a Instance, Pause);
+/// Counts an import as holding the whole instance until it is dropped.
+pub(crate) struct Blocking<'a>(&'a Instance);
 
 impl Instance {
-    pub(crate) fn begin_wait(&self, origin: Origin) -> Result<Wait<'_>, Refusal> {
+    pub(crate) fn begin_wait(&self, origin: Origin, awaited: Awaited) -> Result<Wait<'_>, Refusal> {
         let mut calls = self.calls.lock();
         if calls.find(origin.call).is_some_and(|record| record.clock.is_aborted) {
             return Err(Refusal::Cancelled);
@@ -57,29 +97,27 @@ impl Instance {
             ));
         }
         let cancelled = Arc::new(Signal::default());
-        calls.waits.waiting.push((origin, Arc::clone(&cancelled)));
+        let newest_call = calls.last_id;
+        calls.waits.waiting.push(Waiting {
+            origin,
+            awaited,
+            newest_call,
+            cancelled: Arc::clone(&cancelled),
+        });
         Ok(Wait { instance: self, cancelled })
     }
 
     pub(crate) fn cancel_ticket(&self, ticket: u32) {
-        let calls = self.calls.lock();
-        let named =
-            calls.waits.waiting.iter().filter(|(origin, _)| ticket != 0 && origin.ticket == ticket);
-        named.for_each(|(_, signal)| signal.fire());
+        for wait in &self.calls.lock().waits.waiting {
+            if ticket != 0 && wait.origin.ticket == ticket {
+                wait.cancelled.fire();
+            }
+        }
     }
 
-    pub(crate) fn pause(&self, pause: Pause) -> Paused<'_> {
-        self.count_pause(pause, 1);
-        Paused(self, pause)
-    }
-
-    fn count_pause(&self, pause: Pause, change: i32) {
-        let waits = &mut self.calls.lock().waits;
-        let count = match pause {
-            Pause::Excused => &mut waits.excused,
-            Pause::Blocking => &mut waits.blocking,
-        };
-        *count = count.saturating_add_signed(change);
+    pub(crate) fn block(&self) -> Blocking<'_> {
+        self.calls.lock().waits.blocking += 1;
+        Blocking(self)
     }
 }
 
@@ -87,15 +125,15 @@ impl Drop for Wait<'_> {
     fn drop(&mut self) {
         let waiting = &mut self.instance.calls.lock().waits.waiting;
         if let Some(index) =
-            waiting.iter().rposition(|(_, signal)| Arc::ptr_eq(signal, &self.cancelled))
+            waiting.iter().rposition(|wait| Arc::ptr_eq(&wait.cancelled, &self.cancelled))
         {
             waiting.swap_remove(index);
         }
     }
 }
 
-impl Drop for Paused<'_> {
+impl Drop for Blocking<'_> {
     fn drop(&mut self) {
-        self.0.count_pause(self.1, -1);
+        self.0.calls.lock().waits.blocking -= 1;
     }
 }

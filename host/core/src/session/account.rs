@@ -10,6 +10,7 @@ use serde::{Serialize, Serializer};
 use tokio::time::Instant;
 
 use super::{Session, Shared};
+use crate::engine::MemoryShare;
 use crate::limits::{Limit, Limits};
 
 /// Each thing that the embedder asks for is worth this much time to a rate limit. So a replay that
@@ -46,9 +47,18 @@ fn milliseconds<S: Serializer>(time: &Duration, serializer: S) -> Result<S::Ok, 
     serializer.serialize_f64(time.as_micros() as f64 / 1000.0)
 }
 
-#[derive(Default)]
 pub(crate) struct Account {
     extension: String,
+    totals: Totals,
+    /// These two are kept here so that an extension cannot renew them by crashing or reloading.
+    buckets: Mutex<Vec<Bucket>>,
+    pub(crate) history_size: AtomicUsize,
+    /// What it has queued and added to the history, as a share of the process's memory.
+    pub(crate) held: MemoryShare,
+}
+
+#[derive(Default)]
+struct Totals {
     calls: AtomicU64,
     blocks: AtomicU64,
     denials: AtomicU64,
@@ -57,9 +67,6 @@ pub(crate) struct Account {
     nanoseconds: AtomicU64,
     memory: AtomicU64,
     peak_memory: AtomicU64,
-    /// These two are kept here so that an extension cannot renew them by crashing or reloading.
-    buckets: Mutex<Vec<Bucket>>,
-    pub(crate) history_size: AtomicUsize,
 }
 
 struct Bucket {
@@ -71,40 +78,46 @@ struct Bucket {
 
 impl Account {
     pub(crate) fn count_call(&self) {
-        self.calls.fetch_add(1, Relaxed);
+        self.totals.calls.fetch_add(1, Relaxed);
     }
 
     pub(crate) fn count_denial(&self) {
-        self.denials.fetch_add(1, Relaxed);
+        self.totals.denials.fetch_add(1, Relaxed);
     }
 
     pub(super) fn count_block(&self) {
-        self.blocks.fetch_add(1, Relaxed);
+        self.totals.blocks.fetch_add(1, Relaxed);
     }
 
     pub(super) fn count_error(&self) {
-        self.errors.fetch_add(1, Relaxed);
+        self.totals.errors.fetch_add(1, Relaxed);
     }
 
     pub(super) fn count_restart(&self) {
-        self.restarts.fetch_add(1, Relaxed);
+        self.totals.restarts.fetch_add(1, Relaxed);
     }
 
     pub(crate) fn add_time(&self, time: Duration) {
-        self.nanoseconds.fetch_add(u64::try_from(time.as_nanos()).unwrap_or_default(), Relaxed);
+        self.totals
+            .nanoseconds
+            .fetch_add(u64::try_from(time.as_nanos()).unwrap_or_default(), Relaxed);
     }
 
     pub(crate) fn add_memory(&self, bytes: u64) {
-        self.peak_memory.fetch_max(self.memory.fetch_add(bytes, Relaxed) + bytes, Relaxed);
+        self.totals
+            .peak_memory
+            .fetch_max(self.totals.memory.fetch_add(bytes, Relaxed) + bytes, Relaxed);
     }
 
     pub(crate) fn remove_memory(&self, bytes: u64) {
-        self.memory.fetch_sub(bytes, Relaxed);
+        self.totals.memory.fetch_sub(bytes, Relaxed);
     }
 
-    /// Takes one from a bucket that holds a second's worth. `errands` is the session's count.
-    pub(crate) fn take(&self, rate: Limit, limits: &Limits, errands: u64) -> bool {
-        let (each_second, now) = (limits.get(rate) as f64, Instant::now());
+    /// Takes one from a bucket that holds a second's worth, or says how long it will be until there
+    /// is one. `errands` is the session's count.
+    pub(crate) fn take(&self, rate: Limit, limits: &Limits, errands: u64) -> Result<(), Duration> {
+        let each_second = limits.get(rate) as f64;
+        let now = Instant::now();
         let mut buckets = self.buckets.lock();
         let index = buckets.iter().position(|bucket| bucket.rate == rate).unwrap_or_else(|| {
             buckets.push(Bucket { rate, tokens: each_second, filled_at: now, errands });
@@ -114,27 +127,45 @@ impl Account {
         let earned = ERRAND.as_secs_f64() * errands.saturating_sub(bucket.errands) as f64;
         let seconds = now.duration_since(bucket.filled_at).as_secs_f64() + earned;
         let tokens = (bucket.tokens + seconds * each_second).min(each_second);
-        let is_allowed = tokens >= 1.0;
-        *bucket = Bucket { rate, tokens: tokens - f64::from(is_allowed), filled_at: now, errands };
-        is_allowed
+        *bucket = Bucket { rate, tokens, filled_at: now, errands };
+        if tokens < 1.0 {
+            return Err(
+                Duration::try_from_secs_f64((1.0 - tokens) / each_second).unwrap_or(Duration::MAX)
+            );
+        }
+        bucket.tokens -= 1.0;
+        Ok(())
     }
 }
 
 impl Shared {
     pub(super) fn renew_history_quotas(&self) {
-        self.accounts.lock().iter().for_each(|account| account.history_size.store(0, Relaxed));
+        for account in self.accounts.lock().iter() {
+            account.history_size.store(0, Relaxed);
+        }
+    }
+
+    /// Takes the history that the extensions added out of the process's budget.
+    pub(super) fn release_memory(&self) {
+        for account in self.accounts.lock().iter() {
+            account.held.release(u64::MAX);
+        }
     }
 
     pub(crate) fn account(&self, extension: &str) -> Arc<Account> {
         let mut accounts = self.accounts.lock();
-        accounts.iter().find(|account| account.extension == extension).cloned().unwrap_or_else(
-            || {
-                let account =
-                    Arc::new(Account { extension: extension.to_owned(), ..Account::default() });
-                accounts.push(Arc::clone(&account));
-                account
-            },
-        )
+        if let Some(account) = accounts.iter().find(|account| account.extension == extension) {
+            return Arc::clone(account);
+        }
+        let account = Arc::new(Account {
+            extension: extension.to_owned(),
+            totals: Totals::default(),
+            buckets: Mutex::default(),
+            history_size: AtomicUsize::new(0),
+            held: MemoryShare::new(&self.host.engine.admission),
+        });
+        accounts.push(Arc::clone(&account));
+        account
     }
 }
 
@@ -143,14 +174,14 @@ impl Session {
     pub fn statistics(&self) -> Vec<ExtensionStatistics> {
         let read = |account: &Arc<Account>| ExtensionStatistics {
             extension: account.extension.clone(),
-            calls: account.calls.load(Relaxed),
-            blocks: account.blocks.load(Relaxed),
-            denials: account.denials.load(Relaxed),
-            errors: account.errors.load(Relaxed),
-            restarts: account.restarts.load(Relaxed),
-            time: Duration::from_nanos(account.nanoseconds.load(Relaxed)),
-            memory: account.memory.load(Relaxed),
-            peak_memory: account.peak_memory.load(Relaxed),
+            calls: account.totals.calls.load(Relaxed),
+            blocks: account.totals.blocks.load(Relaxed),
+            denials: account.totals.denials.load(Relaxed),
+            errors: account.totals.errors.load(Relaxed),
+            restarts: account.totals.restarts.load(Relaxed),
+            time: Duration::from_nanos(account.totals.nanoseconds.load(Relaxed)),
+            memory: account.totals.memory.load(Relaxed),
+            peak_memory: account.totals.peak_memory.load(Relaxed),
         };
         self.shared().accounts.lock().iter().map(read).collect()
     }

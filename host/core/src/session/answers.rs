@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use crate::capability::{Capability, printable};
-use crate::event::{Author, Flow, Round};
+use crate::event::{Author, Round};
 use crate::instance::Instance;
 use crate::limits::{Limit, Limits};
 use crate::refusal::Refusal;
@@ -20,13 +20,13 @@ pub(super) struct Answerer<'a> {
 }
 
 impl Answerer<'_> {
-    /// Adds a result to the round, whole or not at all.
-    pub(super) async fn submit(
+    /// The changes that a result makes, if its extension may make them all.
+    pub(super) async fn judge(
         &self,
         answer: &str,
         round: &mut Round<'_>,
         verdict_only: bool,
-    ) -> Result<Flow, Refusal> {
+    ) -> Result<Map<String, Value>, Refusal> {
         let changes = round.judge(answer, self, verdict_only)?;
         if self.event == NAMES_FILES {
             let longest = self.limits().duration(Limit::HandlerTime);
@@ -34,7 +34,7 @@ impl Answerer<'_> {
             let what = "its paths took too long to check";
             checked.map_err(|_| Refusal::limit(self.limits(), Limit::HandlerTime, what))??;
         }
-        round.accept(changes)
+        Ok(changes)
     }
 
     async fn check_paths(&self, lists: &Map<String, Value>) -> Result<(), Refusal> {

@@ -154,6 +154,7 @@ impl Courier {
             // It was left out.
             Some(sender) if !sender.has_started() && !sender.is_alive() => return addressees,
             Some(sender) if sender.extension().permissions.names_channel(channel) => {
+                self.session.agent.room().await;
                 self.session.agent.publish(sender.name(), channel, &data);
             }
             _ => {}

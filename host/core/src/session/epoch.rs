@@ -6,8 +6,10 @@ use parking_lot::Mutex;
 
 use super::bus::Bus;
 use super::naming::Naming;
-use super::restart::Recovery;
+use super::recovery::Question;
+use super::restart::Restarts;
 use crate::checkpoint::Context;
+use crate::event::Event;
 use crate::extension::Extension;
 use crate::instance::{Instance, Topic};
 use crate::signal::Signal;
@@ -43,13 +45,16 @@ pub(super) struct Members {
 pub(crate) struct Slot {
     pub(crate) extension: Extension,
     pub(super) state: Mutex<SlotState>,
+    pub(super) question: Question,
 }
 
 #[derive(Default)]
 pub(super) struct SlotState {
     /// None if the extension was left out, or the epoch has ended. One that has trapped stays.
     pub(super) instance: Option<Arc<Instance>>,
-    pub(super) recovery: Recovery,
+    pub(super) restarts: Restarts,
+    /// The user chose to go on without it, until the next reload.
+    pub(super) is_dismissed: bool,
 }
 
 impl Slot {
@@ -59,22 +64,39 @@ impl Slot {
 
     pub(super) fn is_subscribed(&self, topic: &Topic) -> bool {
         let state = self.state.lock();
-        state
-            .instance
-            .as_ref()
-            .is_some_and(|instance| instance.registry.lock().handlers(topic).next().is_some())
+        let Some(instance) = &state.instance else { return false };
+        instance.registry.lock().handlers(topic).next().is_some()
+            || matches!(topic, Topic::Event(id) if state.restarts.lost_guards().contains(id))
+    }
+
+    /// Whether it has a guard for this event, or lost one in a restart.
+    pub(super) fn guards(&self, event: Event<'_>) -> bool {
+        let state = self.state.lock();
+        let Some(instance) = &state.instance else { return false };
+        instance.guarded_events().contains(&event.id)
+            || state.restarts.lost_guards().contains(&event.id)
     }
 
     pub(super) fn leave_out(&self) {
         let instance = self.state.lock().instance.take();
-        instance.inspect(|instance| instance.stop());
+        if let Some(instance) = instance {
+            instance.stop();
+        }
+    }
+
+    pub(super) fn dismiss(&self) {
+        self.state.lock().is_dismissed = true;
+        self.leave_out();
     }
 }
 
 impl Epoch {
     pub(super) fn new(number: u64, conversation: u64, extensions: Vec<Extension>) -> Arc<Epoch> {
-        let slots =
-            extensions.into_iter().map(|extension| Slot { extension, state: Mutex::default() });
+        let slots = extensions.into_iter().map(|extension| Slot {
+            extension,
+            state: Mutex::default(),
+            question: Question::default(),
+        });
         Arc::new(Epoch {
             number,
             conversation,

@@ -25,6 +25,8 @@ use crate::signal::{Signal, until};
 use crate::system::Workplace;
 
 const DISPOSE: &str = "dispose";
+/// The reason in `session_start` for an instance that takes the place of one that died.
+pub(super) const RESTART: &str = "restart";
 /// Renames and bus messages that are under way may use one part in this many of the shutdown time.
 const SETTLING_SHARE: u32 = 4;
 /// Instances kept for commands that asked for a replacement and have not returned. A real one does
@@ -83,6 +85,7 @@ impl Session {
                     variables: options.variables,
                 }),
                 audit: options.audit,
+                is_partial: options.is_partial,
                 number: OPENED.fetch_add(1, Relaxed),
                 runtime: tokio::runtime::Handle::current(),
                 owner: WeakSession(owner.clone()),
@@ -100,8 +103,13 @@ impl Session {
         }));
         let shared = session.shared();
         shared.activate(&epoch, None).await?;
-        shared.agent.before_start(&session).await;
         let reason = options.start_reason.as_deref().unwrap_or("startup");
+        if reason == RESTART {
+            for slot in &epoch.slots {
+                slot.state.lock().restarts.lose_state(Vec::new());
+            }
+        }
+        shared.agent.before_start(&session).await;
         if let Err(error) = shared.start(&epoch, &Transition::because(reason)).await {
             // Those that did start are owed their shutdown.
             Box::pin(session.dispose()).await;
@@ -128,6 +136,7 @@ impl Session {
         for instance in shared.stop_lingering() {
             instance.gone().await;
         }
+        shared.release_memory();
         shared.is_over.store(true, SeqCst);
     }
 }
@@ -155,33 +164,45 @@ impl Shared {
             }
             rooms.push(self.host.engine.admission.admit(extension.0.footprint, urgency)?);
         }
-        let activations = std::iter::zip(&epoch.slots, rooms).map(|(slot, room)| {
+        let old_slot = |slot: &Slot| old.and_then(|old| old.slot(slot.extension.name()));
+        let is_reload = old.is_some_and(|old| old.conversation == epoch.conversation);
+        let mut activations = Vec::new();
+        for (slot, room) in std::iter::zip(&epoch.slots, rooms) {
+            if !is_reload && old_slot(slot).is_some_and(|old| old.state.lock().is_dismissed) {
+                slot.dismiss();
+                continue;
+            }
             let (instance, activation) = Instance::spawn(self, epoch, &slot.extension, room);
-            slot.state.lock().instance = Some(instance);
-            async move {
+            slot.state.lock().instance = Some(Arc::clone(&instance));
+            activations.push(async move {
                 let fault = async { activation?.reply(None).await }.await.err()?;
                 slot.leave_out();
-                Some((slot, fault))
-            }
-        });
+                Some((slot, instance, fault))
+            });
+        }
         let mut faults: Vec<_> = join_all(activations).await.into_iter().flatten().collect();
         faults.extend(epoch.settle_names());
 
-        // A replacement is all or nothing: it may not lose an extension that is running.
-        let was_running =
-            |name: &str| old.and_then(|old| old.slot(name)).and_then(Slot::instance).is_some();
-        let is_needed =
-            |slot: &Slot| slot.extension.is_required() || was_running(slot.extension.name());
-        let failures = faults
-            .into_iter()
-            .map(|(slot, fault)| (slot, fault.into_failure(&slot.extension.0, "activate")));
-        let (fatal, minor): (Vec<_>, Vec<_>) = failures.partition(|(slot, _)| is_needed(slot));
-        if let Some((_, failure)) = fatal.into_iter().next() {
-            self.account(&failure.extension).count_error();
-            return Err(failure.into());
+        let mut reports = Vec::new();
+        for (slot, instance, fault) in faults {
+            // One that did not finish registering may have been about to register a guard.
+            let is_required = instance.is_required()
+                || (fault.kind != FailureKind::Clash && slot.extension.is_required());
+            let failure = fault.into_failure(instance.extension(), "activate");
+            // A replacement is all or nothing: it may not lose an extension that is running.
+            if old_slot(slot).is_some_and(Slot::was_running) || (is_required && !self.is_partial) {
+                instance.account.count_error();
+                return Err(failure.into());
+            }
+            if is_required {
+                slot.keep_closed(&instance);
+                reports.push((instance, Report::Failure(failure)));
+            } else {
+                reports.push((instance, Report::LeftOut(failure)));
+            }
         }
-        for (_, failure) in minor {
-            self.report_failure(&self.account(&failure.extension), Report::LeftOut(failure));
+        for (instance, report) in reports {
+            self.report_failure(&instance.account, report);
         }
         Ok(())
     }
@@ -193,11 +214,15 @@ impl Shared {
         epoch: &Arc<Epoch>,
         transition: &Transition<'_>,
     ) -> Result<(), Error> {
-        epoch.slots.iter().filter_map(Slot::instance).for_each(|instance| instance.mark_started());
+        let is_first = epoch.number == 1;
+        let running = || epoch.slots.iter().filter(|slot| slot.was_running());
+        for instance in running().filter_map(Slot::instance) {
+            instance.mark_started();
+        }
         self.enter(Phase::Starting);
         self.open_bus(epoch);
         let mut outcome = Ok(());
-        for slot in &epoch.slots {
+        for slot in running() {
             // One that trapped and was restarted meanwhile has had its `session_start`.
             let instance = slot.instance().filter(|instance| !instance.greeted.load(SeqCst));
             let Some(instance) = instance else { continue };
@@ -206,20 +231,23 @@ impl Shared {
             if failure.kind == FailureKind::Aborted {
                 continue;
             }
-            if !slot.extension.is_required() {
+            if !instance.is_required() {
                 slot.leave_out();
                 self.report_failure(&instance.account, Report::LeftOut(failure));
+                self.agent.registrations_changed();
                 continue;
             }
-            instance.stop();
-            if epoch.number == 1 {
+            slot.keep_closed(&instance);
+            if is_first && !self.is_partial {
                 return Err(failure.into());
             }
-            self.presume_guard(&instance);
             self.report_failure(&instance.account, Report::Failure(failure.clone()));
-            outcome = outcome.and(Err(failure.into()));
+            self.agent.registrations_changed();
+            if !self.is_partial {
+                outcome = outcome.and(Err(failure.into()));
+            }
         }
-        if epoch.number == 1 {
+        if is_first {
             self.enter(Phase::Open);
         }
         outcome
@@ -253,7 +281,7 @@ impl Shared {
                 instance.submit(call)
             };
             match async { pending?.reply(None).await }.await {
-                Err(fault) if instance.extension().required || !instance.is_alive() => {
+                Err(fault) if instance.is_required() || !instance.is_alive() => {
                     return Err(fault);
                 }
                 Err(fault) => drop(instance.fail(SESSION_START, fault)),
@@ -380,6 +408,7 @@ impl Shared {
         self.disposed.fire();
         epoch.abandon(DISPOSE);
         self.stop_lingering();
+        self.release_memory();
         self.epoch_number.store(epoch.number + 1, SeqCst);
     }
 }

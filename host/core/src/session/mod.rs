@@ -7,7 +7,7 @@
 //!
 //! [`schedule`] owns the current [`Epoch`] and decides who runs in it. The epoch owns the instances,
 //! which point back at it and at `Shared`; [`Epoch::close`] breaks those cycles. [`lifecycle`] starts
-//! and ends epochs, and [`dispatch`] carries events to the instances of one.
+//! and ends epochs, and [`delivery`] carries events to the instances of one.
 //!
 //! The schedule's lock is never held while the agent or a guest runs.
 
@@ -15,12 +15,14 @@ mod account;
 mod answers;
 mod bus;
 mod commands;
+mod delivery;
 mod dispatch;
 mod epoch;
 mod history;
 mod lifecycle;
 mod naming;
 mod options;
+mod recovery;
 mod registrations;
 mod replace;
 mod restart;
@@ -87,6 +89,8 @@ pub(crate) struct Shared {
     pub(crate) agent: Arc<dyn Agent>,
     pub(crate) workplace: Arc<Workplace>,
     pub(crate) audit: bool,
+    /// See [`SessionOptions::partial`].
+    is_partial: bool,
     /// Names the session in spans. The agent's id would change with a new, fork or switch.
     pub(crate) number: u64,
     pub(crate) runtime: tokio::runtime::Handle,

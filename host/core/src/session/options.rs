@@ -19,6 +19,7 @@ pub struct SessionOptions {
     pub(super) agent_dir: Option<PathBuf>,
     pub(super) variables: Option<HashMap<String, String>>,
     pub(super) audit: bool,
+    pub(super) is_partial: bool,
     pub(super) start_reason: Option<Cow<'static, str>>,
 }
 
@@ -83,8 +84,17 @@ impl SessionOptions {
         self
     }
 
+    /// Whether the session opens although a required extension fails to start. The others then run,
+    /// and each event that the failed one may guard tries it again, and stops if it still fails. Use
+    /// it with [`Agent::recover`], so that the user can go on without it.
+    pub fn partial(mut self, is_partial: bool) -> SessionOptions {
+        self.is_partial = is_partial;
+        self
+    }
+
     /// The `reason` of the first `session_start`: `startup` by default, and `resume` for a stored
-    /// session.
+    /// session. `restart` says that the extensions ran in this session before and have lost their
+    /// state, so their guards allow nothing until the user agrees or reloads.
     pub fn start_reason(mut self, reason: impl Into<Cow<'static, str>>) -> SessionOptions {
         self.start_reason = Some(reason.into());
         self

@@ -109,6 +109,8 @@ pub struct Subscription {
     pub event: String,
     /// False if it is told only that the event happened.
     pub content: bool,
+    /// Whether it may block or edit what the event announces, which must then not go on without it.
+    pub guard: bool,
 }
 
 impl Session {
@@ -129,9 +131,23 @@ impl Epoch {
     pub(crate) fn registrations(&self, session: &Shared) -> Registrations {
         let mut all = Registrations { commands: self.commands(), ..Registrations::default() };
         let parse = |text: &str| serde_json::from_str(text).unwrap_or_default();
-        for instance in self.slots.iter().filter_map(Slot::instance) {
+        let events = &session.host.events;
+        for slot in &self.slots {
+            let Some(instance) = slot.instance() else { continue };
             let name = || instance.name().to_owned();
             all.extensions.push(name());
+            let guarded = instance.guarded_events();
+            for id in slot.state.lock().restarts.lost_guards() {
+                if !guarded.contains(id) {
+                    let event = events.kind(*id).name().to_owned();
+                    all.events.push(Subscription {
+                        extension: name(),
+                        event,
+                        content: true,
+                        guard: true,
+                    });
+                }
+            }
             for item in instance.registry.lock().items() {
                 match item {
                     Item::Tool(tool) => all.tools.push(RegisteredTool {
@@ -164,11 +180,11 @@ impl Epoch {
                         }
                     }
                     Item::Handler(Topic::Event(id), handler) => {
-                        let event = session.host.events.name(*id).to_owned();
                         all.events.push(Subscription {
                             extension: name(),
-                            event,
+                            event: events.kind(*id).name().to_owned(),
                             content: handler.sees_content,
+                            guard: handler.sees_content && guarded.contains(id),
                         });
                     }
                     Item::Handler(Topic::Unknown(event), handler) => {
@@ -176,6 +192,7 @@ impl Epoch {
                             extension: name(),
                             event: event.clone(),
                             content: handler.sees_content,
+                            guard: false,
                         });
                     }
                     Item::Command(_) | Item::Display { .. } => {}
@@ -188,6 +205,7 @@ impl Epoch {
     pub(crate) fn commands(&self) -> Vec<RegisteredCommand> {
         let mut commands = Vec::new();
         for instance in self.slots.iter().filter_map(Slot::instance) {
+            let is_required = instance.is_required();
             for item in instance.registry.lock().items() {
                 let Item::Command(command) = item else { continue };
                 let registered = RegisteredCommand {
@@ -197,7 +215,7 @@ impl Epoch {
                     completes_arguments: command.completes_arguments,
                     registered_as: command.name.clone(),
                 };
-                commands.push((registered, instance.extension().required));
+                commands.push((registered, is_required));
             }
         }
         // For each name: how many want it, how many of those are required, and the last suffix given.
@@ -220,7 +238,7 @@ impl Epoch {
 
     /// Leaves out each extension that wants a tool or flag name which another has. Required ones
     /// choose first.
-    pub(super) fn settle_names(&self) -> Vec<(&Slot, Fault)> {
+    pub(super) fn settle_names(&self) -> Vec<(&Slot, Arc<Instance>, Fault)> {
         let mut members = self.members.lock();
         members.has_names = true;
         if self.slots.len() < 2 {
@@ -228,7 +246,7 @@ impl Epoch {
         }
         let (mut owners, mut losers) = (HashMap::new(), Vec::new());
         let (required, optional): (Vec<_>, Vec<_>) =
-            self.slots.iter().partition(|slot| slot.extension.is_required());
+            self.slots.iter().partition(|slot| slot.instance().is_some_and(|it| it.is_required()));
         for slot in required.into_iter().chain(optional) {
             let Some(instance) = slot.instance() else { continue };
             let names: Vec<_> = instance
@@ -240,7 +258,11 @@ impl Epoch {
             match names.iter().find_map(|name| owners.get_key_value(name)) {
                 Some(((kind, name), &owner)) => {
                     slot.leave_out();
-                    losers.push((slot, Fault::new(FailureKind::Clash, clash(kind, name, owner))));
+                    losers.push((
+                        slot,
+                        instance,
+                        Fault::new(FailureKind::Clash, clash(kind, name, owner)),
+                    ));
                 }
                 None => owners.extend(names.into_iter().map(|name| (name, slot.extension.name()))),
             }
@@ -261,7 +283,7 @@ impl Epoch {
             if let Some(owner) = others.find(|other| {
                 other.registry.lock().exclusive_names().any(|taken| taken == (kind, name))
             }) {
-                if owner.extension().required || !instance.extension().required {
+                if owner.is_required() || !instance.is_required() {
                     return Err(Refusal::invalid(clash(kind, name, owner.name())));
                 }
                 owner.registry.lock().remove(&item);

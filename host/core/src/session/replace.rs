@@ -70,7 +70,7 @@ impl Replacement {
         if self.target().is_some() { "resume" } else { self.name() }
     }
 
-    fn target(&self) -> Option<&str> {
+    pub(crate) fn target(&self) -> Option<&str> {
         if let Replacement::Switch { target } = self { Some(target) } else { None }
     }
 }
@@ -277,8 +277,9 @@ impl Shared {
 
         self.reschedule(Schedule::revoke);
         let previous = self.agent.info().file.filter(|_| *replacement != Replacement::Reload);
+        let target = self.agent.target_file(replacement);
         let leaving = Transition {
-            target_session_file: replacement.target(),
+            target_session_file: target.as_deref(),
             ..Transition::because(replacement.reason())
         };
         self.wind_down(&old, replacement.name(), &leaving).await;

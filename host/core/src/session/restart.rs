@@ -1,26 +1,92 @@
 //! Replacing an instance that has trapped, when it is next needed.
+//!
+//! The new instance has none of the old one's state. A gate that had been switched on may now be off,
+//! or not even subscribed, so what it guarded stays closed until the user agrees or reloads.
 
 use std::sync::{Arc, OnceLock};
 
 use tokio::time::Instant;
 
 use super::epoch::Slot;
-use super::lifecycle::Transition;
+use super::lifecycle::{RESTART, Transition};
 use super::{Epoch, Shared};
-use crate::capability::Capability;
 use crate::engine::Urgency;
-use crate::event::SESSION_START;
-use crate::instance::{Fault, Instance, Topic};
+use crate::event::{EventId, SESSION_START};
+use crate::instance::{Fault, Instance, Registry, Topic};
 use crate::limits::Limit;
 use crate::report::{Failure, FailureKind, Report};
 use crate::signal::Signal;
 
 #[derive(Default)]
-pub(super) struct Recovery {
+pub(super) struct Restarts {
     /// When each recent restart began.
     began: Vec<Instant>,
     under_way: Option<Arc<Restart>>,
     is_shut_off: bool,
+    /// The instance in the slot has no state that anyone would miss: it never started, or the user
+    /// has agreed to lose it.
+    is_expendable: bool,
+    /// After a restart that the user has not agreed to, the events that earlier instances guarded.
+    lost: Option<Vec<EventId>>,
+}
+
+impl Restarts {
+    pub(super) fn lost_guards(&self) -> &[EventId] {
+        self.lost.as_deref().unwrap_or_default()
+    }
+
+    pub(super) fn lose_state(&mut self, guarded: Vec<EventId>) {
+        let lost = self.lost.get_or_insert_default();
+        for event in guarded {
+            if !lost.contains(&event) {
+                lost.push(event);
+            }
+        }
+    }
+}
+
+impl Slot {
+    pub(super) fn has_lost_state(&self) -> bool {
+        self.state.lock().restarts.lost.is_some()
+    }
+
+    /// Whether it has an instance that started, even if that has trapped since.
+    pub(super) fn was_running(&self) -> bool {
+        let state = self.state.lock();
+        state.instance.is_some() && !state.restarts.is_expendable
+    }
+
+    /// The user agrees to go on with a fresh instance, even one that has used up its restarts.
+    pub(super) fn accept_restart(&self) {
+        let state = &mut *self.state.lock();
+        state.restarts = Restarts {
+            under_way: state.restarts.under_way.take(),
+            is_expendable: state.instance.as_ref().is_some_and(|instance| !instance.is_alive()),
+            ..Restarts::default()
+        };
+    }
+
+    /// Keeps a required extension that failed to start as a guard of all that it may guard. It may
+    /// have been about to subscribe, so each such event must start it again to find out.
+    pub(super) fn keep_closed(&self, failed: &Arc<Instance>) {
+        failed.stop();
+        let mut guarded = failed.guarded_events();
+        guarded.extend(&self.extension.0.possible_guards);
+        let mut registry = failed.registry.lock();
+        if !failed.has_started() {
+            *registry = Registry::default();
+        }
+        for event in guarded {
+            registry.presume_handler(Topic::Event(event));
+        }
+        drop(registry);
+        let mut state = self.state.lock();
+        // An epoch that has closed must keep its slots empty.
+        if !failed.context.epoch.closed.has_fired() {
+            state.instance = Some(Arc::clone(failed));
+            state.restarts.is_expendable = true;
+        }
+    }
 }
 
 #[derive(Default)]
@@ -49,18 +115,6 @@ impl Shared {
         }
     }
 
-    /// Subscribes a dead instance to all that it may guard. It may have been about to subscribe, so
-    /// each such event must restart it to find out.
-    pub(super) fn presume_guard(&self, dead: &Instance) {
-        let has = |capability: &Capability| dead.extension().permissions.has(*capability);
-        let events = &self.host.events;
-        let guarded = events.iter().filter(|kind| kind.guard().is_some_and(|guard| has(&guard)));
-        let visible = guarded.filter(|kind| kind.needs().iter().all(has));
-        for event in visible.filter_map(|kind| events.find(kind.name()).ok()) {
-            dead.registry.lock().presume_handler(Topic::Event(event.id));
-        }
-    }
-
     /// A live instance, or the restart to wait for.
     fn inspect(
         self: &Arc<Self>,
@@ -76,13 +130,14 @@ impl Shared {
                 return Err(Fault::stopped().into_failure(extension, event));
             }
         };
-        let (recovery, limits) = (&mut state.recovery, &extension.limits);
-        if let Some(restart) = &recovery.under_way {
+        let restarts = &mut state.restarts;
+        let limits = &extension.limits;
+        if let Some(restart) = &restarts.under_way {
             return Ok(Err(Arc::clone(restart)));
         }
-        recovery.began.retain(|began| began.elapsed() < limits.duration(Limit::RestartWindow));
-        if recovery.is_shut_off || recovery.began.len() >= limits.count(Limit::Restarts) {
-            let is_news = !std::mem::replace(&mut recovery.is_shut_off, true);
+        restarts.began.retain(|began| began.elapsed() < limits.duration(Limit::RestartWindow));
+        if restarts.is_shut_off || restarts.began.len() >= limits.count(Limit::Restarts) {
+            let is_news = !std::mem::replace(&mut restarts.is_shut_off, true);
             drop(state);
             let what = "it is shut off until the session is reloaded, because it kept failing";
             let fault = Fault::new(FailureKind::ShutOff, limits.exceeded(Limit::Restarts, what));
@@ -92,8 +147,11 @@ impl Shared {
                 fault.into_failure(extension, event)
             });
         }
-        recovery.began.push(Instant::now());
-        let restart = Arc::clone(recovery.under_way.insert(Arc::default()));
+        if !restarts.is_expendable {
+            restarts.lose_state(dead.guarded_events());
+        }
+        restarts.began.push(Instant::now());
+        let restart = Arc::clone(restarts.under_way.insert(Arc::default()));
         drop(state);
         // On a task of its own, so that a caller who gives up does not leave it half done.
         self.runtime.spawn(recover(Arc::clone(epoch), dead, Finish(Arc::clone(&restart))));
@@ -114,11 +172,12 @@ async fn recover(epoch: Arc<Epoch>, dead: Arc<Instance>, finish: Finish) {
     let Some(slot) = epoch.slot(dead.name()) else { return };
     let started = start_again(&epoch, slot, &dead).await;
     let mut state = slot.state.lock();
-    state.recovery.under_way = None;
+    state.restarts.under_way = None;
     // A slot that was emptied meanwhile, by the epoch's end or a failed start, must stay so.
     let is_wanted = state.instance.is_some();
     if let (Ok(instance), Some(place)) = (&started, &mut state.instance) {
         *place = Arc::clone(instance);
+        state.restarts.is_expendable = false;
     }
     drop(state);
     match started {
@@ -148,7 +207,7 @@ async fn start_again(
     instance.account.count_restart();
     session.agent.report(Report::Restarted { extension: instance.name().to_owned() });
     instance.mark_started();
-    match session.greet(epoch, &instance, &Transition::because("restart")).await {
+    match session.greet(epoch, &instance, &Transition::because(RESTART)).await {
         // The epoch is winding down, and will see to it.
         Err(fault) if fault.kind == FailureKind::Aborted => {
             Err(instance.fail(SESSION_START, fault))

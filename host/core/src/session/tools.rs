@@ -9,6 +9,7 @@ use tokio::time::Instant;
 
 use super::epoch::Slot;
 use super::{Claim, Dispatch, Shared, Turn};
+use crate::capability::printable;
 use crate::checkpoint::Lease;
 use crate::error::Error;
 use crate::event::{TOOL_CALL, TOOL_RESULT};
@@ -17,9 +18,9 @@ use crate::json;
 use crate::refusal::Refusal;
 use crate::report::FailureKind;
 
-/// Partial results that wait for `tool_execution_update` handlers. More are dropped, as each is
-/// soon outdated by the next.
-const UPDATES_QUEUED: usize = 16;
+/// The fields of a [`ToolResult`].
+const RESULT_FIELDS: &[&str] =
+    &["content", "details", "structuredContent", "usage", "isError", "terminate"];
 
 /// A call that the model, or a tool, wants to make. It serialises as the payload of `tool_call`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -237,6 +238,11 @@ impl<'a> Dispatch<'a> {
     }
 
     async fn gate_call(self, call: &mut ToolCall) -> Result<(), Blocked> {
+        if !call.input.is_object() {
+            return Err(Blocked::because(Error::Invalid(
+                "a call's `input` must be an object".to_owned(),
+            )));
+        }
         let mut outcome = self.send(TOOL_CALL, &*call).await.map_err(Blocked::because)?;
         if let Some(input) = outcome.take("input") {
             call.input = input;
@@ -259,7 +265,8 @@ impl<'a> Dispatch<'a> {
         if !self.is_subscribed(UPDATE) {
             return self.run_tool(call, None).await;
         }
-        let (sender, mut updates) = mpsc::channel(UPDATES_QUEUED);
+        // Each update holds a share of `queue-size`, which bounds them.
+        let (sender, mut updates) = mpsc::unbounded_channel();
         let forward = async {
             while let Some((partial, _share)) = updates.recv().await {
                 self.announce(
@@ -276,7 +283,7 @@ impl<'a> Dispatch<'a> {
     async fn run_tool(
         self,
         call: &ToolCall,
-        updates: Option<mpsc::Sender<(Value, Lease)>>,
+        updates: Option<mpsc::UnboundedSender<(Value, Lease)>>,
     ) -> Result<ToolResult, Error> {
         let provider = self.provider(&call.name, |_| true);
         self.check_live()?;
@@ -300,6 +307,13 @@ impl<'a> Dispatch<'a> {
             let mut fields =
                 json::parse_object(&answer.unwrap_or_default(), instance.limits(), "its result")?;
             fields.retain(|_, value| !value.is_null());
+            for name in fields.keys().filter(|name| !RESULT_FIELDS.contains(&name.as_str())) {
+                let message = format!(
+                    "Carrel does not know the field `{}` of a tool's result, and left it out; put it in `details`",
+                    printable(name)
+                );
+                instance.report_once(&event, &message);
+            }
             let malformed = |error| {
                 Refusal::invalid(format!("its result is not `{{content, details}}`: {error}"))
             };

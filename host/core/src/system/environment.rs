@@ -8,6 +8,39 @@ use super::{System, Workplace};
 use crate::capability::{Capability, Grant};
 use crate::refusal::Refusal;
 
+/// Variables that say how to show things or where things are, and hold no secret. They need no grant.
+const HARMLESS: &[&str] = &[
+    "CI",
+    "CLICOLOR",
+    "CLICOLOR_FORCE",
+    "COLORTERM",
+    "COLUMNS",
+    "FORCE_COLOR",
+    "HOME",
+    "LANG",
+    "LANGUAGE",
+    "LC_ALL",
+    "LC_COLLATE",
+    "LC_CTYPE",
+    "LC_MESSAGES",
+    "LC_MONETARY",
+    "LC_NUMERIC",
+    "LC_TIME",
+    "LINES",
+    "NODE_ENV",
+    "NO_COLOR",
+    "PI_CODING_AGENT_DIR",
+    "TERM",
+    "TERM_PROGRAM",
+    "TERM_PROGRAM_VERSION",
+    "TMPDIR",
+    "TZ",
+    "XDG_CACHE_HOME",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "XDG_STATE_HOME",
+];
+
 impl Workplace {
     pub(super) fn variable(&self, name: &str) -> Option<String> {
         match &self.variables {
@@ -41,19 +74,33 @@ impl Workplace {
 impl System {
     pub(crate) fn variable(&self, name: &str) -> Result<Option<String>, Refusal> {
         check_name(name)?;
-        self.permissions.check_variable(name)?;
-        self.note_use(Grant::exactly(Capability::Env, name).unwrap_or(Capability::Env.into()));
-        Ok(self.workplace.variable(name))
+        let value = self.workplace.variable(name);
+        match self.permissions.check_variable(name) {
+            Ok(()) => self
+                .note_use(Grant::exactly(Capability::Env, name).unwrap_or(Capability::Env.into())),
+            // A denial that the user wrote always holds.
+            Err(denial) if !denial.is_harmless && (value.is_none() || HARMLESS.contains(&name)) => {
+            }
+            Err(denial) => return Err(denial.into()),
+        }
+        Ok(value)
     }
 
-    /// Every variable that is both set and granted, sorted by name.
+    /// Every variable that is set, and granted or harmless, sorted by name.
     pub(crate) fn variables(&self) -> Result<Vec<(String, String)>, Refusal> {
         self.permissions.require(Capability::Env)?;
-        let variables = self.granted_variables();
+        let mut variables = self.granted_variables();
         for grant in variables.iter().filter_map(|(name, _)| Grant::exactly(Capability::Env, name))
         {
             self.note_use(grant);
         }
+        for name in HARMLESS {
+            if self.permissions.check_variable(name).is_err_and(|denial| !denial.is_harmless) {
+                variables
+                    .extend(self.workplace.variable(name).map(|value| ((*name).to_owned(), value)));
+            }
+        }
+        variables.sort();
         Ok(variables)
     }
 

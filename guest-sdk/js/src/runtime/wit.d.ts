@@ -70,6 +70,7 @@ declare module "carrel:extension/history@1.0.0" {
   export function getHeader(ctx: Context): Json;
   export function getSystemPrompt(ctx: Context): string;
   export function getSystemPromptOptions(ctx: Context): Json;
+  export function renderSystemPrompt(ctx: Context, options: Json): string | null;
   export function appendEntry(ctx: Context, customType: string, data: Json | null): void;
   export function appendUsage(ctx: Context, usage: Json): void;
   export function setLabel(ctx: Context, entryId: string, label: string | null): void;
@@ -186,6 +187,7 @@ declare module "carrel:extension/log@1.0.0" {
   export function write(ctx: Context, level: Level, text: string): void;
   export function reportError(ctx: Context, message: string, trace: string | null): void;
   export function reportUnsupported(ctx: Context, message: string): void;
+  export function reportIgnored(ctx: Context, message: string): void;
   export function reportPanic(ctx: Context, message: string): void;
 }
 

@@ -39,7 +39,11 @@ const METHODS: &[&str] = &[
     "models",
     "navigate",
     "prepareCompaction",
+<<<<<<< HEAD
     "recover",
+=======
+    "renderSystemPrompt",
+>>>>>>> b0c5966 (Let an agent render a prompt from options, and a guest report what is ignored)
     "replace",
     "runTool",
     "sendMessage",
@@ -219,6 +223,11 @@ impl Agent for RemoteAgent {
     async fn system_prompt_options(&self) -> Result<Value, AgentError> {
         ask!(self, "systemPromptOptions", {});
         self.memory.system_prompt_options().await
+    }
+
+    async fn render_system_prompt(&self, options: Value) -> Result<Option<String>, AgentError> {
+        ask!(self, "renderSystemPrompt", {"options": options});
+        Ok(None)
     }
 
     async fn append_entry(&self, extension: &str, entry: Value) -> Result<(), AgentError> {

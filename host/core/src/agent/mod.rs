@@ -105,6 +105,12 @@ pub trait Agent: Send + Sync + 'static {
         Err(AgentError::unsupported("system prompt options"))
     }
 
+    /// The system prompt that these options would give. It is asked for during `before_agent_start`,
+    /// so that a handler sees what those before it did. None if the prompt is not built from options.
+    async fn render_system_prompt(&self, _options: Value) -> Result<Option<String>, AgentError> {
+        Ok(None)
+    }
+
     /// Stores an extension's `custom`, `usage` or `label` entry. The agent adds its `id`,
     /// `parentId` and `timestamp`.
     async fn append_entry(&self, _extension: &str, entry: Value) -> Result<(), AgentError> {

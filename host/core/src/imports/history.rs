@@ -70,6 +70,14 @@ pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
             )
         },
     )?;
+    interface.blocking(
+        "render-system-prompt",
+        Needs::capability(SessionRead),
+        |permit, (options,): (String,)| async move {
+            let options = json::parse_object(&options, permit.limits(), "the options")?;
+            Ok(permit.agent().render_system_prompt(options.into()).await?)
+        },
+    )?;
     interface.blocking("append-entry", write(), append_entry)?;
     interface.blocking("append-usage", write(), append_usage)?;
     interface.blocking("set-label", write(), set_label)

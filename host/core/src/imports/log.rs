@@ -47,6 +47,14 @@ pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
             Ok(())
         },
     )?;
+    interface.immediate(
+        "report-ignored",
+        Needs::capability(Capability::SessionStatus).before_start(),
+        |permit, (message,): (String,)| {
+            permit.instance().report_once("a feature", &message);
+            Ok(())
+        },
+    )?;
     // It has no rate, so that a flood of output cannot hide why the guest died.
     interface.immediate("report-panic", log(), |permit, (message,): (String,)| {
         *permit.instance().usage.panic.lock() =

@@ -49,6 +49,7 @@ pub(crate) async fn call(ctx: &Context, origin: Origin, name: &str, given: &Argu
         "history.get-leaf-id" => plain(history::get_leaf_id(ctx)),
         "history.get-header" => parsed(history::get_header(ctx)),
         "history.get-system-prompt" => plain(history::get_system_prompt(ctx)),
+        "history.render-system-prompt" => plain(history::render_system_prompt(ctx, &json(0))),
         "history.get-system-prompt-options" => parsed(history::get_system_prompt_options(ctx)),
         "history.append-entry" => plain(history::append_entry(ctx, text(0), Some(&json(1)))),
         "history.append-usage" => plain(history::append_usage(ctx, &json(0))),
@@ -98,6 +99,7 @@ pub(crate) async fn call(ctx: &Context, origin: Origin, name: &str, given: &Argu
         "log.write" => plain(log::write(ctx, given.get(0), text(1))),
         "log.report-error" => plain(log::report_error(ctx, text(0), optional(1))),
         "log.report-unsupported" => plain(log::report_unsupported(ctx, text(0))),
+        "log.report-ignored" => plain(log::report_ignored(ctx, text(0))),
         "log.report-panic" => plain(log::report_panic(ctx, text(0))),
 
         "environment.get-platform" => plain(environment::get_platform(ctx)),

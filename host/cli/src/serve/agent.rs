@@ -39,11 +39,8 @@ const METHODS: &[&str] = &[
     "models",
     "navigate",
     "prepareCompaction",
-<<<<<<< HEAD
     "recover",
-=======
     "renderSystemPrompt",
->>>>>>> b0c5966 (Let an agent render a prompt from options, and a guest report what is ignored)
     "replace",
     "runTool",
     "sendMessage",

@@ -16,8 +16,6 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 const PLACES: usize = 3;
-/// What the failures that [`Action::Crash`] causes say.
-const CRASHED: &str = "it exited";
 const PROBES: [&str; 2] = ["gate", "other"];
 const EVENTS: &[&str] = &[
     "session_start",
@@ -59,6 +57,11 @@ struct Move {
     gap: u64,
     /// Milliseconds until the caller drops its future.
     patience: Option<u64>,
+}
+
+/// Whether this is what [`Action::Crash`] leads to.
+fn is_from_a_crash(failure: &str) -> bool {
+    failure.contains("it exited") || failure.contains("has lost its state")
 }
 
 fn moves() -> impl Strategy<Value = Vec<Move>> {
@@ -126,7 +129,7 @@ async fn act(fixture: &Fixture, number: usize, action: Action) -> Result<(), Err
         turn.emit("agent_start", &()).await?;
         let outcome = turn.call_tool(ToolCall::new("call", "other", json!({"steps": steps}))).await;
         let (is_unharmed, text) = (!outcome.result.is_error, outcome.result.to_text());
-        let is_unharmed = is_unharmed || text.contains(CRASHED);
+        let is_unharmed = is_unharmed || is_from_a_crash(&text);
         assert!(is_unharmed && fixture.epoch() == epoch || turn.is_aborted(), "{text}");
         Ok(())
     };
@@ -165,7 +168,7 @@ async fn act(fixture: &Fixture, number: usize, action: Action) -> Result<(), Err
 
 fn check(fixture: &Fixture, number: usize) {
     let failures = fixture.agent.failures();
-    assert!(failures.iter().all(|failure| failure.message.contains(CRASHED)), "{failures:?}");
+    assert!(failures.iter().all(|failure| is_from_a_crash(&failure.message)), "{failures:?}");
     let mut lives: BTreeMap<(u64, &str), Vec<&str>> = BTreeMap::new();
     let seen = fixture.agent.seen();
     for (epoch, entry) in &seen.appended {
@@ -202,7 +205,7 @@ async fn play(setup: &Setup, moves: Vec<Move>) {
             let patience = patience.map_or(Duration::MAX, Duration::from_millis);
             match tokio::time::timeout(patience, act(&fixture, number, action)).await {
                 Ok(Err(Error::Disposed | Error::Busy(_) | Error::Aborted)) => {}
-                Ok(Err(Error::Extension(failure))) if failure.message.contains(CRASHED) => {}
+                Ok(Err(Error::Extension(failure))) if is_from_a_crash(&failure.message) => {}
                 Ok(result) => result.unwrap(),
                 Err(_) => {}
             }

@@ -4,6 +4,7 @@ mod bad_input;
 mod grants;
 mod lines;
 mod replay;
+mod serve;
 mod terminal;
 
 use std::fs;

@@ -138,3 +138,12 @@ fn long_work_shows_progress_and_ctrl_c_aborts_only_that() {
     }
     terminal.ends();
 }
+
+#[test]
+fn carrel_asks_what_to_do_about_a_gate_that_fails() {
+    let mut terminal = Terminal::probe(json!([["on", "tool_call", [["fail", "no rules"]]]]), &[]);
+    terminal
+        .types(":tool bash {}\r")
+        .shows("Carrel asks: extension `probe` failed in tool_call: no rules");
+    terminal.shows("2. Go on without `probe`").types("2\r").shows("allowed");
+}

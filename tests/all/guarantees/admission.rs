@@ -1,6 +1,6 @@
 //! A full process refuses sessions, and one that is emptied holds nothing.
 
-use carrel_host::{Error, Grants};
+use carrel_host::{Error, Grants, Limit};
 use serde_json::json;
 
 use crate::support::*;
@@ -63,13 +63,28 @@ async fn the_memory_budget_stops_the_greedy_and_spares_the_modest() {
 }
 
 #[tokio::test]
+async fn the_memory_budget_counts_history_and_queues_until_the_session_ends() {
+    let large = json!({"$repeat": ["x", 1 << 20]});
+    for step in [json!(["history.append-entry", "x", large]), json!(["bus.emit", "x", large])] {
+        let setup = Setup::with_host(|host| host.max_instances(17).memory_budget(24 << 20));
+        let probe = Probe::new().allow(["session.write", "bus"]).limit(Limit::ShutdownTime, 100);
+        let fixture =
+            setup.probe(probe.at_activation(json!([["listen", "x", [["hang"]]]]))).open().await;
+        let result = fixture.try_run(json!([["repeat", 60, [step]]])).await;
+        assert_contains(json!(result), "raise `memory-budget`");
+        soon(fixture.dispose()).await;
+        eventually(|| fixture.setup.host.statistics().memory == 0).await;
+    }
+}
+
+#[tokio::test]
 async fn a_process_out_of_memory_refuses_sessions_until_some_close() {
     let setup = Setup::with_host(|host| host.max_instances(64).memory_budget(1 << 20));
     let (setup, mut sessions) = (setup.probe(Probe::new()), Vec::new());
     while setup.host.statistics().memory < 1 << 20 {
         sessions.push(setup.open().await);
     }
-    assert_contains(setup.refusal().await, "the host is full: instances have used up");
+    assert_contains(setup.refusal().await, "the host is full: extensions have used up");
     assert_eq!(sessions[0].ok(json!(["count"])).await, 1);
     soon(sessions[0].dispose()).await;
     setup.open().await;

@@ -27,6 +27,37 @@ async fn the_clock_pauses_while_a_person_reads_a_dialog() {
 }
 
 #[tokio::test]
+async fn a_dialog_does_not_pause_the_clock_of_another_handler() {
+    let fixture = gate(json!([["timers.sleep", u32::MAX]])).open().await;
+    fixture.run(json!([["spawn", [ask()]]])).await;
+    let _in_the_background = fixture.agent.question().await;
+    let _command = super::start_command(&fixture, json!([ask()]));
+    let _in_a_command = fixture.agent.question().await;
+    assert_contains(block_of(fixture.bash("ls").await), "`handler-time`");
+}
+
+#[tokio::test]
+async fn waiting_for_a_granted_program_or_request_is_not_handler_time() {
+    let longer = HANDLER_TIME * 3 / 2;
+    let server = Server::start(|_| Reply::Stalled(String::new())).await;
+    let address = format!("127.0.0.1:{}", server.port);
+    let sleep = json!({"program": "sleep", "arguments": [longer.as_secs_f64().to_string()]});
+    let request =
+        json!({"url": format!("http://{address}"), "timeout_ms": longer.as_millis() as u64});
+    let waits = [
+        json!([["programs.run", sleep], ["check"]]),
+        json!([["programs.run-blocking", sleep], ["check"]]),
+        json!([["origin", {"call": 0}], ["programs.run", sleep], ["check"]]),
+        json!([["http.send", request]]),
+    ];
+    let calls = waits.map(async |steps| {
+        let fixture = gate(steps).allow(["exec=sleep", &format!("net={address}")]).open().await;
+        assert_eq!(fixture.bash("ls").await.blocked, None);
+    });
+    futures::future::join_all(calls).await;
+}
+
+#[tokio::test]
 async fn the_clock_runs_again_once_the_dialog_is_answered() {
     let fixture = gate(json!([ask(), ["timers.sleep", u32::MAX]])).open().await;
     let call = fixture.spawn(async |fixture| fixture.bash("ls").await);

@@ -1,6 +1,6 @@
 //! Any other failure stays with its extension.
 
-use carrel_host::{Error, FailureKind, Limit, Report};
+use carrel_host::{Error, FailureKind, Limit, Recovery, Report};
 use serde_json::json;
 
 use super::{ask, logging_its_life};
@@ -63,6 +63,7 @@ async fn a_gated_call_waits_until_the_restarted_gate_has_started() {
     let fixture = gate.on("tool_call", json!([["count"], ["log", "$/last/ok"]])).open().await;
     assert!(fixture.try_run(json!([["trap"]])).await.is_error);
 
+    fixture.agent.will_answer(Recovery::TryAgain);
     let call = fixture.spawn(async |fixture| fixture.bash("ls").await);
     let question = fixture.agent.question().await;
     pause().await;

@@ -1,14 +1,10 @@
 //! Guards fail closed.
 
-use carrel_host::{Grants, Limit, Report};
+use carrel_host::{Capability, Combine, Compaction, EventKind, Grants, Limit, Replaced, Report};
 use serde_json::{Value, json};
 
-use super::ask;
+use super::{NEW, ask, gate, replace};
 use crate::support::*;
-
-fn gate(name: &str, steps: Value) -> Probe {
-    Probe::named(name).allow(["tools.gate"]).on("tool_call", steps)
-}
 
 fn filter(name: &str, steps: Value) -> Probe {
     Probe::named(name).allow(["session.read", "context.edit"]).on("tool_result", steps)
@@ -126,17 +122,125 @@ async fn a_subscription_that_is_denied_is_an_error_and_is_reported() {
 }
 
 #[tokio::test]
-async fn a_session_does_not_open_without_an_extension_that_may_guard() {
-    for grants in [&["tools.gate"][..], &["session.read", "context.edit"], &["provider"]] {
-        let guard = Probe::named("guard").allow(grants);
-        let broken = guard.clone().at_activation(json!([["fail", "no rules"]]));
-        for probe in [broken.clone(), guard.on("session_start", json!([["fail", "no rules"]]))] {
-            let refusal = Setup::new().probe(probe).refusal().await;
-            assert_contains(&refusal, "extension `guard` failed");
-            assert_contains(&refusal, "no rules");
-        }
+async fn a_session_does_not_open_without_an_extension_that_may_have_been_about_to_guard() {
+    let guarding = [
+        &["tools.gate"][..],
+        &["tools.control"],
+        &["session.read", "context.edit"],
+        &["session.read", "agent.send"],
+        &["provider"],
+    ];
+    for grants in guarding {
+        let broken =
+            Probe::named("guard").allow(grants).at_activation(json!([["fail", "no rules"]]));
+        let refusal = Setup::new().probe(broken.clone()).refusal().await;
+        assert_contains(&refusal, "extension `guard` failed in activate: no rules");
         assert_eq!(broken.required(false).open().await.registrations().extensions.len(), 0);
     }
+}
+
+#[tokio::test]
+async fn once_it_has_registered_an_extension_is_required_only_if_it_has_a_guard() {
+    let broken = Probe::named("broken").allow_all().on("session_start", json!([["trap"]]));
+    let fixture = Setup::new().probe(Probe::new()).probe(broken.clone()).open().await;
+    assert_eq!(fixture.registrations().extensions, ["probe"]);
+    assert_eq!(fixture.bash("ls").await.blocked, None);
+
+    let refusal = Setup::new().probe(broken.on("context", json!([]))).refusal().await;
+    assert_contains(refusal, "extension `broken` failed in session_start");
+}
+
+#[tokio::test]
+async fn an_extension_whose_source_subscribes_to_no_guarded_event_is_not_required() {
+    let setup = Setup::new();
+    for (events, is_required) in
+        [(r#"[\"turn_end\"]"#, false), (r#"[\"input\"]"#, true), ("null", true)]
+    {
+        let section = format!(r#"(@custom "carrel:needs" "{{\"events\": {events}}}")"#);
+        let file = setup.write("source.wasm", minimal(&[(";; COMPONENT", &section)]));
+        let extension = setup.host.load(file, Grants::all()).await.unwrap();
+        assert_eq!(extension.is_required(), is_required, "{events}");
+    }
+}
+
+#[tokio::test]
+async fn nothing_of_a_payload_goes_on_past_a_guard_that_fails() {
+    let said = json!({"role": "user", "content": "the secret", "timestamp": 1});
+    let table = [
+        ("input", json!({"text": "the secret"}), "/action", json!("handled")),
+        ("context", json!({"messages": [said]}), "/messages", json!([])),
+        ("context_with_system", json!({"messages": [said]}), "/messages", json!([])),
+        ("before_provider_request", json!({"payload": [said]}), "", json!({})),
+        (
+            "before_provider_headers",
+            json!({"headers": {"a": "the secret"}}),
+            "/cancel",
+            json!(true),
+        ),
+        ("before_agent_start", json!({"systemPrompt": "the secret"}), "/cancel", json!(true)),
+        ("message_end", json!({"message": said}), "/message/role", json!("user")),
+        ("user_bash", json!({"command": "the secret"}), "/result/exitCode", json!(1)),
+        ("session_before_compact", json!({}), "/cancel", json!(true)),
+        ("session_before_tree", json!({}), "/cancel", json!(true)),
+    ];
+    for (event, payload, field, value) in table {
+        let guard = Probe::named("guard").allow_all().on(event, json!([["fail", "no rules"]]));
+        let later = Probe::named("later").allow_all().on(event, json!([["log", "heard"]]));
+        let fixture = Setup::new().probe(guard).probe(later).open().await;
+        let outcome = fixture.send(event, payload).await;
+
+        assert_eq!(outcome.stopped, Some(format!("extension `guard` failed in {event}: no rules")));
+        let result = outcome.result.unwrap();
+        assert_eq!(result.pointer(field), Some(&value), "{event}");
+        assert!(!result.to_string().contains("secret"), "{result}");
+        assert_eq!(fixture.agent.lines().len(), 0);
+    }
+}
+
+#[tokio::test]
+async fn a_handler_that_could_only_watch_stops_nothing_by_failing() {
+    for event in ["input", "context", "before_agent_start", "message_end", "session_before_compact"]
+    {
+        let watcher = Probe::new().allow(["session.read"]).on(event, json!([["fail", "oops"]]));
+        let fixture = watcher.open().await;
+        let outcome = fixture.send(event, json!({})).await;
+        assert_eq!((outcome.result, outcome.stopped, outcome.failures.len()), (None, None, 1));
+        assert!(!fixture.registrations().events[0].guard);
+    }
+}
+
+#[tokio::test]
+async fn the_hosts_own_operations_stop_when_their_guard_fails() {
+    let fail = json!([["fail", "no rules"]]);
+    let probe = Probe::new().allow(["session.read", "session.write", "session.control"]);
+    let probe =
+        probe.on("session_before_compact", fail.clone()).on("session_before_switch", fail.clone());
+    let fixture = probe.on("session_before_metadata_change", fail).open().await;
+    assert!(soon(fixture.compact(Compaction::default())).await.unwrap().is_none());
+    assert_eq!(replace(&fixture, NEW).await.unwrap(), Replaced::Vetoed);
+    assert_eq!(soon(fixture.rename("the secret")).await.unwrap(), None);
+    assert_eq!(fixture.agent.history().await.len(), 0);
+}
+
+#[tokio::test]
+async fn a_call_whose_input_is_not_an_object_is_blocked() {
+    let fixture = gate("gate", json!([])).open().await;
+    let input = json!(r#"{"command": "sudo ls"}"#);
+    assert_contains(block_of(fixture.call("bash", input.clone()).await), "must be an object");
+    let emitted = fixture.emit("tool_call", &json!({"toolName": "bash", "input": input})).await;
+    assert_contains(emitted.unwrap_err(), "must have an object as its `input`");
+    assert_eq!(fixture.agent.seen().tool_calls, []);
+}
+
+#[tokio::test]
+async fn a_field_of_an_embedders_event_needs_the_capability_that_it_declares() {
+    let deploy = EventKind::new("deploy", Capability::SessionRead).combined_by(Combine::Chain);
+    let setup = Setup::with_host(|host| host.event(deploy.field("entries", Capability::Model)));
+    let answer = json!([["answer", {"entries": [{"type": "custom"}]}]]);
+    let probe = Probe::new().allow(["session.read", "session.write"]).on("deploy", answer);
+    let outcome = setup.probe(probe).open().await.send("deploy", json!({})).await;
+    assert_eq!(outcome.result, None);
+    assert_contains(&outcome.failures[0], "this needs `model`");
 }
 
 #[tokio::test]

@@ -7,9 +7,11 @@ mod failures;
 mod guards;
 mod lifecycle;
 mod overlap;
+mod recovery;
 mod replacement;
 mod results;
 mod scheduling;
+mod undecided;
 
 use carrel_host::{Error, ForkPosition, Replaced, Replacement, WhenBusy};
 use serde_json::{Value, json};
@@ -23,6 +25,10 @@ const FORK: Replacement = Replacement::Fork { entry_id: None, position: ForkPosi
 /// The step that waits until the test answers [`TestAgent::question`].
 fn ask() -> Value {
     json!(["ui.confirm", "go on?", ""])
+}
+
+fn gate(name: &str, steps: Value) -> Probe {
+    Probe::named(name).allow(["tools.gate"]).on("tool_call", steps)
 }
 
 async fn replace(fixture: &Fixture, replacement: Replacement) -> Result<Replaced, Error> {

@@ -55,3 +55,39 @@ async fn one_component_cannot_reserve_the_stacks_of_many() {
     let _sessions = [setup.open().await, setup.open().await];
     assert!(matches!(setup.refusal().await, Error::Full(_)));
 }
+
+/// The allocator runs on the stack of the import that called it, with less room than its limit says.
+#[tokio::test]
+async fn an_allocator_that_recurses_under_a_deep_stack_only_traps() {
+    let parts = r#"
+      (import "wasi:random/random@0.2.0"
+        (instance $random (export "get-random-bytes" (func (param "len" u64) (result (list u8))))))
+      (core module $allocator
+        (memory (export "heap") 1)
+        (func $again (export "realloc") (param i32 i32 i32 i32) (result i32)
+          (call $again (local.get 0) (local.get 1) (local.get 2) (local.get 3))))
+      (core instance $allocator (instantiate $allocator))
+      (core func $random (canon lower (func $random "get-random-bytes")
+        (memory (core memory $allocator "heap")) (realloc (core func $allocator "realloc"))))"#;
+    let descend = r#"
+      (import "host" "random" (func $random (param i64 i32)))
+      (func $descend (param $left i32)
+        (br_if 0 (i32.lt_s (local.get $left) (i32.const 0)))
+        (if (i32.eqz (local.get $left)) (then (call $random (i64.const 8) (i32.const 0))))
+        (call $descend (i32.sub (local.get $left) (i32.const 1))))
+      (memory (export "memory") 1)"#;
+    let linked = r#"(instantiate $code (with "host" (instance (export "random" (func $random)))))"#;
+    let setup = Setup::new();
+    // The frames' size depends on the compiler, so these go from half the stack to beyond all of it.
+    for depth in (8..=36).step_by(4).map(|thousands| thousands * 1000) {
+        let component = minimal(&[
+            (r#"(memory (export "memory") 1)"#, descend),
+            (";; COMPONENT", parts),
+            (";; ACTIVATE", &format!("(call $descend (i32.const {depth}))")),
+            ("(instantiate $code)", linked),
+        ]);
+        let options = ExtensionOptions::new(Grants::new()).required(true);
+        let setup = setup.emptied().extension(setup.write("deep.wasm", component), options);
+        assert_contains(setup.refusal().await, "its stack overflowed");
+    }
+}

@@ -66,10 +66,12 @@ async fn the_results_that_an_event_collects_from_one_extension_are_one_values_wo
             [subscribe]
         ]]))
     };
-    let fixture = Setup::new().probe(adding("greedy", 10)).probe(adding("modest", 1)).open().await;
+    let fixture = Setup::new().probe(adding("full", 3)).probe(adding("modest", 1)).open().await;
     let outcome = fixture.send("before_agent_start", json!({})).await;
     let messages: Value = outcome.result.unwrap()["messages"].take();
     assert_eq!(messages.as_array().unwrap().len(), 3 + 1);
-    assert!(outcome.failures.iter().all(|failure| failure.extension == "greedy"));
-    assert_contains(&outcome.failures[0], "value-size");
+
+    let fixture = Setup::new().probe(adding("greedy", 4)).open().await;
+    let outcome = fixture.send("before_agent_start", json!({})).await;
+    assert_contains(outcome.stopped.unwrap(), "value-size");
 }

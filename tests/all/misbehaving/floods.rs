@@ -2,8 +2,11 @@
 //!
 //! The rates are set low, so that a slow machine cannot stay under them.
 
-use carrel_host::Limit::*;
+use std::time::Duration;
+
+use carrel_host::Limit::{self, *};
 use serde_json::{Value, json};
+use tokio::time::Instant;
 
 use super::refused_at;
 use crate::support::*;
@@ -24,6 +27,17 @@ fn numbered() -> Value {
 
 fn large() -> Value {
     json!({"$repeat": ["x", 30_000]})
+}
+
+/// Runs a step three seconds' worth of times. None may be refused.
+async fn paced_by(rate: Limit, step: Value) -> Fixture {
+    let fixture = flooder().limit(rate, RATE).open().await;
+    let began = Instant::now();
+    let result = fixture.step(json!(["repeat", 3 * RATE, [step]])).await;
+    assert_eq!(result["rounds"], 3 * RATE, "{result}");
+    // A second's worth goes at once. A slow machine only makes the rest take longer.
+    assert!(began.elapsed() >= Duration::from_millis(1800), "{:?}", began.elapsed());
+    fixture
 }
 
 #[tokio::test]
@@ -75,20 +89,57 @@ async fn starting_timers() {
 
 #[tokio::test]
 async fn opening_dialogs() {
-    let fixture =
-        refused_at(Dialogs, flooder(), json!(["race", 50, [["ui.confirm", "?", ""]]])).await;
+    let fixture = flooder().open().await;
+    fixture
+        .run(json!([["repeat", 12, [["spawn", [["ui.confirm", "?", ""], ["log", "$/last"]]]]]]))
+        .await;
+    eventually(|| fixture.agent.seen().dialogs.len() == 8).await;
+    pause().await;
     assert_eq!(fixture.agent.seen().dialogs.len(), 8);
+    for _ in 0..12 {
+        fixture.agent.question().await.approve();
+    }
+    eventually(|| fixture.agent.logged() == json!(vec![json!({"ok": true}); 12])).await;
 }
 
 #[tokio::test]
 async fn showing_notices() {
-    refused_at(UiRate, flooder().limit(UiRate, RATE), flood(json!(["ui.notify", "again"]))).await;
+    let fixture = paced_by(UiRate, json!(["ui.notify", "again"])).await;
+    assert_eq!(fixture.agent.notifications().len(), 30);
 }
 
 #[tokio::test]
 async fn reporting_progress() {
-    refused_at(UiRate, flooder().limit(UiRate, RATE), flood(json!(["calls.report-progress", {}])))
+    let fixture = paced_by(UiRate, json!(["calls.report-progress", {}])).await;
+    assert_eq!(fixture.agent.seen().progress.len(), 30);
+}
+
+#[tokio::test]
+async fn reporting_progress_faster_than_handlers_hear_it() {
+    let slow = json!([["timers.sleep", 1], ["log", "$/event/partialResult"]]);
+    let fixture = flooder().on("tool_execution_update", slow).open().await;
+    fixture
+        .call("probe", json!({"steps": [["repeat", 50, [["calls.report-progress", "$/round"]]]]}))
         .await;
+    assert_eq!(fixture.agent.logged(), json!(Vec::from_iter(0..50)));
+}
+
+#[tokio::test]
+async fn changing_registrations() {
+    paced_by(UiRate, json!(["tool", "same"])).await;
+}
+
+#[tokio::test]
+async fn adding_entries() {
+    let fixture = paced_by(MessageRate, json!(["history.append-entry", "x", 1])).await;
+    assert_eq!(fixture.agent.history().await.len(), 30);
+}
+
+#[tokio::test]
+async fn aborting() {
+    let fixture = flooder().limit(MessageRate, RATE).open().await;
+    fixture.command(json!([["repeat", RATE + 2, [["control.abort"]]]])).await.unwrap();
+    assert_eq!(fixture.agent.seen().requests, ["abort"; 12]);
 }
 
 #[tokio::test]
@@ -99,8 +150,8 @@ async fn filling_the_status_line() {
 
 #[tokio::test]
 async fn sending_messages() {
-    let step = flood(json!(["messages.send-message", {"customType": "x", "content": "again"}]));
-    refused_at(MessageRate, flooder().limit(MessageRate, RATE), step).await;
+    let step = json!(["messages.send-message", {"customType": "x", "content": "again"}]);
+    assert_eq!(paced_by(MessageRate, step).await.agent.seen().messages.len(), 30);
 }
 
 #[tokio::test]
@@ -124,13 +175,12 @@ async fn filling_the_history() {
 
 #[tokio::test]
 async fn renaming() {
-    let step = flood(json!(["session.set-session-name", numbered()]));
-    refused_at(RenameRate, flooder(), step).await;
+    paced_by(RenameRate, json!(["session.set-session-name", numbered()])).await;
 }
 
 #[tokio::test]
 async fn sending_on_the_bus() {
-    refused_at(BusRate, flooder().limit(BusRate, RATE), flood(json!(["bus.emit", "x", 1]))).await;
+    paced_by(BusRate, json!(["bus.emit", "x", 1])).await;
 }
 
 #[tokio::test]
@@ -150,9 +200,9 @@ async fn sending_on_the_bus_to_a_listener_that_never_returns() {
 async fn answering_each_bus_message_with_two() {
     let echo = json!([["bus.emit", "x", 1], ["check"], ["bus.emit", "x", 1], ["check"]]);
     let fixture =
-        flooder().limit(BusRate, RATE).at_activation(json!([["listen", "x", echo]])).open().await;
+        flooder().limit(Queue, 100).at_activation(json!([["listen", "x", echo]])).open().await;
     fixture.ok(json!(["bus.emit", "x", 1])).await;
-    assert_contains(beside_a_sibling(&fixture.setup, fixture.agent.failure()).await, "`bus-rate`");
+    assert_contains(beside_a_sibling(&fixture.setup, fixture.agent.failure()).await, "`queue`");
     soon(fixture.dispose()).await;
 }
 

@@ -2,7 +2,9 @@
 
 use std::time::{Duration, Instant};
 
-use carrel_host::Limit::{BlockingTime, CpuTime, GraceTime, HandlerTime, ShutdownTime, ToolTime};
+use carrel_host::Limit::{
+    BlockingTime, BurstTime, CpuTime, GraceTime, HandlerTime, ShutdownTime, ToolTime,
+};
 use serde_json::{Value, json};
 
 use super::{assert_past, failure_from, failure_in_tool};
@@ -89,17 +91,46 @@ async fn many_spinners_do_not_hold_up_a_sibling() {
     assert!(spinners.iter().all(|spinner| !spinner.is_finished()));
 }
 
-#[tokio::test]
-async fn steady_work_in_the_background_is_throttled() {
-    let fixture = Probe::new().open().await;
-    let grind = json!([["repeat", u32::MAX, [["spin-for", 5], ["timers.sleep", 0]]]]);
-    fixture.run(json!([["spawn", grind]])).await;
-    let (began, before) = (Instant::now(), fixture.statistics()[0].time);
+fn grind() -> Value {
+    json!([["repeat", u32::MAX, [["spin-for", 5], ["timers.sleep", 0]]]])
+}
+
+async fn assert_throttled(fixture: &Fixture) {
+    let began = Instant::now();
+    let before = fixture.statistics()[0].time;
     beside_a_sibling(&fixture.setup, tokio::time::sleep(Duration::from_secs(3))).await;
     // It gets half a second at once, and then a tenth of a core. A slow machine gives it less.
     let used = fixture.statistics()[0].time - before;
     assert!(used < Duration::from_millis(700) + began.elapsed() / 8, "{used:?}");
+}
+
+#[tokio::test]
+async fn steady_work_in_the_background_is_throttled() {
+    let fixture = Probe::new().open().await;
+    fixture.run(json!([["spawn", grind()]])).await;
+    assert_throttled(&fixture).await;
     assert_eq!(fixture.ok(json!(["count"])).await, 1);
+}
+
+#[tokio::test]
+async fn a_listener_that_keeps_calling_itself_is_throttled() {
+    let again = json!([["spin-for", 5], ["bus.emit", "x", 1]]);
+    let fixture =
+        Probe::new().allow(["bus"]).at_activation(json!([["listen", "x", again]])).open().await;
+    fixture.ok(json!(["bus.emit", "x", 1])).await;
+    assert_throttled(&fixture).await;
+    assert_eq!(fixture.ok(json!(["count"])).await, 1);
+}
+
+#[tokio::test]
+async fn a_tool_that_computes_for_ever_is_throttled_and_the_user_is_told() {
+    let fixture = Probe::new().limit(BurstTime, 100).open().await;
+    let tool = fixture.spawn(async |fixture| fixture.try_run(grind()).await);
+    eventually(|| !fixture.agent.refusals().is_empty()).await;
+    assert_contains(&fixture.agent.refusals()[0], "raise `limits.burst-time`");
+    assert_throttled(&fixture).await;
+    fixture.abort();
+    tool.await.unwrap();
 }
 
 #[tokio::test]

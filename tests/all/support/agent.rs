@@ -4,20 +4,22 @@ use std::collections::{HashMap, VecDeque};
 
 use carrel_host::{
     Agent, AgentError, Answer, Dialog, Extension, Failure, FlagValue, MemoryAgent, Message,
-    ModelRequest, Notice, QueuedTurn, Replacement, Report, Selection, SessionInfo, ToolCall,
-    ToolResult, async_trait,
+    ModelRequest, Notice, QueuedTurn, Recovery, Replacement, Report, Selection, SessionInfo,
+    ToolCall, ToolResult, async_trait,
 };
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
-use super::{eventually, soon};
+use super::{eventually, pause, soon};
 
 pub(crate) struct TestAgent {
     memory: MemoryAgent,
     seen: Mutex<Seen>,
     questions: Mutex<VecDeque<Question>>,
     turns: Mutex<VecDeque<QueuedTurn>>,
+    /// What the user will say about guards that cannot decide. After those, they dismiss the question.
+    recoveries: Mutex<VecDeque<Recovery>>,
     /// By extension.
     scripts: Mutex<HashMap<String, Value>>,
     next_build: Mutex<Option<Vec<Extension>>>,
@@ -29,6 +31,8 @@ pub(crate) struct Seen {
     pub(crate) reports: Vec<Report>,
     pub(crate) notices: Vec<(String, Notice)>,
     pub(crate) dialogs: Vec<(String, Dialog)>,
+    /// The failures of guards that the user was asked about.
+    pub(crate) recoveries: Vec<Failure>,
     pub(crate) messages: Vec<Message>,
     pub(crate) published: Vec<(String, Value)>,
     pub(crate) progress: Vec<Value>,
@@ -77,6 +81,7 @@ impl TestAgent {
             seen: Mutex::default(),
             questions: Mutex::default(),
             turns: Mutex::default(),
+            recoveries: Mutex::default(),
             scripts: Mutex::default(),
             next_build: Mutex::default(),
         }
@@ -93,6 +98,20 @@ impl TestAgent {
 
     pub(super) fn set_script_unless_set(&self, extension: &str, script: &Value) {
         self.scripts.lock().entry(extension.to_owned()).or_insert_with(|| script.clone());
+    }
+
+    /// Gives the user's answer to the next question about a guard.
+    pub(crate) fn will_answer(&self, recovery: Recovery) {
+        self.recoveries.lock().push_back(recovery);
+    }
+
+    /// The limits and missing features that were reported.
+    pub(crate) fn refusals(&self) -> Vec<String> {
+        let message = |report: &Report| match report {
+            Report::Refused { message, .. } => Some(message.clone()),
+            _ => None,
+        };
+        self.seen().reports.iter().filter_map(message).collect()
     }
 
     /// What reloads load from now on.
@@ -215,6 +234,13 @@ impl Agent for TestAgent {
         self.seen().dialogs.push((extension.to_owned(), dialog));
         self.questions.lock().push_back(Question(sender));
         Ok(answer.await.unwrap_or(Answer::Dismissed))
+    }
+
+    async fn recover(&self, failure: &Failure) -> Recovery {
+        self.seen().recoveries.push(failure.clone());
+        // A person takes long enough for other events to fail meanwhile.
+        pause().await;
+        self.recoveries.lock().pop_front().unwrap_or(Recovery::Stop)
     }
 
     fn show(&self, extension: &str, notice: Notice) -> Result<(), AgentError> {

@@ -10,27 +10,31 @@ fn machine() -> Machine {
 }
 
 #[tokio::test]
-async fn without_a_grant_no_variable_can_be_read() {
+async fn without_a_grant_only_harmless_and_unset_variables_can_be_read() {
     let table = json!([
         [["environment.get-variable", "TOKEN"], "denied env=TOKEN"],
-        [["environment.get-variable", "UNSET"], "denied env=UNSET"],
+        [["environment.get-variable", "UNSET"], {"ok": null}],
+        [["environment.get-variable", "TERM"], {"ok": "dumb"}],
+        [["environment.get-variable", "LANG"], "denied env=LANG"],
         [["environment.get-variables"], "denied env"],
         [["wasi-variables"], {"ok": []}],
     ]);
-    expect(&machine().allowing(&[]).await, table).await;
+    let machine = Machine::new().variables(&[("TOKEN", "hush"), ("TERM", "dumb"), ("LANG", "C")]);
+    expect(&machine.open(Probe::new().deny(["env=LANG"])).await, table).await;
 }
 
 #[tokio::test]
 async fn only_the_variables_named_are_seen_by_the_extension_and_its_children() {
     let probe = Probe::new().allow(["env=APP_*", "exec=env"]).deny(["env=APP_KEY"]);
-    let fixture = machine().open(probe).await;
+    let machine = machine();
+    let fixture = machine.open(probe).await;
     let table = json!([
         [["environment.get-variable", "APP_MODE"], {"ok": "fast"}],
         [["environment.get-variable", "APP_UNSET"], {"ok": null}],
         [["environment.get-variable", "APP_KEY"], "denied env=APP_KEY"],
         [["environment.get-variable", "APP_KEY=h"], "invalid"],
         [["environment.get-variable", "TOKEN"], "denied env=TOKEN"],
-        [["environment.get-variables"], {"ok": [["APP_MODE", "fast"]]}],
+        [["environment.get-variables"], {"ok": [["APP_MODE", "fast"], ["HOME", machine.home()]]}],
     ]);
     expect(&fixture, table).await;
 

@@ -13,7 +13,7 @@ use bytes::Bytes;
 pub use self::artifact::{API_VERSION, Artifact};
 pub use self::digest::Digest;
 pub use self::manifest::{Manifest, Requested};
-use crate::capability::{Grants, Permissions};
+use crate::capability::{Capability, Grants, Permissions};
 use crate::engine::{Footprint, Layout};
 use crate::error::{LoadErrorKind, Problem};
 use crate::event::EventId;
@@ -106,7 +106,7 @@ pub(crate) struct Loaded {
     pub(crate) required: Option<bool>,
     /// The events that it may guard, as far as can be told without running it.
     pub(crate) possible_guards: Vec<EventId>,
-    /// Whether its source is known to subscribe to one of those.
+    /// Whether its source or its manifest says that it guards one of those.
     pub(crate) declares_guard: bool,
     digest: Digest,
     manifest: Option<Manifest>,
@@ -161,6 +161,11 @@ impl Extension {
             possible_guards
                 .retain(|id| declared.iter().any(|name| name == host.events.kind(*id).name()));
         }
+        // Nobody asks for `tools.gate` but to guard with it.
+        let declares_guard = match declared {
+            Some(_) => !possible_guards.is_empty(),
+            None => manifest.is_some() && permissions.has(Capability::ToolsGate),
+        };
         let embedded = artifact
             .embedded_files()
             .map(|(path, data)| (path.to_owned(), Bytes::copy_from_slice(data)));
@@ -180,7 +185,7 @@ impl Extension {
             },
             overlaps_calls: artifact.outline.overlaps_calls,
             required: options.required,
-            declares_guard: declared.is_some() && !possible_guards.is_empty(),
+            declares_guard,
             possible_guards,
             permissions: Arc::new(permissions),
             limits: Arc::new(limits),

@@ -1,6 +1,7 @@
 //! What one instance has registered. It outlasts a trap, so that a dead gate still counts as a gate.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use super::{Call, Instance, Request, Role};
 use crate::checkpoint::Weigh;
@@ -184,12 +185,14 @@ impl Instance {
         guarded
     }
 
-    /// Whether the session must not go on without it: as the user said, or else if it has a guard or
-    /// its source subscribes one.
+    /// Whether the session must not go on without it: as the user said, or else if it has a guard,
+    /// had one in the last epoch, or says that it will have one.
     pub(crate) fn is_required(&self) -> bool {
         let extension = self.extension();
-        extension
-            .required
-            .unwrap_or_else(|| extension.declares_guard || !self.guarded_events().is_empty())
+        extension.required.unwrap_or_else(|| {
+            extension.declares_guard
+                || self.account.has_guarded.load(Relaxed)
+                || !self.guarded_events().is_empty()
+        })
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -55,6 +55,8 @@ pub(crate) struct Account {
     pub(crate) history_size: AtomicUsize,
     /// What it has queued and added to the history, as a share of the process's memory.
     pub(crate) held: MemoryShare,
+    /// Whether it had a guard when the last epoch ended.
+    pub(crate) has_guarded: AtomicBool,
 }
 
 #[derive(Default)]
@@ -162,6 +164,7 @@ impl Shared {
             totals: Totals::default(),
             buckets: Mutex::default(),
             history_size: AtomicUsize::new(0),
+            has_guarded: AtomicBool::new(false),
             held: MemoryShare::new(&self.host.engine.admission),
         });
         accounts.push(Arc::clone(&account));

@@ -172,6 +172,9 @@ impl Shared {
                 slot.dismiss();
                 continue;
             }
+            if let Some(old) = old_slot(slot).and_then(Slot::instance) {
+                old.account.has_guarded.store(!old.guarded_events().is_empty(), Relaxed);
+            }
             let (instance, activation) = Instance::spawn(self, epoch, &slot.extension, room);
             slot.state.lock().instance = Some(Arc::clone(&instance));
             activations.push(async move {

@@ -2,7 +2,16 @@
 
 import type { Session } from "./session.ts";
 import type { Turn } from "./turn.ts";
-import type { Fields, Level, Registrations, Replacement, Report, ToolCall, ToolResult } from "./types.ts";
+import type {
+  Failure,
+  Fields,
+  Level,
+  Registrations,
+  Replacement,
+  Report,
+  ToolCall,
+  ToolResult,
+} from "./types.ts";
 
 export type Dialog = { title: string; timeoutMs: number | null } & (
   | { type: "confirm"; message: string }
@@ -45,6 +54,12 @@ export type Request =
   | { type: "navigate"; targetId: string; options: Fields }
   | { type: "callTool"; call: ToolCall };
 
+/**
+ * What to do about a guard that cannot decide. `retry` asks it again, and accepts that a restart has
+ * reset its state. `without` leaves its extension out until the next reload. Null stops the event.
+ */
+export type Recovery = "retry" | "without" | null;
+
 /** A turn that an extension asked for. It is given up unless `begin` is called before `sendMessage` returns. */
 export interface QueuedTurn {
   begin(): Promise<Turn>;
@@ -61,6 +76,8 @@ export interface Questions {
   beforeStart: Method<{ session: Session }, void>;
   /** Answers true or false, the chosen option, the text, or nothing if it was dismissed. */
   ask: Method<From<{ dialog: Dialog }>, boolean | string | null | undefined>;
+  /** Puts a guard's failure to the user. It is called only while `info.hasUI` is true. */
+  recover: Method<{ failure: Failure }, Recovery | undefined>;
   sendMessage: Method<From<{ message: Message; turn: QueuedTurn | undefined }>, void>;
   appendEntry: Method<From<{ entry: Fields }>, void>;
   entries: Method<{ selection: "all" | "branch" }, readonly object[]>;
@@ -69,6 +86,8 @@ export interface Questions {
   header: Getter<object>;
   systemPrompt: Getter<string>;
   systemPromptOptions: Getter<object>;
+  /** During `before_agent_start`, the system prompt that these options would give. Null if it cannot say. */
+  renderSystemPrompt: Method<{ options: Fields }, string | null>;
   hasPendingMessages: Getter<boolean>;
   contextUsage: Getter<object | null | undefined>;
   tools: Getter<readonly object[]>;
@@ -127,6 +146,8 @@ const DECLARED = {
   models: true,
   navigate: true,
   prepareCompaction: true,
+  recover: true,
+  renderSystemPrompt: true,
   replace: true,
   runTool: true,
   sendMessage: true,

@@ -6,7 +6,7 @@ import { resolve } from "node:path";
 import { type Agent, answersOf } from "./agent.ts";
 import type { Connection, Listener } from "./connection.ts";
 import { CarrelError, hasKind } from "./error.ts";
-import type { Extension } from "./extension.ts";
+import { type Extension, notLoaded } from "./extension.ts";
 import type { Server } from "./server.ts";
 import type { SessionOptions } from "./session.ts";
 import type { Fields, Registrations, SessionState } from "./types.ts";
@@ -37,6 +37,7 @@ export class Attachment {
   #hasRegistered = false;
   #opening: Promise<Connection> | undefined;
   #isDisposed = false;
+  readonly #variables: SessionOptions["variables"];
 
   constructor(server: Server, options: SessionOptions, listener: Listener) {
     const { agent = {}, extensions = [], cwd = ".", info, flags, idle, name, tools, ...rest } = options;
@@ -46,7 +47,14 @@ export class Attachment {
     this.extensions = [...extensions];
     this.#server = server;
     this.#listener = listener;
-    this.#params = { ...rest, session: this.id, cwd: resolve(cwd), answers: answersOf(agent) };
+    this.#variables = options.variables;
+    const folders = { cwd: resolve(cwd), agentDir: options.agentDir && resolve(options.agentDir) };
+    this.#params = { ...rest, ...folders, session: this.id, answers: answersOf(agent) };
+  }
+
+  /** For instances that start now. The server's own are the process's of when it was started. */
+  get variables(): Record<string, string | undefined> {
+    return this.#variables ?? process.env;
   }
 
   /** The connection on which it takes requests now, if there is one. */
@@ -99,9 +107,11 @@ export class Attachment {
     this.#checkOpen();
     this.#connection = connection;
     connection.listeners.set(this.id, (method, params, signal) => this.#hear(method, params, signal));
-    const restart = isRestart ? { startReason: "restart" } : {};
+    // The agent is at work by now, so one extension that fails must not take the others with it.
+    const restart = isRestart ? { startReason: "restart", partial: true } : {};
+    const params = { ...this.#params, ...this.state, ...restart, extensions, variables: this.variables };
     try {
-      await connection.request("session/open", { ...this.#params, ...this.state, ...restart, extensions });
+      await connection.request("session/open", params);
     } catch (error) {
       this.#detach();
       throw error;
@@ -118,8 +128,7 @@ export class Attachment {
       return [await this.#server.extensions.idIn(connection, extension)];
     } catch (error) {
       if (extension.required || !hasKind(error, "load", "notFound")) throw error;
-      const failure = { extension: extension.name, event: "activate", message: error.message, trace: null };
-      this.agent.report?.({ report: { type: "leftOut", kind: "malformed", ...failure } });
+      this.agent.report?.({ report: notLoaded(extension.name, error.message) });
       return [];
     }
   }

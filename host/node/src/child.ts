@@ -63,9 +63,13 @@ export class Child {
     (this.#process.stdout as Socket)[method]();
   }
 
+  kill(): void {
+    this.#process.kill("SIGKILL");
+  }
+
   async close(): Promise<void> {
     this.#process.stdin.end();
-    const overdue = setTimeout(() => this.#process.kill("SIGKILL"), EXIT_MS);
+    const overdue = setTimeout(() => this.kill(), EXIT_MS);
     await this.exited;
     clearTimeout(overdue);
   }

@@ -3,11 +3,14 @@
 import { Child, type ChildOptions } from "./child.ts";
 import { CarrelError, hasKind, messageOf } from "./error.ts";
 import type { Failure, Fields, ServerInfo } from "./types.ts";
+import { Watchdog } from "./watchdog.ts";
 
 const PROTOCOL = 1;
 const CANCEL = "$/cancelRequest";
 const AGENT = "agent/";
 const FAILED = -32000;
+/** No other request has this number, so the response is ignored. */
+const PING = { jsonrpc: "2.0", id: 0, method: "host/statistics" };
 
 interface Incoming {
   id?: number | null;
@@ -33,6 +36,15 @@ export class Connection {
   readonly #child: Child;
   readonly #pending = new Map<number, Pending>();
   readonly #answering = new Map<number, AbortController>();
+  readonly #watchdog = new Watchdog({
+    isAwaited: () => this.#pending.size > 0,
+    ping: () => this.#send(PING),
+    onStuck: (seconds) => {
+      const message = `\`carrel serve\` did not answer for ${seconds} seconds, and was killed`;
+      this.#fail(new CarrelError("exited", message));
+      this.#child.kill();
+    },
+  });
   #excused = 0;
   #lastId = 0;
   #longestMessage = Number.POSITIVE_INFINITY;
@@ -66,6 +78,7 @@ export class Connection {
       const id = ++this.#lastId;
       this.#send({ jsonrpc: "2.0", id, method, params });
       this.#pending.set(id, { resolve, reject });
+      this.#watchdog.start();
       this.#holdIfNeeded();
     });
   }
@@ -116,7 +129,7 @@ export class Connection {
   }
 
   #send(message: object): void {
-    const line = wellFormed(JSON.stringify(message));
+    const line = JSON.stringify(message);
     // The server could not say which message it had refused. A UTF-16 unit is at most three bytes.
     if (line.length * 3 > this.#longestMessage && Buffer.byteLength(line) > this.#longestMessage) {
       throw new CarrelError("invalid", `a message to Carrel may have at most ${this.#longestMessage} bytes`);
@@ -125,6 +138,7 @@ export class Connection {
   }
 
   #receive(line: string): void {
+    this.#watchdog.heard();
     let message: Incoming;
     try {
       message = JSON.parse(line);
@@ -173,10 +187,4 @@ export class Connection {
     for (const id of [...this.#pending.keys()]) this.#take(id)?.reject(this.error);
     for (const controller of this.#answering.values()) controller.abort();
   }
-}
-
-/** Text that was cut in the middle of an emoji has half a surrogate pair, which is not Unicode. */
-function wellFormed(json: string): string {
-  if (!json.includes("\\ud")) return json;
-  return json.replace(/\\\\|\\ud[89a-f][0-9a-f]{2}/g, (found) => (found.length === 2 ? found : "\ufffd"));
 }

@@ -1,6 +1,7 @@
 // Loaded extensions, and what it takes to load them again into a new server.
 
 import type { Connection } from "./connection.ts";
+import type { Report } from "./types.ts";
 
 export interface ExtensionOptions {
   /** Labels what it shows, and keys its private folder. By default it is the file's name. */
@@ -35,6 +36,10 @@ export interface Extension {
 }
 
 export type Described = Extension & { id: number };
+
+export function notLoaded(extension: string, message: string): Report {
+  return { type: "leftOut", extension, event: "activate", kind: "malformed", message, trace: null };
+}
 
 interface Origin {
   /** The parameters of `extension/load`. */

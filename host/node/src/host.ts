@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import type { ChildOptions } from "./child.ts";
-import type { Described, Extension, ExtensionOptions } from "./extension.ts";
+import { type Described, type Extension, type ExtensionOptions, notLoaded } from "./extension.ts";
 import { Server } from "./server.ts";
 import { Session, type SessionOptions } from "./session.ts";
 import type { CallOptions, HostStatistics, ServerInfo } from "./types.ts";
@@ -10,8 +10,16 @@ export type HostOptions = ChildOptions;
 /** The extensions in the user's configuration. */
 export interface Configured {
   extensions: Extension[];
-  /** Those that failed to load and are not required. */
-  leftOut: { extension: string; message: string }[];
+  /** Those that failed to load. */
+  leftOut: { extension: string; message: string; required: boolean }[];
+}
+
+export interface ConfiguredOptions extends CallOptions {
+  /**
+   * Lists a required extension that fails to load in `leftOut`. No session knows of it, so it is then
+   * for the caller to stop whatever it might have guarded.
+   */
+  partial?: boolean | undefined;
 }
 
 /**
@@ -44,18 +52,27 @@ export class Host {
   }
 
   /** Reads the configuration as it is now, and loads its extensions. It fails if a required one does. */
-  async loadConfigured({ signal }: CallOptions = {}): Promise<Configured> {
+  async loadConfigured({ signal, partial }: ConfiguredOptions = {}): Promise<Configured> {
     const connection = await this.#server.connect();
     type Loaded = Omit<Configured, "extensions"> & { extensions: Described[] };
-    const { extensions, leftOut } = await connection.request<Loaded>("extension/loadConfigured", {}, signal);
+    const { extensions, leftOut } = await connection.request<Loaded>(
+      "extension/loadConfigured",
+      { partial },
+      signal,
+    );
     const keep = (each: Described): Extension =>
       this.#server.extensions.keep(connection, each, { configured: each.name });
     return { extensions: extensions.map(keep), leftOut };
   }
 
   /** Gives a new session its own instance of each extension, and sends `session_start`. */
-  open(options: SessionOptions = {}): Promise<Session> {
-    return Session.open(this.#server, options);
+  async open(options: SessionOptions = {}): Promise<Session> {
+    if (options.extensions) return Session.open(this.#server, options);
+    // Loaded here and not by `session/open`, so that they can be listed, and loaded into another server.
+    const { extensions, leftOut } = await this.loadConfigured();
+    for (const { extension, message } of leftOut)
+      options.agent?.report?.({ report: notLoaded(extension, message) });
+    return Session.open(this.#server, { ...options, extensions });
   }
 
   async statistics(): Promise<HostStatistics> {

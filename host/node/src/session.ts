@@ -15,18 +15,25 @@ import type {
 } from "./types.ts";
 
 export interface SessionOptions extends SessionState {
-  /** Handlers run in this order. */
+  /** Handlers run in this order. By default they are those in the host's configuration. */
   extensions?: readonly Extension[] | undefined;
   agent?: Agent | undefined;
   /** The working folder, to which folder scopes are relative. By default it is the process's. */
   cwd?: string | undefined;
+  /** The agent's own folder, such as Pi's. It is protected as Pi's usual one is. */
+  agentDir?: string | undefined;
   /** Keeps the extensions' private folders apart from those of other tenants. */
   namespace?: string | undefined;
-  /** The variables that `env` grants choose from, in place of the server's. */
+  /** The variables that `env` grants choose from. By default, the process's as each epoch begins. */
   variables?: Record<string, string> | undefined;
   /** Whether each use of a grant is reported. */
   audit?: boolean | undefined;
-  /** The `reason` of the first `session_start`. */
+  /**
+   * Opens the session even if a required extension fails to start. That is reported, and each event
+   * that it may guard tries it again, and is stopped if it still fails.
+   */
+  partial?: boolean | undefined;
+  /** The `reason` of the first `session_start`. After `restart`, guards allow nothing until the user agrees. */
   startReason?: string | undefined;
 }
 
@@ -35,13 +42,16 @@ export interface ReplaceOptions {
   whenBusy?: "wait" | "refuse" | "abort" | "follow";
   /** For a reload, the extensions to start in place of those that run. */
   extensions?: readonly Extension[] | undefined;
+  /** The file of the session that comes next, for `session_shutdown`. */
+  targetSessionFile?: string | undefined;
 }
 
 /**
  * One conversation, with its own instance of each extension.
  *
  * If the server dies, its calls fail as `exited`. The next call opens it again, with new instances
- * whose `session_start` has the reason `restart`.
+ * whose `session_start` has the reason `restart`. Their guards have lost their state, and allow nothing
+ * until the agent's `recover` agrees to that or the session is reloaded.
  */
 export class Session {
   readonly #server: Server;
@@ -82,6 +92,11 @@ export class Session {
     return this.registrations.events.some((subscription) => subscription.event === event);
   }
 
+  /** Opens it again now if its server has died, so that `registrations` are those that will answer. */
+  async reopen(): Promise<void> {
+    await this.#attachment.connect();
+  }
+
   /** Replaces the parts of the state that are given. Every later call sees them. */
   update(state: SessionState): void {
     this.#attachment.update(state);
@@ -92,7 +107,7 @@ export class Session {
     return this.#begin(this.#server.nextId(), signal);
   }
 
-  /** Sends an event that belongs to no turn. */
+  /** Sends an event that belongs to no turn. If the event has a guard, treat a rejection as `stopped`. */
   emit(event: string, payload: object = {}, options?: CallOptions): Promise<Outcome> {
     return this.#request("session/emit", { event, payload }, options);
   }
@@ -152,18 +167,20 @@ export class Session {
     replacement: Replacement,
     options: ReplaceOptions = {},
   ): Promise<"done" | "vetoed" | "unchanged"> {
-    const { whenBusy, extensions } = options;
+    const { whenBusy, extensions, targetSessionFile } = options;
     const connection = await this.#attachment.connect();
     const ids =
       extensions &&
       (await Promise.all(extensions.map((each) => this.#server.extensions.idIn(connection, each))));
-    const { epoch, id } = this.#attachment;
+    const { epoch, id, variables } = this.#attachment;
     try {
       return await connection.request("session/replace", {
         session: id,
         replacement,
         whenBusy,
         extensions: ids,
+        targetSessionFile,
+        variables,
       });
     } finally {
       if (extensions && this.epoch !== epoch) this.#attachment.extensions = [...extensions];

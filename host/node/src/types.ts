@@ -31,7 +31,17 @@ export interface Failure {
   extension: string;
   /** An event's name, or `activate`, `background`, `tool NAME`, `command NAME` or `hook NAME`. */
   event: string;
-  kind: "threw" | "trapped" | "limit" | "denied" | "malformed" | "clash" | "aborted" | "shutOff";
+  kind:
+    | "threw"
+    | "trapped"
+    | "limit"
+    | "denied"
+    | "unsupported"
+    | "restarted"
+    | "malformed"
+    | "clash"
+    | "aborted"
+    | "shutOff";
   message: string;
   trace: string | null;
 }
@@ -47,6 +57,8 @@ export type Report =
   | ({ type: "failure" | "leftOut" } & Failure)
   | { type: "restarted"; extension: string }
   | { type: "denied"; extension: string; operation: string; denial: Denial }
+  /** It met a limit, or used something that Carrel does not support. */
+  | { type: "refused"; extension: string; operation: string; message: string }
   | { type: "used"; extension: string; operation: string; grant: string }
   | { type: "log"; extension: string; level: Level; text: string };
 
@@ -54,6 +66,11 @@ export interface Outcome {
   /** The handlers' results, combined into one. Null if they changed nothing. */
   result: unknown;
   failures: Failure[];
+  /**
+   * Why a guard could not decide. What the event announces must then not go on, and `result` is a
+   * stand-in that has none of its content.
+   */
+  stopped?: string;
 }
 
 export interface ToolCall {
@@ -104,8 +121,11 @@ export interface Registrations {
     default: FlagValue | null;
   }[];
   shortcuts: { extension: string; key: string; description: string }[];
-  /** One for each handler. One without `content` is told only that the event happened. */
-  events: { extension: string; event: string; content: boolean }[];
+  /**
+   * One for each handler. One without `content` is told only that the event happened. A `guard` may
+   * block or edit what the event announces.
+   */
+  events: { extension: string; event: string; content: boolean; guard: boolean }[];
   channels: string[];
 }
 

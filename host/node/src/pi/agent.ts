@@ -7,8 +7,9 @@ import type { Fields } from "../types.ts";
 import type { Binding, View } from "./binding.ts";
 import { plainContent, usageRecord } from "./checks.ts";
 import type { Link } from "./link.ts";
+import { renderSystemPrompt } from "./shapes.ts";
 import { takeOver } from "./take-over.ts";
-import { ask, show } from "./ui.ts";
+import { ask, nameOf, show } from "./ui.ts";
 
 const OTHER_MODEL_TYPES = ["image", "classifier"] as const;
 
@@ -19,7 +20,8 @@ export function createAgent(link: Link): Agent {
   const view = (): View => binding().view;
   return {
     beforeStart: ({ session }) => link.beforeStart(session),
-    registrationsChanged() {
+    registrationsChanged({ registrations }) {
+      link.recovering.registered(registrations, link.catalogue.host.pid);
       if (!binding().running || binding().isAbandoned) return;
       binding().mirror.sync();
       binding().refresh();
@@ -29,11 +31,21 @@ export function createAgent(link: Link): Agent {
       if (!binding().isAbandoned) binding().naming.write(name);
     },
     ask: ({ extension, dialog }, signal) => ask(view().ui, extension, dialog, signal),
-    show: ({ extension, notice }) => show(view().ui, extension, notice),
+    recover: ({ failure }, signal) => link.recovering.askAbout(failure, signal),
+    show({ extension, notice }) {
+      if (!show(view().ui, extension, notice))
+        link.reports.ignored(extension, `the notice ${nameOf(notice)}`);
+    },
     progress: ({ callId, partial }) => binding().tools.progress(callId, partial),
-    publish: ({ channel, data }) => binding().mirror.publish(channel, data),
-    abort: () => view().context.abort(),
-    shutdown: () => view().context.shutdown(),
+    publish({ channel, data }) {
+      if (!binding().isAbandoned) binding().mirror.publish(channel, data);
+    },
+    abort() {
+      if (!binding().isAbandoned) view().context.abort();
+    },
+    shutdown() {
+      if (!binding().isAbandoned) view().context.shutdown();
+    },
     takeOver: ({ extension, request }) => takeOver(binding(), extension, request),
 
     hasPendingMessages: () => view().context.hasPendingMessages(),
@@ -43,8 +55,12 @@ export function createAgent(link: Link): Agent {
     entry: ({ id }) => view().sessionManager.getEntry(id),
     leafId: () => view().sessionManager.getLeafId(),
     header: () => view().sessionManager.getHeader() ?? {},
-    systemPrompt: () => (binding().promptContext ?? view().context).getSystemPrompt(),
+    systemPrompt: () => (binding().starting ?? view()).context.getSystemPrompt(),
     systemPromptOptions: () => binding().commands.context().getSystemPromptOptions(),
+    renderSystemPrompt({ options }) {
+      const { starting } = binding();
+      return starting ? renderSystemPrompt(starting.event, options) : null;
+    },
     appendEntry: ({ entry }) => append(pi(), entry),
     sendMessage({ message, turn }) {
       send(pi(), message);
@@ -98,7 +114,8 @@ function send(
 }
 
 async function listModels({ context, modelRegistry }: View, catalogue: string): Promise<object[]> {
-  if (catalogue === "scoped") return context.scopedModels.map(({ model }) => model);
+  if (catalogue === "scoped")
+    return context.scopedModels.map(({ model, thinkingLevel }) => ({ ...model, thinkingLevel }));
   if (catalogue === "all")
     return [
       modelRegistry.getAll(),
@@ -111,14 +128,22 @@ async function listModels({ context, modelRegistry }: View, catalogue: string): 
 /** The model is looked up by name, so its address and key are always Pi's. */
 function callModel(registry: ModelRegistry, request: ModelRequest, signal: AbortSignal): Promise<unknown> {
   const { operation, provider, id } = request;
-  const [input, options] = [request.input as never, { ...request.options, signal }];
+  const { simple, ...given } = request.options;
+  const input = request.input as never;
+  const options = { ...given, signal };
   const found = <Model>(model: Model | undefined): Model => {
     if (!model) throw new Error(`there is no model \`${provider}/${id}\` for \`${operation}\``);
     return model;
   };
   switch (operation) {
-    case "complete":
-      return registry.complete(found(registry.find(provider, id)), input, options);
+    case "complete": {
+      const model = found(registry.find(provider, id));
+      // Only the simple call turns `reasoning` into each provider's own option.
+      const isSimple = simple ?? given.reasoning !== undefined;
+      return isSimple
+        ? registry.streamSimple(model, input, options).result()
+        : registry.complete(model, input, options);
+    }
     case "classify":
       return registry.classify(found(registry.findOfType("classifier", provider, id)), input, options);
     case "generateImages":

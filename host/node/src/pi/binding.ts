@@ -1,9 +1,11 @@
 // Pi's side of one epoch: one run of the factory, and the session that it then serves.
 
 import type { ExtensionAPI, ExtensionContext, SessionShutdownEvent } from "@earendil-works/pi-coding-agent";
+import { CarrelError } from "../error.ts";
 import type { Session } from "../session.ts";
 import type { FlagValue, SessionState } from "../types.ts";
 import { Commands } from "./commands.ts";
+import type { PiEvent } from "./events.ts";
 import { Idleness } from "./idleness.ts";
 import type { Link } from "./link.ts";
 import { Mirror } from "./mirror.ts";
@@ -13,9 +15,10 @@ import { Tools } from "./tools.ts";
 
 const SHARED_LOADER =
   "two Pi sessions share one loader, and would share these extensions; give each its own, or use createSandboxedRuntime";
+const ABANDONED = "Pi has disposed this session, or another that shares its loader";
 
 /** What is read from a context ahead, because its getters throw once Pi has disposed the session. */
-export type View = Pick<ExtensionContext, "ui" | "hasUI" | "sessionManager" | "modelRegistry"> & {
+export type View = Pick<ExtensionContext, "ui" | "hasUI" | "mode" | "sessionManager" | "modelRegistry"> & {
   context: ExtensionContext;
 };
 
@@ -27,8 +30,11 @@ export class Binding {
   readonly tools: Tools;
   readonly commands: Commands;
   readonly mirror: Mirror;
-  /** The context of a running `before_agent_start`, whose system prompt has the handlers' changes. */
-  promptContext: ExtensionContext | undefined;
+  /** A running `before_agent_start`, whose system prompt has the handlers' changes. */
+  starting: { event: PiEvent; context: ExtensionContext } | undefined;
+  /** Why nothing more of this run may be sent to the model. */
+  stoppedBy: string | undefined;
+  readonly #ending = new AbortController();
   #view: View | undefined;
   #endedBy: SessionShutdownEvent["reason"] | undefined;
   #sentState = "";
@@ -37,7 +43,7 @@ export class Binding {
     this.pi = pi;
     this.link = link;
     this.idleness = new Idleness(this);
-    this.naming = new Naming(pi);
+    this.naming = new Naming(this);
     this.tools = new Tools(this);
     this.commands = new Commands(this);
     this.mirror = new Mirror(this);
@@ -53,13 +59,35 @@ export class Binding {
     return this.link.isReleased && !this.#endedBy ? this.link.session : undefined;
   }
 
+  /** Fires when Pi shuts the session down. */
+  get ended(): AbortSignal {
+    return this.#ending.signal;
+  }
+
+  /** The binding that answers for this one's handlers: itself, or the one that a reload put in its place. */
+  get current(): Binding {
+    const next = this.link.binding;
+    const isSame = this.#view && next && next.#view?.sessionManager === this.#view.sessionManager;
+    return this.#endedBy === "reload" && isSame ? next : this;
+  }
+
+  /** Whether Pi still uses this binding's `pi` and contexts. */
+  get isActive(): boolean {
+    return !this.#endedBy && !this.isAbandoned;
+  }
+
   /** Whether Pi has disposed the session with no `session_shutdown`. */
   get isAbandoned(): boolean {
+    return !this.#endedBy && this.isStale;
+  }
+
+  /** Whether its `pi` and contexts throw. */
+  get isStale(): boolean {
     try {
       this.pi.getFlag("");
       return false;
     } catch {
-      return !this.#endedBy;
+      return true;
     }
   }
 
@@ -72,7 +100,7 @@ export class Binding {
       await this.enter(context, event.reason).catch(() => {});
     });
     pi.on("session_shutdown", (event, context) => this.#shutDown(event, context));
-    pi.on("session_info_changed", () => this.running && this.naming.heard(this.running));
+    pi.on("session_info_changed", () => this.naming.heard());
     this.commands.registerOwn();
     this.mirror.sync();
   }
@@ -80,8 +108,10 @@ export class Binding {
   /** The started session. Pi's SDK sends no `session_start` unless asked, so any event starts it. */
   async enter(context: ExtensionContext, reason?: string): Promise<Session> {
     if (this.#endedBy) return this.#successor();
+    if (this.isAbandoned) throw new CarrelError("disposed", ABANDONED);
     this.#see(context);
     const session = await this.link.start(context, () => this.#startingState(), reason);
+    if (this.#endedBy) return this.#successor();
     if (this.link.failure) throw this.link.failure;
     this.idleness.refresh();
     return session;
@@ -101,18 +131,20 @@ export class Binding {
   async #successor(): Promise<Session> {
     if (this.#endedBy === "reload") {
       await this.link.resumed();
-      const next = this.link.binding;
-      if (next && next.view.sessionManager === this.#view?.sessionManager)
-        return next.enter(next.view.context);
+      const next = this.current;
+      if (next !== this) return next.enter(next.view.context);
     }
-    throw new Error("Pi has replaced or disposed this session");
+    throw new CarrelError("disposed", "Pi is leaving this session");
   }
 
   #see(context: ExtensionContext): void {
     const { ui, hasUI, sessionManager, modelRegistry, mode } = context;
-    if (this.#view && this.#view.sessionManager !== sessionManager) throw this.link.fail(SHARED_LOADER);
+    if (this.#view && this.#view.sessionManager !== sessionManager) {
+      this.link.recovering.giveUp();
+      throw this.link.fail(SHARED_LOADER);
+    }
     if (this.#view?.ui === ui) return;
-    this.#view = { context, ui, hasUI, sessionManager, modelRegistry };
+    this.#view = { context, ui, hasUI, mode, sessionManager, modelRegistry };
     shared.isDrawing ||= mode === "tui";
     this.link.reports.speakThrough(this);
     this.refresh();
@@ -142,6 +174,7 @@ export class Binding {
     if (this.#endedBy) return;
     this.idleness.refresh();
     this.#endedBy = event.reason;
+    this.#ending.abort();
     // Pi clears the screen for the next session, so what there is to say waits for that.
     if (event.reason !== "quit") this.link.reports.speakThrough(undefined);
     await this.link.follow(event, context);

@@ -12,14 +12,15 @@ export default async function carrel(pi: ExtensionAPI): Promise<void> {
   shared.stopCleaning ??= registerSessionResourceCleanup(() => {
     for (const link of shared.links) if (link.binding?.isAbandoned) void link.dispose();
   });
-  const link = inherited() ?? new Link({ cwd: await folderOf(pi), registry: shared.links });
+  const link =
+    inherited() ?? new Link({ cwd: await folderOf(pi), agentDir: getAgentDir(), registry: shared.links });
   await new Binding(pi, link).load();
   warnOfNativeCopies(link);
 }
 
 /** Adding an extension to Carrel does not take it away from Pi. */
 function warnOfNativeCopies({ session, options, reports }: Link): void {
-  const folders = [join(getAgentDir(), "extensions"), join(options.cwd, ".pi/extensions")];
+  const folders = [join(options.agentDir, "extensions"), join(options.cwd, ".pi/extensions")];
   for (const { name, source } of session?.extensions ?? []) {
     if (source.endsWith(".wasm") || !folders.includes(dirname(source))) continue;
     const remedy = `move it elsewhere, and run \`carrel add --name ${name}\` on it there`;

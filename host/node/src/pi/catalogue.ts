@@ -4,11 +4,20 @@ import type { Extension } from "../extension.ts";
 import type { Host } from "../host.ts";
 import { shared } from "./shared.ts";
 
+export interface Missing {
+  extension: string;
+  message: string;
+}
+
 export interface Build {
   extensions: readonly Extension[];
+  /** The required ones that it lacks, because they could not be loaded. */
+  missing: Missing[];
   /** For the user of each session that starts it. */
   warnings: string[];
 }
+
+const NOTHING_TO_RUN = "there are no extensions to run; add one with `carrel add FILE`, and run /reload";
 
 export class Catalogue {
   readonly host: Host;
@@ -29,25 +38,37 @@ export class Catalogue {
   }
 
   /** The last good build. */
-  current(): Promise<Build> {
-    this.#current ??= this.rebuild([]).catch((error) => {
+  async current(): Promise<Build> {
+    this.#current ??= this.rebuild([]);
+    try {
+      const build = await this.#current;
+      if (build.missing.length > 0) this.forget();
+      return build;
+    } catch (error) {
       this.forget();
       throw error;
-    });
-    return this.#current;
+    }
   }
 
-  /** Loads what is on disk now. An optional extension that no longer loads keeps its `running` build. */
+  /** Loads what is on disk now. An extension that no longer loads keeps its `running` build. */
   async rebuild(running: readonly Extension[]): Promise<Build> {
-    if (this.#fixed) return { extensions: this.#fixed, warnings: [] };
-    const { extensions, leftOut } = await this.host.loadConfigured();
-    const warnings = leftOut.map(({ extension: name, message }) => {
-      const position = running.findIndex((each) => each.name === name);
-      if (position < 0) return message;
-      extensions.splice(position, 0, running[position]);
-      return keptLastGood(message.replace(/^going on without /, ""));
-    });
-    return { extensions, warnings };
+    if (this.#fixed) return { extensions: this.#fixed, missing: [], warnings: [] };
+    const { extensions, leftOut } = await this.host.loadConfigured({ partial: true });
+    const build: Build = { extensions, missing: [], warnings: [] };
+    for (const { extension, message, required } of leftOut) {
+      const position = running.findIndex(({ name }) => name === extension);
+      if (position >= 0) {
+        extensions.splice(position, 0, running[position]);
+        build.warnings.push(keptLastGood(message.replace(/^going on without /, "")));
+      } else if (required) {
+        build.missing.push({ extension, message });
+      } else {
+        build.warnings.push(message);
+      }
+    }
+    if (extensions.length === 0 && leftOut.length === 0)
+      build.warnings.push(`${NOTHING_TO_RUN} (the configuration is ${(await this.host.info()).config})`);
+    return build;
   }
 
   /** Has the next session load afresh, because this build did not start. */
@@ -57,7 +78,7 @@ export class Catalogue {
 
   /** Makes a build that has started the one that new sessions get. */
   accept(build: Build): void {
-    this.#current = Promise.resolve(build);
+    this.#current = build.missing.length > 0 ? undefined : Promise.resolve(build);
   }
 }
 

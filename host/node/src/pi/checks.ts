@@ -80,9 +80,14 @@ export function usageRecord(record: Fields): UsageRecord {
 }
 
 /** Without control sequences, which Pi would pass to the terminal when it or the model repeats the text. */
+export function plainText(text: string): string {
+  return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\r\t]/gu, "");
+}
+
 export function plainContent(content: string | Fields[]): string | Fields[] {
-  const plain = (text: string): string => stripVTControlCharacters(text).replace(/[^\P{Cc}\n\r\t]/gu, "");
-  if (typeof content === "string") return plain(content);
+  if (typeof content === "string") return plainText(content);
   if (!isContent(content)) throw new Error("a message's content must be a string, or text and image parts");
-  return content.map((part) => (part.type === "text" ? { ...part, text: plain(part.text as string) } : part));
+  return content.map((part) =>
+    part.type === "text" ? { ...part, text: plainText(part.text as string) } : part,
+  );
 }

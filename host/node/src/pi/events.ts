@@ -1,11 +1,11 @@
 // Carries one of Pi's events to the extensions, and their answer back.
 
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { CarrelError, hasKind } from "../error.ts";
+import { CarrelError, hasKind, messageOf } from "../error.ts";
 import type { Session } from "../session.ts";
-import { blocked, withheld } from "../turn.ts";
-import type { Fields } from "../types.ts";
+import type { Failure, Fields } from "../types.ts";
 import type { Binding } from "./binding.ts";
+import { SENDING, standIn, stop } from "./guards.ts";
 import { errorOf } from "./reports.ts";
 import { answerOf, payloadOf } from "./shapes.ts";
 
@@ -21,37 +21,91 @@ const BESIDE_RUN = new Set([
   "session_before_switch",
   "session_before_fork",
 ]);
-/** A throw from these counts as a verdict. */
-const GUARDS = new Set(["tool_call", "tool_result", "user_bash"]);
+/** The host's stand-in for these is what Pi takes, and an error would count as a verdict. */
+const VERDICTS = new Set(["tool_call", "tool_result", "user_bash"]);
 /** Before these, Carrel is brought up to date. */
 const OPENING = new Set(["input", "agent_start"]);
+/** What the user asks for, besides a prompt. */
+const REQUESTED = new Set([
+  "user_bash",
+  "session_before_switch",
+  "session_before_fork",
+  "session_before_tree",
+]);
+/** Their content is lost if their guards are cut off, so an abort gives those some time. */
+const FINISHED = new Set(["message_end", "tool_result"]);
+const FINISHING_MS = 5000;
 
-export async function forward(binding: Binding, event: PiEvent, context: ExtensionContext): Promise<unknown> {
-  const signal = signalOf(event, context);
+interface Delivery {
+  /** The binding whose handler Pi has called. */
+  from: Binding;
+  event: PiEvent;
+  context: ExtensionContext;
+  signal: AbortSignal | undefined;
+}
+
+interface Answer {
+  result?: unknown;
+  /** Why the event must not go on. */
+  stopped?: string | undefined;
+  /** Of a handler that is no guard. */
+  failure?: Failure | undefined;
+}
+
+export async function forward(from: Binding, event: PiEvent, context: ExtensionContext): Promise<unknown> {
+  const { type } = event;
+  if (type === "before_agent_start") from.stoppedBy = undefined;
+  if (from.stoppedBy && SENDING.has(type)) return standIn(event, from.stoppedBy);
+  if (REQUESTED.has(type) || (type === "input" && event.source !== "extension")) from.link.recovering.rearm();
+  const { signal, release } = cancellation(event, context);
+  const delivery = { from, event, context, signal };
+  let answer: Answer;
   try {
-    return await unlessAborted(deliver(binding, event, context, signal), signal);
+    answer = await unlessAborted(decide(delivery), signal);
   } catch (error) {
-    return failed(binding, event.type, error);
+    return failed(delivery, error);
+  } finally {
+    release();
+  }
+  if (answer.stopped) return stop(from, event, context, answer.stopped);
+  // Pi reports what a handler throws under the event's own name, so that way is used if it is free.
+  if (answer.failure) throw errorOf(answer.failure);
+  return answer.result;
+}
+
+/** Delivers the event, and once more if Carrel fails and the user says to try again. */
+async function decide(delivery: Delivery): Promise<Answer> {
+  const { from, event, signal } = delivery;
+  try {
+    return await deliver(delivery);
+  } catch (error) {
+    if (isOver(error) || !from.current.mirror.isGuarded(event.type)) throw error;
+    const recovery = await from.link.recovering.mend(error, signal);
+    if (!recovery) throw error;
+    return recovery === "retry" ? deliver(delivery) : {};
   }
 }
 
-async function deliver(
-  from: Binding,
-  event: PiEvent,
-  context: ExtensionContext,
-  signal?: AbortSignal,
-): Promise<unknown> {
+async function deliver(delivery: Delivery): Promise<Answer> {
+  const { from, event, context, signal } = delivery;
   const { type } = event;
   const session = PASSING.has(type) ? from.running : await from.enter(context);
-  const binding = from.link.binding;
-  if (!session || !binding) return undefined;
+  if (!session) return {};
+  const binding = from.current;
   if (OPENING.has(type)) binding.refresh();
-  let answer: unknown;
+  if (binding.mirror.isGuarded(type)) {
+    await session.reopen();
+    const stopped = await binding.link.recovering.clear(type, signal);
+    if (stopped) return { stopped };
+  }
+  let answer: Answer = {};
   try {
-    if (session.isSubscribed(type)) answer = await ask(binding, session, event, context, signal);
+    if (session.isSubscribed(type)) answer = await ask(binding, session, delivery);
   } finally {
-    if (type === "message_end")
-      await binding.tools.prepare(session, (answer as Fields | undefined)?.message ?? event.message, signal);
+    if (type === "message_end" && !answer.stopped) {
+      const message = (answer.result as Fields | undefined)?.message ?? event.message;
+      await binding.tools.prepare(session, message, signal);
+    }
   }
   return answer;
 }
@@ -59,57 +113,61 @@ async function deliver(
 async function ask(
   binding: Binding,
   session: Session,
-  event: PiEvent,
-  context: ExtensionContext,
-  signal?: AbortSignal,
-): Promise<unknown> {
+  { event, context, signal }: Delivery,
+): Promise<Answer> {
   const { type } = event;
-  const { reports } = binding.link;
   const wantsContent = session.registrations.events.some((each) => each.event === type && each.content);
-  const failures = reports.collect(type);
-  const showsPrompt = type === "before_agent_start" && !binding.promptContext;
-  if (showsPrompt) binding.promptContext = context;
+  const failures = binding.link.reports.collect(type);
+  const isStarting = type === "before_agent_start" && !binding.starting;
+  if (isStarting) binding.starting = { event, context };
   try {
-    const { result } = await session.emit(type, wantsContent ? payloadOf(event) : {}, { signal });
-    if (result !== null) return answerOf(event, result as Fields, { binding, session, context });
-    // Pi reports what a handler throws under the event's own name, so that way is used if it is free.
-    const failure = GUARDS.has(type) ? undefined : failures.list.shift();
-    if (failure) throw errorOf(failure);
-    return undefined;
+    const { result, stopped } = await session.emit(type, wantsContent ? payloadOf(event) : {}, { signal });
+    if (stopped && !VERDICTS.has(type)) return { stopped };
+    if (result !== null) return { result: answerOf(event, result as Fields, { binding, session, context }) };
+    return VERDICTS.has(type) ? {} : { failure: failures.list.shift() };
   } finally {
-    if (showsPrompt) binding.promptContext = undefined;
+    if (isStarting) binding.starting = undefined;
     failures.end();
   }
 }
 
-/** The answer when the extensions could not give theirs. */
-function failed({ link }: Binding, type: string, error: unknown): unknown {
-  if (type === "tool_call") return blocked(error);
-  if (type === "tool_result" && mayFilter(link.session)) return withheld(error);
-  if (type === "user_bash") throw error;
-  const isExpected = error === link.failure || hasKind(error, "cancelled", "disposed");
-  if (!isExpected) throw error;
-  return undefined;
+/** Whether the event's run or session ended before the extensions had answered. */
+function isOver(error: unknown): boolean {
+  return hasKind(error, "aborted", "cancelled", "disposed", "stale");
 }
 
-function mayFilter(session: Session | undefined): boolean {
-  const edits = (name: string): boolean =>
-    session?.extensions
-      .find((each) => each.name === name)
-      ?.capabilities.some((each) => each.name === "context.edit") ?? true;
-  return (
-    session?.registrations.events.some(
-      ({ event, extension }) => event === "tool_result" && edits(extension),
-    ) ?? true
-  );
+/** The handler's result when the extensions could not give theirs. */
+function failed({ from, event, context }: Delivery, error: unknown): unknown {
+  const { type } = event;
+  const { mirror, link } = from.current;
+  // A prompt in a session that Pi is leaving would be lost with it, guarded or not.
+  if (type === "input" && hasKind(error, "disposed", "stale"))
+    return stop(from, event, context, error.message);
+  if (!mirror.isGuarded(type)) {
+    if (isOver(error) || error === link.failure || VERDICTS.has(type)) return undefined;
+    throw error;
+  }
+  // Whoever aborted or disposed knows of it already.
+  const isKnown = hasKind(error, "cancelled") || (isOver(error) && from.current.isAbandoned);
+  if (isKnown && type !== "message_end") return standIn(event, messageOf(error));
+  return stop(from, event, context, messageOf(error));
 }
 
 /** An event that follows an abort is delivered whole, so that the run can end in order. */
+function cancellation(event: PiEvent, context: ExtensionContext): { signal?: AbortSignal; release(): void } {
+  const signal = signalOf(event, context);
+  if (!signal || (signal.aborted && event.type !== "tool_call")) return { release() {} };
+  if (!FINISHED.has(event.type)) return { signal, release() {} };
+  const late = new AbortController();
+  const onAbort = (): void => void setTimeout(() => late.abort(), FINISHING_MS).unref();
+  signal.addEventListener("abort", onAbort);
+  return { signal: late.signal, release: () => signal.removeEventListener("abort", onAbort) };
+}
+
 function signalOf(event: PiEvent, context: ExtensionContext): AbortSignal | undefined {
   if (BESIDE_RUN.has(event.type)) return undefined;
   try {
-    const signal = (event.signal as AbortSignal | undefined) ?? context.signal;
-    return signal?.aborted && event.type !== "tool_call" ? undefined : signal;
+    return (event.signal as AbortSignal | undefined) ?? context.signal;
   } catch {
     // The context is stale, and the binding decides what that means.
     return undefined;

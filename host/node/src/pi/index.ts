@@ -1,6 +1,8 @@
 // Sandboxed extensions for a program that embeds Pi's SDK.
 
+import { homedir } from "node:os";
 import { resolve } from "node:path";
+import { fileURLToPath } from "node:url";
 import {
   type AgentSession,
   type AgentSessionRuntime,
@@ -48,7 +50,8 @@ export async function createSandboxedRuntime(
 ): Promise<AgentSessionRuntime> {
   const { resourceLoader, eventBus, bindings = {}, carrel, ...given } = options;
   const cwd = resolve(given.cwd ?? given.sessionManager?.getCwd() ?? ".");
-  const link = new Link({ ...carrel, cwd });
+  const agentDir = given.agentDir ? pathOf(given.agentDir) : getAgentDir();
+  const link = new Link({ ...carrel, cwd, agentDir, isStrict: true });
   const holding = new Holding();
   const customTools = (given.customTools ?? []).map(({ name }) => name);
 
@@ -81,7 +84,7 @@ export async function createSandboxedRuntime(
   try {
     runtime = await createAgentSessionRuntime(create, {
       cwd,
-      agentDir: given.agentDir ?? getAgentDir(),
+      agentDir,
       sessionManager: given.sessionManager ?? SessionManager.create(cwd),
       sessionStartEvent: given.sessionStartEvent,
     });
@@ -93,6 +96,12 @@ export async function createSandboxedRuntime(
     await Promise.all([runtime?.dispose(), link.dispose()]);
     throw error;
   }
+}
+
+/** A folder's path, from any of the forms that Pi takes. */
+function pathOf(folder: string): string {
+  if (folder.startsWith("file://")) return fileURLToPath(folder);
+  return resolve(folder.replace(/^~(?=\/|$)/, () => homedir()));
 }
 
 /** Pi's `dispose()` sends no `session_shutdown`. */

@@ -5,14 +5,15 @@
 // starts. A replacement is staged inside Pi's `session_shutdown`, while the old context still works.
 
 import type { ExtensionContext, SessionShutdownEvent } from "@earendil-works/pi-coding-agent";
-import { hasKind, messageOf } from "../error.ts";
+import { CarrelError, hasKind, messageOf } from "../error.ts";
 import type { Extension } from "../extension.ts";
 import type { Host } from "../host.ts";
 import type { Session } from "../session.ts";
 import type { FlagValue, Replacement, Report, SessionState } from "../types.ts";
 import { createAgent } from "./agent.ts";
 import type { Binding } from "./binding.ts";
-import { type Build, Catalogue, keptLastGood } from "./catalogue.ts";
+import { type Build, Catalogue, keptLastGood, type Missing } from "./catalogue.ts";
+import { Recovering } from "./recovering.ts";
 import { Reports } from "./reports.ts";
 import { shared } from "./shared.ts";
 
@@ -53,6 +54,9 @@ export interface SandboxOptions {
 
 interface LinkOptions extends SandboxOptions {
   cwd: string;
+  agentDir: string;
+  /** Whether the first start fails as a whole if a required extension does. */
+  isStrict?: boolean;
   /** It is in this for as long as Pi may have a use for it. */
   registry?: Set<Link>;
 }
@@ -64,18 +68,24 @@ interface Stage {
   expiry: NodeJS.Timeout;
   /** Whether a Pi session is the one that it was staged for. */
   isFor(context: ExtensionContext): boolean;
-  /** For a reload: the build on trial, and the one to go back to. */
-  trial?: { build: Build; lastGood: readonly Extension[] } | undefined;
+  trial?: Trial | undefined;
+}
+
+/** For a reload: the build on trial, and the one to go back to. */
+interface Trial {
+  build: Build;
+  lastGood: readonly Extension[];
 }
 
 export class Link {
   readonly options: LinkOptions;
   readonly catalogue: Catalogue;
   readonly reports: Reports;
+  readonly recovering = new Recovering(this);
   /** Pi's side of the current epoch. */
   binding: Binding | undefined;
   session: Session | undefined;
-  /** Why there is no session. It stands until Pi's is replaced. */
+  /** Why there is no session. It stands until Pi's is replaced, or the user tries again. */
   failure: Error | undefined;
   /** Whether the current epoch's instances have been let start. */
   isReleased = false;
@@ -86,6 +96,7 @@ export class Link {
   /** The events that the host takes. */
   events: string[] = [];
   #cwd: string;
+  #isStrict: boolean;
   #reason = "startup";
   #stage: Stage | undefined;
   #onStaged: ((session: Session) => Promise<void>) | undefined;
@@ -97,6 +108,7 @@ export class Link {
     this.catalogue = Catalogue.of(options.host ?? shared.host, options.extensions);
     this.reports = new Reports(options.onReport);
     this.#cwd = options.cwd;
+    this.#isStrict = options.isStrict ?? false;
   }
 
   /** The names that it takes `tools.control` to register. */
@@ -133,6 +145,9 @@ export class Link {
     this.#resumed = Promise.withResolvers();
     const session = await this.#started?.catch(() => undefined);
     [this.#started, this.failure, this.#reason] = [undefined, undefined, event.reason];
+    this.recovering.beginEpoch(event.reason);
+    if (event.reason === "reload") this.reports.forgetShown();
+    const following = { whenBusy: "follow", targetSessionFile: event.targetSessionFile } as const;
     const isFor = (next: ExtensionContext): boolean =>
       event.reason === "reload"
         ? next.sessionManager === sessionManager
@@ -140,7 +155,7 @@ export class Link {
     try {
       if (!session) await this.#discard();
       else if (event.reason === "reload") await this.#stageReload(session, isFor);
-      else await this.#stageWith(() => session.replace(replacementOf(event), { whenBusy: "follow" }), isFor);
+      else await this.#stageWith(() => session.replace(replacementOf(event), following), isFor);
     } catch {
       // The next factory opens a session of its own, and says why if that fails too.
       await this.#discard();
@@ -150,18 +165,44 @@ export class Link {
   }
 
   async dispose(): Promise<void> {
-    this.failure ??= new Error("the session has been disposed");
+    this.failure ??= new CarrelError("disposed", "the session has been disposed");
     await this.#leave();
   }
 
-  /** Stops the extensions and tells the user. Gives the error with which tool calls are now blocked. */
+  /** Stops the extensions and tells the user. Gives the error with which every guarded event is now stopped. */
   fail(cause: unknown): Error {
     if (this.failure) return this.failure;
-    this.failure = new Error(`Carrel's extensions are not running: ${messageOf(cause)}`);
+    const failure = this.stop(cause);
+    this.#alarm(failure.message);
+    return failure;
+  }
+
+  /** As `fail`, for a cause that the user knows of. */
+  stop(cause: unknown): Error {
+    this.failure ??= new Error(`Carrel's extensions are not running: ${messageOf(cause)}`);
     this.catalogue.forget();
-    this.reports.alarm(`${this.failure.message}\nTool calls are blocked. Mend that, and then run /reload.`);
     void this.#discard();
+    this.binding?.mirror.sync();
     return this.failure;
+  }
+
+  /** Has the next event open a new session. To the extensions that ran before, that is a reload. */
+  startOver(): void {
+    if (this.session) this.#reason = "reload";
+    this.failure = undefined;
+    this.#started = undefined;
+  }
+
+  /** Loads the extensions again, and reloads the session in place if the one with this name now loads. */
+  async loadMissing(name: string): Promise<void> {
+    const { session } = this;
+    if (!session) return;
+    const build = await this.catalogue.rebuild(session.extensions);
+    const still = build.missing.find(({ extension }) => extension === name);
+    if (still) throw new Error(still.message);
+    await reload(session, build.extensions);
+    this.catalogue.accept(build);
+    this.#hold(build.missing);
   }
 
   /** For the agent's `beforeStart`. After the server has died, there is nothing to wait for. */
@@ -169,39 +210,63 @@ export class Link {
     await this.#onStaged?.(session);
   }
 
+  #alarm(cause: string): void {
+    this.reports.alarm(`${cause}\nPrompts and tool calls are held back. Mend that, and then run /reload.`);
+  }
+
+  #hold(missing: Missing[]): void {
+    this.recovering.missing = missing;
+    for (const { message } of missing) this.#alarm(message);
+    this.binding?.mirror.sync();
+  }
+
   async #open(): Promise<void> {
     const { catalogue, reports } = this;
-    const { namespace, variables, flags } = this.options;
+    const { namespace, variables, flags, agentDir } = this.options;
     const isReload = this.#reason === "reload";
     const build = await (isReload ? catalogue.rebuild([]) : catalogue.current());
+    if (this.#isStrict && build.missing.length > 0) throw new CarrelError("load", build.missing[0].message);
     for (const warning of build.warnings) reports.warn(warning);
     this.events = (await catalogue.host.info()).events;
-    const options = { namespace, variables, flags, cwd: this.#cwd, startReason: this.#reason };
-    const tools = this.reservedTools();
+    const options = { namespace, variables, flags, agentDir, cwd: this.#cwd, startReason: this.#reason };
+    const parts = { extensions: build.extensions, tools: this.reservedTools(), agent: createAgent(this) };
     const open = (): Promise<Session> =>
-      catalogue.host.open({ ...options, tools, extensions: build.extensions, agent: createAgent(this) });
+      catalogue.host.open({ ...options, ...parts, partial: !this.#isStrict });
     await this.#stageWith(open, () => true);
+    this.#hold(build.missing);
     if (isReload) catalogue.accept(build);
   }
 
   async #stageReload(session: Session, isFor: Stage["isFor"]): Promise<void> {
     const lastGood = session.extensions;
+    let trial: Trial | undefined;
     try {
       const build = await this.catalogue.rebuild(lastGood);
-      await this.#stageWith(() => reload(session, build.extensions), isFor, { build, lastGood });
+      trial = { build, lastGood };
+      await this.#stageWith(() => reload(session, build.extensions), isFor, trial);
       for (const warning of build.warnings) this.reports.warn(warning);
+      this.#hold(build.missing);
     } catch (error) {
       await this.#stageWith(() => reload(session, lastGood), isFor);
-      this.reports.warn(keptLastGood(messageOf(error)));
+      this.#keptLastGood(trial, messageOf(error));
     }
   }
 
+  /** The last good build lacks any guard that the user has added since. */
+  #keptLastGood(trial: Trial | undefined, cause: string): void {
+    this.reports.warn(keptLastGood(cause));
+    if (!trial) return;
+    const isNew = ({ name }: Extension): boolean => !trial.lastGood.some((each) => each.name === name);
+    const added = trial.build.extensions.filter((each) => each.required && isNew(each));
+    const missing = added.map(({ name }) => ({
+      extension: name,
+      message: `extension \`${name}\` is required, and has not started: ${cause}`,
+    }));
+    this.#hold([...trial.build.missing, ...missing]);
+  }
+
   /** Runs `advance` as far as `beforeStart`. */
-  async #stageWith(
-    advance: () => Promise<unknown>,
-    isFor: Stage["isFor"],
-    trial?: Stage["trial"],
-  ): Promise<void> {
+  async #stageWith(advance: () => Promise<unknown>, isFor: Stage["isFor"], trial?: Trial): Promise<void> {
     const [arrived, released] = [Promise.withResolvers<void>(), Promise.withResolvers<void>()];
     const epoch = this.session?.epoch;
     this.#onStaged = async (session) => {
@@ -266,9 +331,10 @@ export class Link {
       if (session.epoch === 1 || !hasKind(error, "extension")) throw error;
       if (stage.trial) {
         await reload(session, stage.trial.lastGood);
-        this.reports.warn(keptLastGood(error.message));
+        this.#keptLastGood(stage.trial, error.message);
       }
     }
+    this.#isStrict = false;
     return session;
   }
 
@@ -283,7 +349,10 @@ export class Link {
     const [stage, session] = [this.#stage, this.session];
     [this.#stage, this.session, this.isReleased] = [undefined, undefined, false];
     clearTimeout(stage?.expiry);
-    await session?.dispose();
+    // It may be on its way out with its server, and Pi must be able to go on or quit all the same.
+    await session
+      ?.dispose()
+      .catch((error) => this.reports.warn(`a session did not end: ${messageOf(error)}`));
   }
 }
 

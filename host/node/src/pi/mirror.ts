@@ -5,17 +5,12 @@ import { messageOf } from "../error.ts";
 import type { Registrations } from "../types.ts";
 import type { Binding } from "./binding.ts";
 import { forward, type PiEvent } from "./events.ts";
+import { BACKSTOPS, GUARDS, RENAME, STOP_THE_RUN } from "./guards.ts";
 import { nextMessage } from "./shapes.ts";
+import { ToolChanges } from "./tool-changes.ts";
 
-/** Handled whatever the extensions want: to hold prompts, to fail closed, and to see Pi get busy. */
-const ALWAYS = [
-  "input",
-  "tool_call",
-  "agent_start",
-  "agent_settled",
-  "session_before_compact",
-  "session_before_tree",
-];
+/** Handled whatever the extensions want: to hold prompts, and to see Pi get busy. */
+const ALWAYS = ["input", "agent_start", "agent_settled", "session_before_compact", "session_before_tree"];
 
 type On = (event: string, handler: (event: PiEvent, context: ExtensionContext) => unknown) => () => void;
 type Undo = () => void;
@@ -26,14 +21,27 @@ export class Mirror {
   readonly #binding: Binding;
   /** What Pi has, by a key that changes when it must be registered again. */
   readonly #registered = new Map<string, Undo | undefined>();
+  readonly #tools: ToolChanges;
+  /** It stays as it was when Pi left the session, since Pi may still run that session's handlers. */
+  #guarded: ReadonlySet<string> = GUARDS;
   #echo: { channel: string; data: unknown } | undefined;
 
   constructor(binding: Binding) {
     this.#binding = binding;
+    this.#tools = new ToolChanges(binding);
+  }
+
+  /** Whether what this event announces must not go on unless the extensions have answered. */
+  isGuarded(event: string): boolean {
+    return this.#guarded.has(event);
   }
 
   sync(): void {
-    const wanted = new Map(this.#wanted(this.#binding.link.session?.registrations));
+    const { link, isActive } = this.#binding;
+    if (!isActive) return;
+    const registrations = link.session?.registrations;
+    this.#guarded = link.recovering.guarded();
+    const wanted = new Map(this.#wanted(registrations));
     const gone = [...this.#registered].filter(([key]) => !wanted.has(key));
     for (const [key, register] of wanted) {
       if (!this.#registered.has(key)) this.#registered.set(key, this.#attempt(register));
@@ -42,6 +50,7 @@ export class Mirror {
       this.#registered.delete(key);
       undo?.();
     }
+    this.#tools.want(registrations?.tools ?? []);
   }
 
   /** Passes an extension's bus message to Pi's own extensions. */
@@ -66,7 +75,7 @@ export class Mirror {
 
   *#wanted(registrations?: Registrations): Generator<[string, Register]> {
     const binding = this.#binding;
-    const { pi, tools, commands, link } = binding;
+    const { pi, commands, link } = binding;
     const on = pi.on as unknown as On;
     const subscribed = (registrations?.events ?? [])
       .map(({ event }) => event)
@@ -74,7 +83,9 @@ export class Mirror {
     const prepares = registrations?.tools.some(({ options }) => options.preparesArguments)
       ? ["message_end"]
       : [];
-    for (const event of [...ALWAYS, ...prepares, ...subscribed]) {
+    const guarded = [...this.#guarded].filter((event) => event !== RENAME);
+    const backstops = guarded.some((event) => STOP_THE_RUN.has(event)) ? BACKSTOPS : [];
+    for (const event of [...ALWAYS, ...prepares, ...subscribed, ...guarded, ...backstops]) {
       yield [`event ${event}`, () => on(event, (payload, context) => forward(binding, payload, context))];
     }
     // Pi takes one message from each handler of this event.
@@ -83,8 +94,6 @@ export class Mirror {
       yield [`message ${count}`, () => on("before_agent_start", (_, context) => nextMessage(context))];
     }
     if (!registrations) return;
-    for (const tool of registrations.tools)
-      yield [`tool ${JSON.stringify(tool)}`, () => tools.register(tool)];
     for (const each of registrations.commands)
       yield [`command ${JSON.stringify(each)}`, () => commands.register(each)];
     for (const each of registrations.shortcuts)

@@ -2,13 +2,15 @@
 
 import type { Failure, Report } from "../types.ts";
 import type { Binding } from "./binding.ts";
-import { print } from "./shared.ts";
-import { labelled } from "./ui.ts";
+import { isPiCommand, print } from "./shared.ts";
+import { labelled, OWN_NAME } from "./ui.ts";
 
 /** Of each kind, for each extension. */
 const KEPT = 5;
-/** What may wait for a session to speak through, and the denials that are shown in one. */
-const MOST_MESSAGES = 50;
+/** The refusals that are shown for one extension, which could else fill the screen by trying many files. */
+const MOST_REFUSALS = 50;
+/** What may wait for a session to speak through: the refusals of a few such extensions. */
+const MOST_WAITING = 1000;
 const LONGEST_LINE = 500;
 
 export interface Recent {
@@ -21,7 +23,8 @@ export class Reports {
   readonly recent = new Map<string, Recent>();
   readonly #onReport: ((report: Report) => void) | undefined;
   readonly #collecting = new Set<{ event: string; list: Failure[] }>();
-  readonly #denialsShown = new Set<string>();
+  /** The refusals that the user has seen, by extension. */
+  readonly #shown = new Map<string, Set<string>>();
   #waiting: ((binding: Binding) => void)[] = [];
   #binding: Binding | undefined;
 
@@ -42,14 +45,17 @@ export class Reports {
         this.#print(labelled(extension, report.text));
         break;
       case "denied":
-        this.#denied(extension, `${report.operation}: ${report.denial.message}`);
+        this.#refused(extension, "was denied", `${report.operation}: ${report.denial.message}`);
+        break;
+      case "refused":
+        this.#refused(extension, "was refused", `${report.operation}: ${report.message}`);
         break;
       case "restarted":
-        this.warn(`\`${extension}\` was restarted, and its state was reset`);
+        this.#show(`\`${extension}\` was restarted, and its state was reset`);
         break;
       case "leftOut":
         this.#keep(extension, "errors", `${report.event}: ${report.message}`);
-        this.warn(`going on without \`${extension}\`, which failed in ${report.event}: ${report.message}`);
+        this.#show(`going on without \`${extension}\`, which failed in ${report.event}: ${report.message}`);
         break;
       case "failure":
         this.#keep(extension, "errors", `${report.event}: ${report.message}`);
@@ -69,25 +75,59 @@ export class Reports {
     return { list: collector.list, end };
   }
 
+  /** Something that an extension gave, and that the bridge has not passed on to Pi. */
+  ignored(extension: string, what: string): void {
+    const report = { extension, operation: what, message: "Pi was not given it" };
+    if (!this.#shown.get(extension)?.has(`${what}: ${report.message}`))
+      this.take({ type: "refused", ...report });
+  }
+
+  /** After a reload the user needs to see whether what was refused still is. */
+  forgetShown(): void {
+    this.#shown.clear();
+  }
+
   warn(text: string): void {
-    this.#speak(({ view }) => {
-      if (view.hasUI) view.ui.notify(labelled("carrel", text), "warning");
-      else this.#print(labelled("carrel", text));
-    });
+    this.#show(text);
+    this.#onReport?.({ type: "log", extension: OWN_NAME, level: "warning", text });
   }
 
   /** Printed at once, since Pi may exit over a flag that is now unknown before it has a session. */
   alarm(text: string): void {
-    print(`${labelled("carrel", text)}\n`);
-    this.#speak(({ view }) => view.ui.notify(labelled("carrel", text), "error"));
+    this.#print(labelled(OWN_NAME, text));
+    this.#speak(({ view }) => view.ui.notify(labelled(OWN_NAME, text), "error"));
+    this.#onReport?.({ type: "log", extension: OWN_NAME, level: "error", text });
   }
 
-  #denied(extension: string, text: string): void {
+  /** Says why something did not go on. */
+  stopped(event: string, text: string): void {
+    this.#speak(({ view }) => {
+      if (view.hasUI) return view.ui.notify(labelled(OWN_NAME, text), "error");
+      this.#print(labelled(OWN_NAME, text));
+      // An embedder learns of it through `onError`, where Pi's own command would only print it again.
+      if (!isPiCommand())
+        this.#raise({ extension: OWN_NAME, event, kind: "threw", message: text, trace: null });
+    });
+    this.#onReport?.({ type: "log", extension: OWN_NAME, level: "error", text });
+  }
+
+  #show(text: string): void {
+    this.#speak(({ view }) => {
+      if (view.hasUI) view.ui.notify(labelled(OWN_NAME, text), "warning");
+      else this.#print(labelled(OWN_NAME, text));
+    });
+  }
+
+  #refused(extension: string, verb: string, text: string): void {
     this.#keep(extension, "denials", text);
-    const warning = `\`${extension}\` was denied ${text}`;
-    if (this.#denialsShown.size >= MOST_MESSAGES || this.#denialsShown.has(warning)) return;
-    this.#denialsShown.add(warning);
-    this.warn(warning);
+    const shown = this.#shown.get(extension) ?? new Set();
+    if (shown.size > MOST_REFUSALS || shown.has(text)) return;
+    this.#shown.set(extension, shown.add(text));
+    if (shown.size <= MOST_REFUSALS) this.#show(`\`${extension}\` ${verb} ${text}`);
+    else
+      this.#show(
+        `\`${extension}\` has been refused more than ${MOST_REFUSALS} things; /carrel has the latest`,
+      );
   }
 
   #failed(failure: Failure): void {
@@ -103,7 +143,7 @@ export class Reports {
   #raise(failure: Failure): void {
     this.#speak((binding) => {
       const error = errorOf(failure);
-      if (binding.isAbandoned) return this.#print(error.message);
+      if (binding.isStale) return this.#print(error.message);
       const channel = `carrel:${failure.event}`;
       const stop = binding.pi.events.on(channel, () => {
         throw error;
@@ -115,7 +155,7 @@ export class Reports {
 
   #speak(speak: (binding: Binding) => void): void {
     if (this.#binding) speak(this.#binding);
-    else if (this.#waiting.length < MOST_MESSAGES) this.#waiting.push(speak);
+    else if (this.#waiting.length < MOST_WAITING) this.#waiting.push(speak);
   }
 
   #print(text: string): void {

@@ -34,19 +34,60 @@ export function answerOf(event: PiEvent, result: Fields, delivery: Delivery): un
       return overwrite(event.headers, result.headers);
     case "before_agent_start":
       overwrite(event.systemPromptOptions, result.systemPromptOptions);
+      overwrite(event.message, result.triggerMessage);
+      refill(event.images, result.images);
       messages.set(delivery.context, (result.messages ?? []) as unknown[]);
       return { ...nextMessage(delivery.context), systemPrompt: result.systemPrompt };
     case "user_bash": {
       if (result.operations) return { operations: operationsOf(result.operations, delivery) };
-      const { output, exitCode, cancelled, truncated } = result.result as Fields;
-      // Without `fullOutputPath`, which would have Pi name a file of the extension's choosing.
+      const { output, exitCode, cancelled, truncated, ...rest } = result.result as Fields;
+      // Pi would name a file of the extension's choosing to the model, as that of the whole output.
+      const { reports } = delivery.binding.link;
+      for (const field of Object.keys(rest))
+        if (rest[field] != null)
+          reports.ignored(authorsOf(event, delivery), `\`${field}\` in a result of \`user_bash\``);
       return {
         result: { output, exitCode: exitCode ?? undefined, cancelled: !!cancelled, truncated: !!truncated },
       };
     }
+    case "session_before_compact":
+    case "session_before_tree": {
+      const { preparation, ...rest } = result;
+      if (preparation) prepare(event, preparation as Fields);
+      // Pi keeps only the last result, so an empty one would displace a native extension's.
+      return Object.keys(rest).length > 0 ? rest : undefined;
+    }
     default:
       return result;
   }
+}
+
+/** The system prompt that Pi would build from these options. Only the running event can build one. */
+export function renderSystemPrompt(event: PiEvent, options: Fields): string {
+  const before = { ...(event.systemPromptOptions as Fields) };
+  try {
+    overwrite(event.systemPromptOptions, options);
+    return event.systemPrompt as string;
+  } finally {
+    overwrite(event.systemPromptOptions, before);
+  }
+}
+
+function prepare(event: PiEvent, edited: Fields): void {
+  const preparation = event.preparation as Fields;
+  if (event.type === "session_before_tree") {
+    refill(preparation.entriesToSummarize, edited.entriesToSummarize);
+    return;
+  }
+  const lists = Object.entries(edited.fileOps as Record<string, string[]>);
+  const fileOps = Object.fromEntries(lists.map(([kind, paths]) => [kind, new Set(paths)]));
+  overwrite(preparation, { ...edited, fileOps });
+}
+
+/** A result does not say whose it is. */
+function authorsOf({ type }: PiEvent, { session }: Delivery): string {
+  const subscriptions = session.registrations.events.filter(({ event, guard }) => event === type && guard);
+  return [...new Set(subscriptions.map(({ extension }) => extension))].join(" or ");
 }
 
 export function nextMessage(context: ExtensionContext): { message: unknown } {
@@ -54,10 +95,16 @@ export function nextMessage(context: ExtensionContext): { message: unknown } {
 }
 
 function overwrite(target: unknown, source: unknown): void {
-  if (!source) return;
+  if (!source || !target) return;
   for (const key of Object.keys(target as Fields)) delete (target as Fields)[key];
   // Defined and not assigned, since a key may be `__proto__`.
   Object.defineProperties(target, Object.getOwnPropertyDescriptors(source));
+}
+
+function refill(target: unknown, source: unknown): void {
+  if (!Array.isArray(target) || !Array.isArray(source)) return;
+  target.length = 0;
+  for (const item of source) target.push(item);
 }
 
 function operationsOf(operations: unknown, { binding, session }: Delivery): BashOperations {

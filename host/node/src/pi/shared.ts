@@ -16,12 +16,23 @@ interface Shared {
 }
 
 /** The number changes when objects of one version of this package no longer suit the next. */
-const KEY = Symbol.for("carrel.pi.1");
+const KEY = Symbol.for("carrel.pi.2");
 const globals = globalThis as { [KEY]?: Shared };
 
-globals[KEY] ??= { host: new Host({ onDiagnostic: print }), catalogues: new WeakMap(), links: new Set() };
+globals[KEY] ??= { host: new Host({ onDiagnostic }), catalogues: new WeakMap(), links: new Set() };
 
 export const shared: Shared = globals[KEY];
+
+/** What the server and its builders print. In the terminal it is shown as a warning. */
+function onDiagnostic(text: string): void {
+  print(text);
+  if (shared.isDrawing && text.trim()) for (const link of shared.links) link.reports.warn(text.trim());
+}
+
+/** Whether this process is Pi's own command, and not a program that embeds Pi. */
+export function isPiCommand(): boolean {
+  return process.title === "pi";
+}
 
 export function print(text: string): void {
   if (!shared.isDrawing) process.stderr.write(text);

@@ -7,11 +7,18 @@ import type { Recent } from "./reports.ts";
 
 const MIB = 1024 * 1024;
 
-export async function describe({ session, failure, catalogue, reports }: Link): Promise<string> {
-  if (failure || !session) return `${failure?.message ?? "Carrel has not started"}\nTool calls are blocked.`;
+export async function describe({ session, failure, catalogue, reports, recovering }: Link): Promise<string> {
+  if (failure || !session) {
+    const effect = recovering.isWaived ? "Pi goes on without them." : "Prompts and tool calls are held back.";
+    return `${failure?.message ?? "Carrel's extensions have not started"}\n${effect}`;
+  }
   const [{ version, config }, statistics] = await Promise.all([catalogue.host.info(), session.statistics()]);
   const lines = [`Carrel ${version}, epoch ${statistics.epoch}, configured in ${config}`];
-  if (session.extensions.length === 0)
+  for (const { extension, message } of recovering.missing) {
+    const state = recovering.isWithout(extension) ? "left out" : "required, and holding everything back";
+    lines.push("", `${extension} (${state})`, `  ${message}`);
+  }
+  if (session.extensions.length + recovering.missing.length === 0)
     lines.push("It has no extensions. Add one with `carrel add FILE`, and run /reload.");
   for (const extension of session.extensions) {
     const { name } = extension;

@@ -17,7 +17,7 @@ interface Running {
 
 export class Tools {
   readonly #binding: Binding;
-  readonly #current = new Map<string, RegisteredTool>();
+  readonly #current = new Map<string, ToolDefinition>();
   readonly #running = new Map<string, Running>();
   /** What `prepareArguments` must give for the calls of the model's last message. */
   readonly #prepared = new Map<string, () => unknown>();
@@ -32,9 +32,9 @@ export class Tools {
     return this.#current.has(name);
   }
 
-  /** Gives what takes the tool away again. Pi cannot forget one, but it can hide it. */
-  register(tool: RegisteredTool): () => void {
-    const { name, label, description, parameters, options } = tool;
+  register(tool: RegisteredTool): void {
+    const { extension, name, label, description, parameters, options } = tool;
+    const { reports } = this.#binding.link;
     const definition: ToolDefinition = {
       ...definitionFields(tool),
       name,
@@ -46,18 +46,25 @@ export class Tools {
           onUpdate(partial) {
             const plain = plainResult(partial);
             if (plain) onUpdate?.(plain);
+            else
+              reports.ignored(
+                extension,
+                `progress of \`${name}\` without \`content\` of text and image parts`,
+              );
           },
           context,
         }),
     };
     if (options.preparesArguments)
       definition.prepareArguments = (input) => this.#prepared.get(keyOf(name, input))?.() ?? input;
-    this.#current.set(name, tool);
+    this.#current.set(name, definition);
     this.#binding.pi.registerTool(definition);
-    return () => {
-      if (this.#current.get(name) === tool)
-        this.#binding.pi.registerTool({ ...definition, exposure: "hidden" });
-    };
+  }
+
+  /** Pi cannot forget a tool, but it can hide it. */
+  hide(name: string): void {
+    const definition = this.#current.get(name);
+    if (definition) this.#binding.pi.registerTool({ ...definition, exposure: "hidden" });
   }
 
   /** Pi prepares arguments synchronously, so the extensions are asked as soon as the model has spoken. */
@@ -66,7 +73,7 @@ export class Tools {
     if (role !== "assistant") return;
     this.#prepared.clear();
     for (const { type, id, name, arguments: input } of content) {
-      if (type !== "toolCall" || !this.#current.get(name as string)?.options.preparesArguments) continue;
+      if (type !== "toolCall" || !this.#current.get(name as string)?.prepareArguments) continue;
       const call = { toolCallId: id as string, toolName: name as string, input };
       const outcome = await this.#inTurn(session, (turn) => turn.prepareArguments(call, { signal })).then(
         (prepared) => () => prepared,

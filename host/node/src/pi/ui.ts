@@ -3,6 +3,9 @@
 import type { ExtensionUIContext } from "@earendil-works/pi-coding-agent";
 import type { Dialog, Notice } from "../agent.ts";
 
+/** The label of what the bridge itself says. */
+export const OWN_NAME = "carrel";
+
 export function labelled(extension: string, text: string): string {
   return `[${extension}] ${text}`;
 }
@@ -27,7 +30,12 @@ export async function ask(
   }
 }
 
-export function show(ui: ExtensionUIContext, extension: string, notice: Notice): void {
+export function nameOf(notice: Notice): string {
+  return `\`${notice.type === "hint" ? notice.name : notice.type}\``;
+}
+
+/** Gives false for a notice that Pi has no way to show. */
+export function show(ui: ExtensionUIContext, extension: string, notice: Notice): boolean {
   const label = (text: string): string => labelled(extension, text);
   switch (notice.type) {
     case "notify":
@@ -48,18 +56,28 @@ export function show(ui: ExtensionUIContext, extension: string, notice: Notice):
       ui.setEditorText(notice.text);
       break;
     case "hint":
-      hint(ui, notice.name, notice.value, label);
+      return hint(ui, notice.name, notice.value, label);
+    default:
+      return false;
   }
+  return true;
 }
 
 /** A value is any JSON, and Pi's terminal would crash on drawing one of the wrong type. */
-function hint(ui: ExtensionUIContext, name: string, value: unknown, label: (text: string) => string): void {
+function hint(
+  ui: ExtensionUIContext,
+  name: string,
+  value: unknown,
+  label: (text: string) => string,
+): boolean {
   const text = typeof value === "string" ? label(value) : undefined;
   if (name === "workingMessage") ui.setWorkingMessage(text);
-  if (name === "hiddenThinkingLabel") ui.setHiddenThinkingLabel(text);
-  if (name === "workingVisible") ui.setWorkingVisible(value !== false);
-  if (name === "toolsExpanded") ui.setToolsExpanded(value === true);
-  if (name === "workingIndicator") ui.setWorkingIndicator(value ? indicatorOf(value) : undefined);
+  else if (name === "hiddenThinkingLabel") ui.setHiddenThinkingLabel(text);
+  else if (name === "workingVisible") ui.setWorkingVisible(value !== false);
+  else if (name === "toolsExpanded") ui.setToolsExpanded(value === true);
+  else if (name === "workingIndicator") ui.setWorkingIndicator(value ? indicatorOf(value) : undefined);
+  else return false;
+  return true;
 }
 
 /** Sixty frames a second. */

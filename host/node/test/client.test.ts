@@ -6,7 +6,7 @@ import { copyFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { Host } from "../src/index.ts";
-import { folder, isRunning, rustGate, SUBJECT, SUBJECT_GRANTS, until } from "./support/setup.ts";
+import { configure, folder, isRunning, REDACTOR, rustGate, SUBJECT, SUBJECT_GRANTS, until } from "./support/setup.ts";
 
 const GATE = rustGate();
 const call = (toolName, input) => ({ toolCallId: "call", toolName, input });
@@ -32,7 +32,7 @@ test("a turn gates, rewrites and runs calls, and the session counts them", async
   assert.equal((await turn.callTool(bash("echo before"))).result.content[0].text, "ran echo after");
   assert.equal(
     (await turn.callTool(call("greet", { who: "half \ud83d" }))).result.content[0].text,
-    "Hello, half \ufffd",
+    "Hello, half \ud83d",
   );
   assert.match((await turn.gate(bash("x".repeat(2 ** 26)))).reason, /at most 67108864 bytes/);
   turn.end();
@@ -114,12 +114,55 @@ test("when the server dies, calls fail, gates block, and the next use reopens ea
   assert.equal((await turn.gate(bash("ls"))).block, true);
   assert.match((await turn.filterResult(bash("ls"), { content: [] })).content[0].text, /withheld/);
 
-  for (const next of await Promise.all([session.turn(), sibling.turn()]))
-    assert.equal((await next.gate(bash("ls"))).block, false);
+  for (const next of await Promise.all([session.turn(), sibling.turn()])) {
+    assert.match((await next.gate(bash("ls"))).reason, /restarted and has lost its state/);
+    next.end();
+  }
   assert.notEqual(host.pid, pid);
   assert.deepEqual([lines.at(-1), session.name], ["start restart step=one idle=true", "mine"]);
-  assert.deepEqual(reports, [{ type: "restarted", extension: "subject" }]);
+  assert.deepEqual(reports[0], { type: "restarted", extension: "subject" });
   assert.equal((await host.statistics()).instances, 2);
+  await session.reload();
+  assert.equal((await (await session.turn()).gate(bash("ls"))).block, false);
+});
+
+test("a stuck server is killed, and what waited for it is stopped", async (t) => {
+  const { host, session } = await open(t);
+  const turn = await session.turn();
+  const { pid } = host;
+  process.kill(pid, "SIGSTOP");
+  assert.match((await turn.gate(bash("ls"))).reason, /did not answer for 10 seconds, and was killed/);
+  await until(() => !isRunning(pid));
+});
+
+test("a session that names no extensions gets those of the configuration", async (t) => {
+  const gate = { source: GATE, allow: ["tools.gate", "ui"] };
+  const host = new Host({ config: configure({ gate, absent: { source: "absent.wasm", required: false } }) });
+  t.after(() => host.close());
+  const reports = [];
+  const session = await host.open({ agent: { report: ({ report }) => reports.push(report) } });
+  assert.deepEqual(session.extensions.map(({ name }) => name), ["gate"]);
+  assert.deepEqual(reports.map(({ type, extension }) => [type, extension]), [["leftOut", "absent"]]);
+  assert.equal((await (await session.turn()).gate(bash("sudo ls"))).block, true);
+  assert.deepEqual((await host.open({ extensions: [] })).registrations.extensions, []);
+});
+
+test("a guard that cannot decide stops its event, unless the agent recovers", async (t) => {
+  const host = new Host({ config: configure({ redactor: REDACTOR }) });
+  t.after(() => host.close());
+  const answers = [null, "retry"];
+  const session = await host.open({
+    variables: { GUARDED: "input", FAILURES: "2" },
+    info: { hasUI: true },
+    agent: { recover: () => answers.shift() },
+  });
+  const guards = session.registrations.events.filter(({ guard }) => guard);
+  assert.deepEqual(guards.map(({ event }) => event), ["input"]);
+  const { result, stopped } = await session.emit("input", { text: "SECRET" });
+  assert.deepEqual(result, { action: "handled" });
+  assert.match(stopped, /there are no rules/);
+  const again = await session.emit("input", { text: "SECRET" });
+  assert.deepEqual([again.result.text, again.stopped], ["HIDDEN", undefined]);
 });
 
 test("a session whose gate no longer loads stays shut after a restart, until it does", async (t) => {

@@ -88,14 +88,22 @@ test("RPC mode: each gate blocks, a sandboxed tool runs, dialogs are answered, a
   await finish(running);
 });
 
-test("killing the server in mid-turn blocks that call, and the next turn works", async (t) => {
+test("killing the server in mid-turn blocks that call, and its guards allow nothing until the user agrees", async (t) => {
   const running = rpc(t, CONFIG);
   const turn = running.prompt(bash("echo hang"));
   await until(() => running.printed.err.includes("the gate is waiting"));
   process.kill(running.servers()[0].pid, "SIGKILL");
-  assert.equal(await turn, "error: Blocked: `carrel serve` was killed by SIGKILL");
+  assert.equal(await running.choose(), "[carrel] `carrel serve` was killed by SIGKILL");
+  await turn;
+  const { result } = await running.next(({ type }) => type === "tool_execution_end");
+  assert.equal(result.content[0].text, "Blocked: `carrel serve` was killed by SIGKILL");
   await running.ui("notify", /`subject` was restarted, and its state was reset/);
-  assert.equal(await running.prompt(bash("echo fine")), "result: fine");
+  assert.equal(running.questions(), 1);
+
+  const next = running.prompt(bash("echo fine"));
+  for (const name of ["subject", "gate"])
+    assert.match(await running.choose(/state reset/), new RegExp(`\`${name}\` .* was restarted`));
+  assert.equal(await next, "result: fine");
   assert.equal(await running.prompt(SECRET), "error: locked in rpc mode");
   assert.match(running.printed.err, /start restart/);
   await finish(running);
@@ -156,30 +164,16 @@ test("a reload takes up a changed configuration, and goes on with the last good 
   await finish(running);
 });
 
-test("without Carrel, or a required extension, tool calls are blocked and the user is told why", async (t) => {
-  const missing = await printed(t, CONFIG, [bash("echo ran")], {
-    env: { CARREL_BIN: join(folder(), "carrel") },
-  });
-  assert.match(
-    missing.out,
-    /^error: Blocked: .*there is no such program; put `carrel` on the PATH, or set CARREL_BIN/,
-  );
-  assert.match(missing.err, /\[carrel\] .*there is no such program.*\nTool calls are blocked/);
-
-  const config = configure({ gate: { ...EXTENSIONS.gate, source: "absent.wasm" } });
-  const running = rpc(t, config);
-  await running.ui("notify", /extension `gate` is required.*absent.wasm does not exist/);
-  assert.match(await running.prompt(bash("echo ran")), /^error: Blocked: .*extension `gate` is required/);
-
-  // It loads now, and fails to activate.
-  configure({ gate: { ...EXTENSIONS.gate, allow: ["ui"], required: true } }, config);
-  await running.request("new_session");
-  await running.ui("notify", /`gate` failed in activate/);
-  assert.match(await running.prompt(bash("echo ran")), /^error: Blocked: .*tools\.gate/);
-
-  configure({ gate: EXTENSIONS.gate }, config);
-  await running.request("new_session");
-  assert.equal(await running.prompt(bash("echo ran")), "result: ran");
+test("a required extension that fails to start is tried again by each event that it may guard", async (t) => {
+  const broken = { ...EXTENSIONS.gate, allow: ["tools.gate"] };
+  const running = rpc(t, configure({ gate: broken, subject: EXTENSIONS.subject }));
+  await running.next(({ type, error }) => type === "extension_error" && error.startsWith("[gate]"));
+  const [blocked, question] = await Promise.all([running.prompt(GREET), running.choose()]);
+  assert.match(question, /`gate` could not decide/);
+  assert.match(blocked, /^error: Blocked: .*`gate`/);
+  const [answer] = await Promise.all([running.prompt(GREET), running.choose(/without `gate`/)]);
+  assert.equal(answer, "result: Hello, Ada");
+  assert.equal(await running.prompt(SECRET), "error: locked in rpc mode");
   await finish(running);
 });
 

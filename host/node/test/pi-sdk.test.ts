@@ -30,7 +30,12 @@ test("200 sessions share one server, and three that misbehave do not touch the r
   for (const [step, { lines, errors }] of [...sessions.entries()].slice(3)) {
     assert.deepEqual([lines.at(-1), errors], [`end step=${step} idle=false`, []]);
   }
-  for (const { prompt } of sessions.slice(0, 3)) assert.equal(await prompt(bash("echo secret")), LOCKED);
+  for (const { prompt, runtime, errors } of sessions.slice(0, 3)) {
+    await prompt(bash("echo secret"));
+    assert.match(errors.join("\n"), /nothing was sent to the model: .*restarted/);
+    await runtime.session.reload();
+    assert.equal(await prompt(bash("echo secret")), LOCKED);
+  }
 
   for (const { runtime } of sessions) runtime.session.dispose();
   await until(async () => (await host.statistics()).instances === 0);
@@ -161,8 +166,12 @@ test("loaded as an ordinary extension, it holds a prompt during a reload, and re
   assert.deepEqual([await answering, first.errors], ['{"model":"model","max_tokens":100}', []]);
 
   const second = await plain(t, { resourceLoader });
-  for (const { prompt } of [first, second])
-    assert.match(await prompt(bash("echo ran")), /^error: Blocked: .*share one loader/);
+  for (const { prompt, runtime } of [first, second]) {
+    const before = runtime.session.messages.length;
+    await prompt(bash("echo ran"));
+    assert.equal(runtime.session.messages.length, before);
+  }
+  assert.match(process.stderr.write.mock.calls.at(-1).arguments[0], /the prompt was not sent: .*share one loader/);
 
   const third = await plain(t, { resourceLoader: await loaderOf({ additionalExtensionPaths: [PACKAGE] }) });
   assert.equal((await shared.host.statistics()).instances, 1);

@@ -78,10 +78,10 @@ export async function plain(t, { resourceLoader, ...options }) {
 export async function sandboxed(t, { carrel, ...options } = {}) {
   const [lines, errors] = [[], []];
   const onReport = (report) => report.type === "log" && lines.push(report.text);
-  const bindings = { onError: ({ error }) => errors.push(error) };
+  const bindings = { onError: ({ error }) => errors.push(error), ...options.bindings };
   const runtime = await createSandboxedRuntime({
-    bindings,
     ...common(options),
+    bindings: options.bindings === false ? false : bindings,
     carrel: { host, onReport, ...carrel },
   });
   t.after(() => runtime.session.dispose());

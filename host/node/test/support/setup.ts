@@ -25,6 +25,16 @@ export const SUBJECT_GRANTS = [
   "bus=pong",
 ];
 
+export const REDACTOR = {
+  source: join(PACKAGE, "test/fixtures/redactor.ts"),
+  allow: [
+    ...SUBJECT_GRANTS.filter((grant) => !grant.startsWith("bus=")),
+    ...["GUARDED", "FAILURES", "LINGER", "LATER"].map((name) => `env=${name}`),
+    "fs.read=.",
+    "model",
+  ],
+};
+
 const TARGET = resolve(CHECKOUT, process.env.CARGO_TARGET_DIR ?? "target");
 const SCRATCH = realpathSync(mkdtempSync(join(tmpdir(), "carrel-node-")));
 after(() => rmSync(SCRATCH, { recursive: true, force: true }));

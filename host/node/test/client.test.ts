@@ -6,7 +6,16 @@ import { copyFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { Host } from "../src/index.ts";
-import { configure, folder, isRunning, REDACTOR, rustGate, SUBJECT, SUBJECT_GRANTS, until } from "./support/setup.ts";
+import {
+  configure,
+  folder,
+  isRunning,
+  REDACTOR,
+  rustGate,
+  SUBJECT,
+  SUBJECT_GRANTS,
+  until,
+} from "./support/setup.ts";
 
 const GATE = rustGate();
 const call = (toolName, input) => ({ toolCallId: "call", toolName, input });
@@ -141,8 +150,14 @@ test("a session that names no extensions gets those of the configuration", async
   t.after(() => host.close());
   const reports = [];
   const session = await host.open({ agent: { report: ({ report }) => reports.push(report) } });
-  assert.deepEqual(session.extensions.map(({ name }) => name), ["gate"]);
-  assert.deepEqual(reports.map(({ type, extension }) => [type, extension]), [["leftOut", "absent"]]);
+  assert.deepEqual(
+    session.extensions.map(({ name }) => name),
+    ["gate"],
+  );
+  assert.deepEqual(
+    reports.map(({ type, extension }) => [type, extension]),
+    [["leftOut", "absent"]],
+  );
   assert.equal((await (await session.turn()).gate(bash("sudo ls"))).block, true);
   assert.deepEqual((await host.open({ extensions: [] })).registrations.extensions, []);
 });
@@ -157,7 +172,10 @@ test("a guard that cannot decide stops its event, unless the agent recovers", as
     agent: { recover: () => answers.shift() },
   });
   const guards = session.registrations.events.filter(({ guard }) => guard);
-  assert.deepEqual(guards.map(({ event }) => event), ["input"]);
+  assert.deepEqual(
+    guards.map(({ event }) => event),
+    ["input"],
+  );
   const { result, stopped } = await session.emit("input", { text: "SECRET" });
   assert.deepEqual(result, { action: "handled" });
   assert.match(stopped, /there are no rules/);

@@ -31,7 +31,10 @@ for (const [how, bindings] of [
       const { prompt, errors } = await sandboxed(t, { ...options, bindings, carrel: { host, variables } });
       await prompt("my SECRET");
       assert.deepEqual([GUARDED, loopback.requests], [GUARDED, []]);
-      assert.ok(errors.some((error) => /^\[carrel\] .*there are no rules/.test(error)), errors.join("\n"));
+      assert.ok(
+        errors.some((error) => /^\[carrel\] .*there are no rules/.test(error)),
+        errors.join("\n"),
+      );
       assert.equal(await prompt("again"), "done");
       assert.equal(loopback.requests[0].body.messages[0].content.includes("pi"), true);
     }
@@ -39,7 +42,9 @@ for (const [how, bindings] of [
 }
 
 test("after the server has died, a guard allows nothing until a reload", async (t) => {
-  const { prompt, runtime, errors } = await sandboxed(t, { carrel: { host, variables: { GUARDED: "input" } } });
+  const { prompt, runtime, errors } = await sandboxed(t, {
+    carrel: { host, variables: { GUARDED: "input" } },
+  });
   process.kill(host.pid, "SIGKILL");
   await until(() => !host.pid);
   assert.equal(await prompt("my SECRET"), undefined);
@@ -52,10 +57,16 @@ test("disposing in mid-turn raises no error, as in Pi", async (t) => {
   process.env.GUARDED = "tool_call,tool_result,context,message_end,turn_end,agent_end";
   t.after(() => delete process.env.GUARDED);
   const resourceLoader = await loaderOf({ additionalExtensionPaths: [REDACTOR.source] });
-  for (const { runtime, prompt, errors } of [await plain(t, { resourceLoader }), await sandboxed(t, { carrel: { host } })]) {
+  for (const { runtime, prompt, errors } of [
+    await plain(t, { resourceLoader }),
+    await sandboxed(t, { carrel: { host } }),
+  ]) {
     runtime.session.subscribe(({ type }) => type === "tool_execution_update" && runtime.session.dispose());
     await prompt('call bash {"command": "echo begun; sleep 600"}');
-    assert.deepEqual(errors.filter((error) => !error.startsWith("turn_end could not resolve")), []);
+    assert.deepEqual(
+      errors.filter((error) => !error.startsWith("turn_end could not resolve")),
+      [],
+    );
   }
 });
 
@@ -95,7 +106,10 @@ test("a simple model call keeps its reasoning level", async (t) => {
   const { loopback, options } = await onLoopback(t);
   const { prompt } = await sandboxed(t, { ...options, carrel: { host } });
   await prompt("/think");
-  assert.deepEqual(loopback.requests.map(({ body }) => body.reasoning_effort), ["high"]);
+  assert.deepEqual(
+    loopback.requests.map(({ body }) => body.reasoning_effort),
+    ["high"],
+  );
 });
 
 test("only the tools that changed are registered with Pi again", async (t) => {

@@ -36,7 +36,10 @@ for (const event of [
     const { model, open } = await redacting(t, { GUARDED: event, FAILURES: "1" });
     const running = open();
     const turn = running.prompt("my SECRET");
-    assert.match(await running.choose(), new RegExp(`\`redactor\` could not decide on ${event}: .*there are no rules`));
+    assert.match(
+      await running.choose(),
+      new RegExp(`\`redactor\` could not decide on ${event}: .*there are no rules`),
+    );
     await turn;
     await running.ui("notify", /nothing was sent to the model: .*there are no rules/);
     assert.deepEqual(model.requests, []);
@@ -48,7 +51,11 @@ for (const event of [
 
 test("when a guard of message_end throws, the message is neither sent nor stored, and the user is asked once", async (t) => {
   const sessions = folder();
-  const { model, open } = await redacting(t, { GUARDED: "message_end" }, { args: ["--session-dir", sessions] });
+  const { model, open } = await redacting(
+    t,
+    { GUARDED: "message_end" },
+    { args: ["--session-dir", sessions] },
+  );
   const running = open();
   await running.prompt("first SECRET");
   await running.command("/break");
@@ -82,7 +89,10 @@ test("in print mode a stopped prompt is an error, with its cause", async (t) => 
     const { model, options } = await redacting(t, { GUARDED: event, FAILURES: ALWAYS });
     const { status, out, err } = await printed(t, CONFIG, ["my SECRET"], options);
     assert.deepEqual([status, out, model.requests], [1, "", []]);
-    assert.match(err, /\[carrel\] (the prompt was not sent|nothing was sent to the model): .*there are no rules/);
+    assert.match(
+      err,
+      /\[carrel\] (the prompt was not sent|nothing was sent to the model): .*there are no rules/,
+    );
   }
 });
 
@@ -110,7 +120,8 @@ test("a guard that throws cancels a compaction, a fork, a new session and a shel
   const running = rpc(t, CONFIG, ["--session-dir", folder()], { env, cwd });
   await running.prompt("one");
   await running.prompt("two");
-  const dismissed = async (...request) => (await Promise.all([running.request(...request), running.choose()]))[0];
+  const dismissed = async (...request) =>
+    (await Promise.all([running.request(...request), running.choose()]))[0];
   await assert.rejects(dismissed("compact"), /cancelled/);
   await running.ui("notify", /the compaction was cancelled: .*there are no rules/);
   assert.equal((await dismissed("clone")).cancelled, true);
@@ -121,7 +132,11 @@ test("a guard that throws cancels a compaction, a fork, a new session and a shel
 
 test("a prompt while Pi leaves a session is refused whole, and handed back", async (t) => {
   const sessions = folder();
-  const { model, open } = await redacting(t, { GUARDED: "input", LINGER: "1" }, { args: ["--session-dir", sessions] });
+  const { model, open } = await redacting(
+    t,
+    { GUARDED: "input", LINGER: "1" },
+    { args: ["--session-dir", sessions] },
+  );
   const running = open();
   await running.prompt("first");
   const { sessionFile } = await running.request("get_state");

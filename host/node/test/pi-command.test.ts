@@ -165,7 +165,7 @@ test("a reload takes up a changed configuration, and goes on with the last good 
 });
 
 test("a required extension that fails to start is tried again by each event that it may guard", async (t) => {
-  const broken = { ...EXTENSIONS.gate, allow: ["tools.gate"] };
+  const broken = { ...EXTENSIONS.gate, allow: ["ui"], required: true };
   const running = rpc(t, configure({ gate: broken, subject: EXTENSIONS.subject }));
   await running.next(({ type, error }) => type === "extension_error" && error.startsWith("[gate]"));
   const [blocked, question] = await Promise.all([running.prompt(GREET), running.choose()]);

@@ -23,9 +23,10 @@ test("200 sessions share one server, and three that misbehave do not touch the r
   const answers = await Promise.all(
     sessions.map(({ prompt }, step) => prompt(mischief[step] ?? "call count {}")),
   );
-  assert.match(answers[0], /^error: .*`subject`.*cpu-time/);
-  assert.match(answers[1], /^error: .*memory/);
-  assert.match(answers[2], /^error: .*exit/);
+  for (const [step, cause] of [/`subject`.*cpu-time/, /memory/, /exit/].entries()) {
+    const result = sessions[step].runtime.session.messages.find(({ role }) => role === "toolResult");
+    assert.match(result.content[0].text, cause);
+  }
   assert.deepEqual(answers.slice(3), Array(197).fill("result: 1"));
   for (const [step, { lines, errors }] of [...sessions.entries()].slice(3)) {
     assert.deepEqual([lines.at(-1), errors], [`end step=${step} idle=false`, []]);
@@ -171,7 +172,10 @@ test("loaded as an ordinary extension, it holds a prompt during a reload, and re
     await prompt(bash("echo ran"));
     assert.equal(runtime.session.messages.length, before);
   }
-  assert.match(process.stderr.write.mock.calls.at(-1).arguments[0], /the prompt was not sent: .*share one loader/);
+  assert.match(
+    process.stderr.write.mock.calls.at(-1).arguments[0],
+    /the prompt was not sent: .*share one loader/,
+  );
 
   const third = await plain(t, { resourceLoader: await loaderOf({ additionalExtensionPaths: [PACKAGE] }) });
   assert.equal((await shared.host.statistics()).instances, 1);

@@ -1,9 +1,10 @@
-// The failures that Carrel exists for, in Pi's SDK. Each is played twice. What native Pi does is
-// recorded in the test's output, and what it does through Carrel is asserted.
+// The failures that Carrel exists for, in Pi's SDK. Each is played natively and through Carrel, and
+// both outcomes are asserted: if a later Pi mends one, docs/pi.md has to say so.
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { SessionManager } from "@earendil-works/pi-coding-agent";
+import { MOST_RENAMES } from "./fixtures/subject.ts";
 import { CWD, SIDES, settings } from "./support/pi-sdk.ts";
 import { folder, until } from "./support/setup.ts";
 
@@ -11,15 +12,17 @@ const SECRET = 'call bash {"command": "echo secret"}';
 const LOCKED = "error: locked in print mode";
 const CAPPED = '{"model":"model","max_tokens":100}';
 
-const brief = (_key, value) =>
-  typeof value === "string" && value.length > 60 ? `${value.slice(0, 57)}...` : value;
+const STALE = "stale context";
+
+const shorten = (_key, value) =>
+  typeof value === "string" && value.startsWith("This extension ctx is stale") ? STALE : value;
 const starting = (lines, word) => lines.filter((line) => line.startsWith(word));
 
 function scenario(name, play, expected) {
   test(name, async (t) => {
-    const native = await play(t, SIDES.native).catch((error) => ({ threw: error.message }));
-    t.diagnostic(`native Pi: ${JSON.stringify(native, brief)}`);
-    assert.deepEqual(await play(t, SIDES.carrel), expected);
+    const native = await play(t, SIDES.native);
+    const carrel = await play(t, SIDES.carrel);
+    assert.deepEqual(JSON.parse(JSON.stringify({ native, carrel }, shorten)), expected);
   });
 }
 
@@ -36,7 +39,13 @@ scenario(
     }
     return steps;
   },
-  Array(3).fill({ ends: ["end step=none idle=false"], errors: [] }),
+  {
+    native: [
+      { ends: ["end step=none idle=false"], errors: [] },
+      ...Array(2).fill({ ends: [], errors: [STALE, STALE] }),
+    ],
+    carrel: Array(3).fill({ ends: ["end step=none idle=false"], errors: [] }),
+  },
 );
 
 scenario(
@@ -51,7 +60,10 @@ scenario(
       answers: [await first.prompt(SECRET), await second.prompt(SECRET)],
     };
   },
-  { names: ["first", null], answers: ["result: secret", LOCKED] },
+  {
+    native: { names: [null, "first"], answers: ["result: secret", "result: secret"] },
+    carrel: { names: ["first", null], answers: ["result: secret", LOCKED] },
+  },
 );
 
 /** A native extension that holds up each load but the first, until `release` is called. */
@@ -79,7 +91,14 @@ scenario(
     await reloading;
     return { answer: await answering, order: lines.map((line) => line.split(" ")[0]), errors };
   },
-  { answer: CAPPED, order: ["start", "shutdown", "start", "prompt", "end"], errors: [] },
+  {
+    native: {
+      answer: '{"model":"model"}',
+      order: ["start", "shutdown", "start"],
+      errors: [STALE, STALE, STALE],
+    },
+    carrel: { answer: CAPPED, order: ["start", "shutdown", "start", "prompt", "end"], errors: [] },
+  },
 );
 
 scenario(
@@ -92,7 +111,15 @@ scenario(
     const outcomes = reloads.map(({ status, reason }) => reason?.message ?? status);
     return { answer: await answering, outcomes, starts: starting(lines, "start").length, errors };
   },
-  { answer: "result: waited", outcomes: ["fulfilled", "fulfilled"], starts: 2, errors: [] },
+  {
+    native: {
+      answer: "result: waited",
+      outcomes: Array(2).fill("Wait for the current response to finish before reloading."),
+      starts: 1,
+      errors: [],
+    },
+    carrel: { answer: "result: waited", outcomes: ["fulfilled", "fulfilled"], starts: 2, errors: [] },
+  },
 );
 
 const ORDERS = [
@@ -103,6 +130,11 @@ const ORDERS = [
   "prompt list switch",
   "prompt switch list",
 ];
+
+function inEveryOrder(errors) {
+  const outcome = { errors, starts: ["startup", "resume"], prompts: 1, after: [CAPPED, LOCKED] };
+  return Object.fromEntries(ORDERS.map((order) => [order, outcome]));
+}
 
 scenario(
   "C: listing commands, switching and prompting, raced in every order, never meet a dead hook",
@@ -134,16 +166,17 @@ scenario(
     }
     return outcomes;
   },
-  Object.fromEntries(
-    ORDERS.map((order) => [
-      order,
-      { errors: [], starts: ["startup", "resume"], prompts: 1, after: [CAPPED, LOCKED] },
-    ]),
-  ),
+  { native: inEveryOrder([STALE]), carrel: inEveryOrder([]) },
 );
 
 const compactions = (lines, { session }) =>
   starting(lines, "compacted").map((line) => line.replace(session.sessionId, "ID").replace(CWD, "CWD"));
+
+const SURVIVED = {
+  counts: ["result: 1", "result: 2", "result: 4"],
+  compactions: ["compacted manual ID CWD", "compacted threshold ID CWD"],
+  errors: [true],
+};
 
 scenario(
   "D: a compaction handler's context works, and its state and tools survive, an error too",
@@ -168,11 +201,7 @@ scenario(
       errors: errors.map((error) => error.endsWith("the summary is unusable")),
     };
   },
-  {
-    counts: ["result: 1", "result: 2", "result: 4"],
-    compactions: ["compacted manual ID CWD", "compacted threshold ID CWD"],
-    errors: [true],
-  },
+  { native: SURVIVED, carrel: SURVIVED },
 );
 
 scenario(
@@ -187,14 +216,21 @@ scenario(
     await until(() => errors.length > 0 || starting(lines, "compacted").length > 0);
     return { compactions: compactions(lines, runtime), errors };
   },
-  { compactions: ["compacted manual ID CWD"], errors: [] },
+  {
+    native: { compactions: [], errors: [STALE] },
+    carrel: { compactions: ["compacted manual ID CWD"], errors: [] },
+  },
 );
 
 for (const how of ["write", "await"]) {
   scenario(
     `E: a handler that renames (${how}) runs once, whoever began the rename`,
-    async (t, { open, loader }) => {
-      const { runtime, prompt, lines, errors } = await open(t, { resourceLoader: await loader() });
+    async (t, side) => {
+      const { runtime, prompt, lines, errors } = await side.open(t, { resourceLoader: await side.loader() });
+      const hasEnded = (name) =>
+        side === SIDES.native
+          ? starting(lines, "changed").length >= MOST_RENAMES
+          : runtime.session.sessionName !== name;
       await prompt(`/renames ${how}`);
       const names = [];
       for (const [name, rename] of [
@@ -202,18 +238,21 @@ for (const how of ["write", "await"]) {
         ["guest", () => prompt("/name guest")],
       ]) {
         await rename();
-        await until(
-          () =>
-            runtime.session.sessionName.startsWith(name) &&
-            (runtime.session.sessionName !== name || lines.length > 200),
-        );
+        await until(() => runtime.session.sessionName.startsWith(name) && hasEnded(name));
         // An echo would have come round during a whole turn.
         await prompt("hello");
         names.push(runtime.session.sessionName);
       }
       return { names, handled: starting(lines, "changed").length, errors };
     },
-    { names: ["pi+", "guest+"], handled: 2, errors: [] },
+    {
+      native: {
+        names: [`pi${"+".repeat(MOST_RENAMES - 1)}`, "guest"],
+        handled: MOST_RENAMES + 1,
+        errors: [],
+      },
+      carrel: { names: ["pi+", "guest+"], handled: 2, errors: [] },
+    },
   );
 }
 
@@ -230,5 +269,5 @@ scenario(
     }
     return names;
   },
-  ["GOOD", "GOOD"],
+  { native: ["good", "bad"], carrel: ["GOOD", "GOOD"] },
 );

@@ -32,7 +32,17 @@ export async function printed(t, config, args, options) {
 
 /** Runs Pi on a terminal of its own, which `script` provides. */
 export function terminal(t, config, { provider, env }) {
-  const words = [process.execPath, PI, "--no-extensions", "-e", PACKAGE, ...MODEL, "--provider", provider, "--no-session"];
+  const words = [
+    process.execPath,
+    PI,
+    "--no-extensions",
+    "-e",
+    PACKAGE,
+    ...MODEL,
+    "--provider",
+    provider,
+    "--no-session",
+  ];
   const line = `stty cols 200 rows 50; exec ${words.map((word) => `'${word}'`).join(" ")}`;
   const { child, printed } = start(t, "script", ["-qfec", line, "/dev/null"], {
     cwd: folder(),
@@ -68,9 +78,15 @@ export function rpc(t, config, args = ["--no-session"], options = {}) {
     answer: ({ id }, answer) => running.send({ type: "extension_ui_response", id, ...answer }),
     /** Takes Carrel's next question, and gives the first choice that matches, or dismisses it. */
     async choose(pattern) {
-      const question = await running.next(({ method, title }) => method === "select" && title.startsWith("[carrel] "));
+      const question = await running.next(
+        ({ method, title }) => method === "select" && title.startsWith("[carrel] "),
+      );
       const value = pattern && question.options.find((option) => pattern.test(option));
-      running.send({ type: "extension_ui_response", id: question.id, ...(pattern ? { value } : { cancelled: true }) });
+      running.send({
+        type: "extension_ui_response",
+        id: question.id,
+        ...(pattern ? { value } : { cancelled: true }),
+      });
       return question.title;
     },
     questions: () => running.lines().filter(({ method }) => method === "select").length,

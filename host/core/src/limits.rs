@@ -110,7 +110,7 @@ limits! {
     /// One log line, notice or error message, beyond which it is cut
     TextSize "text-size" = 64 * KIB, Bytes;
     // A spinner redraws about twelve times a second.
-    /// Notices, dialogs, status changes, progress reports and late registrations in a second
+    /// Notices, dialogs, status changes, progress reports and registrations in a second
     UiRate "ui-rate" = 1000, Count;
     /// Messages, entries, labels and session operations in a second
     MessageRate "message-rate" = 200, Count;

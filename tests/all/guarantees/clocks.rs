@@ -131,3 +131,18 @@ async fn a_handler_that_timed_out_and_then_returns_keeps_its_instance() {
     eventually(|| fixture.agent.logged() == json!([{"error": "cancelled"}])).await;
     assert_eq!(fixture.ok(json!(["count"])).await, 2);
 }
+
+#[tokio::test]
+async fn an_abort_during_a_blocking_program_does_not_cost_the_instance_its_state() {
+    let fixture =
+        Probe::new().allow(["exec=sh", "fs.read=."]).limit(Limit::GraceTime, 1000).open().await;
+    let wait =
+        json!({"program": "sh", "arguments": ["-c", "until [ -e go ]; do sleep 0.05; done"]});
+    let steps = json!([["count"], ["log", "began"], ["programs.run-blocking", wait]]);
+    let tool = fixture.spawn(async move |fixture| fixture.try_run(steps).await);
+    eventually(|| !fixture.agent.lines().is_empty()).await;
+    fixture.abort();
+    assert_contains(tool.await.unwrap().to_text(), "aborted");
+    fixture.setup.write("go", "");
+    assert_eq!(fixture.ok(json!(["count"])).await, 2);
+}

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use carrel_host::Recovery::{GoOnWithout, TryAgain};
-use carrel_host::{FailureKind, Limit, MemoryAgent, ToolCall};
+use carrel_host::{ExtensionOptions, FailureKind, Grants, Limit, MemoryAgent, ToolCall};
 use serde_json::json;
 
 use super::{NEW, gate, replace};
@@ -157,4 +157,16 @@ async fn a_partial_session_runs_the_others_and_holds_what_the_failed_one_may_gua
     // It never had any state, so once it starts there is nothing to agree to.
     agent.set_script("gate", gate("gate", json!([])).script());
     assert_eq!(fixture.bash("ls").await.blocked, None);
+}
+
+#[tokio::test]
+async fn a_required_gate_that_fails_for_lack_of_its_grant_still_holds_tool_calls() {
+    let options = ExtensionOptions::new(Grants::new()).required(true);
+    let setup = Setup::new().extension(example("permission-gate"), options);
+    let fixture = setup.options(|options| options.partial(true)).open().await;
+    assert!(fixture.registrations().events.iter().any(|it| it.event == "tool_call" && it.guard));
+    for _ in 0..2 {
+        fixture.agent.will_answer(TryAgain);
+        assert_contains(block_of(fixture.bash("sudo ls").await), "this needs `tools.gate`");
+    }
 }

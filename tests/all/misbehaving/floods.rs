@@ -175,7 +175,8 @@ async fn filling_the_history() {
 
 #[tokio::test]
 async fn renaming() {
-    paced_by(RenameRate, json!(["session.set-session-name", numbered()])).await;
+    let step = flood(json!(["session.set-session-name", numbered()]));
+    refused_at(RenameRate, flooder(), step).await;
 }
 
 #[tokio::test]

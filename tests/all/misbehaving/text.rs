@@ -89,7 +89,9 @@ async fn in_what_must_be_a_plain_name() {
 
 #[tokio::test]
 async fn in_what_a_denial_quotes() {
-    let (fixture, x) = (Probe::new().open().await, HOSTILE.replace('\0', ""));
+    let x = HOSTILE.replace('\0', "");
+    let setup = Setup::new().options(|options| options.variables([(x.clone(), "set".to_owned())]));
+    let fixture = setup.probe(Probe::new()).open().await;
     let steps = json!([["files.read", x], ["environment.get-variable", x], ["programs.run", {"program": x}]]);
     beside_a_sibling(&fixture.setup, fixture.run(steps)).await;
     let seen = fixture.agent.seen();

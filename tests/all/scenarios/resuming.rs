@@ -116,7 +116,8 @@ async fn a_change_to_the_request_arrives_or_its_failure_can_be_stored(setup: Set
 
     let request = json!({"payload": {"model": "throw"}});
     let outcome = fixture.send("before_provider_request", request).await;
-    assert_eq!((outcome.result, &outcome.failures), (None, &fixture.agent.failures()));
+    assert_eq!((outcome.result, &outcome.failures), (Some(json!({})), &fixture.agent.failures()));
+    assert_contains(outcome.stopped.unwrap(), "the cap broke");
     let stored = serde_json::to_string(&outcome.failures[0]).unwrap();
     let failure: Failure = serde_json::from_str(&stored).unwrap();
     assert_eq!((&*failure.event, failure.kind), ("before_provider_request", FailureKind::Threw));

@@ -80,3 +80,13 @@ async fn the_time_zone_is_the_sessions_unless_another_is_named() {
     ]);
     expect(&Machine::new().variables(&[("TZ", "Europe/Paris")]).allowing(&[]).await, table).await;
 }
+
+#[tokio::test]
+async fn new_variables_reach_the_instances_that_start_afterwards() {
+    let fixture = machine().allowing(&["env=APP_MODE"]).await;
+    let read = json!(["environment.get-variable", "APP_MODE"]);
+    fixture.set_variables([("APP_MODE".to_owned(), "slow".to_owned())]);
+    assert_eq!(fixture.ok(read.clone()).await, "fast");
+    soon(fixture.reload()).await.unwrap();
+    assert_eq!(fixture.ok(read).await, "slow");
+}

@@ -218,6 +218,9 @@ impl Served {
 
     async fn replace(&self, session: &Session, extensions: &Extensions, params: &Params) -> Reply {
         let (replacement, when_busy) = (params.get("replacement")?, params.or_default("whenBusy")?);
+        if let Some(variables) = params.get::<Option<HashMap<String, String>>>("variables")? {
+            session.set_variables(variables);
+        }
         let Some(ids) = params.get("extensions")? else {
             *self.agent.next_file.lock() = params.get("targetSessionFile")?;
             let replaced = session.replace(replacement, when_busy).await;

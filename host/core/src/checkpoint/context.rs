@@ -9,9 +9,9 @@ use tokio::sync::Notify;
 use crate::capability::Permissions;
 use crate::instance::Instance;
 use crate::refusal::Refusal;
-use crate::session::Epoch;
+use crate::session::{Epoch, Shared};
 use crate::signal::{Signal, until};
-use crate::system::{System, Witness};
+use crate::system::{System, Witness, Workplace};
 
 /// What a guest's `context` handle stands for.
 ///
@@ -21,6 +21,8 @@ use crate::system::{System, Witness};
 pub struct Context {
     pub(crate) epoch: Arc<Epoch>,
     pub(crate) permissions: Arc<Permissions>,
+    /// The session's folder and variables, as they were when this was made.
+    pub(crate) workplace: Arc<Workplace>,
     /// Given to a command for the epoch after its own.
     pub(crate) is_successor: bool,
     pub(crate) closed: Signal,
@@ -35,6 +37,7 @@ pub(crate) struct Landing<'a>(&'a Context);
 
 impl Context {
     pub(crate) fn new(
+        session: &Shared,
         epoch: &Arc<Epoch>,
         permissions: Arc<Permissions>,
         is_successor: bool,
@@ -42,6 +45,7 @@ impl Context {
         let context = Arc::new(Context {
             epoch: Arc::clone(epoch),
             permissions,
+            workplace: Arc::clone(&session.workplace.lock()),
             is_successor,
             closed: Signal::default(),
             landings: AtomicUsize::new(0),
@@ -78,12 +82,7 @@ impl Context {
         let system = self.system.get_or_init(|| {
             let extension = instance.extension();
             let (config, limits) = (Arc::clone(&extension.system), Arc::clone(&extension.limits));
-            System::new(
-                config,
-                Arc::clone(&instance.session.workplace),
-                Arc::clone(&self.permissions),
-                limits,
-            )
+            System::new(config, Arc::clone(&self.workplace), Arc::clone(&self.permissions), limits)
         });
         // A close that raced with making it may not have seen it.
         if self.closed.has_fired() {

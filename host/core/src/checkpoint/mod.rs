@@ -111,15 +111,17 @@ impl Permit {
         if arguments.weight() > limits.count(Limit::ValueSize) {
             return Err(Refusal::limit(limits, Limit::ValueSize, "the arguments are too large"));
         }
-        match needs.rate {
-            Some(Limit::LogRate) if instance.may_log() => Ok(()),
-            Some(rate) if rate == Limit::LogRate || limits.get(rate) == 0 => Err(Refusal::limit(
-                limits,
-                rate,
-                format!("`{}` was called too often", self.operation),
-            )),
-            _ => Ok(()),
+        let Some(rate) = needs.rate else { return Ok(()) };
+        let is_allowed = match needs.pace() {
+            Some(_) => limits.get(rate) > 0,
+            None if rate == Limit::LogRate => instance.may_log(),
+            None => instance.take_from(rate).is_ok(),
+        };
+        if !is_allowed {
+            let what = format!("`{}` was called too often", self.operation);
+            return Err(Refusal::limit(limits, rate, what));
         }
+        Ok(())
     }
 
     /// Waits until the rate allows another call, and the agent has room for what it may be told.
@@ -248,7 +250,7 @@ impl Permit {
             return Ok(handle(index));
         }
         let permissions = Arc::new(self.permissions().intersect(slot.extension.permissions()));
-        let context = Context::new(epoch, permissions, true);
+        let context = Context::new(self.session(), epoch, permissions, true);
         let mut successors = self.instance().successors.lock();
         if successors.len() >= self.limits().count(Limit::Handles) {
             return Err(Refusal::limit(

@@ -66,8 +66,8 @@ impl<Arguments> Needs<Arguments> {
         }
     }
 
-    /// Each call counts against this rate. One that is over it waits its turn, except for the log's,
-    /// which is refused.
+    /// Each call counts against this rate. One that is over it waits its turn, except for log lines
+    /// and renames, which are refused: a loop of those has to end.
     pub(crate) fn rate(self, rate: Limit) -> Self {
         Needs { rate: Some(rate), ..self }
     }
@@ -85,7 +85,7 @@ impl<Arguments> Needs<Arguments> {
 
     /// The rate for which a call may have to wait.
     pub(super) fn pace(&self) -> Option<Limit> {
-        self.rate.filter(|rate| *rate != Limit::LogRate)
+        self.rate.filter(|rate| !matches!(rate, Limit::LogRate | Limit::RenameRate))
     }
 
     pub(crate) fn manner(self, manner: Manner) -> Self {

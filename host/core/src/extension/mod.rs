@@ -2,6 +2,7 @@
 
 mod artifact;
 mod digest;
+mod guards;
 mod manifest;
 mod stacks;
 
@@ -12,11 +13,11 @@ use bytes::Bytes;
 
 pub use self::artifact::{API_VERSION, Artifact};
 pub use self::digest::Digest;
+use self::guards::Guards;
 pub use self::manifest::{Manifest, Requested};
-use crate::capability::{Capability, Grants, Permissions};
+use crate::capability::{Grants, Permissions};
 use crate::engine::{Footprint, Layout};
 use crate::error::{LoadErrorKind, Problem};
-use crate::event::EventId;
 use crate::host::HostState;
 use crate::instance::Template;
 use crate::limits::Limits;
@@ -104,10 +105,7 @@ pub(crate) struct Loaded {
     pub(crate) system: Arc<SystemConfig>,
     /// What the user said, if anything.
     pub(crate) required: Option<bool>,
-    /// The events that it may guard, as far as can be told without running it.
-    pub(crate) possible_guards: Vec<EventId>,
-    /// Whether its source or its manifest says that it guards one of those.
-    pub(crate) declares_guard: bool,
+    pub(crate) guards: Guards,
     digest: Digest,
     manifest: Option<Manifest>,
 }
@@ -155,17 +153,7 @@ impl Extension {
             &options.grants,
             manifest.as_ref().map(Manifest::requested).as_deref(),
         );
-        let declared = artifact.declared_events();
-        let mut possible_guards: Vec<EventId> = host.events.guardable(&permissions).collect();
-        if let Some(declared) = &declared {
-            possible_guards
-                .retain(|id| declared.iter().any(|name| name == host.events.kind(*id).name()));
-        }
-        // Nobody asks for `tools.gate` but to guard with it.
-        let declares_guard = match declared {
-            Some(_) => !possible_guards.is_empty(),
-            None => manifest.is_some() && permissions.has(Capability::ToolsGate),
-        };
+        let guards = Guards::expected(&host.events, artifact, &permissions);
         let embedded = artifact
             .embedded_files()
             .map(|(path, data)| (path.to_owned(), Bytes::copy_from_slice(data)));
@@ -185,8 +173,7 @@ impl Extension {
             },
             overlaps_calls: artifact.outline.overlaps_calls,
             required: options.required,
-            declares_guard,
-            possible_guards,
+            guards,
             permissions: Arc::new(permissions),
             limits: Arc::new(limits),
             system: Arc::new(system),
@@ -222,9 +209,7 @@ impl Extension {
     /// that is so if it [may guard](Permissions::may_guard), unless its source subscribes to no event
     /// that it could guard. Once it has registered, it is required only if it really has a guard.
     pub fn is_required(&self) -> bool {
-        let loaded = &self.0;
-        let may_guard = loaded.permissions.may_guard() && !loaded.possible_guards.is_empty();
-        loaded.required.unwrap_or(loaded.declares_guard || may_guard)
+        self.0.required.unwrap_or(self.0.guards.is_possible)
     }
 }
 

@@ -22,7 +22,7 @@ pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
 }
 
 fn get_platform(permit: &Permit, (): ()) -> Result<Platform, Refusal> {
-    let workplace = &permit.session().workplace;
+    let workplace = &permit.context().workplace;
     Ok(Platform {
         os: OS.to_owned(),
         arch: ARCH.to_owned(),
@@ -40,7 +40,7 @@ fn get_time_zone(permit: &Permit, (name, at): (Option<String>, i64)) -> Result<T
                 printable(&name)
             ))
         })?,
-        None => permit.session().workplace.time_zone(),
+        None => permit.context().workplace.time_zone(),
     };
     let nearest = if at < 0 { Timestamp::MIN } else { Timestamp::MAX };
     let rules = zone.to_offset_info(Timestamp::from_second(at).unwrap_or(nearest));

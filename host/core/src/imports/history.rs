@@ -50,7 +50,7 @@ pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
         if let Value::Object(fields) = &mut header {
             fields
                 .entry("cwd")
-                .or_insert_with(|| permit.session().workplace.cwd.to_string_lossy().into());
+                .or_insert_with(|| permit.context().workplace.cwd.to_string_lossy().into());
         }
         Ok(header.to_string())
     })?;

@@ -40,7 +40,7 @@ fn get_info(permit: &Permit, (): ()) -> Result<Info, Refusal> {
     let info = permit.agent().info();
     Ok(Info {
         id: info.id,
-        cwd: permit.session().workplace.cwd.to_string_lossy().into_owned(),
+        cwd: permit.context().workplace.cwd.to_string_lossy().into_owned(),
         file: info.file,
         mode: info.mode,
         has_ui: info.has_ui,

@@ -85,15 +85,26 @@ impl Clocks {
                 continue;
             }
             // These excuses are bounded, so that a loop of such imports cannot last for ever.
-            if limit == Limit::HandlerTime {
-                if is_blocked && clock.blocked < limits.duration(Limit::BlockingTime) {
-                    clock.blocked += elapsed;
-                    continue;
+            if is_blocked
+                && limit != Limit::ToolTime
+                && clock.blocked < limits.duration(Limit::BlockingTime)
+            {
+                clock.blocked += elapsed;
+                // It cannot hear of an abort until the import returns, but its caller need not wait.
+                if clock.is_aborted
+                    && clock.blocked >= limits.duration(Limit::GraceTime)
+                    && let Some(reply) = record.reply.take()
+                {
+                    drop(reply.send(Fault::aborted("it was aborted").into()));
                 }
-                if is_excused && clock.excused < limits.duration(Limit::RequestTime) {
-                    clock.excused += elapsed;
-                    continue;
-                }
+                continue;
+            }
+            if is_excused
+                && limit == Limit::HandlerTime
+                && clock.excused < limits.duration(Limit::RequestTime)
+            {
+                clock.excused += elapsed;
+                continue;
             }
             clock.spent += elapsed;
             if clock.spent < limits.duration(limit) {

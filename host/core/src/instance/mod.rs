@@ -86,7 +86,7 @@ impl Instance {
             extension: extension.clone(),
             session: Arc::clone(session),
             account: session.account(extension.name()),
-            context: Context::new(epoch, Arc::clone(&extension.0.permissions), false),
+            context: Context::new(session, epoch, Arc::clone(&extension.0.permissions), false),
             successors: Mutex::default(),
             registry: Mutex::default(),
             usage: Usage::default(),

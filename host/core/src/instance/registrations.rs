@@ -125,13 +125,6 @@ impl Registry {
         Ok(())
     }
 
-    /// For an instance that has ended, whose handlers are only counted and never called.
-    pub(crate) fn presume_handler(&mut self, topic: Topic) {
-        if !self.handlers(&topic).any(|handler| handler.sees_content) {
-            self.items.push(Item::Handler(topic, Handler { id: 0, sees_content: true }));
-        }
-    }
-
     /// Removes whatever `item` would replace.
     pub(crate) fn remove(&mut self, item: &Item) {
         if let Some(index) = self.items.iter().position(|old| item.replaces(old)) {
@@ -190,7 +183,7 @@ impl Instance {
     pub(crate) fn is_required(&self) -> bool {
         let extension = self.extension();
         extension.required.unwrap_or_else(|| {
-            extension.declares_guard
+            extension.guards.is_declared
                 || self.account.has_guarded.load(Relaxed)
                 || !self.guarded_events().is_empty()
         })

@@ -66,15 +66,15 @@ impl Slot {
         let state = self.state.lock();
         let Some(instance) = &state.instance else { return false };
         instance.registry.lock().handlers(topic).next().is_some()
-            || matches!(topic, Topic::Event(id) if state.restarts.lost_guards().contains(id))
+            || matches!(topic, Topic::Event(id) if state.restarts.presumed_guards.contains(id))
     }
 
-    /// Whether it has a guard for this event, or lost one in a restart.
+    /// Whether it has a guard for this event, or is presumed to.
     pub(super) fn guards(&self, event: Event<'_>) -> bool {
         let state = self.state.lock();
         let Some(instance) = &state.instance else { return false };
         instance.guarded_events().contains(&event.id)
-            || state.restarts.lost_guards().contains(&event.id)
+            || state.restarts.presumed_guards.contains(&event.id)
     }
 
     pub(super) fn leave_out(&self) {

@@ -7,8 +7,9 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Dispatch, Hold, Kind, Session, Shared, Turn};
-use crate::agent::{Entry, Selection};
+use crate::agent::{AgentError, Entry, Selection};
 use crate::error::Error;
+use crate::event::Outcome;
 
 /// A compaction to carry out.
 #[derive(Clone, Debug, Default)]
@@ -106,6 +107,9 @@ impl Dispatch<'_> {
                     return Ok(None);
                 }
                 supplied = outcome.take("compaction");
+                if supplied.is_none() {
+                    refuse_edited_preparation(&outcome)?;
+                }
             }
             ending["fromExtension"] = supplied.is_some().into();
             self.unless_aborted(agent.compact(instructions, supplied))
@@ -173,6 +177,9 @@ impl Dispatch<'_> {
             }
         }
         let summary = outcome.take("summary").filter(|_| options["summarize"] == true);
+        if summary.is_none() && options["summarize"] == true {
+            refuse_edited_preparation(&outcome)?;
+        }
         let from_extension = summary.is_some();
         self.unless_aborted(agent.navigate(target_id, &options, summary)).await??;
         let new_leaf = agent.leaf_id().await?;
@@ -194,6 +201,14 @@ impl Dispatch<'_> {
         self.check_live()?;
         self.abort().ok_or(Error::Aborted)?.unless(work).await.ok_or(Error::Aborted)
     }
+}
+
+/// An [`Agent`](crate::Agent) summarises from its own history, so the edit would be lost.
+fn refuse_edited_preparation(outcome: &Outcome) -> Result<(), Error> {
+    if outcome.result.as_ref().is_some_and(|result| result.get("preparation").is_some()) {
+        return Err(AgentError::unsupported("summarising text that an extension has edited").into());
+    }
+    Ok(())
 }
 
 /// The object `fields`, with one more. Entries stay text this way, where `json!` would parse them

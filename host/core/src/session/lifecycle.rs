@@ -78,12 +78,12 @@ impl Session {
             Owner(Arc::new(Shared {
                 host,
                 agent: options.agent.unwrap_or_else(|| Arc::new(MemoryAgent::new())),
-                workplace: Arc::new(Workplace {
+                workplace: Mutex::new(Arc::new(Workplace {
                     cwd,
                     namespace: options.namespace,
                     agent_dir,
                     variables: options.variables,
-                }),
+                })),
                 audit: options.audit,
                 is_partial: options.is_partial,
                 number: OPENED.fetch_add(1, Relaxed),

@@ -87,7 +87,7 @@ impl Drop for Owner {
 pub(crate) struct Shared {
     pub(crate) host: Arc<HostState>,
     pub(crate) agent: Arc<dyn Agent>,
-    pub(crate) workplace: Arc<Workplace>,
+    pub(crate) workplace: Mutex<Arc<Workplace>>,
     pub(crate) audit: bool,
     /// See [`SessionOptions::partial`].
     is_partial: bool,
@@ -183,6 +183,14 @@ impl Session {
     pub fn is_subscribed(&self, event: &str) -> bool {
         let event = self.shared().host.events.find(event);
         event.is_ok_and(|event| self.shared().epoch().is_subscribed(&Topic::Event(event.id)))
+    }
+
+    /// Changes [the session's variables](SessionOptions::variables) for the instances that start from
+    /// now on, as those of the next replacement do.
+    pub fn set_variables(&self, variables: impl IntoIterator<Item = (String, String)>) {
+        let variables = Some(variables.into_iter().collect());
+        let mut workplace = self.shared().workplace.lock();
+        Arc::make_mut(&mut workplace).variables = variables;
     }
 
     /// Aborts the running turn or compaction. Queued ones still run.

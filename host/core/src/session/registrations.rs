@@ -137,7 +137,7 @@ impl Epoch {
             let name = || instance.name().to_owned();
             all.extensions.push(name());
             let guarded = instance.guarded_events();
-            for id in slot.state.lock().restarts.lost_guards() {
+            for id in &slot.state.lock().restarts.presumed_guards {
                 if !guarded.contains(id) {
                     let event = events.kind(*id).name().to_owned();
                     all.events.push(Subscription {

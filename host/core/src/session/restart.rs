@@ -12,7 +12,7 @@ use super::lifecycle::{RESTART, Transition};
 use super::{Epoch, Shared};
 use crate::engine::Urgency;
 use crate::event::{EventId, SESSION_START};
-use crate::instance::{Fault, Instance, Registry, Topic};
+use crate::instance::{Fault, Instance, Registry};
 use crate::limits::Limit;
 use crate::report::{Failure, FailureKind, Report};
 use crate::signal::Signal;
@@ -26,20 +26,23 @@ pub(super) struct Restarts {
     /// The instance in the slot has no state that anyone would miss: it never started, or the user
     /// has agreed to lose it.
     is_expendable: bool,
-    /// After a restart that the user has not agreed to, the events that earlier instances guarded.
-    lost: Option<Vec<EventId>>,
+    /// It was restarted, and the user has not agreed to that.
+    has_lost_state: bool,
+    /// The events that it guards although its instance may have no handler for them: those of the
+    /// instances before, or those that it would have guarded had it started.
+    pub(super) presumed_guards: Vec<EventId>,
 }
 
 impl Restarts {
-    pub(super) fn lost_guards(&self) -> &[EventId] {
-        self.lost.as_deref().unwrap_or_default()
+    pub(super) fn lose_state(&mut self, guarded: Vec<EventId>) {
+        self.has_lost_state = true;
+        self.presume(guarded);
     }
 
-    pub(super) fn lose_state(&mut self, guarded: Vec<EventId>) {
-        let lost = self.lost.get_or_insert_default();
+    fn presume(&mut self, guarded: Vec<EventId>) {
         for event in guarded {
-            if !lost.contains(&event) {
-                lost.push(event);
+            if !self.presumed_guards.contains(&event) {
+                self.presumed_guards.push(event);
             }
         }
     }
@@ -47,7 +50,7 @@ impl Restarts {
 
 impl Slot {
     pub(super) fn has_lost_state(&self) -> bool {
-        self.state.lock().restarts.lost.is_some()
+        self.state.lock().restarts.has_lost_state
     }
 
     /// Whether it has an instance that started, even if that has trapped since.
@@ -59,11 +62,16 @@ impl Slot {
     /// The user agrees to go on with a fresh instance, even one that has used up its restarts.
     pub(super) fn accept_restart(&self) {
         let state = &mut *self.state.lock();
-        state.restarts = Restarts {
-            under_way: state.restarts.under_way.take(),
-            is_expendable: state.instance.as_ref().is_some_and(|instance| !instance.is_alive()),
-            ..Restarts::default()
-        };
+        let restarts = &mut state.restarts;
+        restarts.began.clear();
+        restarts.is_shut_off = false;
+        restarts.has_lost_state = false;
+        restarts.is_expendable =
+            state.instance.as_ref().is_some_and(|instance| !instance.is_alive());
+        // Otherwise they stand until it has started again.
+        if !restarts.is_expendable {
+            restarts.presumed_guards.clear();
+        }
     }
 
     /// Keeps a required extension that failed to start as a guard of all that it may guard. It may
@@ -71,20 +79,16 @@ impl Slot {
     pub(super) fn keep_closed(&self, failed: &Arc<Instance>) {
         failed.stop();
         let mut guarded = failed.guarded_events();
-        guarded.extend(&self.extension.0.possible_guards);
-        let mut registry = failed.registry.lock();
+        guarded.extend(&self.extension.0.guards.events);
         if !failed.has_started() {
-            *registry = Registry::default();
+            *failed.registry.lock() = Registry::default();
         }
-        for event in guarded {
-            registry.presume_handler(Topic::Event(event));
-        }
-        drop(registry);
         let mut state = self.state.lock();
         // An epoch that has closed must keep its slots empty.
         if !failed.context.epoch.closed.has_fired() {
             state.instance = Some(Arc::clone(failed));
             state.restarts.is_expendable = true;
+            state.restarts.presume(guarded);
         }
     }
 }
@@ -177,7 +181,9 @@ async fn recover(epoch: Arc<Epoch>, dead: Arc<Instance>, finish: Finish) {
     let is_wanted = state.instance.is_some();
     if let (Ok(instance), Some(place)) = (&started, &mut state.instance) {
         *place = Arc::clone(instance);
-        state.restarts.is_expendable = false;
+        if std::mem::take(&mut state.restarts.is_expendable) {
+            state.restarts.presumed_guards.clear();
+        }
     }
     drop(state);
     match started {

@@ -43,7 +43,7 @@ pub(crate) struct SystemConfig {
 }
 
 /// What is the same for all instances in one session.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Workplace {
     pub(crate) cwd: PathBuf,
     pub(crate) namespace: Option<String>,

@@ -115,10 +115,40 @@ test("a simple model call keeps its reasoning level", async (t) => {
 test("only the tools that changed are registered with Pi again", async (t) => {
   const { prompt, runtime } = await sandboxed(t, { carrel: { host } });
   const definitions = () => ["t0", "t1"].map((name) => runtime.session.getToolDefinition(name));
-  await prompt("/describe 20 old");
+  await prompt("/describe 20 old same");
   const before = definitions();
-  await prompt("/describe 20 new");
+  await prompt("/describe 20 new same");
   const after = definitions();
   assert.deepEqual([before[0].description, after[0].description], ["old", "new"]);
   assert.equal(after[1], before[1]);
+});
+
+test("changes to tools that cost Pi much of its time wait, and all arrive in the end", async (t) => {
+  const { prompt, runtime } = await sandboxed(t, { carrel: { host } });
+  const changed = () => runtime.session.getAllTools().filter(({ description }) => description === "new");
+  await prompt("/describe 20 old old");
+  // By this clock each registration takes Pi a second.
+  let now = performance.now();
+  t.mock.method(performance, "now", () => now);
+  const refresh = runtime.session._refreshToolRegistry.bind(runtime.session);
+  t.mock.method(runtime.session, "_refreshToolRegistry", (...args) => {
+    now += 1000;
+    refresh(...args);
+  });
+  await prompt("/describe 20 new new");
+  assert.equal(changed().length, 1);
+  runtime.session._refreshToolRegistry.mock.restore();
+  now += 3_600_000;
+  await until(() => changed().length === 20);
+});
+
+test("the user is told of a command that a reload cuts short", async (t) => {
+  const { prompt, runtime, lines } = await sandboxed(t, { carrel: { host } });
+  const waiting = prompt("/wait");
+  await until(() => lines.includes("waiting"));
+  await Promise.all([runtime.session.reload(), waiting]);
+  assert.ok(
+    lines.includes("/wait was cut short, because its session was reloaded or left"),
+    lines.join("\n"),
+  );
 });

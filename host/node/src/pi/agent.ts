@@ -5,7 +5,7 @@ import type { Agent, Message, ModelRequest } from "../agent.ts";
 import { CarrelError } from "../error.ts";
 import type { Fields } from "../types.ts";
 import type { Binding, View } from "./binding.ts";
-import { plainContent, usageRecord } from "./checks.ts";
+import { hasControls, plainContent, usageRecord } from "./checks.ts";
 import type { Link } from "./link.ts";
 import { renderSystemPrompt } from "./shapes.ts";
 import { takeOver } from "./take-over.ts";
@@ -62,7 +62,8 @@ export function createAgent(link: Link): Agent {
       return starting ? renderSystemPrompt(starting.event, options) : null;
     },
     appendEntry: ({ entry }) => append(pi(), entry),
-    sendMessage({ message, turn }) {
+    sendMessage({ extension, message, turn }) {
+      if (hasControls(message.content)) link.reports.ignored(extension, "control characters in a message");
       send(pi(), message);
       const isCommand =
         message.expand && typeof message.content === "string" && message.content.startsWith("/");

@@ -22,11 +22,11 @@ export default async function carrel(pi: ExtensionAPI): Promise<void> {
 function warnOfNativeCopies({ session, options, reports }: Link): void {
   const folders = [join(options.agentDir, "extensions"), join(options.cwd, ".pi/extensions")];
   for (const { name, source } of session?.extensions ?? []) {
-    if (source.endsWith(".wasm") || !folders.includes(dirname(source))) continue;
+    const holders = [dirname(source), dirname(source.replace(/\/index\.[jt]s$/, ""))];
+    const folder = folders.find((each) => holders.includes(each));
+    if (!folder || source.endsWith(".wasm")) continue;
     const remedy = `move it elsewhere, and run \`carrel add --name ${name}\` on it there`;
-    reports.warn(
-      `Pi also runs what is in ${dirname(source)} itself, so \`${name}\` is not confined; ${remedy}`,
-    );
+    reports.warn(`Pi also runs what is in ${folder} itself, so \`${name}\` is not confined; ${remedy}`);
   }
 }
 

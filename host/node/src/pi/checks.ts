@@ -84,6 +84,12 @@ export function plainText(text: string): string {
   return stripVTControlCharacters(text).replace(/[^\P{Cc}\n\r\t]/gu, "");
 }
 
+/** Whether `plainContent` would change it. */
+export function hasControls(content: unknown): boolean {
+  if (typeof content === "string") return plainText(content) !== content;
+  return Array.isArray(content) && content.some((part) => isTextPart(part) && hasControls(part.text));
+}
+
 export function plainContent(content: string | Fields[]): string | Fields[] {
   if (typeof content === "string") return plainText(content);
   if (!isContent(content)) throw new Error("a message's content must be a string, or text and image parts");

@@ -52,7 +52,7 @@ export class Commands {
       getArgumentCompletions: completesArguments ? complete : undefined,
       handler: (args, context) => {
         this.#context = context;
-        return this.#run(context, (session) => session.runCommand(name, args));
+        return this.#run(`/${name}`, context, (session) => session.runCommand(name, args));
       },
     });
   }
@@ -60,7 +60,8 @@ export class Commands {
   registerShortcut({ key, description }: Registrations["shortcuts"][number]): void {
     this.#binding.pi.registerShortcut(key as Parameters<ExtensionAPI["registerShortcut"]>[0], {
       description,
-      handler: () => this.#run(this.#binding.view.context, (session) => session.runShortcut(key)),
+      handler: () =>
+        this.#run(`the shortcut ${key}`, this.#binding.view.context, (session) => session.runShortcut(key)),
     });
   }
 
@@ -83,7 +84,11 @@ export class Commands {
     await Promise.allSettled(this.#running);
   }
 
-  async #run(context: ExtensionContext, work: (session: Session) => Promise<void>): Promise<void> {
+  async #run(
+    what: string,
+    context: ExtensionContext,
+    work: (session: Session) => Promise<void>,
+  ): Promise<void> {
     const session = await this.#binding.enter(context);
     this.#binding.refresh();
     const running = work(session);
@@ -92,8 +97,11 @@ export class Commands {
       await running;
     } catch (error) {
       if (hasKind(error, "extension") && error.failure) throw errorOf(error.failure);
-      // Pi has moved on from the session in which it ran.
       if (!hasKind(error, "aborted", "disposed", "stale")) throw error;
+      const { reports, failure } = this.#binding.link;
+      // After a quit or a dispose, that is what was asked for.
+      if (!hasKind(failure, "disposed"))
+        reports.warn(`${what} was cut short, because its session was reloaded or left`);
     } finally {
       this.#running.delete(running);
     }

@@ -299,6 +299,8 @@ export class Link {
     if (this.failure) throw this.failure;
     this.options.registry?.add(this);
     const fits = this.#stage?.isFor(context) && context.cwd === this.#cwd && reason === this.#reason;
+    // The factory may have been run for another user's session, which their choices do not bind.
+    if (this.#stage && !this.#stage.isFor(context)) this.recovering.beginEpoch("reload");
     [this.#cwd, this.#reason] = [context.cwd, reason];
     if (fits) {
       try {

@@ -77,9 +77,9 @@ export class Reports {
 
   /** Something that an extension gave, and that the bridge has not passed on to Pi. */
   ignored(extension: string, what: string): void {
-    const report = { extension, operation: what, message: "Pi was not given it" };
-    if (!this.#shown.get(extension)?.has(`${what}: ${report.message}`))
-      this.take({ type: "refused", ...report });
+    const message = "the bridge does not pass that on to Pi";
+    if (this.#shown.get(extension)?.has(`${what}: ${message}`)) return;
+    this.take({ type: "refused", extension, operation: what, message });
   }
 
   /** After a reload the user needs to see whether what was refused still is. */

@@ -4,6 +4,7 @@ import type { BashOperations, ExtensionContext } from "@earendil-works/pi-coding
 import type { Session } from "../session.ts";
 import type { Fields } from "../types.ts";
 import type { Binding } from "./binding.ts";
+import { hasControls, plainContent } from "./checks.ts";
 import type { PiEvent } from "./events.ts";
 
 interface Delivery {
@@ -36,7 +37,10 @@ export function answerOf(event: PiEvent, result: Fields, delivery: Delivery): un
       overwrite(event.systemPromptOptions, result.systemPromptOptions);
       overwrite(event.message, result.triggerMessage);
       refill(event.images, result.images);
-      messages.set(delivery.context, (result.messages ?? []) as unknown[]);
+      messages.set(
+        delivery.context,
+        ((result.messages ?? []) as Fields[]).map((message) => plainMessage(message, event, delivery)),
+      );
       return { ...nextMessage(delivery.context), systemPrompt: result.systemPrompt };
     case "user_bash": {
       if (result.operations) return { operations: operationsOf(result.operations, delivery) };
@@ -71,6 +75,12 @@ export function renderSystemPrompt(event: PiEvent, options: Fields): string {
   } finally {
     overwrite(event.systemPromptOptions, before);
   }
+}
+
+function plainMessage(message: Fields, event: PiEvent, delivery: Delivery): Fields {
+  if (!hasControls(message.content)) return message;
+  delivery.binding.link.reports.ignored(authorsOf(event, delivery), "control characters in a message");
+  return { ...message, content: plainContent(message.content as string | Fields[]) };
 }
 
 function prepare(event: PiEvent, edited: Fields): void {

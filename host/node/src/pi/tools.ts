@@ -5,7 +5,7 @@ import type { Session } from "../session.ts";
 import type { Turn } from "../turn.ts";
 import type { Fields, RegisteredTool, ToolCall, ToolResult } from "../types.ts";
 import type { Binding } from "./binding.ts";
-import { definitionFields, plainResult } from "./checks.ts";
+import { definitionFields, hasControls, plainResult } from "./checks.ts";
 
 /** An aborted tool has the host's grace time to answer. This is for a server that is stuck. */
 const ABORT_MS = 5000;
@@ -41,8 +41,8 @@ export class Tools {
       label,
       description,
       parameters,
-      execute: (toolCallId, input, signal, onUpdate, context) =>
-        this.#execute({ toolCallId, toolName: name, input }, signal, {
+      execute: async (toolCallId, input, signal, onUpdate, context) => {
+        const result = await this.#execute({ toolCallId, toolName: name, input }, signal, {
           onUpdate(partial) {
             const plain = plainResult(partial);
             if (plain) onUpdate?.(plain);
@@ -53,10 +53,20 @@ export class Tools {
               );
           },
           context,
-        }),
+        });
+        if (hasControls(result.content))
+          reports.ignored(extension, `control characters in a result of \`${name}\``);
+        return resultOf(result);
+      },
     };
-    if (options.preparesArguments)
-      definition.prepareArguments = (input) => this.#prepared.get(keyOf(name, input))?.() ?? input;
+    if (options.preparesArguments) {
+      definition.prepareArguments = (input) => {
+        const prepared = this.#prepared.get(keyOf(name, input));
+        if (!prepared)
+          reports.ignored(extension, `\`prepareArguments\` of \`${name}\`, in a call from another tool`);
+        return prepared?.() ?? input;
+      };
+    }
     this.#current.set(name, definition);
     this.#binding.pi.registerTool(definition);
   }
@@ -111,7 +121,7 @@ export class Tools {
     call: ToolCall,
     signal: AbortSignal | undefined,
     running: Required<Running>,
-  ): Promise<AgentToolResult<unknown>> {
+  ): Promise<ToolResult> {
     const runSignal = running.context.signal;
     const session = await this.#binding.enter(running.context);
     const cancel = new AbortController();
@@ -127,7 +137,7 @@ export class Tools {
         .runTool(call, { signal: cancel.signal })
         .finally(() => signal?.removeEventListener("abort", onAbort));
     };
-    return resultOf(await this.following(call.toolCallId, running, () => this.#inTurn(session, run)));
+    return this.following(call.toolCallId, running, () => this.#inTurn(session, run));
   }
 
   async #inTurn<Result>(session: Session, work: (turn: Turn) => Promise<Result>): Promise<Result> {

@@ -152,3 +152,14 @@ test("the user is told of a command that a reload cuts short", async (t) => {
     lines.join("\n"),
   );
 });
+
+test("a rename is taken back when its guard throws", async (t) => {
+  const variables = { GUARDED: "session_before_metadata_change" };
+  const { prompt, runtime, errors } = await sandboxed(t, { carrel: { host, variables } });
+  runtime.session.setSessionName("first");
+  await prompt("hello");
+  await prompt("/break");
+  runtime.session.setSessionName("second");
+  await until(() => runtime.session.sessionName === "first");
+  assert.match(errors.join("\n"), /there are no rules/);
+});

@@ -109,18 +109,18 @@ test("values that Pi would choke on are refused, and text cannot drive the termi
   assert.equal(runtime.session.getSessionStats().cost, 0);
 });
 
-test("what the bridge keeps from Pi, and a limit that an extension meets, are each shown once", async (t) => {
+test("what the bridge keeps from Pi, and a refusal that an extension catches, are each shown once", async (t) => {
   const notices = [];
   const { prompt } = await sandboxed(t, {
     bindings: { uiContext: { notify: (text) => notices.push(text) } },
   });
   for (let time = 0; time < 2; time++) {
     await prompt('call raw {"content": [{"type": "text", "text": "a\\u001b[2Jb"}]}');
-    await prompt("/hoard");
+    await prompt("/trust");
   }
   assert.equal(notices.length, 2, notices.join("\n"));
   assert.match(notices[0], /`subject` was refused control characters in a result of `raw`/);
-  assert.match(notices[1], /`subject` was refused .*limit/);
+  assert.match(notices[1], /`subject` was refused .*project_trust/);
 });
 
 test("bus messages cross to and from native extensions on the channels that are named", async (t) => {

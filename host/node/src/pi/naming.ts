@@ -31,6 +31,8 @@ export class Naming {
     this.#known = name;
     this.#renames++;
     try {
+      const stopped = await binding.link.recovering.clear(RENAME, undefined);
+      if (stopped) throw new Error(stopped);
       await session.rename(name ?? "");
     } catch (error) {
       if (!binding.isActive) return;

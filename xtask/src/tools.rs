@@ -54,6 +54,10 @@ impl Tools {
         command.env("PATH", path.unwrap_or(inherited));
         command.env("CARREL_BIN", self.target.join("debug/carrel"));
 
+        // The tests' servers are on loopback, which an office's proxy cannot reach.
+        let exempt = env::var("no_proxy").or_else(|_| env::var("NO_PROXY")).unwrap_or_default();
+        command.env("no_proxy", format!("localhost,127.0.0.1,::1,{exempt}"));
+
         // `cargo run` describes this package in variables that some build scripts watch, which
         // would make Cargo rebuild them whenever it is next run by hand.
         for (name, _) in env::vars_os() {

@@ -146,6 +146,18 @@ async fn a_flood_of_requests_meets_the_limit() {
 }
 
 #[tokio::test]
+async fn a_host_that_is_not_granted_is_denied_before_any_limit_is_met() {
+    let server = halting().await;
+    let other = silent().await;
+    let table = json!([
+        [get(&server.url("/")), "ok"],
+        [get(&server.url("/")), "limit requests"],
+        [get(&other.url("/")), format!("denied {}", other.grant())],
+    ]);
+    expect(&reaching(&server).limit(Limit::Requests, 1).open().await, table).await;
+}
+
+#[tokio::test]
 async fn bodies_that_are_never_read_are_bounded() {
     let server = Server::start(|_| Reply::Endless).await;
     let fixture = reaching(&server).limit(Limit::QueueSize, 4000).open().await;

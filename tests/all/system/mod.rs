@@ -11,6 +11,8 @@ mod launch_points;
 mod machine;
 mod manual;
 mod network;
+mod office;
 mod programs;
+mod proxies;
 mod scopes;
 mod storage;

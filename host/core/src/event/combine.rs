@@ -381,7 +381,7 @@ fn check_headers(headers: &Value) -> Result<(), Refusal> {
     for (name, value) in headers.as_object().into_iter().flatten() {
         let is_text =
             value.is_null() || value.as_str().is_some_and(|text| !text.contains(char::is_control));
-        if reqwest::header::HeaderName::from_bytes(name.as_bytes()).is_err() || !is_text {
+        if hyper::header::HeaderName::from_bytes(name.as_bytes()).is_err() || !is_text {
             return Err(Refusal::invalid(format!(
                 "`{name}` is not a valid header with a value of one line"
             )));

@@ -5,14 +5,18 @@
 
 use std::sync::Arc;
 
+use http_body_util::BodyExt;
+use hyper::body::{Body as _, Incoming};
 use tokio::sync::{Mutex, mpsc, oneshot};
 use tokio::task::AbortHandle;
 use tokio::time::timeout_at;
+use url::Url;
 
-use super::{Deadline, Place, transport_failure};
+use super::{Deadline, Place, describe, origin};
 use crate::limits::{Limit, Limits};
 use crate::refusal::Refusal;
 use crate::system::System;
+use crate::system::errors::failed;
 use crate::system::meter::{Meter, Share};
 
 /// The client's pieces are at most about 400 KiB.
@@ -31,17 +35,20 @@ pub(super) struct Body {
 impl Body {
     pub(super) fn receive(
         system: &System,
-        response: reqwest::Response,
+        body: Incoming,
+        url: &Url,
         deadline: Deadline,
         place: Place,
         unread: Share,
     ) -> Result<Body, Refusal> {
         let (limits, buffered) = (Arc::clone(&system.limits), system.buffered.clone());
-        check_size(&limits, response.content_length().unwrap_or(0))?;
+        check_size(&limits, body.size_hint().lower())?;
+        let origin = origin(url);
         let (sender, pieces) = mpsc::channel(PIECES_AHEAD);
         let (finish, outcome) = oneshot::channel();
         let task = tokio::spawn(async move {
-            let pumped = timeout_at(deadline.at, pump(response, &sender, &limits, &buffered)).await;
+            let pumping = pump(body, &origin, &sender, &limits, &buffered);
+            let pumped = timeout_at(deadline.at, pumping).await;
             drop(place);
             _ = finish.send(pumped.unwrap_or(Err(deadline.refusal)));
         });
@@ -73,15 +80,20 @@ impl Drop for Body {
 }
 
 async fn pump(
-    mut response: reqwest::Response,
+    mut body: Incoming,
+    origin: &str,
     sender: &mpsc::Sender<Piece>,
     limits: &Limits,
     buffered: &Meter,
 ) -> Result<(), Refusal> {
     let mut size = 0;
-    while let Some(data) =
-        response.chunk().await.map_err(|error| transport_failure(&error, response.url()))?
-    {
+    while let Some(frame) = body.frame().await {
+        let frame = frame.map_err(|error| {
+            let (code, reason) = describe(&error);
+            failed(code, origin, &reason)
+        })?;
+        // Any other frame holds trailers, which `fetch` does not show either.
+        let Ok(data) = frame.into_data() else { continue };
         size += data.len() as u64;
         check_size(limits, size)?;
         for data in data.chunks(limits.count(Limit::ValueSize).max(1)) {

@@ -1,144 +1,148 @@
-//! A client that can reach only addresses that have been checked.
+//! A client that can connect only along a [`Route`].
 
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
-use std::sync::{Arc, OnceLock};
+use std::convert::Infallible;
+use std::future::{Ready, ready};
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::task::{Context, Poll};
 use std::time::Duration;
 
-use reqwest::Client;
-use reqwest::dns::{Addrs, Name, Resolve, Resolving};
-use rustls::client::Resumption;
-use rustls::{ClientConfig, RootCertStore};
-use rustls_platform_verifier::BuilderVerifierExt;
-use tokio::sync::Semaphore;
-use url::{Host, Url};
+use bytes::Bytes;
+use http_body_util::Full;
+use hyper::body::Incoming;
+use hyper::{Request, Response};
+use hyper_rustls::HttpsConnector;
+use hyper_util::client::legacy::connect::dns::Name;
+use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
+use hyper_util::client::legacy::connect::{Connect, HttpConnector};
+use hyper_util::client::legacy::{self, ResponseFuture};
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use tower_service::Service;
+use url::Url;
 
-use super::{Place, origin, transport_failure};
-use crate::capability::address::is_localhost;
+use super::route::Route;
+use super::tls::{EXTRA_AUTHORITIES, Trust};
+use super::{Place, describe, origin};
 use crate::refusal::Refusal;
 use crate::system::System;
 use crate::system::errors::{failed, unblock};
 
 /// Long enough for a run of requests to one server, and short enough not to hoard descriptors.
 const IDLE_TIME: Duration = Duration::from_secs(5);
+/// Probes at this pace keep a firewall from forgetting a connection that waits for a slow answer.
+const KEEPALIVE_TIME: Duration = Duration::from_secs(15);
+
+/// Hides the connector's type, which differs with the kind of proxy.
+type Sender = Box<dyn Fn(Request<Full<Bytes>>) -> ResponseFuture + Send + Sync>;
 
 /// A client, and all that it was made to reach.
-pub(super) struct Pinned {
+pub(super) struct Client {
     origin: String,
-    addresses: Vec<SocketAddr>,
-    client: Client,
-}
-
-/// Stands in for the client's resolver, so that a name cannot lead elsewhere when asked again.
-struct Checked(Vec<SocketAddr>);
-
-impl Resolve for Checked {
-    fn resolve(&self, _: Name) -> Resolving {
-        let addresses: Addrs = Box::new(self.0.clone().into_iter());
-        Box::pin(std::future::ready(Ok(addresses)))
-    }
+    route: Route,
+    trust: Trust,
+    sender: Sender,
 }
 
 impl System {
-    pub(super) async fn client_for(&self, url: &Url, place: &Place) -> Result<Client, Refusal> {
-        let (addresses, origin) = (self.checked_addresses(url, place).await?, origin(url));
-        if let Some(last) = &*self.http.last_client.lock()
-            && (&last.origin, &last.addresses) == (&origin, &addresses)
-        {
-            return Ok(last.client.clone());
-        }
-        let is_secure = url.scheme() == "https";
-        let tls = if is_secure { unblock(verifying_tls).await } else { tls(false) };
-        let client = Client::builder()
-            .tls_backend_preconfigured(tls?)
-            .dns_resolver(Checked(addresses.clone()))
-            // A proxy would resolve the name itself.
-            .no_proxy()
-            .redirect(reqwest::redirect::Policy::none())
-            .user_agent(concat!("carrel/", env!("CARGO_PKG_VERSION")))
-            .pool_max_idle_per_host(1)
-            .pool_idle_timeout(IDLE_TIME)
-            .build()
-            .map_err(|error| transport_failure(&error, url))?;
-        *self.http.last_client.lock() = Some(Pinned { origin, addresses, client: client.clone() });
-        Ok(client)
-    }
-
-    async fn checked_addresses(
+    pub(super) async fn client_for(
         &self,
         url: &Url,
         place: &Place,
-    ) -> Result<Vec<SocketAddr>, Refusal> {
-        let (host, port) = url
-            .host()
-            .zip(url.port_or_known_default())
-            .ok_or_else(|| Refusal::invalid("the URL has no host"))?;
-        // Before any lookup, since the name asked for is itself a way to send data.
-        let grant = self.permissions.check_host(&host, port)?;
-        let found: Vec<SocketAddr> = match host {
-            Host::Ipv4(address) => vec![(address, port).into()],
-            Host::Ipv6(address) => vec![(address, port).into()],
-            Host::Domain(name) if is_localhost(name.trim_end_matches('.')) => {
-                vec![(Ipv4Addr::LOCALHOST, port).into(), (Ipv6Addr::LOCALHOST, port).into()]
-            }
-            Host::Domain(name) => look_up(name.to_owned(), port, Arc::clone(place)).await?,
+    ) -> Result<Arc<Client>, Refusal> {
+        let route = self.route(url, place).await?;
+        let origin = origin(url);
+        if let Some(last) = &*self.http.last_client.lock()
+            && last.goes_to(&origin, &route)
+        {
+            return Ok(Arc::clone(last));
+        }
+        let proxy_scheme = route.proxy.as_ref().and_then(|proxy| proxy.server.uri().scheme_str());
+        let trust = if url.scheme() == "https" || proxy_scheme == Some("https") {
+            let extra = self.workplace.variable(EXTRA_AUTHORITIES).filter(|path| !path.is_empty());
+            let extra = extra.map(|path| self.workplace.cwd.join(path));
+            unblock(move || Trust::system_and(extra.as_deref())).await?
+        } else {
+            Trust::nobody()?
         };
-        let (mut allowed, mut refusal) = (Vec::new(), None);
-        for address in found {
-            match self.permissions.check_address(&grant, address) {
-                Ok(further) => {
-                    further.into_iter().for_each(|further| self.note_use(further));
-                    allowed.push(address);
-                }
-                Err(denial) => refusal = refusal.or(Some(denial.into())),
+        let client = Arc::new(Client { sender: sender(&route, &trust), origin, route, trust });
+        *self.http.last_client.lock() = Some(Arc::clone(&client));
+        Ok(client)
+    }
+}
+
+impl Client {
+    fn goes_to(&self, origin: &str, route: &Route) -> bool {
+        let [ours, theirs] =
+            [&self.route, route].map(|route| route.proxy.as_ref().map(|proxy| &proxy.value));
+        self.origin == origin && self.route.addresses == route.addresses && ours == theirs
+    }
+
+    /// Returns when the response's headers have come. Dropping the future ends the request.
+    pub(super) async fn send(
+        &self,
+        request: Request<Full<Bytes>>,
+    ) -> Result<Response<Incoming>, Refusal> {
+        (self.sender)(request).await.map_err(|error| {
+            let (code, mut reason) = describe(&error);
+            if reason.contains("UnknownIssuer") {
+                let advice = format!("name a private authority's file in {EXTRA_AUTHORITIES}");
+                reason = format!("{reason}; {}", self.trust.problem.as_ref().unwrap_or(&advice));
             }
-        }
-        if allowed.is_empty() {
-            return Err(refusal
-                .unwrap_or_else(|| failed("ENOTFOUND", &origin(url), "the name has no address")));
-        }
-        self.note_use(grant);
-        Ok(allowed)
+            if let Some(proxy) = &self.route.proxy {
+                reason = format!("through the proxy in {}: {reason}", proxy.variable);
+            }
+            failed(code, &self.origin, &reason)
+        })
     }
 }
 
-/// A lookup cannot be cancelled, so it keeps the request's place until it ends.
-async fn look_up(name: String, port: u16, place: Place) -> Result<Vec<SocketAddr>, Refusal> {
-    // Slow name servers must not take all of the runtime's threads, which files need too.
-    static UNDER_WAY: Semaphore = Semaphore::const_new(64);
-    let turn = UNDER_WAY.acquire().await;
-    unblock(move || {
-        let _held = (place, turn);
-        let found = (name.as_str(), port).to_socket_addrs();
-        found.map(Iterator::collect).map_err(|error| failed("ENOTFOUND", &name, &error.to_string()))
-    })
-    .await
-}
-
-/// Blocks the first time, to read the system's certificates.
-fn verifying_tls() -> Result<ClientConfig, Refusal> {
-    static SHARED: OnceLock<ClientConfig> = OnceLock::new();
-    match SHARED.get() {
-        Some(config) => Ok(config.clone()),
-        None => tls(true).map(|config| SHARED.get_or_init(|| config).clone()),
+fn sender(route: &Route, trust: &Trust) -> Sender {
+    let mut tcp = HttpConnector::new_with_resolver(Checked(route.addresses.clone()));
+    tcp.enforce_http(false);
+    tcp.set_nodelay(true);
+    tcp.set_keepalive(Some(KEEPALIVE_TIME));
+    let tls = || Arc::clone(&trust.config);
+    let Some(proxy) = &route.proxy else { return pooled(HttpsConnector::from((tcp, tls()))) };
+    let address = proxy.server.uri().clone();
+    if proxy.is_socks() {
+        let mut socks = SocksV5::new(address, tcp);
+        if let Some((user, password)) = proxy.server.raw_auth() {
+            socks = socks.with_auth(user.to_owned(), password.to_owned());
+        }
+        return pooled(HttpsConnector::from((socks, tls())));
     }
+    // Plain HTTP is tunnelled too, as in Pi. The credentials are then no part of the guest's
+    // request, which a server or a proxy's error page could quote back to it.
+    let mut tunnel = Tunnel::new(address, HttpsConnector::from((tcp, tls())));
+    if let Some(credentials) = proxy.server.basic_auth() {
+        tunnel = tunnel.with_auth(credentials.clone());
+    }
+    pooled(HttpsConnector::from((tunnel, tls())))
 }
 
-/// Plain HTTP gets one that trusts nobody, and so works on a machine without certificates.
-fn tls(trusts_system: bool) -> Result<ClientConfig, Refusal> {
-    let fail = |error: rustls::Error| failed("EPROTO", "TLS", &error.to_string());
-    #[allow(
-        deprecated,
-        reason = "ring lacks post-quantum key exchange, but is quick to build everywhere"
-    )]
-    let provider = rustls::crypto::ring::default_provider();
-    let builder = ClientConfig::builder_with_provider(Arc::new(provider));
-    let builder = builder.with_safe_default_protocol_versions().map_err(fail)?;
-    let builder = match trusts_system {
-        true => builder.with_platform_verifier().map_err(fail)?,
-        false => builder.with_root_certificates(RootCertStore::empty()),
-    };
-    let mut config = builder.with_no_client_auth();
-    // Tickets would be state shared between sessions, by which a server could link them.
-    config.resumption = Resumption::disabled();
-    Ok(config)
+fn pooled(connector: impl Connect + Clone + Send + Sync + 'static) -> Sender {
+    let client = legacy::Client::builder(TokioExecutor::new())
+        .pool_timer(TokioTimer::new())
+        .pool_max_idle_per_host(1)
+        .pool_idle_timeout(IDLE_TIME)
+        .build(connector);
+    Box::new(move |request| client.request(request))
+}
+
+/// Stands in for the client's resolver, so that a name cannot lead elsewhere when asked again.
+#[derive(Clone)]
+struct Checked(Vec<SocketAddr>);
+
+impl Service<Name> for Checked {
+    type Response = std::vec::IntoIter<SocketAddr>;
+    type Error = Infallible;
+    type Future = Ready<Result<Self::Response, Infallible>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, _: Name) -> Self::Future {
+        ready(Ok(self.0.clone().into_iter()))
+    }
 }

@@ -5,7 +5,10 @@
 
 mod body;
 mod connect;
+mod proxy;
 mod request;
+mod route;
+mod tls;
 
 use std::error::Error;
 use std::sync::Arc;
@@ -49,7 +52,7 @@ pub(super) struct Http {
     in_flight: Meter,
     unread: Meter,
     bodies: Table<Body>,
-    last_client: Mutex<Option<connect::Pinned>>,
+    last_client: Mutex<Option<Arc<connect::Client>>>,
 }
 
 impl Http {
@@ -81,15 +84,14 @@ impl System {
     /// Returns when the response's headers have come. Dropping the future ends the request.
     pub(crate) async fn send(&self, request: Request) -> Result<Response, Refusal> {
         let (follow_redirects, timeout) = (request.follow_redirects, request.timeout);
-        let mut hop = Hop::new(request, &self.buffered)?;
+        let mut hop = Hop::new(request, self)?;
         let place: Place = Arc::new((self.http.in_flight.hold(1)?, reserve_descriptors(1)?));
         let unread = self.http.unread.hold(1)?;
         let deadline = self.deadline(timeout, &hop.url);
         let exchange = self.lifetime.during(async {
             for _ in 0..=MOST_REDIRECTS {
                 let client = self.client_for(&hop.url, &place).await?;
-                let response = client.execute(hop.request()).await;
-                let response = response.map_err(|error| transport_failure(&error, &hop.url))?;
+                let response = client.send(hop.request()?).await?;
                 if !follow_redirects || !hop.follow(response.status(), response.headers())? {
                     return Ok(response);
                 }
@@ -104,8 +106,8 @@ impl System {
             (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into())
         });
         let (status, headers) = (response.status().as_u16(), headers.collect());
-        let body =
-            self.http.bodies.insert(Body::receive(self, response, deadline, place, unread)?)?;
+        let body = Body::receive(self, response.into_body(), &hop.url, deadline, place, unread)?;
+        let body = self.http.bodies.insert(body)?;
         Ok(Response { status, url: hop.url.into(), headers, body })
     }
 
@@ -141,9 +143,9 @@ fn origin(url: &Url) -> String {
     url.origin().ascii_serialization()
 }
 
-fn transport_failure(error: &reqwest::Error, url: &Url) -> Refusal {
-    let causes = || std::iter::successors(error.source(), |cause| (*cause).source());
+/// The POSIX name of a client's error, and the words of its first cause.
+fn describe(error: &(dyn Error + 'static)) -> (&'static str, String) {
+    let causes = || std::iter::successors(Some(error), |cause| (*cause).source());
     let known = causes().find_map(|cause| code(cause.downcast_ref()?));
-    let reason = causes().last().map_or("the request failed".to_owned(), ToString::to_string);
-    failed(known.unwrap_or("EPROTO"), &origin(url), &reason)
+    (known.unwrap_or("EPROTO"), causes().last().unwrap_or(error).to_string())
 }

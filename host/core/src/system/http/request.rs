@@ -1,18 +1,22 @@
 //! What a guest may put in a request, and what of it survives a redirect.
 
 use bytes::Bytes;
-use reqwest::header::{self, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Method, StatusCode};
+use http_body_util::Full;
+use hyper::header::{self, HeaderMap, HeaderName, HeaderValue};
+use hyper::{Method, StatusCode};
 use url::Url;
 
 use super::Request;
 use crate::capability::printable;
 use crate::refusal::Refusal;
-use crate::system::meter::{Meter, Share};
+use crate::system::System;
+use crate::system::meter::Share;
 
 /// Both are well beyond what servers accept.
 const MOST_HEADERS: usize = 256;
 const LARGEST_HEAD: usize = 256 * 1024;
+
+const USER_AGENT: &str = concat!("carrel/", env!("CARGO_PKG_VERSION"));
 
 /// The client frames the message and manages the connection. A guest that did could smuggle a
 /// second request, or leave HTTP altogether.
@@ -63,7 +67,8 @@ impl AsRef<[u8]> for Counted {
 }
 
 impl Hop {
-    pub(super) fn new(request: Request, buffered: &Meter) -> Result<Hop, Refusal> {
+    /// A request to a host that is not granted is refused before it counts against any limit.
+    pub(super) fn new(request: Request, system: &System) -> Result<Hop, Refusal> {
         let sizes = request.headers.iter().map(|(name, value)| name.len() + value.len());
         let size = sizes.sum::<usize>() + request.url.len() + request.method.len();
         if request.headers.len() > MOST_HEADERS || size > LARGEST_HEAD {
@@ -76,6 +81,7 @@ impl Hop {
         let method = method
             .ok_or_else(|| invalid(&request.method, "is not a method that an extension may use"))?;
         let url = checked_url(Url::parse(&request.url), &request.url)?;
+        system.check_host(&url)?;
 
         let mut headers = HeaderMap::new();
         for (name, value) in &request.headers {
@@ -91,19 +97,26 @@ impl Hop {
                 headers.append(header, value);
             }
         }
-        let body = Counted { _share: buffered.hold(request.body.len())?, data: request.body };
+        let body =
+            Counted { _share: system.buffered.hold(request.body.len())?, data: request.body };
         Ok(Hop { url, method, headers, body: Bytes::from_owner(body) })
     }
 
-    pub(super) fn request(&self) -> reqwest::Request {
-        let mut request = reqwest::Request::new(self.method.clone(), self.url.clone());
-        *request.headers_mut() = self.headers.clone();
-        if !self.body.is_empty() {
-            *request.body_mut() = Some(self.body.clone().into());
-        } else if matches!(self.method, Method::POST | Method::PUT | Method::PATCH) {
-            request.headers_mut().insert(header::CONTENT_LENGTH, HeaderValue::from(0));
+    pub(super) fn request(&self) -> Result<hyper::Request<Full<Bytes>>, Refusal> {
+        let url = self.url.as_str();
+        let mut request = hyper::Request::new(Full::new(self.body.clone()));
+        *request.method_mut() = self.method.clone();
+        *request.uri_mut() =
+            url.parse().map_err(|error| invalid(url, &format!("cannot be sent: {error}")))?;
+        let headers = request.headers_mut();
+        headers.clone_from(&self.headers);
+        headers.entry(header::ACCEPT).or_insert(HeaderValue::from_static("*/*"));
+        headers.entry(header::USER_AGENT).or_insert(HeaderValue::from_static(USER_AGENT));
+        let takes_body = matches!(self.method, Method::POST | Method::PUT | Method::PATCH);
+        if takes_body && self.body.is_empty() {
+            headers.insert(header::CONTENT_LENGTH, HeaderValue::from(0));
         }
-        request
+        Ok(request)
     }
 
     /// Becomes the request that a response redirects to, if it does.

@@ -150,11 +150,14 @@ async fn the_limit_on_a_blocking_call_holds_on_every_call() {
 }
 
 #[tokio::test]
-async fn a_gate_that_waits_for_a_program_runs_out_of_time_and_blocks() {
+async fn an_abort_ends_the_program_that_a_gate_waits_for_and_blocks_the_call() {
     let family = Family::new();
     let gate = json!([["programs.run", Family::invocation("wait")]]);
     let probe = Family::probe().allow(["tools.gate"]).on("tool_call", gate);
-    let fixture = family.machine.open(probe.limit(Limit::HandlerTime, 2000)).await;
-    assert_contains(block_of(fixture.bash("ls").await), "handler-time");
+    let fixture = family.machine.open(probe).await;
+    let call = fixture.spawn(async |fixture| fixture.bash("ls").await);
+    family.born().await;
+    fixture.abort();
+    assert_contains(block_of(call.await.unwrap()), "aborted");
     family.gone().await;
 }

@@ -155,3 +155,22 @@ async fn input_that_a_child_never_reads_is_bounded() {
     ]);
     expect(&Machine::new().open(probe).await, table).await;
 }
+
+#[tokio::test]
+async fn an_extension_with_no_exec_grant_is_denied_before_any_limit_is_met() {
+    let fixture = Probe::new().limit(carrel_host::Limit::Children, 0).open().await;
+    let table = json!([
+        [["programs.run", shell("true")], "denied exec=sh"],
+        [["programs.spawn", {"program": "./check.sh", "cwd": "tools"}], "denied exec=tools/check.sh"],
+    ]);
+    expect(&fixture, table).await;
+}
+
+#[tokio::test]
+async fn a_child_has_the_sessions_zone_and_locale_unless_they_are_denied() {
+    let variables = [("TZ", "XYZ-9"), ("LANG", "C.UTF-8"), ("LC_TIME", "C"), ("TOKEN", "hush")];
+    let probe = Probe::new().allow(["exec=sh"]).deny(["env=LC_TIME"]);
+    let fixture = Machine::new().variables(&variables).open(probe).await;
+    let script = shell(r#"echo "$(date +%z),$LANG,$LC_TIME,$TOKEN,$HOME""#);
+    assert_eq!(fixture.ok(json!(["programs.run", script])).await["out"], "+0900,C.UTF-8,,,\n");
+}

@@ -1,10 +1,10 @@
 //! Starting a child on Linux.
 //!
-//! The child must enter its Landlock domain between its creation and `exec`, and the standard
-//! library has no good way to do that. `pre_exec` forks, which copies the mappings of thousands of
-//! instances while every session waits. Confining a thread of the host and spawning from it would
-//! put that thread in the child's domain, where the child could trace it. So this does what
-//! `posix_spawn` does, with one more step.
+//! The child must take on its Landlock rules and seccomp filter between its creation and `exec`,
+//! and the standard library has no good way to do that. `pre_exec` forks, which copies the mappings
+//! of thousands of instances while every session waits. Confining a thread of the host and spawning
+//! from it would put that thread in the child's domain, where the child could trace it. So this does
+//! what `posix_spawn` does, with one more step.
 
 use std::ffi::{CString, c_char, c_int, c_void};
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
@@ -17,7 +17,7 @@ use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 use tempfile::TempDir;
 
 use super::plan::Plan;
-use super::{Confinement, landlock};
+use super::{Confinement, landlock, seccomp};
 use crate::system::System;
 
 /// For a few calls into libc, with room for the dynamic linker to resolve them.
@@ -27,6 +27,7 @@ const STACK_SIZE: usize = 256 * 1024;
 #[derive(Default)]
 pub(super) struct Prepared {
     ruleset: Option<OwnedFd>,
+    filter: Vec<libc::sock_filter>,
     _scratch: Option<TempDir>,
 }
 
@@ -46,7 +47,9 @@ pub(super) fn prepare(system: &System, plan: &mut Plan) -> io::Result<Prepared> 
         plan.variables.insert("TMPDIR".to_owned(), scratch.path().to_string_lossy().into_owned());
     }
     let ruleset = landlock::ruleset(system, &plan.file, scratch.path())?;
-    Ok(Prepared { ruleset: Some(ruleset), _scratch: Some(scratch) })
+    let has_network = system.permissions.ports().is_none_or(|ports| !ports.is_empty());
+    let filter = seccomp::filter(has_network)?;
+    Ok(Prepared { ruleset: Some(ruleset), filter, _scratch: Some(scratch) })
 }
 
 /// All that the child reads, made beforehand because it may not allocate.
@@ -57,6 +60,8 @@ struct Orders {
     variables: Vec<*const c_char>,
     streams: [RawFd; 3],
     ruleset: Option<RawFd>,
+    /// Applied along with the ruleset.
+    filter: libc::sock_fprog,
     last_signal: c_int,
     errno: AtomicI32,
 }
@@ -86,6 +91,10 @@ pub(super) fn launch(
         variables: pointers(&variables),
         streams: streams.each_ref().map(AsRawFd::as_raw_fd),
         ruleset: ruleset.as_ref().map(AsRawFd::as_raw_fd),
+        filter: libc::sock_fprog {
+            len: u16::try_from(prepared.filter.len()).map_err(io::Error::other)?,
+            filter: prepared.filter.as_mut_ptr(),
+        },
         last_signal: libc::SIGRTMAX(),
         errno: AtomicI32::new(0),
     };
@@ -122,9 +131,9 @@ extern "C" fn child_main(orders: *mut c_void) -> c_int {
     const ON: libc::c_ulong = 1;
     const UNUSED: libc::c_ulong = 0;
 
-    // SAFETY: `launch` passes its `Orders`, whose strings and null-ended arrays stay alive. Each
-    // call is a plain system call on those or on locals, and the descriptors, signal handlers and
-    // working folder that they change are the child's own copies. A zeroed sigaction is SIG_DFL.
+    // SAFETY: `launch` passes its `Orders`, whose strings, filter and null-ended arrays stay alive.
+    // Each call is a plain system call on those or on locals, and the descriptors, signal handlers
+    // and working folder that they change are the child's own copies. A zeroed sigaction is SIG_DFL.
     unsafe {
         let orders = &*orders.cast::<Orders>();
         let default: libc::sigaction = mem::zeroed();
@@ -137,6 +146,11 @@ extern "C" fn child_main(orders: *mut c_void) -> c_int {
                     libc::SYS_landlock_restrict_self,
                     libc::c_long::from(ruleset),
                     UNUSED,
+                ) == 0
+                && libc::prctl(
+                    libc::PR_SET_SECCOMP,
+                    libc::c_ulong::from(libc::SECCOMP_MODE_FILTER),
+                    &raw const orders.filter,
                 ) == 0
         };
         // A session of its own also keeps the child off the user's terminal.

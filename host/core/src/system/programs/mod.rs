@@ -13,6 +13,8 @@ mod landlock;
 #[cfg_attr(not(target_os = "linux"), path = "launch_portable.rs")]
 mod launch;
 mod plan;
+#[cfg(target_os = "linux")]
+mod seccomp;
 mod signals;
 
 use std::sync::{Arc, Weak};
@@ -96,6 +98,7 @@ impl System {
         invocation: Invocation,
         input: Vec<u8>,
     ) -> Result<Output, Refusal> {
+        self.check_any_program(&invocation)?;
         let mut held = self.buffered.hold(input.len())?;
         let child = self.start(invocation).await?;
         let feed = child.write(input)?;
@@ -132,6 +135,7 @@ impl System {
     }
 
     pub(crate) async fn spawn(&self, invocation: Invocation) -> Result<u32, Refusal> {
+        self.check_any_program(&invocation)?;
         let share = self.programs.unreleased.hold(1)?;
         self.programs.streamed.insert((self.start(invocation).await?, share))
     }

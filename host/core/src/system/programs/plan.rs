@@ -52,6 +52,20 @@ const CODE_LOADING_VARIABLES: &[&str] = &[
     "GIT_TEMPLATE_DIR",
 ];
 
+/// Without these a program would give other dates and another order than it does for the user.
+const LOCALE_VARIABLES: &[&str] = &[
+    "LANG",
+    "LANGUAGE",
+    "LC_ALL",
+    "LC_COLLATE",
+    "LC_CTYPE",
+    "LC_MESSAGES",
+    "LC_MONETARY",
+    "LC_NUMERIC",
+    "LC_TIME",
+    "TZ",
+];
+
 /// A program that may run.
 pub(super) struct Plan {
     pub(super) file: PathBuf,
@@ -62,6 +76,22 @@ pub(super) struct Plan {
 }
 
 impl System {
+    /// Refuses an extension that may run no program, before it is given a thread or a descriptor.
+    /// Which programs the others may run takes a look at the disk, in [`System::plan`].
+    pub(super) fn check_any_program(&self, invocation: &Invocation) -> Result<(), Denial> {
+        if self.permissions.has(Capability::Exec) {
+            return Ok(());
+        }
+        let mut program = PathBuf::from(&invocation.program);
+        if invocation.program.contains('/') {
+            program = Path::new(invocation.cwd.as_deref().unwrap_or(".")).join(program);
+        }
+        let wanted = Grant::exactly(Capability::Exec, &program.to_string_lossy());
+        let spelling = wanted.and_then(|grant| grant.scope().map(str::to_owned));
+        self.permissions.check_program(spelling.as_slice())?;
+        self.permissions.require(Capability::Exec)
+    }
+
     /// Blocks.
     pub(super) fn plan(&self, invocation: Invocation) -> Result<Plan, Refusal> {
         let Invocation { program, mut arguments, cwd, variables, .. } = invocation;
@@ -135,6 +165,12 @@ impl System {
     ) -> Result<BTreeMap<String, String>, Refusal> {
         let mut variables: BTreeMap<String, String> =
             self.granted_variables().into_iter().collect();
+        for &name in LOCALE_VARIABLES {
+            let is_denied = self.permissions.check_variable(name).is_err_and(|it| it.is_harmless);
+            if !is_denied && let Some(value) = self.workplace.variable(name) {
+                variables.insert(name.to_owned(), value);
+            }
+        }
         // The child's own searches must not find the workspace either. If it may not see the
         // session's PATH, it still needs one to find its interpreter and helpers.
         let folders: Vec<&Path> = if variables.contains_key("PATH") {

@@ -184,7 +184,7 @@ fn a_version_1_file_with_unknown_lines_and_a_cut_end_replays_with_warnings() {
     user.write("old.jsonl", lines.map(|line| format!("{line}\n")).concat() + "{\"type\":\"mess");
     let ran = user.examples(&["--replay=old.jsonl", "--continue", "--json"], "/memory").succeeded();
     assert_eq!(ran.each("notify", "text"), json!(["1. this"]));
-    assert_contains(&ran.err, "warning: old.jsonl: line 5 is cut off");
+    assert_contains(&ran.err, "warning: old.jsonl: line 5: skipped: the line is cut off");
     assert_contains(
         &ran.err,
         "passing over 2 lines of unknown type or role, such as `oracle`, `weather`",
@@ -192,10 +192,27 @@ fn a_version_1_file_with_unknown_lines_and_a_cut_end_replays_with_warnings() {
 }
 
 #[test]
-fn other_damage_is_an_error_with_its_line_before_anything_runs() {
+fn torn_and_repeated_lines_change_nothing_and_are_named() {
     let user = User::new();
-    user.write("bad.jsonl", sample().replacen("\"role\":\"toolResult\"", "\"role\":toolResult", 1));
+    let whole = sample();
+    let mut lines: Vec<&str> = whole.lines().collect();
+    lines.insert(3, lines[2]);
+    lines.insert(6, r#"{"type":"message","id":"x","par"#);
+    let [clean, damaged] = [whole.clone(), lines.join("\n")].map(|text| {
+        user.write("session.jsonl", text);
+        user.examples(&["--replay=session.jsonl"], "").succeeded()
+    });
+    assert_contains(&clean.out, "blocked");
+    assert_eq!(damaged.out, clean.out);
+    assert_contains(&damaged.err, "session.jsonl: line 3: skipped: line 4 has the same id");
+    assert_contains(&damaged.err, "session.jsonl: line 7: skipped: the line is cut off");
+}
+
+#[test]
+fn a_file_with_no_header_is_an_error_before_anything_runs() {
+    let user = User::new();
+    user.write("bad.jsonl", sample().split_once('\n').unwrap().1);
     let ran = user.examples(&["--replay=bad.jsonl"], "");
-    assert_contains(ran.complaint(), "error: cannot replay bad.jsonl: line 7: bad JSON at column ");
+    assert_contains(ran.complaint(), "error: cannot replay bad.jsonl: line 1: expected the header");
     assert_eq!(ran.out, "");
 }

@@ -3,13 +3,15 @@
 #![no_main]
 #![allow(dead_code, unused_imports, reason = "only part of each included module is used")]
 
-// The reader takes `Entry` from the library, which this crate stands in for.
+// The reader takes `Entry` and `surrogates` from the library, which this crate stands in for.
 extern crate self as carrel_host;
 
 #[path = "../../../host/core/src/agent/entry.rs"]
 mod entry;
 #[path = "../../../host/cli/src/recording/mod.rs"]
 mod recording;
+#[path = "../../../host/core/src/surrogates.rs"]
+pub mod surrogates;
 
 mod json {
     pub type Fields = std::collections::BTreeMap<String, Box<serde_json::value::RawValue>>;
@@ -21,10 +23,8 @@ use recording::Recording;
 /// The entries of the branch, or none if the file is refused.
 fn branch(file: &[u8]) -> Option<Vec<String>> {
     let recording = Recording::read(file).ok()?;
-    let mut parent = None;
-    for recorded in &recording.branch {
-        assert_eq!(recorded.entry.parent_id(), parent);
-        parent = Some(recorded.entry.id());
+    for pair in recording.branch.windows(2) {
+        assert_eq!(pair[1].entry.parent_id(), Some(pair[0].entry.id()));
     }
     Some(recording.branch.iter().map(|recorded| recorded.entry.json().to_string()).collect())
 }

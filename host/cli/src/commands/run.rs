@@ -136,10 +136,12 @@ fn read_recording(file: &Path, printer: &Printer) -> Result<Recording> {
         Recording::read(BufReader::with_capacity(1 << 16, reading.bar.wrap_read(file)))
     };
     let recording = read().with_context(|| format!("cannot replay {name}"))?;
-    if let Some(line) = recording.cut_off {
-        printer.note(&format!(
-            "warning: {name}: line {line} is cut off; replaying what comes before it"
-        ));
+    for (line, flaw) in &recording.flaws.listed {
+        printer.note(&format!("warning: {name}: line {line}: {}", single_line(flaw)));
+    }
+    if recording.flaws.unlisted > 0 {
+        let lines = count(recording.flaws.unlisted, "more line");
+        printer.note(&format!("warning: {name}: skipped {lines}"));
     }
     let unknown = recording.unknown();
     if !unknown.is_empty() {

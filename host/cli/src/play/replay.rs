@@ -102,7 +102,7 @@ impl<'a> Replay<'a> {
                 .await
             }
             Kind::Data => self.store(entry),
-            Kind::Unknown(_) => Ok(()),
+            Kind::Unknown(_) | Kind::Skipped => Ok(()),
         }
     }
 

@@ -3,7 +3,7 @@
 use carrel_host::Entry;
 use serde::Deserialize;
 use serde_json::value::to_raw_value;
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 #[derive(Debug)]
 pub(crate) struct Recorded {
@@ -41,6 +41,8 @@ pub(crate) enum Kind {
     Data,
     /// An entry type or message role of this name.
     Unknown(String),
+    /// It cannot be played, and only links its children to its parent.
+    Skipped,
 }
 
 #[derive(Debug, PartialEq, Deserialize)]
@@ -57,16 +59,32 @@ fn no_arguments() -> Value {
 
 impl Recorded {
     /// Fails with a description of what is missing.
-    pub(super) fn new(fields: Map<String, Value>) -> Result<Recorded, String> {
-        let fields = Value::Object(fields);
-        let kind = classify(&fields)?;
-        text(&fields, "id")?;
+    pub(super) fn new(fields: &Value) -> Result<Recorded, String> {
+        let kind = classify(fields)?;
+        text(fields, "id")?;
         if !fields["parentId"].is_null() {
-            text(&fields, "parentId")?;
+            text(fields, "parentId")?;
         }
-        let entry =
-            to_raw_value(&fields).and_then(Entry::new).map_err(|error| error.to_string())?;
+        let entry = to_raw_value(fields).and_then(Entry::new).map_err(|error| error.to_string())?;
         Ok(Recorded { entry, kind })
+    }
+
+    /// The links of an entry that cannot be played, if it has any.
+    pub(super) fn skipped(json: &str) -> Option<Recorded> {
+        #[derive(Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        struct Links {
+            id: String,
+            parent_id: Option<String>,
+        }
+        // Serde would also take a list for these fields.
+        if !json.trim_start().starts_with('{') {
+            return None;
+        }
+        let Links { id, parent_id } = serde_json::from_str(json).ok()?;
+        let links = json!({"type": "skipped", "id": id, "parentId": parent_id});
+        let entry = to_raw_value(&links).and_then(Entry::new).ok()?;
+        Some(Recorded { entry, kind: Kind::Skipped })
     }
 }
 
@@ -82,7 +100,6 @@ fn classify(entry: &Value) -> Result<Kind, String> {
         }
         "thinking_level_change" => Kind::Thinking(text(entry, "thinkingLevel")?),
         "custom" | "label" | "usage" | "context_edit" => Kind::Data,
-        "session" => return Err("a second session header; were two files joined?".into()),
         other => Kind::Unknown(other.to_owned()),
     })
 }

@@ -2,32 +2,63 @@
 //!
 //! A file is a header and then a tree of entries, one JSON object to a line. The last entry is the
 //! leaf of the current branch. Each line is parsed once, and every session that replays the file
-//! shares the result.
+//! shares the result. Pi passes over what it cannot read, so this does too, and says what that was.
 
 mod entry;
 mod lines;
 #[cfg(test)]
 mod tests;
+mod tree;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::io::{self, BufRead};
 
 use serde_json::{Map, Value, json};
 
 pub(crate) use self::entry::{Kind, Recorded};
-use self::lines::Lines;
+use self::lines::{Line, Lines};
+use self::tree::Tree;
 
 /// The newest version of the format. Older files are brought up to it in memory.
 const VERSION: u64 = 3;
+/// More than this many warnings would only hide what follows them.
+const FLAWS_KEPT: usize = 20;
 
 /// A session file's current branch.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct Recording {
     pub(crate) header: Map<String, Value>,
     /// From the root to the leaf.
     pub(crate) branch: Vec<Recorded>,
-    /// The number of a last line that ends before its JSON does, as after a crash.
-    pub(crate) cut_off: Option<usize>,
+    pub(crate) flaws: Flaws,
+}
+
+/// What was wrong with a file that could be read all the same.
+#[derive(Debug, Default)]
+pub(crate) struct Flaws {
+    /// A line's number, and what was done about it.
+    pub(crate) listed: Vec<(usize, String)>,
+    /// How many more there were.
+    pub(crate) unlisted: usize,
+}
+
+impl Flaws {
+    fn add(&mut self, line: usize, flaw: String) {
+        if self.listed.len() < FLAWS_KEPT {
+            self.listed.push((line, flaw));
+        } else {
+            self.unlisted += 1;
+        }
+    }
+
+    /// For one that matters too much to be left unlisted.
+    fn add_first(&mut self, line: usize, flaw: String) {
+        self.listed.insert(0, (line, flaw));
+    }
+
+    fn skip(&mut self, line: &Line, problem: &str) {
+        self.add(line.number, format!("skipped: {problem}"));
+    }
 }
 
 /// Why a file cannot be replayed.
@@ -35,8 +66,6 @@ pub(crate) struct Recording {
 pub(crate) enum ReadError {
     #[error(transparent)]
     Io(#[from] io::Error),
-    #[error("it is empty; a Pi session file starts with a line like {{\"type\":\"session\",…}}")]
-    Empty,
     #[error("line {line}: {problem}")]
     Damaged { line: usize, problem: String },
 }
@@ -44,30 +73,48 @@ pub(crate) enum ReadError {
 impl Recording {
     pub(crate) fn read(input: impl BufRead) -> Result<Recording, ReadError> {
         let mut lines = Lines::new(input);
-        let header = lines.next_object().map_err(|error| match error {
-            ReadError::Damaged { line, problem } if !problem.contains("UTF-16") => {
-                let problem =
-                    format!("{problem}; a Pi session file has a JSON object on each line");
-                ReadError::Damaged { line, problem }
-            }
-            other => other,
-        });
-        let Some(mut header) = header? else {
-            return Err(match lines.cut_off() {
-                Some(_) => lines.damaged("the session's header is cut off"),
-                None => ReadError::Empty,
-            });
+        let mut flaws = Flaws::default();
+        let Some((line, mut header)) = find_header(&mut lines, &mut flaws)? else {
+            flaws.add(1, "the file is empty, so there is nothing to replay".into());
+            return Ok(Recording { flaws, ..Recording::default() });
         };
-        let version = version_of(&header).map_err(|problem| lines.damaged(problem))?;
+        let version = header.get("version").and_then(Value::as_u64).unwrap_or(1);
+        if version > VERSION {
+            flaws.add_first(line, format!("version {version} is read as version {VERSION}"));
+        }
         header.insert("version".into(), VERSION.into());
 
         let mut tree = Tree::default();
-        while let Some(mut fields) = lines.next_object()? {
-            upgrade(&mut fields, version, tree.entries.len());
-            let added = Recorded::new(fields).and_then(|entry| tree.add(entry));
-            added.map_err(|problem| lines.damaged(problem))?;
+        let mut index = 0;
+        while let Some(line) = lines.next()? {
+            let recorded = match line.object() {
+                Ok(fields) if is_header(&fields) => {
+                    flaws.skip(&line, "a second session header");
+                    None
+                }
+                Ok(mut fields) => {
+                    upgrade(&mut fields, version, index);
+                    index += 1;
+                    let fields = Value::Object(fields);
+                    match Recorded::new(&fields) {
+                        Ok(recorded) => Some(recorded),
+                        Err(problem) => {
+                            flaws.skip(&line, &problem);
+                            Recorded::skipped(&fields.to_string())
+                        }
+                    }
+                }
+                Err(problem) => {
+                    flaws.skip(&line, &problem);
+                    // JavaScript reads some JSON that is refused here, such as very deep nesting.
+                    Recorded::skipped(&line.text)
+                }
+            };
+            if let Some(recorded) = recorded {
+                tree.add(line.number, recorded, &mut flaws);
+            }
         }
-        Ok(Recording { header, branch: tree.into_branch(), cut_off: lines.cut_off() })
+        Ok(Recording { header, branch: tree.into_branch(&mut flaws), flaws })
     }
 
     /// How often each entry type or message role that Carrel does not know is on the branch.
@@ -82,17 +129,36 @@ impl Recording {
     }
 }
 
-fn version_of(header: &Map<String, Value>) -> Result<u64, String> {
-    if header.get("type").is_none_or(|kind| kind != "session") {
-        return Err(
-            "this is not a Pi session file, which starts with {\"type\":\"session\",…}".into()
-        );
+type Header = Map<String, Value>;
+
+fn is_header(fields: &Map<String, Value>) -> bool {
+    fields.get("type").is_some_and(|kind| kind == "session")
+}
+
+/// The first object and its line, or `None` if the file is empty.
+fn find_header(
+    lines: &mut Lines<impl BufRead>,
+    flaws: &mut Flaws,
+) -> Result<Option<(usize, Header)>, ReadError> {
+    // If no header follows, the first thing that was wrong says most about the file.
+    let mut first_problem = None;
+    while let Some(line) = lines.next()? {
+        match line.object() {
+            Ok(fields) if is_header(&fields) => return Ok(Some((line.number, fields))),
+            Ok(_) => {
+                let problem = "expected the header, {\"type\":\"session\",…}".to_owned();
+                first_problem.get_or_insert((line.number, problem));
+                break;
+            }
+            Err(problem) => {
+                flaws.skip(&line, &problem);
+                first_problem.get_or_insert((line.number, problem));
+            }
+        }
     }
-    let version = header.get("version").filter(|version| !version.is_null());
-    let Some(version) = version else { return Ok(1) };
-    version.as_u64().filter(|version| (1..=VERSION).contains(version)).ok_or_else(|| {
-        format!("the file has version {version}, and this Carrel reads versions 1 to {VERSION}")
-    })
+    let Some((line, problem)) = first_problem else { return Ok(None) };
+    let problem = format!("{problem}; a Pi session file has a JSON object on each line");
+    Err(ReadError::Damaged { line, problem })
 }
 
 /// Rewrites the entry at `index`, counted from 0 after the header, as version 3 has it.
@@ -112,39 +178,5 @@ fn upgrade(fields: &mut Map<String, Value>, version: u64, index: usize) {
         && role == "hookMessage"
     {
         *role = "custom".into();
-    }
-}
-
-/// Every entry read so far. A parent always comes before its children, so there is no cycle.
-#[derive(Default)]
-struct Tree {
-    entries: Vec<(Recorded, Option<usize>)>,
-    positions: HashMap<String, usize>,
-}
-
-impl Tree {
-    fn add(&mut self, recorded: Recorded) -> Result<(), String> {
-        let entry = &recorded.entry;
-        let position_of = |parent: &str| {
-            self.positions.get(parent).copied().ok_or_else(|| {
-                format!("the entry's parent {parent:?} is on no earlier line; was a line removed?")
-            })
-        };
-        let parent = entry.parent_id().map(position_of).transpose()?;
-        if self.positions.insert(entry.id().to_owned(), self.entries.len()).is_some() {
-            return Err(format!("an earlier entry already has the id {:?}", entry.id()));
-        }
-        self.entries.push((recorded, parent));
-        Ok(())
-    }
-
-    fn into_branch(mut self) -> Vec<Recorded> {
-        let mut branch = Vec::new();
-        while let Some((entry, parent)) = self.entries.pop() {
-            branch.push(entry);
-            self.entries.truncate(parent.map_or(0, |parent| parent + 1));
-        }
-        branch.reverse();
-        branch
     }
 }

@@ -19,6 +19,14 @@ fn entries(recording: &Recording) -> Vec<&str> {
     recording.branch.iter().map(|recorded| recorded.entry.json().get()).collect()
 }
 
+fn flaws(recording: &Recording) -> Vec<String> {
+    recording.flaws.listed.iter().map(|(line, flaw)| format!("{line}: {flaw}")).collect()
+}
+
+fn ids(recording: &Recording) -> Vec<&str> {
+    recording.branch.iter().map(|recorded| recorded.entry.id()).collect()
+}
+
 fn fields(recorded: &Recorded) -> Value {
     serde_json::from_str(recorded.entry.json().get()).unwrap()
 }
@@ -80,48 +88,97 @@ fn a_last_line_cut_at_any_byte_is_left_out_and_reported() {
             let mut bytes = format!("{HEADER}\n{first}\n").into_bytes();
             bytes.extend(last.bytes().take(length).chain(ending.bytes()));
             let recording = Recording::read(&bytes[..]).unwrap();
-            assert_eq!((entries(&recording), recording.cut_off), (vec![&*first], Some(3)));
+            assert_eq!(entries(&recording), [&first]);
+            assert_eq!(flaws(&recording), ["3: skipped: the line is cut off"], "{length}");
         }
     }
 }
 
 #[test]
-fn half_an_emoji_becomes_the_replacement_character() {
-    let line = user("a", None, "TEXT").replace("TEXT", r"\ude00 \ud83d\ude00 \\ud83d \ud83d");
-    let message = &fields(&read(&[HEADER, &line]).unwrap().branch[0])["message"];
-    assert_eq!(message["content"], "\u{fffd} 😀 \\ud83d \u{fffd}");
+fn half_an_emoji_is_kept_and_a_stray_byte_is_replaced() {
+    let line = user("a", None, "TEXT").replace("TEXT", r"\ude00 \\ud83d \ud83d");
+    let recording = read(&[HEADER, &line]).unwrap();
+    assert_eq!(carrel_host::surrogates::decode(entries(&recording)[0]), line);
+
+    let file = format!("{HEADER}\n{}", user("a", None, "caf~"));
+    let file: Vec<u8> = file.bytes().map(|byte| if byte == b'~' { 0xE9 } else { byte }).collect();
+    let recording = Recording::read(&file[..]).unwrap();
+    assert_eq!(fields(&recording.branch[0])["message"]["content"], "caf\u{fffd}");
 }
 
 #[test]
-fn damage_is_an_error_with_its_line() {
-    let good = user("a", None, "hello");
-    assert_eq!(
-        error(&[HEADER, "", "{\"type\":", &good]),
-        "line 3: the line ends before its JSON does"
-    );
-    assert_eq!(error(&[HEADER, "{oops}"]), "line 2: bad JSON at column 2: key must be a string");
-    assert_eq!(error(&[HEADER, "[]"]), "line 2: expected a JSON object");
-    assert_eq!(error(&[HEADER, "{}"]), "line 2: `type` is missing, or is not a string");
-    assert_eq!(
-        error(&[HEADER, &good, &good]),
-        r#"line 3: an earlier entry already has the id "a""#
-    );
-    assert_eq!(error(&[HEADER, HEADER]), "line 2: a second session header; were two files joined?");
-    assert_eq!(
-        error(&[HEADER, &user("a", Some("a"), "loop")]),
-        r#"line 2: the entry's parent "a" is on no earlier line; was a line removed?"#
-    );
+fn a_line_that_is_no_entry_is_skipped_and_named() {
+    let first = user("a", None, "one");
+    let last = user("b", Some("a"), "two");
+    for (line, problem) in [
+        ("{\"type\":", "the line is cut off"),
+        ("{oops}", "bad JSON at column 2: key must be a string"),
+        ("\0\0\0", "bad JSON at column 1: expected value"),
+        ("[\"a\", null]", "expected a JSON object"),
+        ("{}", "`type` is missing, or is not a string"),
+        (HEADER, "a second session header"),
+    ] {
+        let recording = read(&[HEADER, &first, line, &last]).unwrap();
+        assert_eq!(entries(&recording), [&first, &last]);
+        assert_eq!(flaws(&recording), [format!("3: skipped: {problem}")]);
+    }
+    let recording = read(&["{\"type\":\"sess", HEADER, &first]).unwrap();
+    assert_eq!(entries(&recording), [&first]);
+    assert_eq!(flaws(&recording), ["1: skipped: the line is cut off"]);
+}
+
+#[test]
+fn an_entry_that_cannot_be_played_does_not_cut_the_branch() {
+    let deep = format!("{}{}", "[".repeat(500), "]".repeat(500));
+    for rest in [r#""type":"message""#.to_owned(), format!(r#""type":"custom","data":{deep}"#)] {
+        let odd = format!(r#"{{"id":"b","parentId":"a",{rest}}}"#);
+        let lines = [HEADER, &user("a", None, ""), &odd, &user("c", Some("b"), "")];
+        let recording = read(&lines).unwrap();
+        assert_eq!(ids(&recording), ["a", "b", "c"]);
+        assert_eq!(recording.branch[1].kind, Kind::Skipped);
+        assert!(matches!(&flaws(&recording)[..], [flaw] if flaw.starts_with("3: skipped")));
+    }
+}
+
+#[test]
+fn the_later_of_two_entries_with_one_id_counts_even_after_its_child() {
+    let child = user("b", Some("a"), "");
+    let again = user("a", None, "second");
+    let leaf = user("c", Some("b"), "");
+    let recording = read(&[HEADER, &user("a", None, "first"), &child, &again, &leaf]).unwrap();
+    assert_eq!(entries(&recording), [&again, &child, &leaf]);
+    assert_eq!(flaws(&recording), ["2: skipped: line 4 has the same id"]);
+}
+
+#[test]
+fn the_branch_starts_where_a_parent_is_missing_or_loops() {
+    for parent in ["gone", "b"] {
+        let lines = [HEADER, &user("a", Some(parent), ""), &user("b", Some("a"), "")];
+        let recording = read(&lines).unwrap();
+        assert_eq!(ids(&recording), ["a", "b"]);
+        assert_eq!(flaws(&recording), ["2: its parent is missing, so the replay starts here"]);
+    }
+}
+
+#[test]
+fn a_flood_of_bad_lines_is_counted() {
+    let recording = read(&[HEADER, &"?\n".repeat(1000)]).unwrap();
+    assert_eq!((recording.flaws.listed.len(), recording.flaws.unlisted), (20, 980));
+}
+
+#[test]
+fn an_empty_file_and_a_newer_one_open_with_a_warning() {
+    let empty = read(&[""]).unwrap();
+    assert_eq!(flaws(&empty), ["1: the file is empty, so there is nothing to replay"]);
+    let newer = read(&[r#"{"type":"session","version":4}"#, &user("a", None, "")]).unwrap();
+    assert_eq!(ids(&newer), ["a"]);
+    assert_eq!(flaws(&newer), ["1: version 4 is read as version 3"]);
 }
 
 #[test]
 fn a_file_of_another_kind_is_named_as_such() {
-    assert!(matches!(read(&["", " "]), Err(ReadError::Empty)));
-    assert_eq!(error(&["{\"type\":\"sess", ""]), "line 1: the session's header is cut off");
-    assert!(error(&[&user("a", None, "")]).starts_with("line 1: this is not a Pi session file"));
-    assert_eq!(
-        error(&[r#"{"type":"session","version":4}"#]),
-        "line 1: the file has version 4, and this Carrel reads versions 1 to 3"
-    );
+    assert!(error(&["{\"type\":\"sess", ""]).starts_with("line 1: the line is cut off"));
+    assert!(error(&[&user("a", None, "")]).starts_with("line 1: expected the header"));
     let utf16 = Recording::read(&b"\xFF\xFE{\0"[..]).unwrap_err();
-    assert_eq!(utf16.to_string(), "line 1: the file is UTF-16; save it as UTF-8");
+    assert!(utf16.to_string().starts_with("line 1: the file is UTF-16; save it as UTF-8"));
 }

@@ -24,13 +24,15 @@ function jsonSection(name: string, value: object): Buffer {
 
 /** Stands for the author's files alone, so that it outlives the cache and this version of the SDK. */
 function sourceDigest(inputs: Input[]): string {
-  const files = inputs.flatMap((input) => (input.kind === "file" ? [[input.path, input.sha256]] : []));
+  const files = inputs.flatMap((input) =>
+    input.kind === "file" && !input.unpinned ? [[input.path, input.sha256]] : [],
+  );
   return `sha256:${sha256(JSON.stringify(files))}`;
 }
 
 export async function build(path: string): Promise<{ component: Buffer; report: Report }> {
   const warnings = new Set<string>();
-  const source = openSource(path);
+  const source = await openSource(path, warnings);
   const linked = await bundle(source, warnings);
   const embedded = assets(source, linked, warnings);
   const inputs = source.inputs.all();

@@ -1,11 +1,11 @@
 import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
-import { relative, sep } from "node:path";
+import { join, relative, sep } from "node:path";
 import { BuildError } from "./errors.ts";
 
 /** One thing that a build depends on. The build is still good while all are as they were. */
 export type Input = { path: string } & (
-  | { kind: "file"; sha256: string }
+  | { kind: "file"; sha256: string; unpinned?: true }
   | { kind: "folder"; names: string[] }
   | { kind: "exists"; exists: boolean }
 );
@@ -35,9 +35,29 @@ export class Inputs {
     this.#packages = new Set([root]);
   }
 
-  /** Lets the build read a dependency. */
-  admit(folder: string): void {
-    this.#packages.add(realpathSync(folder));
+  /**
+   * Lets the build read the dependency `name` in the `node_modules` of `holder`. It may be a link,
+   * as with pnpm, but a package's own link could as well lead to any folder of the user's.
+   */
+  admit(holder: string, name: string): void {
+    const place = join(holder, "node_modules", name);
+    const real = realpathSync(place);
+    // The package did not bring what lies above it, such as a workspace's links to its members.
+    const isInWorkspace = holder !== this.root && isWithin(holder, this.root) && isWithin(holder, real);
+    const isInstalled = real === place || this.#isInstalledAbove(real);
+    if (!this.packageOf(real) && !isInWorkspace && !isInstalled) {
+      throw new BuildError(
+        `${this.name(place)} is a link to ${real}, which is outside the extension's package; ` +
+          "install a copy with `npm install --install-links`, or build a folder that holds both",
+      );
+    }
+    this.#packages.add(real);
+  }
+
+  /** Whether `path` is in the `node_modules` of a folder above the package, where Node looks too. */
+  #isInstalledAbove(path: string): boolean {
+    const end = path.indexOf(`${sep}node_modules${sep}`);
+    return end >= 0 && isWithin(path.slice(0, end) || sep, this.root);
   }
 
   /** The folder of the innermost package that holds `path`. */
@@ -51,9 +71,11 @@ export class Inputs {
   }
 
   #confine(path: string): void {
-    if (this.packageOf(realpathSync(path))) return;
+    const real = realpathSync(path);
+    if (this.packageOf(real)) return;
+    const subject = real === path ? this.name(path) : `${this.name(path)} leads to ${real}, which`;
     throw new BuildError(
-      `${this.name(path)} is outside the extension's package (${this.root}) and its dependencies; ` +
+      `${subject} is outside the extension's package (${this.root}) and its dependencies; ` +
         "build the folder that holds both, or move the file",
     );
   }
@@ -62,12 +84,26 @@ export class Inputs {
     this.#seen.set(`${input.kind}:${input.path}`, input);
   }
 
-  read(path: string): Buffer {
+  #content(path: string): Buffer {
     this.#confine(path);
     if (!statSync(path).isFile()) throw new BuildError(`${this.name(path)} is not a regular file`);
-    const content = readFileSync(path);
+    return readFileSync(path);
+  }
+
+  read(path: string): Buffer {
+    const content = this.#content(path);
     this.#record({ kind: "file", path: this.name(path), sha256: sha256(content) });
     return content;
+  }
+
+  /** Reads a file whose change calls for another build, but that does not go into the component. */
+  consult(path: string): string {
+    const content = this.#content(path);
+    const name = this.name(path);
+    if (!this.#seen.has(`file:${name}`)) {
+      this.#record({ kind: "file", path: name, sha256: sha256(content), unpinned: true });
+    }
+    return new TextDecoder().decode(content);
   }
 
   /** Windows editors save UTF-16, and put a byte order mark before UTF-8. Decoding drops the mark. */

@@ -1,8 +1,9 @@
-// What a source path means: which folder is the package, and which files are its extensions.
+// What a source path means: which folder is the package, and what its package.json says.
 
-import { existsSync, lstatSync, readFileSync, realpathSync, statSync } from "node:fs";
-import { basename, dirname, extname, join, normalize, relative } from "node:path";
+import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { basename, dirname, extname, join, normalize, relative, resolve } from "node:path";
 import { minimatch } from "minimatch";
+import { entriesOf } from "./entries.ts";
 import { BuildError } from "./errors.ts";
 import { Inputs, isWithin } from "./inputs.ts";
 
@@ -29,9 +30,6 @@ export interface Source {
   manifest?: object;
 }
 
-const SCRIPT = /(?<!\.d|\.test|\.spec)\.[cm]?[jt]s$/;
-const INDEXES = ["index.ts", "index.js", "index.mts", "index.mjs"];
-
 function readPackageJson(inputs: Inputs, folder: string): PackageJson {
   const path = join(folder, "package.json");
   if (!inputs.exists(path)) return {};
@@ -43,59 +41,32 @@ function readPackageJson(inputs: Inputs, folder: string): PackageJson {
   }
 }
 
-/** Every file below `folder`. Links are not followed, since they may loop or lead outside. */
-export function filesUnder(inputs: Inputs, folder: string): string[] {
-  return inputs.list(folder).flatMap((name) => {
-    const path = join(folder, name);
-    const found = lstatSync(path);
-    return found.isDirectory() ? filesUnder(inputs, path) : found.isFile() ? [path] : [];
-  });
-}
-
-function indexOf(inputs: Inputs, folder: string): string[] {
-  const index = INDEXES.map((name) => join(folder, name)).find((path) => inputs.exists(path));
-  return index ? [index] : [];
-}
-
-/** As in Pi: the folder's index, or else its scripts and the indexes of its subfolders. */
-function discover(inputs: Inputs, path: string): string[] {
-  if (!statSync(path).isDirectory()) return [path];
-  const index = indexOf(inputs, path);
-  if (index.length > 0) return index;
-  return inputs.list(path).flatMap((name) => {
-    const child = join(path, name);
-    if (statSync(child, { throwIfNoEntry: false })?.isDirectory()) return indexOf(inputs, child);
-    return SCRIPT.test(name) ? [child] : [];
-  });
-}
-
-function listed(inputs: Inputs, patterns: unknown): string[] {
-  if (!Array.isArray(patterns) || patterns.some((pattern) => typeof pattern !== "string")) {
+/** The plain paths in `pi.extensions` that do not exist. Pi passes over them without a word. */
+function missingEntries(inputs: Inputs, listed: unknown): string[] {
+  if (!Array.isArray(listed) || listed.some((entry) => typeof entry !== "string")) {
     throw new BuildError('"pi.extensions" in package.json must be a list of paths');
   }
-  const matches = (path: string, pattern: string): boolean =>
-    minimatch(inputs.name(path), normalize(pattern));
-  const excluded = patterns.filter((pattern) => pattern.startsWith("!")).map((pattern) => pattern.slice(1));
-  const found = patterns.flatMap((pattern: string) => {
-    if (pattern.startsWith("!")) return [];
-    if (/[*?{]/.test(pattern)) {
-      return filesUnder(inputs, inputs.root).filter((path) => SCRIPT.test(path) && matches(path, pattern));
-    }
-    const path = join(inputs.root, pattern);
-    if (!inputs.exists(path))
-      throw new BuildError(`"pi.extensions" in package.json names ${pattern}, which does not exist`);
-    return discover(inputs, path);
-  });
-  return [...new Set(found)].filter((path) => !excluded.some((pattern) => matches(path, pattern)));
+  const plain = listed.filter((entry) => !/^[!+-]|[*?]/.test(entry));
+  return plain.filter((entry) => !inputs.exists(resolve(inputs.root, entry)));
 }
 
-function entriesOf(inputs: Inputs, settings: PackageJson): string[] {
-  if (settings.pi?.extensions) return listed(inputs, settings.pi.extensions);
-  const index = indexOf(inputs, inputs.root);
-  if (index.length > 0) return index;
-  const usual = ["extensions", "src/index.ts", settings.main].filter((path) => typeof path === "string");
-  const found = usual.map((path) => join(inputs.root, path)).find((path) => inputs.exists(path));
-  return discover(inputs, found ?? inputs.root);
+async function openFolder(folder: string, warnings: Set<string>): Promise<Source> {
+  const inputs = new Inputs(folder);
+  const settings = readPackageJson(inputs, folder);
+  const listed = settings.pi?.extensions;
+  const missing = missingEntries(inputs, listed ?? []).map(
+    (entry) => `"pi.extensions" in package.json names ${entry}, which does not exist`,
+  );
+  if (typeof settings.main === "string") inputs.exists(join(folder, settings.main));
+  const entries = await entriesOf(inputs, Array.isArray(listed));
+  if (entries.length === 0) {
+    throw new BuildError(
+      missing[0] ??
+        'there is no extension in it; add an index.ts, or list files under "pi.extensions" in package.json',
+    );
+  }
+  for (const warning of missing) warnings.add(warning);
+  return { inputs, entries, ownsFolder: true, manifest: manifestOf(settings, basename(folder)) };
 }
 
 function manifestOf(settings: PackageJson, fallbackName: string): object | undefined {
@@ -138,20 +109,10 @@ function declaringPackage(file: string): string | undefined {
   }
 }
 
-export function openSource(given: string): Source {
+export async function openSource(given: string, warnings: Set<string>): Promise<Source> {
   if (!existsSync(given)) throw new BuildError(`${given} does not exist`);
   const path = realpathSync(given);
-  if (statSync(path).isDirectory()) {
-    const inputs = new Inputs(path);
-    const settings = readPackageJson(inputs, path);
-    const entries = entriesOf(inputs, settings);
-    if (entries.length === 0) {
-      throw new BuildError(
-        'there is no extension in it; add an index.ts, or list files under "pi.extensions" in package.json',
-      );
-    }
-    return { inputs, entries, ownsFolder: true, manifest: manifestOf(settings, basename(path)) };
-  }
+  if (statSync(path).isDirectory()) return openFolder(path, warnings);
   const declaring = declaringPackage(path);
   const inputs = new Inputs(declaring ?? dirname(path));
   const manifest = declaring

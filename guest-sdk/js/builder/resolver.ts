@@ -68,7 +68,7 @@ function admitDependency(inputs: Inputs, specifier: string, from: string): void 
   for (let folder = from; ; folder = dirname(folder)) {
     const settings = join(folder, "node_modules", name, "package.json");
     if (inputs.exists(settings)) {
-      inputs.admit(dirname(settings));
+      inputs.admit(folder, name);
       inputs.read(settings);
       return;
     }
@@ -112,7 +112,12 @@ async function resolveAuthors(
   warnings: Set<string>,
 ): Promise<OnResolveResult | undefined> {
   const isPath = args.path.startsWith(".") || isAbsolute(args.path);
-  if (!isPath) admitDependency(inputs, args.path, args.resolveDir);
+  try {
+    if (!isPath) admitDependency(inputs, args.path, args.resolveDir);
+  } catch (error) {
+    // esbuild would point a thrown error at this file, and not at the import.
+    return { errors: [{ text: (error as Error).message }] };
+  }
   const path = await usual(build, args);
   if (isPath) {
     const base = resolve(args.resolveDir, args.path);

@@ -6,7 +6,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
-use carrel_host::folders;
 
 use crate::build::cache;
 
@@ -26,9 +25,15 @@ pub(crate) fn digest(part: &str) -> String {
 
 /// Gives a folder in the cache that holds the part.
 pub(crate) fn unpack(part: &str) -> Result<PathBuf> {
-    let folder = folders::cache()?.join("sdk").join(format!("{part}-{}", digest(part)));
-    cache::folder_once(&folder, |staging| write(part, staging))?;
+    let folder = cache::folder("sdk")?.join(format!("{part}-{}", digest(part)));
+    unpack_into(part, &folder)?;
     Ok(folder)
+}
+
+/// Makes `folder`, in the cache, hold the part. A file that has been damaged there is put right.
+pub(crate) fn unpack_into(part: &str, folder: &Path) -> Result<()> {
+    cache::folder_once(folder, |staging| write(part, staging))?;
+    write(part, folder)
 }
 
 /// Writes a part into `folder`.

@@ -4,8 +4,10 @@
 
 use std::env;
 use std::ffi::OsString;
-use std::io::{Error, Result};
-use std::path::{self, PathBuf};
+use std::fs::{self, DirBuilder};
+use std::io::{Error, ErrorKind, Result};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
+use std::path::{self, Path, PathBuf};
 
 /// The folder of the user's `carrel.toml`.
 pub fn configuration() -> Result<PathBuf> {
@@ -20,6 +22,24 @@ pub fn cache() -> Result<PathBuf> {
 /// What cannot be made again, such as extensions' private folders.
 pub fn data() -> Result<PathBuf> {
     locate("CARREL_DATA_DIR", "XDG_DATA_HOME", ".local/share", |name| env::var_os(name))
+}
+
+/// Makes `folder` if need be, and fails unless it is this user's and nobody else can write to it.
+///
+/// What a cache holds is run, so whoever can write to one can run code as its user.
+pub fn ensure_private(folder: &Path) -> Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let metadata = fs::metadata(folder)?;
+    let user = rustix::process::geteuid().as_raw();
+    let group = rustix::process::getegid().as_raw();
+    // Many systems give each user a group of the same number, and let that group write by default.
+    let is_own_group = metadata.gid() == group && group == user && user != 0;
+    let others_write = if is_own_group { 0o002 } else { 0o022 };
+    if metadata.uid() != user || metadata.mode() & others_write != 0 {
+        let message = format!("other users can write to {}", folder.display());
+        return Err(Error::new(ErrorKind::PermissionDenied, message));
+    }
+    Ok(())
 }
 
 fn locate(

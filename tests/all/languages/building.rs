@@ -1,7 +1,11 @@
-//! What `carrel build` says when it cannot, and when source is not built at all.
+//! What `carrel build` says when it cannot, when source is not built at all, and what its cache trusts.
+
+use std::fs::{self, File, Permissions};
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::PathBuf;
 
 use super::{Desk, finish};
-use crate::support::assert_contains;
+use crate::support::{assert_contains, cache};
 
 #[tokio::test]
 async fn a_missing_tool_is_named_with_how_to_get_it() {
@@ -35,6 +39,119 @@ async fn source_that_runs_code_when_built_is_never_built_unasked() {
         );
         assert_contains(desk.fails("run --config carrel.toml").await, advice);
     }
+}
+
+#[tokio::test]
+async fn no_language_follows_a_link_out_of_its_project() {
+    let cases = [
+        ("python", "embedded/key"),
+        ("python", "embedded"),
+        ("python", "settings.py"),
+        ("c", "more.c"),
+        ("c", "embedded/key"),
+        ("c", "manifest.json"),
+    ];
+    for (language, link) in cases {
+        let desk = Desk::new();
+        desk.write("outside/key", "hush");
+        desk.succeeds(&format!("new project --lang {language}")).await;
+        let path = desk.path("project").join(link);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        _ = fs::remove_file(&path);
+        symlink(desk.path(if link == "embedded" { "outside" } else { "outside/key" }), path)
+            .unwrap();
+        let printed = desk.fails("build project").await;
+        assert_contains(&printed, &format!("project/{link} is a link to "));
+        assert_contains(&printed, "outside the project");
+    }
+}
+
+#[tokio::test]
+async fn a_link_within_a_project_is_embedded() {
+    let desk = Desk::new();
+    desk.succeeds("new project --lang c").await;
+    desk.write("project/notes/today.md", "a note of its own");
+    symlink("notes", desk.path("project/embedded")).unwrap();
+    desk.succeeds("build project").await;
+    let component = fs::read(desk.path("project/project.wasm")).unwrap();
+    assert!(String::from_utf8_lossy(&component).contains("today.mda note of its own"));
+}
+
+/// A desk with a script, and a cache of its own that borrows the tools.
+async fn with_own_cache() -> Desk {
+    let desk = Desk::new();
+    desk.write("hi.ts", "export default () => console.log('INTACT');");
+    fs::create_dir_all(cache().join("tools")).unwrap();
+    fs::create_dir(desk.path("cache")).unwrap();
+    symlink(cache().join("tools"), desk.path("cache/tools")).unwrap();
+    in_own_cache(&desk, "add hi.ts --yes").await.expect(true);
+    desk
+}
+
+async fn in_own_cache(desk: &Desk, line: &str) -> super::Ended {
+    finish(desk.command(line).env("CARREL_CACHE_DIR", desk.path("cache")), "").await
+}
+
+fn cached(desk: &Desk, folder: &str, ending: &str) -> Vec<PathBuf> {
+    let entries = fs::read_dir(desk.path("cache").join(folder)).unwrap();
+    let paths = entries.map(|entry| entry.unwrap().path());
+    let found: Vec<_> = paths.filter(|path| path.to_string_lossy().ends_with(ending)).collect();
+    assert!(!found.is_empty(), "{folder} holds no {ending}");
+    found
+}
+
+#[tokio::test]
+async fn a_damaged_component_or_record_is_built_again() {
+    let desk = with_own_cache().await;
+    let holds = |file: &str, word: &str| {
+        String::from_utf8_lossy(&fs::read(desk.path(file)).unwrap()).contains(word)
+    };
+    let component = cached(&desk, "components", ".wasm").remove(0);
+    let mut altered = fs::read(&component).unwrap();
+    while let Some(at) = altered.windows(6).position(|word| word == b"INTACT") {
+        altered[at..at + 6].copy_from_slice(b"BROKEN");
+    }
+    for damaged in [altered, Vec::new()] {
+        fs::write(&component, damaged).unwrap();
+        in_own_cache(&desk, "build hi.ts").await.expect(true);
+        assert!(holds("hi.wasm", "INTACT") && !holds("hi.wasm", "BROKEN"));
+    }
+
+    let record = cached(&desk, "javascript", ".json").remove(0);
+    let text = fs::read_to_string(&record).unwrap();
+    assert_contains(&text, r#""warnings":[]"#);
+    fs::write(&record, text.replace(r#""warnings":[]"#, r#""warnings":["BROKEN"]"#)).unwrap();
+    let listed = in_own_cache(&desk, "list").await.expect(true);
+    assert!(listed.contains("  pinned") && !listed.contains("BROKEN"), "{listed}");
+}
+
+#[tokio::test]
+async fn a_cache_folder_that_others_can_write_to_is_refused() {
+    let desk = with_own_cache().await;
+    for folder in ["cache", "cache/components", "cache/javascript"] {
+        fs::set_permissions(desk.path(folder), Permissions::from_mode(0o777)).unwrap();
+        let printed = in_own_cache(&desk, "inspect hi").await.expect(false);
+        assert_contains(
+            printed,
+            &format!("other users can write to {};", desk.path(folder).display()),
+        );
+        fs::set_permissions(desk.path(folder), Permissions::from_mode(0o755)).unwrap();
+    }
+    in_own_cache(&desk, "inspect hi").await.expect(true);
+}
+
+#[tokio::test]
+async fn what_is_already_built_waits_for_no_lock() {
+    let desk = with_own_cache().await;
+    let locks = [cached(&desk, "components", ".lock"), cached(&desk, "javascript", ".lock")];
+    let held: Vec<File> = locks.concat().iter().map(|path| File::open(path).unwrap()).collect();
+    for lock in &held {
+        lock.lock().unwrap();
+    }
+    assert_contains(
+        crate::support::soon(in_own_cache(&desk, "list")).await.expect(true),
+        "  pinned",
+    );
 }
 
 #[tokio::test]

@@ -1,11 +1,10 @@
 //! Building C.
 
+use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
 
 use anyhow::{Context, Result};
-use carrel_host::folders;
 use wit_bindgen_core::Files;
 
 use super::tools::{self, Package};
@@ -57,7 +56,7 @@ pub(super) fn files(project: &Path) -> Result<Vec<PathBuf>> {
         let is_source = sources::has_extension(path, "c") && path.is_file();
         !hidden && (is_source || path.is_dir() && path.starts_with(project.join("src")))
     };
-    sources::walk(project, &wanted)
+    sources::walk_within(project, project, &wanted)
 }
 
 /// Writes the SDK's source, and the bindings for the WIT.
@@ -80,7 +79,7 @@ fn compiled_sdk(compiler: &Compiler) -> Result<PathBuf> {
     let version = tools::run(compiler.command().arg("--version"), OTHER_COMPILERS)?.out;
     let carrel = env!("CARGO_PKG_VERSION").to_owned();
     let key = cache::key([bundle::digest("c"), bundle::digest("wit"), version, carrel]);
-    let folder = folders::cache()?.join("sdk").join(format!("c-{key}"));
+    let folder = cache::folder("sdk")?.join(format!("c-{key}"));
     cache::folder_once(&folder, |staging| {
         eprintln!("Compiling the C SDK and library (once)");
         write_sdk(staging)?;
@@ -113,8 +112,7 @@ impl Compiler {
         }
         let package =
             ZIG.installed().with_context(|| format!("no C compiler ({OTHER_COMPILERS})"))?;
-        let cache = package.with_added_extension("cache");
-        fs::create_dir_all(&cache)?;
+        let cache = cache::folder(&format!("tools/{}-{}.cache", ZIG.name, ZIG.version))?;
         Ok(Compiler::Zig { program: package.join("ziglang/zig"), cache })
     }
 

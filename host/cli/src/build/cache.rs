@@ -1,11 +1,14 @@
 //! What builds keep between runs. Several processes may share it, and any may be killed.
+//!
+//! All of it is run sooner or later, so each folder must be the user's alone. Waiting for a lock
+//! blocks, like the rest of a build, and nothing that is already whole takes one.
 
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, anyhow};
 use carrel_host::folders;
 use sha2::{Digest, Sha256};
 
@@ -24,34 +27,77 @@ pub(crate) fn key(inputs: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String 
     format!("{:.32x}", hash.finalize())
 }
 
+/// Gives the cache's folder at the relative `path`, having made and checked each one on the way.
+pub(crate) fn folder(path: &str) -> Result<PathBuf> {
+    let mut folder = folders::cache()?;
+    check(&folder)?;
+    for name in path.split('/') {
+        folder.push(name);
+        check(&folder)?;
+    }
+    Ok(folder)
+}
+
+fn check(folder: &Path) -> Result<()> {
+    folders::ensure_private(folder).map_err(|error| {
+        anyhow!(
+            "cannot keep builds in {}: {error}; remove it, or set CARREL_CACHE_DIR to a folder \
+             that only you can write to",
+            folder.display()
+        )
+    })
+}
+
 /// Has `fill` make the content of `folder`, unless that exists. It appears whole or not at all.
 pub(crate) fn folder_once(folder: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
     if folder.is_dir() {
-        return Ok(());
+        return check(folder);
     }
     let _lock = lock(folder)?;
     if folder.is_dir() {
-        return Ok(());
+        return check(folder);
     }
     // The lock makes the name ours, and a fixed name lets the next run clear up after a killed one.
     let staging = folder.with_added_extension("partial");
     let _ = fs::remove_dir_all(&staging);
-    fs::create_dir(&staging).with_context(|| format!("cannot make {}", staging.display()))?;
+    check(&staging)?;
     fill(&staging)?;
     fs::rename(&staging, folder).with_context(|| format!("cannot make {}", folder.display()))
 }
 
-/// Gives the component stored under `key`, which `build` makes if there is none.
+/// Gives the component stored under `key`, which `build` makes if it is missing or damaged.
 pub(super) fn component(key: &str, build: impl FnOnce() -> Result<Vec<u8>>) -> Result<PathBuf> {
-    let folder = folders::cache()?.join("components");
+    if let Some(path) = stored_component(key)? {
+        return Ok(path);
+    }
+    let folder = folder("components")?;
     let path = folder.join(format!("{key}.wasm"));
     let _lock = lock(&path)?;
-    if File::open(&path).and_then(|file| file.set_modified(SystemTime::now())).is_err() {
+    if stored_component(key)?.is_none() {
         let built = build().inspect_err(|_| forget(&path))?;
         replace(&path, &built)?;
+        replace(&path.with_added_extension("sum"), checksum(key, &built).as_bytes())?;
         prune(&folder);
     }
     Ok(path)
+}
+
+/// Gives the component stored under `key`, if it is still what the build made. A pin of source
+/// says nothing of these bytes, so this is all that stands between damage and a run.
+pub(super) fn stored_component(key: &str) -> Result<Option<PathBuf>> {
+    let path = folder("components")?.join(format!("{key}.wasm"));
+    let is_whole = || -> std::io::Result<bool> {
+        // Its time tells `prune` that it is in use.
+        File::open(&path)?.set_modified(SystemTime::now())?;
+        let recorded = fs::read_to_string(path.with_added_extension("sum"))?;
+        Ok(recorded == checksum(key, &fs::read(&path)?))
+    };
+    Ok(is_whole().unwrap_or(false).then_some(path))
+}
+
+/// It covers the name, so that one component cannot pass for another.
+fn checksum(name: &str, component: &[u8]) -> String {
+    key([name.as_bytes(), component])
 }
 
 /// Writes a file so that a reader sees the old content or the new.
@@ -74,7 +120,6 @@ pub(crate) fn replace(path: &Path, content: &[u8]) -> Result<()> {
 /// Keeps other processes from making `path`, until the result is dropped.
 pub(super) fn lock(path: &Path) -> Result<File> {
     let lock = || {
-        path.parent().map_or(Ok(()), fs::create_dir_all)?;
         let file = File::create(path.with_added_extension("lock"))?;
         file.lock().map(|()| file)
     };
@@ -90,13 +135,17 @@ fn prune(folder: &Path) {
         .filter_map(|path| Some((path.metadata().ok()?.modified().ok()?.elapsed().ok()?, path)))
         .collect();
     components.sort();
-    let surplus = components.iter().skip(COMPONENTS_KEPT);
-    surplus.filter(|(age, _)| *age > IN_USE).for_each(|(_, path)| forget(path));
+    for (age, path) in components.iter().skip(COMPONENTS_KEPT) {
+        if *age > IN_USE {
+            forget(path);
+        }
+    }
 }
 
 /// What cannot be removed only takes up room.
 fn forget(component: &Path) {
     let _ = fs::remove_file(component);
+    let _ = fs::remove_file(component.with_added_extension("sum"));
     let _ = fs::remove_file(component.with_added_extension("lock"));
 }
 

@@ -7,7 +7,6 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
-use carrel_host::folders;
 use toml_edit::DocumentMut;
 
 use super::tools::{self, Package};
@@ -63,11 +62,11 @@ impl Project {
         let entry = ENTRIES.iter().find(|entry| source.join(entry).is_file());
         let entry = entry.context("it has no extension.py; give the main file that name")?;
         let mut files = Vec::new();
-        for path in sources::list(source)? {
-            if !path.starts_with("tests") && !path.starts_with(sections::EMBEDDED) {
-                let content = sources::read(&source.join(&path))?;
-                files.push((path, content));
-            }
+        let apart = ["tests", sections::EMBEDDED].map(|name| source.join(name));
+        let is_code = |path: &Path| sources::is_source(path) && !apart.iter().any(|it| it == path);
+        for path in sources::walk_within(source, source, &is_code)? {
+            let content = sources::read(&source.join(&path))?;
+            files.push((path, content));
         }
         let mut embedded = Vec::new();
         sections::add_embedded(&mut embedded, source)?;
@@ -133,7 +132,7 @@ impl Project {
         let wheels = self.files.iter().filter(|(path, _)| sources::has_extension(path, "whl"));
         let inputs = [list.as_bytes(), PYTHON_VERSION.as_bytes()].into_iter();
         let key = cache::key(inputs.chain(wheels.map(|(_, content)| &content[..])));
-        let installed = folders::cache()?.join("python-packages").join(key);
+        let installed = cache::folder("python-packages")?.join(key);
         cache::folder_once(&installed, |staging| {
             let file = tempfile::NamedTempFile::new()?;
             fs::write(&file, &list)?;

@@ -4,7 +4,6 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail};
-use carrel_host::folders;
 use serde::Deserialize;
 
 use super::{cache, sections, sources, tools};
@@ -23,7 +22,7 @@ pub(super) fn component(source: &Path) -> Result<PathBuf> {
     cargo.current_dir(&project).args(["build", "--release", "--lib", "--target", TARGET]);
     cargo.args(["--quiet", "--message-format=json-render-diagnostics"]);
     if !source.is_dir() {
-        cargo.arg("--target-dir").arg(folders::cache()?.join("rust/target"));
+        cargo.arg("--target-dir").arg(cache::folder("rust/target")?);
     } else if !project.join("Cargo.lock").exists() {
         eprintln!("Building {}", source.display());
     }
@@ -68,7 +67,7 @@ fn install_target(project: &Path) -> Result<()> {
 fn crate_around(file: &Path) -> Result<PathBuf> {
     let file = file.canonicalize()?;
     let name = format!("extension-{}", cache::key([file.as_os_str().as_encoded_bytes()]));
-    let project = folders::cache()?.join("rust").join(&name);
+    let project = cache::folder(&format!("rust/{name}"))?;
     let (_, template) = bundle::files("templates/rust")
         .find(|(path, _)| *path == "Cargo.toml")
         .context("the Rust template has no Cargo.toml")?;

@@ -18,6 +18,7 @@ pub(super) fn add_manifest(component: &mut Vec<u8>, manifest: &str) {
 /// Adds the project's `manifest.json`, if it has one.
 pub(super) fn add_manifest_file(component: &mut Vec<u8>, project: &Path) -> Result<()> {
     let path = project.join("manifest.json");
+    sources::check_within(project, &path)?;
     if let Some(text) = sources::optional_text(&path)? {
         let manifest: Value = serde_json::from_str(&text)
             .with_context(|| format!("{} is not JSON", path.display()))?;
@@ -33,7 +34,7 @@ pub(super) fn add_embedded(component: &mut Vec<u8>, project: &Path) -> Result<()
     if !folder.is_dir() {
         return Ok(());
     }
-    for path in sources::walk(&folder, &|_| true)? {
+    for path in sources::walk_within(project, &folder, &|_| true)? {
         let name =
             path.to_str().with_context(|| format!("{} needs a UTF-8 name", path.display()))?;
         add(component, &format!("carrel:file:{name}"), &sources::read(&folder.join(&path))?);

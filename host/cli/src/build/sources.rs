@@ -10,22 +10,57 @@ const NOT_SOURCE: &[&str] = &["node_modules", "target", "__pycache__"];
 /// Far more than any project has, and few enough that a loop of links ends quickly.
 const DEEPEST: usize = 32;
 
-/// The files under `folder`, sorted, as relative paths. Leaves out hidden files, editors' backups,
-/// virtual environments and what builds make.
+/// The files under `folder` for which [`is_source`] holds, sorted, as relative paths.
 pub(crate) fn list(folder: &Path) -> Result<Vec<PathBuf>> {
-    walk(folder, &|path| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy();
-        let skipped = name.starts_with(['.', '#'])
-            || name.ends_with('~')
-            || name.ends_with(".wasm")
-            || NOT_SOURCE.contains(&&*name)
-            || path.join("pyvenv.cfg").exists();
-        !skipped
-    })
+    walk(folder, &is_source)
+}
+
+/// False for hidden files, editors' backups, virtual environments and what builds make.
+pub(super) fn is_source(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    let skipped = name.starts_with(['.', '#'])
+        || name.ends_with('~')
+        || name.ends_with(".wasm")
+        || NOT_SOURCE.contains(&&*name)
+        || path.join("pyvenv.cfg").exists();
+    !skipped
 }
 
 /// The files under `folder` that are `wanted` and in wanted folders, sorted, as relative paths.
 pub(super) fn walk(folder: &Path, wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
+    search(folder, &|path| Ok(wanted(path)))
+}
+
+/// As [`walk`], for files that go into a component. It fails at a link that leads out of `project`.
+pub(super) fn walk_within(
+    project: &Path,
+    folder: &Path,
+    wanted: &dyn Fn(&Path) -> bool,
+) -> Result<Vec<PathBuf>> {
+    check_within(project, folder)?;
+    search(folder, &|path| {
+        let is_wanted = wanted(path);
+        if is_wanted {
+            check_within(project, path)?;
+        }
+        Ok(is_wanted)
+    })
+}
+
+/// A project's link could put any file of the user's into a component, and so past the sandbox.
+pub(super) fn check_within(project: &Path, path: &Path) -> Result<()> {
+    // What leads nowhere cannot be read either.
+    let Ok(real) = path.canonicalize() else { return Ok(()) };
+    ensure!(
+        real.starts_with(project.canonicalize()?),
+        "{} is a link to {}, which is outside the project; put a copy in its place",
+        path.display(),
+        real.display(),
+    );
+    Ok(())
+}
+
+fn search(folder: &Path, wanted: &dyn Fn(&Path) -> Result<bool>) -> Result<Vec<PathBuf>> {
     let mut found = Vec::new();
     let mut pending = vec![PathBuf::new()];
     while let Some(relative) = pending.pop() {
@@ -36,9 +71,12 @@ pub(super) fn walk(folder: &Path, wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<
         for entry in fs::read_dir(&here).with_context(failed)? {
             let entry = entry.with_context(failed)?;
             let path = entry.path();
-            if wanted(&path) && path.is_dir() {
+            if !wanted(&path)? {
+                continue;
+            }
+            if path.is_dir() {
                 pending.push(relative.join(entry.file_name()));
-            } else if wanted(&path) && path.is_file() {
+            } else if path.is_file() {
                 found.push(relative.join(entry.file_name()));
             }
         }

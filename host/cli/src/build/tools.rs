@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail};
-use carrel_host::folders;
 
 use super::cache;
 
@@ -71,7 +70,7 @@ impl Package {
     /// Gives the folder that holds the package, installing it the first time.
     pub(super) fn installed(&self) -> Result<PathBuf> {
         let Package { name, version } = self;
-        let folder = folders::cache()?.join("tools").join(format!("{name}-{version}"));
+        let folder = cache::folder("tools")?.join(format!("{name}-{version}"));
         cache::folder_once(&folder, |staging| {
             eprintln!("Installing {name} {version} into {} (once)", folder.display());
             pip_install(staging, |pip| {

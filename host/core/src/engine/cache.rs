@@ -3,19 +3,22 @@
 //! An entry is Wasmtime's output followed by its SHA-256, which catches damage. Nothing can catch
 //! forgery, and an entry runs as native code, so the folder must be the user's alone.
 
-use std::fs::{self, DirBuilder, File};
+use std::fs::{self, File, TryLockError};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use sha2::{Digest as _, Sha256};
 
 use crate::extension::Digest;
+use crate::folders::ensure_private;
 
 /// In each entry's name, so that a later layout never reads this one's files.
 const FORMAT: u32 = 1;
 const CHECKSUM_SIZE: usize = 32;
+/// How often to try a lock again. Compiling takes far longer.
+const LOCK_RETRY: Duration = Duration::from_millis(20);
 
 #[derive(Clone)]
 pub(crate) struct Cache {
@@ -23,36 +26,45 @@ pub(crate) struct Cache {
     compatibility: u64,
 }
 
-/// One entry, locked so that processes which want the same component compile it once.
-pub(crate) struct Locked {
+/// The place of one component's code. It is replaced whole, so reading it takes no lock.
+pub(crate) struct Entry {
     path: PathBuf,
-    _lock: File,
+    lock: Option<File>,
 }
 
 impl Cache {
     pub(crate) fn new(folder: &Path, engine: &wasmtime::Engine) -> Cache {
         let mut hasher = DefaultHasher::new();
         engine.precompile_compatibility_hash().hash(&mut hasher);
-        Cache { folder: folder.join("compiled"), compatibility: hasher.finish() }
+        Cache { folder: folder.to_owned(), compatibility: hasher.finish() }
     }
 
-    /// Blocks while another holds the entry.
-    pub(crate) fn lock(&self, digest: &Digest) -> io::Result<Locked> {
-        DirBuilder::new().recursive(true).mode(0o700).create(&self.folder)?;
-        let metadata = fs::metadata(&self.folder)?;
-        if metadata.uid() != rustix::process::geteuid().as_raw() || metadata.mode() & 0o022 != 0 {
-            let folder = self.folder.display();
-            return Err(io::Error::other(format!("other users can write to {folder}")));
-        }
-        let name = format!("v{FORMAT}-{}-{:016x}", digest.hex(), self.compatibility);
-        let path = self.folder.join(name);
-        let lock = File::create(path.with_extension("lock"))?;
-        lock.lock()?;
-        Ok(Locked { path: path.with_extension("cwasm"), _lock: lock })
+    pub(crate) fn entry(&self, digest: &Digest) -> io::Result<Entry> {
+        let compiled = self.folder.join("compiled");
+        ensure_private(&self.folder)?;
+        ensure_private(&compiled)?;
+        let name = format!("v{FORMAT}-{}-{:016x}.cwasm", digest.hex(), self.compatibility);
+        Ok(Entry { path: compiled.join(name), lock: None })
     }
 }
 
-impl Locked {
+impl Entry {
+    /// Takes the entry until it is dropped, so that processes which want the same component compile
+    /// it once. Blocks while another has it, but that one may be suspended, so only for `patience`.
+    pub(crate) fn lock(&mut self, patience: Duration) -> io::Result<()> {
+        let lock = File::create(self.path.with_extension("lock"))?;
+        let began = Instant::now();
+        while began.elapsed() < patience {
+            match lock.try_lock() {
+                Ok(()) => break,
+                Err(TryLockError::WouldBlock) => std::thread::sleep(LOCK_RETRY),
+                Err(TryLockError::Error(error)) => return Err(error),
+            }
+        }
+        self.lock = Some(lock);
+        Ok(())
+    }
+
     /// None if the entry is missing or damaged.
     pub(crate) fn read(&self) -> Option<Vec<u8>> {
         let mut code = fs::read(&self.path).ok()?;

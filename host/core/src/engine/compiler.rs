@@ -11,6 +11,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 use wasmtime::component::Component;
 
+use super::cache::Entry;
 use super::{Cache, Layout};
 use crate::error::{LoadErrorKind, Problem};
 use crate::extension::Digest;
@@ -36,11 +37,18 @@ impl Compiler {
         digest: Digest,
         limits: &Limits,
     ) -> Result<Component, Problem> {
-        let (cache, engine) = (self.cache.clone(), self.engine.clone());
+        let cache = self.cache.clone();
+        let engine = self.engine.clone();
+        let patience = limits.duration(Limit::CompileTime);
         let (entry, cached) = off_thread(move || {
-            let entry = cache.and_then(|cache| cache.lock(&digest).inspect_err(cache_failed).ok());
-            let code = entry.as_ref().and_then(|entry| entry.read());
-            Ok((entry, code.and_then(|code| link(&engine, &code).ok())))
+            let entry = cache.and_then(|cache| cache.entry(&digest).inspect_err(cache_failed).ok());
+            let Some(mut entry) = entry else { return Ok((None, None)) };
+            let stored = |entry: &Entry| link(&engine, &entry.read()?).ok();
+            let cached = stored(&entry).or_else(|| {
+                entry.lock(patience).inspect_err(cache_failed).ok()?;
+                stored(&entry)
+            });
+            Ok((Some(entry), cached))
         })
         .await?;
         if let Some(component) = cached {
@@ -62,7 +70,9 @@ impl Compiler {
         let engine = self.engine.clone();
         off_thread(move || {
             let component = link(&engine, &code)?;
-            entry.map(|entry| entry.write(&code).inspect_err(cache_failed));
+            if let Some(Err(error)) = entry.map(|entry| entry.write(&code)) {
+                cache_failed(&error);
+            }
             Ok(component)
         })
         .await

@@ -9,8 +9,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use anyhow::{Context, Result, bail};
-use carrel_host::folders;
+use anyhow::{Context, Result};
 use serde::Deserialize;
 
 use self::record::{Build, Input, Record};
@@ -41,21 +40,31 @@ pub(super) fn component(source: &Path) -> Result<PathBuf> {
     let source = fs::canonicalize(source).context("cannot find it")?;
     let sdk = bundle::digest("js");
     let path = record_path(&source, &sdk)?;
-    // Whoever comes second finds the first one's work.
+    if let Some(component) = stored_component(&source, &path)? {
+        return Ok(component);
+    }
     let _lock = cache::lock(&path)?;
-    let mut record = Record::read(&path);
-
-    if let Some(build) = record.current(&source)
-        && let Ok(component) = cache::component(&build.key(&path), || bail!("it was pruned"))
-    {
-        build.warn();
+    // Whoever comes second finds the first one's work.
+    if let Some(component) = stored_component(&source, &path)? {
         return Ok(component);
     }
     let (build, bytes) = run_builder(&source, &sdk)?;
     let component = cache::component(&build.key(&path), || Ok(bytes))?;
     build.warn();
+    let mut record = Record::read(&path);
     record.add(build);
     record.write(&path)?;
+    Ok(component)
+}
+
+/// The component of a build in the record at `path`, if its inputs are unchanged and it is whole.
+fn stored_component(source: &Path, path: &Path) -> Result<Option<PathBuf>> {
+    let record = Record::read(path);
+    let Some(build) = record.current(source) else { return Ok(None) };
+    let component = cache::stored_component(&build.key(path))?;
+    if component.is_some() {
+        build.warn();
+    }
     Ok(component)
 }
 
@@ -81,7 +90,7 @@ fn record_path(source: &Path, sdk: &str) -> Result<PathBuf> {
         source.ancestors().map(|folder| folder.join("package.json")).find(|path| path.is_file());
     let settings = settings.and_then(|path| fs::read(path).ok()).unwrap_or_default();
     let key = cache::key([sdk.as_bytes(), name, &content, &settings]);
-    Ok(folders::cache()?.join("javascript").join(format!("{key}.json")))
+    Ok(cache::folder("javascript")?.join(format!("{key}.json")))
 }
 
 fn run_builder(source: &Path, sdk: &str) -> Result<(Build, Vec<u8>)> {
@@ -103,7 +112,7 @@ fn run_builder(source: &Path, sdk: &str) -> Result<(Build, Vec<u8>)> {
 fn installed_sdk(digest: &str) -> Result<PathBuf> {
     let settings = || bundle::files("js").filter(|(name, _)| name.starts_with("package"));
     let key = cache::key(settings().map(|(_, content)| content));
-    let packages = std::path::absolute(folders::cache()?)?.join("tools").join(format!("js-{key}"));
+    let packages = cache::folder("tools")?.join(format!("js-{key}"));
     cache::folder_once(&packages, |staging| {
         eprintln!("Installing the JavaScript build tools into {} (once)", packages.display());
         settings().try_for_each(|(name, content)| fs::write(staging.join(name), content))?;
@@ -120,6 +129,6 @@ fn installed_sdk(digest: &str) -> Result<PathBuf> {
     })
     .context("cannot install the JavaScript build tools from npm")?;
     let folder = packages.join(format!("sdk-{digest}"));
-    cache::folder_once(&folder, |staging| bundle::write("js", staging))?;
+    bundle::unpack_into("js", &folder)?;
     Ok(folder)
 }

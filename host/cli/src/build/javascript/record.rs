@@ -61,10 +61,10 @@ pub(super) struct Build {
 }
 
 impl Build {
-    /// Names its component in the cache.
+    /// Names its component in the cache. A build that was damaged in its record names none.
     pub(super) fn key(&self, record: &Path) -> String {
         let name = record.file_name().unwrap_or_default().as_encoded_bytes();
-        cache::key([name, &serde_json::to_vec(&self.inputs).unwrap_or_default()])
+        cache::key([name, &serde_json::to_vec(self).unwrap_or_default()])
     }
 
     pub(super) fn warn(&self) {

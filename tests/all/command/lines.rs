@@ -195,3 +195,12 @@ fn a_signal_ends_the_run_after_shutdown_handlers() {
         assert_eq!(child.wait().unwrap().code(), Some(status));
     }
 }
+
+#[test]
+fn a_prompt_or_request_that_a_failed_guard_stops_is_said_to_be_cancelled() {
+    for (event, operation) in [("input", "prompt"), ("context", "request")] {
+        let script = json!([["on", event, [["fail", "no rules"]]]]);
+        let ran = User::new().probe(script, &[], "hello\n");
+        assert_eq!(ran.each("cancelled", "operation"), json!([operation]));
+    }
+}

@@ -87,7 +87,12 @@ impl<'a> Run<'a> {
         if !self.turn.session().is_subscribed(event) {
             return Ok(Value::Null);
         }
-        Ok(self.turn.emit(event, &payload()).await?.result.unwrap_or_default())
+        let outcome = self.turn.emit(event, &payload()).await?;
+        // There is no model to keep it from, so the run goes on, and says what an agent would do.
+        if outcome.stopped.is_some() && event != "message_end" {
+            self.agent.tell(Output::Cancelled("request"));
+        }
+        Ok(outcome.result.unwrap_or_default())
     }
 
     async fn open_step(&mut self) -> Result<(), Error> {

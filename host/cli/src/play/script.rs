@@ -13,7 +13,7 @@ const REPLY: &str = "(no model)";
 const NOT_RUN: &str = "(not run)";
 
 /// Sends `input` for a user's message. Gives the message as the handlers leave it, or none if one
-/// of them took it over.
+/// of them took it over or could not decide.
 pub(super) async fn offer(
     agent: &StandIn,
     session: &Session,
@@ -24,7 +24,12 @@ pub(super) async fn offer(
         return Ok(Some(entry.clone()));
     }
     let payload = prompt_fields("text", &context::message(entry).unwrap_or_default(), fields);
-    let result = session.emit("input", &payload).await?.result.unwrap_or_default();
+    let outcome = session.emit("input", &payload).await?;
+    if outcome.stopped.is_some() {
+        agent.tell(Output::Cancelled("prompt"));
+        return Ok(None);
+    }
+    let result = outcome.result.unwrap_or_default();
     match result["action"].as_str() {
         Some("handled") => {
             agent.tell(Output::Input(None));

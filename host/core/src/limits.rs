@@ -105,12 +105,15 @@ limits! {
     Registrations "registrations" = 1000, Count;
     /// The text of an instance's registrations
     RegistrationSize "registration-size" = 4 * MIB, Bytes;
+    // So that all that may be registered can be at once.
+    /// Changes to an instance's registrations in a second
+    RegistrationRate "registration-rate" = 1000, Count;
     /// Log lines, lines of output and reported errors in a second
     LogRate "log-rate" = 1000, Count;
     /// One log line, notice or error message, beyond which it is cut
     TextSize "text-size" = 64 * KIB, Bytes;
     // A spinner redraws about twelve times a second.
-    /// Notices, dialogs, status changes, progress reports and registrations in a second
+    /// Notices, dialogs, status changes and progress reports in a second
     UiRate "ui-rate" = 1000, Count;
     /// Messages, entries, labels and session operations in a second
     MessageRate "message-rate" = 200, Count;

@@ -126,7 +126,7 @@ async fn reporting_progress_faster_than_handlers_hear_it() {
 
 #[tokio::test]
 async fn changing_registrations() {
-    paced_by(UiRate, json!(["tool", "same"])).await;
+    paced_by(RegistrationRate, json!(["tool", "same"])).await;
 }
 
 #[tokio::test]

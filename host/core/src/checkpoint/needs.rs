@@ -78,9 +78,8 @@ impl<Arguments> Needs<Arguments> {
     }
 
     /// It registers something: allowed during activation, and not with a later epoch's context.
-    /// The agent has work to do for each change, so they are paced like its notices.
     pub(crate) fn registers(self) -> Self {
-        Needs { before_start: true, own_epoch_only: true, ..self.rate(Limit::UiRate) }
+        Needs { before_start: true, own_epoch_only: true, ..self.rate(Limit::RegistrationRate) }
     }
 
     /// The rate for which a call may have to wait.

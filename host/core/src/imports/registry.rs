@@ -7,7 +7,7 @@ use crate::capability::{Capability, Grant};
 use crate::checkpoint::wit::registry::{Command, Flag, FlagKind, FlagValue, Interest, Tool};
 use crate::checkpoint::{Interface, Needs, Permit};
 use crate::event::WITHHELD;
-use crate::instance::{self, Fault, Handler, Item, Topic};
+use crate::instance::{self, Handler, Item, Topic};
 use crate::json;
 use crate::refusal::Refusal;
 use crate::text::{printable, printable_json, single_line};
@@ -104,12 +104,8 @@ fn subscribe(
 ) -> Result<(), Refusal> {
     let instance = permit.instance();
     if let Some((_, reason)) = WITHHELD.iter().find(|(name, _)| *name == event) {
-        let refusal =
-            Refusal::Unsupported(format!("no extension may handle `{event}`, because {reason}"));
-        if instance.may_log() {
-            instance.fail(&event, Fault::new(crate::FailureKind::Denied, &refusal));
-        }
-        return Err(refusal);
+        let message = format!("no extension may handle `{event}`, because {reason}");
+        return Err(Refusal::Unsupported(message));
     }
     let topic = match permit.session().host.events.find(&event) {
         Ok(event) => Topic::Event(event.id),

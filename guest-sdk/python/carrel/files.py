@@ -87,6 +87,7 @@ class Files:
         return str(self._call("read_link", path))
 
     def write(self, path: AnyPath, data: str | bytes) -> None:
+        """Replaces the content in one step. If it fails, the old content stays."""
         self._write(path, data, "Replace")
 
     def append(self, path: AnyPath, data: str | bytes) -> None:

@@ -117,7 +117,7 @@ impl Files {
         files::read_link(self.0.raw(), text(&path)?).map(PathBuf::from).map_err(Error::refused)
     }
 
-    /// Creates a file, or replaces its content.
+    /// Creates a file, or replaces its content in one step. If it fails, the old content stays.
     pub fn write(&self, path: impl AsRef<Path>, data: impl AsRef<[u8]>) -> Result {
         self.put(text(&path)?, data.as_ref(), WriteMode::Replace)
     }

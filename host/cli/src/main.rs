@@ -18,6 +18,8 @@ mod watch;
 use std::process::ExitCode;
 
 use clap::Parser;
+use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
+use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
 const EXAMPLES: &str = "\
@@ -28,6 +30,10 @@ Examples:
   carrel add gate.wasm                 Review somebody's extension, and use it from now on
 
 `carrel COMMAND --help` has more.";
+
+/// Open files, children and requests of all sessions share the process's descriptors, and the usual
+/// 1,024 or 256 are too few for that. macOS allows no more than this.
+const WANTED_DESCRIPTORS: u64 = 10_240;
 
 /// Runs, builds, tests and serves sandboxed extensions for coding agents.
 #[derive(Parser)]
@@ -53,9 +59,23 @@ fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> anyhow::Result<ExitCode> {
+    allow_more_descriptors();
     let runtime = tokio::runtime::Runtime::new()?;
-    let outcome = runtime.block_on(cli.command.run());
+    let outcome = runtime.block_on(async {
+        // With a handler, any write past `ulimit -f` fails instead of ending the process.
+        let _too_large = signal(SignalKind::from_raw(Signal::XFSZ.as_raw()))?;
+        cli.command.run().await
+    });
     // A read of standard input cannot be cancelled, and must not keep the process alive.
     runtime.shutdown_background();
     outcome
+}
+
+fn allow_more_descriptors() {
+    let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+    let wanted = maximum.map_or(WANTED_DESCRIPTORS, |most| most.min(WANTED_DESCRIPTORS));
+    if current.is_some_and(|current| current < wanted) {
+        // If it fails, whoever runs out is told to raise the limit.
+        _ = setrlimit(Resource::Nofile, Rlimit { current: Some(wanted), maximum });
+    }
 }

@@ -204,7 +204,11 @@ impl HostBuilder {
     }
 
     /// Reserves the pool and links the imports.
+    ///
+    /// If `SIGXFSZ` would end the process, it is given a handler that does nothing, so that a write
+    /// past `ulimit -f` fails with `EFBIG`. Children still start with the default.
     pub fn build(self) -> Result<Host, Error> {
+        system::survive_file_size_limit();
         let absolute = |path: PathBuf| {
             std::path::absolute(path).map_err(|error| Error::Setup(error.to_string()))
         };
@@ -212,7 +216,6 @@ impl HostBuilder {
         let storage = self.storage.map(absolute).transpose()?;
         let mut protected =
             self.protected.into_iter().map(absolute).collect::<Result<Vec<_>, _>>()?;
-        protected.extend(system::default_protected_paths());
         protected.extend(
             [folders::configuration(), folders::cache(), folders::data()].into_iter().flatten(),
         );

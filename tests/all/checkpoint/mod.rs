@@ -61,9 +61,11 @@ async fn every_import_refuses_a_stale_context() {
 async fn every_import_is_denied_without_its_capability() {
     let witness = Witness::new();
     for row in rows(&witness.url()) {
-        // Whoever may write a file may also see that it is there.
-        let also = (row.capability == "fs.read").then_some("fs.write");
-        let fixture = witness.open(&witness.setup(also.into_iter().chain([row.capability]))).await;
+        // Whoever may write a file may also see that it is there, and any file can be open.
+        let also: &[&str] =
+            if row.capability == "fs.read" { &["fs.write", "storage"] } else { &[] };
+        let denied = also.iter().copied().chain([row.capability]);
+        let fixture = witness.open(&witness.setup(denied)).await;
         let before = witness.look(&fixture).await;
 
         let result = attempt(&fixture, &row).await;

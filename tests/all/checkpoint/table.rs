@@ -69,9 +69,12 @@ pub(super) fn rows(url: &str) -> Vec<Row> {
     add("env", json!([["environment.get-variable", "PATH"], ["environment.get-variables"]]), json!([]));
     add("fs.read", json!([
         ["files.read", "file"], ["files.stat", "file"], ["files.read-directory", "folder"],
-        ["files.real-path", "file"], ["files.read-link", "file"],
+        ["files.real-path", "file"], ["files.read-link", "file"], ["files.get-status", "file"],
+        ["files.open", "file"], ["files.get-piece-size"], ["files.read-open", 1],
+        ["files.write-open", 1, null, "x"], ["files.stat-open", 1], ["files.truncate-open", 1, 0],
+        ["files.set-mode-open", 1, 0o400], ["files.sync", 1], ["files.close", 1], ["files.finish-write", 1],
     ]), json!([]));
-    add("fs.write", json!([]), json!([
+    add("fs.write", json!([["files.begin-write", "file"]]), json!([
         ["files.write", "file", "x"], ["files.truncate", "file", 1], ["files.set-mode", "file", 0o400],
         ["files.create-directory", "made"], ["files.remove-file", "file"],
         ["files.remove-directory", "folder"], ["files.rename", "file", "made"],

@@ -78,13 +78,13 @@ async fn a_fifo_or_socket_is_refused_without_waiting() {
     let machine = Machine::new().fifo("pipe");
     let _socket = UnixListener::bind(machine.path("socket")).unwrap();
     let table = json!([
-        [["files.read", "pipe"], "failed EINVAL"],
-        [["files.write", "pipe", "x"], "failed EINVAL"],
-        [["files.truncate", "pipe", 0], "failed EINVAL"],
-        [["files.set-mode", "pipe", 0o777], "failed EINVAL"],
+        [["files.read", "pipe"], "unsupported"],
+        [["files.write", "pipe", "x"], "unsupported"],
+        [["files.truncate", "pipe", 0], "unsupported"],
+        [["files.set-mode", "pipe", 0o777], "unsupported"],
         [["files.read-directory", "pipe"], "failed ENOTDIR"],
         [["files.read", "pipe/below"], "failed ENOTDIR"],
-        [["files.read", "socket"], "failed EINVAL"],
+        [["files.read", "socket"], "unsupported"],
     ]);
     expect(&machine.allowing(BOTH).await, table).await;
 }
@@ -120,8 +120,8 @@ async fn nothing_can_be_made_to_run_as_its_owner() {
     let machine = Machine::new().file("plain", "").file("setuid", "old");
     std::fs::set_permissions(machine.path("setuid"), PermissionsExt::from_mode(0o4755)).unwrap();
     let table = json!([
-        [["files.set-mode", "plain", 0o4755], "invalid"],
-        [["files.write", "setuid", "new"], "failed EPERM"],
+        [["files.set-mode", "plain", 0o4755], "unsupported"],
+        [["files.write", "setuid", "new"], "unsupported"],
     ]);
     expect(&machine.allowing(BOTH).await, table).await;
     assert_eq!(machine.read("setuid").unwrap(), "old");
@@ -136,6 +136,12 @@ async fn a_file_larger_than_one_value_is_read_in_pieces() {
         [["files.read", "large", 9998], {"ok": "xx"}],
     ]);
     expect(&fixture, table).await;
+    let large = json!({"$repeat": ["x", 10_000]});
+    for result in
+        fixture.run(json!([["files.read", "large"], ["files.write", "large", large]])).await
+    {
+        assert_contains(&result["message"], "`large` is too large");
+    }
 }
 
 #[tokio::test]

@@ -1,17 +1,21 @@
-//! The tables in `docs/security.md` say what the code does.
+//! The tables in `docs/security.md` and `docs/files.md` say what the code does.
 
-use carrel_host::{Capability, Limit, Limits};
+use carrel_host::{Capability, Grant, Limit, Limits};
 
 use crate::support::*;
 
-fn section(heading: &str) -> String {
-    let page = std::fs::read_to_string(root().join("docs/security.md")).unwrap();
+fn section(page: &str, heading: &str) -> String {
+    let page = std::fs::read_to_string(root().join("docs").join(page)).unwrap();
     let (_, rest) = page.split_once(&format!("\n## {heading}\n")).unwrap();
     rest.split("\n## ").next().unwrap().to_owned()
 }
 
 fn rows(heading: &str) -> Vec<String> {
-    section(heading).lines().filter(|line| line.starts_with("| `")).map(str::to_owned).collect()
+    section("security.md", heading)
+        .lines()
+        .filter(|line| line.starts_with("| `"))
+        .map(str::to_owned)
+        .collect()
 }
 
 #[test]
@@ -30,5 +34,19 @@ fn every_capability_has_a_row() {
     let names: String = rows.iter().filter_map(|row| row.split('|').nth(1)).collect();
     for capability in Capability::ALL {
         assert_contains(&names, &format!("`{capability}`"));
+    }
+}
+
+#[test]
+fn every_place_that_is_said_to_need_naming_does() {
+    for (heading, wide) in [("Credential stores", "fs.read=~"), ("Launch points", "fs.write=~")] {
+        let section = section("files.md", heading);
+        let table: String = section.lines().filter(|line| line.starts_with('|')).collect();
+        let places: Vec<&str> = table.split('`').skip(1).step_by(2).collect();
+        assert!(places.len() > 20, "{table}");
+        for place in places {
+            let grant: Grant = format!("{wide}/{place}").parse().unwrap();
+            assert!(!wide.parse::<Grant>().unwrap().covers(&grant), "{grant}");
+        }
     }
 }

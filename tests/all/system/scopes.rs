@@ -40,7 +40,7 @@ async fn reading_and_writing_are_granted_apart() {
         [["files.read", "in/a"], {"ok": "text"}],
         [["files.write", "in/a", ""], "denied fs.write=in/a"],
         [["files.read", "inner/b"], "denied fs.read=inner/b"],
-        [["files.write", "out/c", "new"], "ok"],
+        [["files.write", "out/c", "new", "Append"], "ok"],
         [["files.stat", "out/c"], "ok"],
         [["files.read", "out/c"], "denied fs.read=out/c"],
         [["files.stat", "."], "ok"],
@@ -173,4 +173,53 @@ async fn scopes_start_at_each_sessions_own_folder() {
     assert_eq!(second.ok(json!(["files.read", "a"])).await, "second");
     assert_eq!(second.ok(json!(["session.get-info"])).await["cwd"], json!(other));
     assert_eq!(second.step(json!(["files.read", "../work/a"])).await["error"], "denied");
+}
+
+#[tokio::test]
+async fn a_gate_that_is_denied_a_file_has_decided_only_if_there_was_nothing_to_read() {
+    let machine = Machine::new().file("rules", "").link("link", "rules");
+    for grants in [&[][..], &["fs.read=elsewhere", "fs.write=elsewhere"]] {
+        for (step, decides) in [
+            (json!(["files.read", "missing"]), true),
+            (json!(["files.stat", "rules/below"]), true),
+            (json!(["files.read-directory", "missing"]), true),
+            (json!(["files.real-path", "missing"]), true),
+            (json!(["files.open", "missing"]), true),
+            (json!(["files.read", "rules"]), false),
+            (json!(["files.stat", "link"]), false),
+            (json!(["files.write", "missing", ""]), false),
+        ] {
+            let gate = Probe::new().allow(["tools.gate"]).allow(grants);
+            let fixture = machine.open(gate.on("tool_call", json!([step]))).await;
+            assert_eq!(fixture.bash("ls").await.blocked.is_none(), decides, "{step} {grants:?}");
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_denial_is_the_same_whether_or_not_the_file_exists() {
+    let machine = Machine::new();
+    let fixture = machine.allowing(&[]).await;
+    let steps = json!([["files.read", "a"], ["files.stat", "a"], ["files.write", "a", ""]]);
+    let before = fixture.run(steps.clone()).await;
+    let _machine = machine.file("a", "text");
+    assert_eq!(fixture.run(steps).await, before);
+}
+
+#[test]
+fn a_change_without_the_capability_is_denied_while_every_thread_is_busy() {
+    let mut runtime = tokio::runtime::Builder::new_current_thread();
+    runtime.enable_all().max_blocking_threads(1).build().unwrap().block_on(async {
+        let fixture = Machine::new().allowing(&[]).await;
+        let (_release, held) = std::sync::mpsc::channel::<()>();
+        tokio::task::spawn_blocking(move || held.recv());
+        let steps = json!([
+            ["files.write", "a", ""],
+            ["files.rename", "a", "b"],
+            ["files.open", "a", {"write": true}],
+        ]);
+        for result in fixture.run(steps).await {
+            assert_eq!(verdict(&result), "denied fs.write=a");
+        }
+    });
 }

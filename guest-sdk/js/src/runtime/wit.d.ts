@@ -212,6 +212,27 @@ declare module "carrel:extension/files@1.0.0" {
     accessedMs: number;
     createdMs: number;
   };
+  export type Status = {
+    metadata: Metadata;
+    changedMs: number;
+    format: number;
+    device: bigint;
+    inode: bigint;
+    links: bigint;
+    user: number;
+    group: number;
+  };
+  export type Descriptor = number;
+  export type OpenOptions = {
+    read: boolean;
+    write: boolean;
+    append: boolean;
+    create: boolean;
+    exclusive: boolean;
+    truncate: boolean;
+    followLinks: boolean;
+    permissions: number;
+  };
   export type DirectoryEntry = { name: string; kind: FileKind };
   export type WriteMode =
     { tag: "replace" } | { tag: "append" } | { tag: "create-new" } | { tag: "at"; val: bigint };
@@ -227,6 +248,18 @@ declare module "carrel:extension/files@1.0.0" {
   export function removeFile(ctx: Context, path: string): void;
   export function removeDirectory(ctx: Context, path: string, recursive: boolean): void;
   export function rename(ctx: Context, source: string, destination: string): void;
+  export function getStatus(ctx: Context, path: string, followLinks: boolean): Status;
+  export function getPieceSize(ctx: Context): bigint;
+  export function open(ctx: Context, path: string, options: OpenOptions): Descriptor;
+  export function readOpen(ctx: Context, file: Descriptor, offset: bigint | null, length: bigint): Uint8Array;
+  export function writeOpen(ctx: Context, file: Descriptor, offset: bigint | null, data: Uint8Array): void;
+  export function statOpen(ctx: Context, file: Descriptor): Status;
+  export function truncateOpen(ctx: Context, file: Descriptor, length: bigint): void;
+  export function setModeOpen(ctx: Context, file: Descriptor, mode: number): void;
+  export function sync(ctx: Context, file: Descriptor, dataOnly: boolean): void;
+  export function close(ctx: Context, file: Descriptor): void;
+  export function beginWrite(ctx: Context, path: string, mode: WriteMode, permissions: number): Descriptor;
+  export function finishWrite(ctx: Context, file: Descriptor, flush: boolean): void;
 }
 
 declare module "carrel:extension/programs@1.0.0" {

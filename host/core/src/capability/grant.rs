@@ -5,7 +5,7 @@ use std::path::Path;
 use std::str::FromStr;
 
 use super::denial::printable;
-use super::{Capability, address, launch_points, scope};
+use super::{Capability, address, credential_stores, launch_points, scope};
 
 /// A capability, perhaps narrowed to a scope. It is written `CAPABILITY[=SCOPE]`.
 ///
@@ -57,14 +57,23 @@ impl Grant {
     /// Whether granting this makes granting `other` needless, whatever the working folder is.
     ///
     /// What has to be named is not covered by a wider grant: `fs.write=.` does not cover
-    /// `fs.write=.git/hooks`, nor does `net` cover `net=localhost`.
+    /// `fs.write=.git/hooks`, `fs.read=~` does not cover `fs.read=~/.ssh`, and `net` does not cover
+    /// `net=localhost`.
     pub fn covers(&self, other: &Grant) -> bool {
+        let names = |place: Option<&Path>| {
+            place.is_none_or(|place| {
+                self.scope().is_some_and(|own| Path::new(own).starts_with(place))
+            })
+        };
         self.contains(other)
             && match (self.capability, other.scope()) {
-                (Capability::FsWrite, Some(path)) => launch_points::enclosing(Path::new(path))
-                    .is_none_or(|point| {
-                        self.scope().is_some_and(|own| Path::new(own).starts_with(point))
-                    }),
+                (Capability::FsRead, Some(path)) => {
+                    names(credential_stores::enclosing(Path::new(path)))
+                }
+                (Capability::FsWrite, Some(path)) => {
+                    names(credential_stores::enclosing(Path::new(path)))
+                        && names(launch_points::enclosing(Path::new(path)))
+                }
                 (Capability::Net, Some(endpoint)) => {
                     let (host, _) = scope::split_port(endpoint);
                     !address::must_be_named(host) || self.host() == Some(host)
@@ -125,7 +134,15 @@ impl Grant {
         };
         let launches = self.capability == Capability::FsWrite
             && scope.is_some_and(|path| launch_points::enclosing(Path::new(path)).is_some());
-        let warning = if launches { "; code there is run outside the sandbox" } else { "" };
+        let is_store =
+            scope.and_then(|path| credential_stores::enclosing(Path::new(path))).is_some();
+        let warning = if launches {
+            "; code there is run outside the sandbox"
+        } else if is_store {
+            ", which holds credentials or conversations"
+        } else {
+            ""
+        };
         format!("{} {place}{warning}", self.capability.summary())
     }
 }

@@ -24,7 +24,8 @@ impl Grants {
     }
 
     /// Every capability, with no scope. What has to be named still has to be: private addresses,
-    /// the agent's bus channels, and writing to places such as `.git`.
+    /// the agent's bus channels, credential stores such as `~/.ssh`, and writing to places such as
+    /// `.git`.
     pub fn all() -> Grants {
         Capability::ALL.iter().copied().map(Grant::from).fold(Grants::new(), Grants::allow)
     }

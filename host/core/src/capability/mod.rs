@@ -5,6 +5,7 @@
 //! and makes every decision; a refusal is a [`Denial`].
 
 pub(crate) mod address;
+pub(crate) mod credential_stores;
 mod denial;
 mod grant;
 mod grants;

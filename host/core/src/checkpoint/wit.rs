@@ -30,7 +30,7 @@ types! {
     ui: Severity;
     log: Level;
     environment: Platform, TimeZone;
-    files: DirectoryEntry, FileKind, Metadata, WriteMode;
+    files: DirectoryEntry, FileKind, Metadata, OpenOptions, Status, WriteMode;
     programs: ChildEvent, ExitStatus, Invocation, Output;
     http: Request, Response;
 }

@@ -10,6 +10,7 @@ mod ticks;
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
+use rustix::process::{Resource, getrlimit};
 use tokio::sync::Semaphore;
 use wasmtime::{
     Config, Enabled, InstanceAllocationStrategy, PoolingAllocationConfig, WasmBacktraceDetails,
@@ -140,7 +141,7 @@ fn config(layout: Layout) -> Config {
         .shared_memory(false)
         .epoch_interruption(true)
         .memory_reservation(MEMORY_RESERVATION as u64)
-        .memory_init_cow(true)
+        .memory_init_cow(has_room_for_images())
         .max_wasm_stack(GUEST_STACK)
         .async_stack_size(FIBER_STACK)
         // A guest's DWARF would be parsed in this process, by recursion with no limit.
@@ -150,6 +151,14 @@ fn config(layout: Layout) -> Config {
         config.memory_reservation(0).memory_guard_size(0).memory_init_cow(false);
     }
     config
+}
+
+/// Instances share their initial memory through a file in RAM, which `ulimit -f` bounds like any
+/// other. Under a low one, each gets a copy instead.
+fn has_room_for_images() -> bool {
+    /// Eight times the default `memory` limit, which an image cannot exceed.
+    const LARGEST_IMAGE: u64 = 1 << 30;
+    getrlimit(Resource::Fsize).current.is_none_or(|most| most >= LARGEST_IMAGE)
 }
 
 fn pool(slots: u32) -> InstanceAllocationStrategy {

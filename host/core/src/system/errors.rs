@@ -11,6 +11,7 @@ const CODES: &[(Errno, &str)] = &[
     (Errno::ACCESS, "EACCES"),
     (Errno::ADDRNOTAVAIL, "EADDRNOTAVAIL"),
     (Errno::AGAIN, "EAGAIN"),
+    (Errno::BADF, "EBADF"),
     (Errno::BUSY, "EBUSY"),
     (Errno::CONNABORTED, "ECONNABORTED"),
     (Errno::CONNREFUSED, "ECONNREFUSED"),
@@ -61,6 +62,11 @@ pub(super) fn failure(error: impl Into<io::Error>, subject: &str) -> Refusal {
 
 pub(super) fn failed(code: &'static str, subject: &str, reason: &str) -> Refusal {
     Refusal::Failed { code, message: format!("`{}`: {}", printable(subject), printable(reason)) }
+}
+
+/// Says that the sandbox will not do to `subject` what the system would. The user is told too.
+pub(super) fn unsupported(subject: &str, reason: &str) -> Refusal {
+    Refusal::Unsupported(format!("`{}`: {reason}", printable(subject)))
 }
 
 /// Runs `work` on a thread that may block.

@@ -76,3 +76,20 @@ pub(super) fn reserve_descriptors(count: u32) -> Result<SemaphorePermit<'static>
                 .to_owned(),
     })
 }
+
+/// Reserves a descriptor for an open file. Those of all instances get a quarter of the process's, so
+/// that they can starve neither the host nor children and requests.
+pub(super) fn reserve_file_descriptor() -> Result<SemaphorePermit<'static>, Refusal> {
+    /// For a process without a limit.
+    const MOST: u64 = 1 << 18;
+    static BUDGET: LazyLock<Semaphore> = LazyLock::new(|| {
+        let allowed = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
+        Semaphore::new((allowed / 4).min(MOST) as usize)
+    });
+    BUDGET.try_acquire().map_err(|_| Refusal::Limit {
+        limit: Limit::OpenFiles,
+        message:
+            "the host's extensions have too many files open; start it with a higher `ulimit -n`"
+                .to_owned(),
+    })
+}

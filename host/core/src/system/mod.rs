@@ -1,7 +1,7 @@
 //! Everything that an extension does to the machine: files, programs, HTTP and variables.
 //!
 //! One [`System`] belongs to one context, and is made when that context first needs it. It owns the
-//! context's children and requests, and ends them in [`State::close`]. Every operation checks its
+//! context's open files, children and requests, and ends them in [`State::close`]. Every operation checks its
 //! own scope against the [`Permissions`], and causes its effects inside [`Lifetime::enter`], so none
 //! lands after `close` has returned. Nothing here knows of Wasmtime.
 
@@ -12,6 +12,7 @@ pub(crate) mod http;
 mod lifetime;
 mod meter;
 pub(crate) mod programs;
+mod size_signal;
 mod table;
 
 use std::collections::{BTreeMap, HashMap};
@@ -25,6 +26,7 @@ pub(crate) use self::errors::unblock;
 use self::lifetime::Lifetime;
 use self::meter::Meter;
 pub use self::programs::Confinement;
+pub(crate) use self::size_signal::survive_file_size_limit;
 use crate::capability::{Grant, Permissions};
 use crate::limits::{Limit, Limits};
 
@@ -53,30 +55,16 @@ pub(crate) struct Workplace {
     pub(crate) variables: Option<HashMap<String, String>>,
 }
 
-/// The files in which Pi keeps keys and tokens, or commands that print them.
-pub(crate) fn default_protected_paths() -> Vec<PathBuf> {
-    let chosen = std::env::var_os("PI_CODING_AGENT_DIR").filter(|folder| !folder.is_empty());
-    pi_credentials(std::env::home_dir(), chosen.map(PathBuf::from))
-}
-
-fn pi_credentials(home: Option<PathBuf>, chosen: Option<PathBuf>) -> Vec<PathBuf> {
-    const FILES: &[&str] = &["auth.json", "oauth.json", "mcp-auth.json", "mcp.json", "models.json"];
-    let chosen = chosen.map(|folder| match (folder.strip_prefix("~"), &home) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => folder,
-    });
-    let folders = chosen.into_iter().chain(home.map(|home| home.join(".pi/agent")));
-    folders.flat_map(|folder| FILES.iter().map(move |name| folder.join(name))).collect()
-}
-
 /// Hears the narrowest grant for each use, before the use has any effect.
 pub(crate) type Witness = Arc<dyn Fn(Grant) + Send + Sync>;
 
-/// One context's access to the machine. Clones differ only in who hears of their uses.
+/// One context's access to the machine. A clone is made for each operation.
 #[derive(Clone)]
 pub(crate) struct System {
     state: Arc<State>,
     witness: Option<Witness>,
+    /// The session's own file, if the extension may read the conversation anyway.
+    session_file: Option<PathBuf>,
 }
 
 pub(crate) struct State {
@@ -111,11 +99,15 @@ impl System {
             permissions,
             limits,
         };
-        System { state: Arc::new(state), witness: None }
+        System { state: Arc::new(state), witness: None, session_file: None }
     }
 
     pub(crate) fn witnessed(&self, witness: Option<Witness>) -> System {
-        System { state: Arc::clone(&self.state), witness }
+        System { state: Arc::clone(&self.state), witness, session_file: None }
+    }
+
+    pub(crate) fn with_session_file(self, session_file: Option<PathBuf>) -> System {
+        System { session_file, ..self }
     }
 
     fn note_use(&self, grant: Grant) {
@@ -134,10 +126,11 @@ impl Deref for System {
 }
 
 impl State {
-    /// Kills the children, ends the requests, and makes every later operation `stale`. It waits
+    /// Closes the files, kills the children, ends the requests, and makes every later operation `stale`. It waits
     /// for a system call that is changing a file or starting a program at this moment.
     pub(crate) fn close(&self) {
         self.lifetime.end();
+        self.files.close();
         self.programs.close();
         self.http.close();
     }
@@ -146,15 +139,5 @@ impl State {
 impl Drop for State {
     fn drop(&mut self) {
         self.close();
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn the_agents_keys_are_protected_where_it_is_told_to_keep_them_and_where_it_would_otherwise() {
-        let paths = super::pi_credentials(Some("/home/u".into()), Some("~/elsewhere".into()));
-        assert!(paths.contains(&"/home/u/elsewhere/auth.json".into()));
-        assert!(paths.contains(&"/home/u/.pi/agent/auth.json".into()));
     }
 }

@@ -1,4 +1,4 @@
-//! The numbers by which a guest names its children and response bodies.
+//! The numbers by which a guest names its open files, children and response bodies.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -39,7 +39,8 @@ impl<T> Table<T> {
     }
 
     pub(super) fn close(&self) {
-        self.entries.lock().take();
+        let entries = self.entries.lock().take();
+        drop(entries);
     }
 
     fn unknown(&self, id: u32) -> Refusal {

@@ -12,6 +12,8 @@ export type Path = string | Uint8Array | URL;
 export type Mode = number | string;
 export type Encoded<Options = object> = (Options & { encoding?: string | null }) | string | null;
 
+export const USUAL_MODE = 0o666;
+
 export function pathOf(value: unknown, name = "path"): string {
   const path = value instanceof Uint8Array ? decodeUtf8(value) : isUrl(value) ? pathOfUrl(value) : value;
   if (typeof path !== "string")
@@ -34,13 +36,18 @@ export function modeOf(mode: Mode): number {
   throw invalidValue("mode", mode, "must be a 32-bit unsigned integer or an octal string");
 }
 
+/** The mode of a new file, which the host narrows by its umask. */
+export function permissionsOf(mode: Mode | null | undefined): number {
+  return modeOf(mode ?? USUAL_MODE);
+}
+
 export function flagsOf(flags: string | number): number {
   if (typeof flags === "number") return flags;
   if (!/^(rs?|sr|wx?|xw|a[xs]?|[xs]a)\+?$/.test(flags)) throw invalidValue("flags", flags);
-  const { O_APPEND, O_CREAT, O_EXCL, O_RDONLY, O_RDWR, O_TRUNC, O_WRONLY } = constants;
+  const { O_APPEND, O_CREAT, O_EXCL, O_RDONLY, O_RDWR, O_SYNC, O_TRUNC, O_WRONLY } = constants;
   const access = flags.includes("+") ? O_RDWR : flags.includes("r") ? O_RDONLY : O_WRONLY;
   const creation = flags.includes("w") ? O_CREAT | O_TRUNC : flags.includes("a") ? O_CREAT | O_APPEND : 0;
-  return access | creation | (flags.includes("x") ? O_EXCL : 0);
+  return access | creation | (flags.includes("x") ? O_EXCL : 0) | (flags.includes("s") ? O_SYNC : 0);
 }
 
 /** Calls one of the host's file functions on `path`, and words a refusal as a failure of `syscall`. */

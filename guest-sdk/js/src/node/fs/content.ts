@@ -5,22 +5,41 @@ import { call } from "../../runtime/index.ts";
 import { present, toBytes } from "../support/buffer.ts";
 import { asSyscall, codeOf, requireInteger, systemError } from "../support/errors.ts";
 import { locate } from "../support/machine.ts";
-import { type Encoded, type Mode, onPath, optionsOf, type Path, pathOf } from "./arguments.ts";
+import {
+  type Encoded,
+  flagsOf,
+  type Mode,
+  onPath,
+  optionsOf,
+  type Path,
+  pathOf,
+  permissionsOf,
+  USUAL_MODE,
+} from "./arguments.ts";
 import { constants } from "./constants.ts";
-import { close, open, readBytes, write } from "./descriptors.ts";
-import { OpenFile, PIECE_BYTES, writeAll } from "./open-file.ts";
-import { metadataIfAny } from "./stats.ts";
+import { close, fsync, open, readBytes, write } from "./descriptors.ts";
+import { OpenFile } from "./open-file.ts";
+import { largestPiece, piecesOf, usualPiece, type WholeWrite, writePieces } from "./pieces.ts";
 
-export type FileOptions = Encoded<{ flag?: string | number; mode?: Mode; signal?: AbortSignal }>;
+export type FileOptions = Encoded<{
+  flag?: string | number;
+  mode?: Mode;
+  flush?: boolean;
+  signal?: AbortSignal;
+}>;
 /** A path, a descriptor or a `FileHandle`. */
 export type File = Path | number | { fd: number };
 
-/** The flags that the host has a single call for. */
-const DIRECT_WRITES = new Map<unknown, files.WriteMode>([
-  ["w", { tag: "replace" }],
-  ["a", { tag: "append" }],
-  ["wx", { tag: "create-new" }],
-]);
+const { O_APPEND, O_CREAT, O_DSYNC, O_EXCL, O_NOFOLLOW, O_RDWR, O_TRUNC, O_WRONLY } = constants;
+
+/** What the host calls a write with these flags, if it can make one in a single step. */
+function writeModeOf(flags: number): files.WriteMode | undefined {
+  if (!(flags & O_CREAT) || !(flags & (O_WRONLY | O_RDWR))) return undefined;
+  if (flags & O_EXCL) return { tag: "create-new" };
+  if (flags & O_NOFOLLOW) return undefined;
+  if (flags & O_TRUNC) return { tag: "replace" };
+  return flags & O_APPEND ? { tag: "append" } : undefined;
+}
 
 function descriptorOf(file: File): number | undefined {
   return typeof file === "number" ? file : (file as { fd?: number } | null)?.fd;
@@ -34,13 +53,19 @@ function withOpen<Result>(descriptor: number, use: (descriptor: number) => Resul
   }
 }
 
+function readIfSmall(path: string): Uint8Array | undefined {
+  const most = asSyscall(largestPiece, "open", path);
+  const bytes = onPath("open", files.read, path, 0n, BigInt(most));
+  return bytes.length < most ? bytes : undefined;
+}
+
 function readWhole(file: File, flag: string | number): Uint8Array {
   const toEnd = (descriptor: number): Uint8Array => readBytes(descriptor, null, null);
   const descriptor = descriptorOf(file);
   if (descriptor !== undefined) return toEnd(descriptor);
   if (flag !== "r") return withOpen(open(file as Path, flag), toEnd);
   try {
-    return onPath("open", files.read, pathOf(file), 0n, null);
+    return readIfSmall(pathOf(file)) ?? withOpen(open(file as Path), toEnd);
   } catch (error) {
     // In Node a folder opens, and it is the read that fails.
     throw codeOf(error) === "EISDIR" ? systemError("EISDIR", "read") : error;
@@ -52,14 +77,37 @@ export function readFile(file: File, options?: FileOptions): Buffer | string {
   return present(readWhole(file, flag ?? "r"), encoding);
 }
 
+function writeInOneStep(path: string, bytes: Uint8Array, how: WholeWrite): void {
+  // An append that is split could be mixed with another writer's.
+  const most = how.mode.tag === "append" ? largestPiece() : usualPiece();
+  const isPlain = how.permissions === USUAL_MODE && !how.flush;
+  if (isPlain && bytes.length <= most) call(files.write, path, bytes, how.mode);
+  else writePieces(path, piecesOf(bytes, usualPiece()), how);
+}
+
 function writeWhole(file: File, data: unknown, options: FileOptions | undefined, usualFlag: string): void {
-  const { encoding, flag = usualFlag, mode } = optionsOf(options);
+  const { encoding, flag, mode, flush } = optionsOf(options);
   const bytes = toBytes(data, encoding);
+  const put = (descriptor: number): void => {
+    write(descriptor, bytes);
+    if (flush) fsync(descriptor);
+  };
   const descriptor = descriptorOf(file);
-  const direct = mode === undefined && DIRECT_WRITES.get(flag);
-  if (descriptor !== undefined) write(descriptor, bytes);
-  else if (direct) asSyscall(() => writeAll(locate(pathOf(file)), bytes, direct), "open", pathOf(file));
-  else withOpen(open(file as Path, flag, mode), (opened) => write(opened, bytes));
+  const flags = flagsOf(flag || usualFlag);
+  const writeMode = writeModeOf(flags);
+  if (descriptor !== undefined) {
+    put(descriptor);
+  } else if (writeMode) {
+    const path = pathOf(file);
+    const how = {
+      mode: writeMode,
+      permissions: permissionsOf(mode),
+      flush: Boolean(flush || flags & O_DSYNC),
+    };
+    asSyscall(() => writeInOneStep(locate(path), bytes, how), "open", path);
+  } else {
+    withOpen(open(file as Path, flags, mode), put);
+  }
 }
 
 export function writeFile(file: File, data: unknown, options?: FileOptions): void {
@@ -74,24 +122,27 @@ export function truncate(path: Path, length = 0): void {
   onPath("open", files.truncate, pathOf(path), BigInt(requireInteger("len", Math.max(length, 0))));
 }
 
+function* contentOf(file: OpenFile): Generator<Uint8Array> {
+  for (let piece = file.read(usualPiece(), null); piece.length > 0; piece = file.read(usualPiece(), null)) {
+    yield piece;
+  }
+}
+
 export function copyFile(source: Path, destination: Path, how = 0): void {
   const [from, to] = [pathOf(source, "src"), pathOf(destination, "dest")];
-  const exclusive = (how & constants.COPYFILE_EXCL) !== 0;
-  const piece = (offset: number): Uint8Array =>
-    call(files.read, locate(from), BigInt(offset), BigInt(PIECE_BYTES));
-  const real = (path: string): string => call(files.realPath, locate(path));
+  const mode: files.WriteMode = how & constants.COPYFILE_EXCL ? { tag: "create-new" } : { tag: "replace" };
 
   function copy(): void {
-    let bytes = piece(0);
-    // Emptying the destination would lose the source.
-    if (!exclusive && metadataIfAny("copyfile", to, true) && real(from) === real(to)) return;
-    const target = new OpenFile(to, exclusive ? "wx" : "w");
-    target.chmod(call(files.stat, locate(from), true).mode & 0o777);
-    for (let offset = 0; bytes.length > 0; bytes = piece(offset)) {
-      target.write(bytes, null);
-      offset += bytes.length;
+    const file = new OpenFile(from, "r");
+    try {
+      const permissions = file.status().metadata.mode & 0o777;
+      writePieces(locate(to), contentOf(file), { mode, permissions, flush: false });
+      // Neither the umask nor the mode of an old file counts for a copy.
+      if (call(files.stat, locate(to), true).mode !== permissions)
+        call(files.setMode, locate(to), permissions);
+    } finally {
+      file.close();
     }
-    target.close();
   }
 
   asSyscall(copy, "copyfile", from, to);

@@ -22,17 +22,18 @@ function fileOf(descriptor: number, syscall: string): OpenFile {
   return file;
 }
 
-/** Lets open files follow a rename. The paths have been located. */
-export function noteRename(from: string, to: string): void {
-  for (const file of opened.values()) {
-    if (file.path === from || file.path.startsWith(`${from}/`)) file.path = to + file.path.slice(from.length);
-  }
+function numbered(file: OpenFile): number {
+  opened.set(++lastDescriptor, file);
+  return lastDescriptor;
 }
 
 export function open(path: Path, flags?: string | number | null, mode?: Mode | null): number {
-  const file = new OpenFile(pathOf(path), flags ?? "r", mode);
-  opened.set(++lastDescriptor, file);
-  return lastDescriptor;
+  return numbered(new OpenFile(pathOf(path), flags ?? "r", mode));
+}
+
+/** Another descriptor for the same open file, as a child gets. The standard streams need none. */
+export function duplicate(descriptor: number): number {
+  return descriptor <= 2 ? descriptor : numbered(fileOf(descriptor, "dup").share());
 }
 
 export function close(descriptor: number): void {
@@ -65,9 +66,7 @@ export function readBytes(descriptor: number, length: number | null, position: n
 
 export function read(descriptor: number, buffer: ArrayBufferView, ...range: Range | [RangeOptions]): number {
   const [part, position] = select(buffer, range);
-  const bytes = readBytes(descriptor, part.length, position);
-  part.set(bytes);
-  return bytes.length;
+  return descriptor === 0 ? 0 : fileOf(descriptor, "read").readInto(part, position);
 }
 
 export function write(descriptor: number, data: string | ArrayBufferView, ...rest: unknown[]): number {
@@ -85,7 +84,7 @@ export function writev(descriptor: number, buffers: ArrayBufferView[], position?
 }
 
 export function fstat(descriptor: number, options?: StatOptions): Stats {
-  return toStats(fileOf(descriptor, "fstat").metadata(), options);
+  return toStats(fileOf(descriptor, "fstat").status(), options);
 }
 
 export function ftruncate(descriptor: number, length = 0): void {
@@ -96,7 +95,10 @@ export function fchmod(descriptor: number, mode: Mode): void {
   fileOf(descriptor, "fchmod").chmod(modeOf(mode));
 }
 
-/** Each write has already reached the operating system. The host cannot force it to the disk. */
 export function fsync(descriptor: number): void {
-  fileOf(descriptor, "fsync");
+  fileOf(descriptor, "fsync").sync("fsync");
+}
+
+export function fdatasync(descriptor: number): void {
+  fileOf(descriptor, "fdatasync").sync("fdatasync");
 }

@@ -4,14 +4,15 @@ import * as files from "carrel:extension/files@1.0.0";
 import { call } from "../../runtime/index.ts";
 import path from "../modules/path.ts";
 import { asSyscall, coded, unlessCode } from "../support/errors.ts";
-import { locate, UMASK } from "../support/machine.ts";
+import { locate } from "../support/machine.ts";
 import { notAvailable } from "../support/missing.ts";
 import { random } from "../support/random.ts";
 import { NO_LINKS } from "../table.ts";
 import { type Encoded, type Mode, modeOf, onPath, optionsOf, type Path, pathOf } from "./arguments.ts";
 import { copyFile } from "./content.ts";
-import { noteRename } from "./descriptors.ts";
 import { Dirent, metadataIfAny, presentName } from "./stats.ts";
+
+const STICKY = 0o1000;
 
 export interface ListOptions {
   withFileTypes?: boolean;
@@ -61,11 +62,16 @@ export function mkdir(
 ): string | undefined {
   const { recursive = false, mode } = typeof options === "object" ? (options ?? {}) : { mode: options };
   const folder = pathOf(given);
-  const permissions = mode === undefined ? undefined : modeOf(mode) & ~UMASK;
+  const permissions = mode === undefined ? undefined : modeOf(mode);
   const made = recursive ? missingFolders(folder) : [folder];
   onPath("mkdir", files.createDirectory, folder, Boolean(recursive));
-  if (permissions !== undefined)
-    for (const each of made.toReversed()) onPath("mkdir", files.setMode, each, permissions);
+  if (permissions !== undefined) {
+    for (const each of made.toReversed()) {
+      // The mode that it got shows what the umask allows.
+      const allowed = onPath("mkdir", files.stat, each, true).mode | STICKY;
+      onPath("mkdir", files.setMode, each, permissions & allowed & (STICKY | 0o777));
+    }
+  }
   return recursive ? made[0] : undefined;
 }
 
@@ -105,7 +111,6 @@ export function rm(given: Path, options?: { recursive?: boolean; force?: boolean
 export function rename(source: Path, destination: Path): void {
   const [from, to] = [pathOf(source, "oldPath"), pathOf(destination, "newPath")];
   asSyscall(() => call(files.rename, locate(from), locate(to)), "rename", from, to);
-  noteRename(locate(from), locate(to));
 }
 
 interface CopyOptions {

@@ -79,7 +79,7 @@ export class FileHandle {
   }
 
   datasync(): Promise<void> {
-    return this.sync();
+    return this.#use("fdatasync", descriptors.fdatasync);
   }
 
   close(): Promise<void> {

@@ -14,40 +14,39 @@ const TYPE_BITS = {
   other: 0,
 };
 
-/** The host does not tell devices, pipes and sockets apart, and opens none of them. */
 class Entry {
-  readonly #kind: files.FileKind;
+  readonly #format: number;
 
-  constructor(kind: files.FileKind) {
-    this.#kind = kind;
+  constructor(format: number) {
+    this.#format = format;
   }
 
   isFile(): boolean {
-    return this.#kind === "file";
+    return this.#format === constants.S_IFREG;
   }
 
   isDirectory(): boolean {
-    return this.#kind === "directory";
+    return this.#format === constants.S_IFDIR;
   }
 
   isSymbolicLink(): boolean {
-    return this.#kind === "symlink";
+    return this.#format === constants.S_IFLNK;
   }
 
   isBlockDevice(): boolean {
-    return false;
+    return this.#format === constants.S_IFBLK;
   }
 
   isCharacterDevice(): boolean {
-    return false;
+    return this.#format === constants.S_IFCHR;
   }
 
   isFIFO(): boolean {
-    return false;
+    return this.#format === constants.S_IFIFO;
   }
 
   isSocket(): boolean {
-    return false;
+    return this.#format === constants.S_IFSOCK;
   }
 }
 
@@ -56,29 +55,35 @@ export class Dirent extends Entry {
   parentPath: string;
 
   constructor({ name, kind }: files.DirectoryEntry, parentPath: string) {
-    super(kind);
+    // A listing does not tell devices, pipes and sockets apart.
+    super(
+      kind === "other"
+        ? (statusIfAny("scandir", `${parentPath}/${name}`, false)?.format ?? 0)
+        : TYPE_BITS[kind],
+    );
     this.name = name;
     this.parentPath = parentPath;
   }
 }
 
-export const NO_FILE: files.Metadata = {
-  kind: "other",
-  size: 0n,
-  mode: 0,
-  modifiedMs: 0,
-  accessedMs: 0,
-  createdMs: 0,
+export const NO_FILE: files.Status = {
+  metadata: { kind: "other", size: 0n, mode: 0, modifiedMs: 0, accessedMs: 0, createdMs: 0 },
+  changedMs: 0,
+  format: 0,
+  device: 0n,
+  inode: 0n,
+  links: 0n,
+  user: 0,
+  group: 0,
 };
 
-/** What the host does not reveal is 0, as Node has it on systems that lack it. */
 export class Stats extends Entry {
-  dev = 0;
-  ino = 0;
+  dev: number;
+  ino: number;
   rdev = 0;
-  uid = 0;
-  gid = 0;
-  nlink = 1;
+  uid: number;
+  gid: number;
+  nlink: number;
   blksize = 4096;
   blocks: number;
   mode: number;
@@ -88,13 +93,21 @@ export class Stats extends Entry {
   ctimeMs: number;
   birthtimeMs: number;
 
-  constructor(metadata: files.Metadata) {
-    super(metadata.kind);
-    this.mode = TYPE_BITS[metadata.kind] | metadata.mode;
+  constructor(status: files.Status) {
+    const { metadata } = status;
+    const format = status.format || TYPE_BITS[metadata.kind];
+    super(format);
+    this.dev = Number(status.device);
+    this.ino = Number(status.inode);
+    this.uid = status.user;
+    this.gid = status.group;
+    this.nlink = Number(status.links);
+    this.mode = format | metadata.mode;
     this.size = Number(metadata.size);
     this.blocks = Math.ceil(this.size / 512);
     this.atimeMs = metadata.accessedMs;
-    this.mtimeMs = this.ctimeMs = metadata.modifiedMs;
+    this.mtimeMs = metadata.modifiedMs;
+    this.ctimeMs = status.changedMs;
     this.birthtimeMs = metadata.createdMs;
   }
 
@@ -122,8 +135,8 @@ export interface StatOptions {
   throwIfNoEntry?: boolean;
 }
 
-export function toStats(metadata: files.Metadata, options?: StatOptions): Stats {
-  const stats = new Stats(metadata);
+export function toStats(status: files.Status, options?: StatOptions): Stats {
+  const stats = new Stats(status);
   if (!options?.bigint) return stats;
   for (const [name, value] of Object.entries(stats)) {
     Reflect.set(stats, name, BigInt(Math.trunc(value)));
@@ -141,12 +154,16 @@ export function metadataIfAny(
   return unlessCode(["ENOENT", "ENOTDIR"], () => onPath(syscall, files.stat, path, followLinks));
 }
 
+export function statusIfAny(syscall: string, path: string, followLinks: boolean): files.Status | undefined {
+  return unlessCode(["ENOENT", "ENOTDIR"], () => onPath(syscall, files.getStatus, path, followLinks));
+}
+
 function statistics(syscall: "stat" | "lstat", path: Path, options?: StatOptions): Stats | undefined {
-  const metadata =
+  const status =
     options?.throwIfNoEntry === false
-      ? metadataIfAny(syscall, pathOf(path), syscall === "stat")
-      : onPath(syscall, files.stat, pathOf(path), syscall === "stat");
-  return metadata && toStats(metadata, options);
+      ? statusIfAny(syscall, pathOf(path), syscall === "stat")
+      : onPath(syscall, files.getStatus, pathOf(path), syscall === "stat");
+  return status && toStats(status, options);
 }
 
 export function stat(path: Path, options?: StatOptions): Stats | undefined {

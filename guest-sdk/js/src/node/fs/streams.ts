@@ -5,7 +5,7 @@ import stream from "../modules/stream.ts";
 import { adopt } from "../support/buffer.ts";
 import { defer, withCallback } from "../support/defer.ts";
 import { type Encoded, type Mode, optionsOf, type Path } from "./arguments.ts";
-import { close, open, readBytes, write } from "./descriptors.ts";
+import { close, fsync, open, readBytes, write } from "./descriptors.ts";
 import { FileHandle } from "./handles.ts";
 
 type Done = (error?: Error | null) => void;
@@ -18,6 +18,7 @@ interface Settings {
   end: number;
   autoClose: boolean;
   emitClose: boolean;
+  flush: boolean;
   highWaterMark: number;
   signal: AbortSignal;
 }
@@ -61,6 +62,10 @@ class Source {
 
   advance(count: number): void {
     if (this.position !== null) this.position += count;
+  }
+
+  flush(): void {
+    if (this.#settings.flush && this.descriptor !== null) fsync(this.descriptor);
   }
 
   close(error: Error | null, done: (error: Error | null) => void): void {
@@ -162,6 +167,10 @@ export class WriteStream extends fileStream(stream.Writable) {
       this[SOURCE].advance(count);
       done(error);
     });
+  }
+
+  override _final(done: Done): void {
+    defer(() => this[SOURCE].flush()).then(() => done(), done);
   }
 
   close(callback?: Done): void {

@@ -8,7 +8,7 @@ import { nextTick } from "../support/ticks.ts";
 import { setTimeout, type Timeout } from "../support/timers.ts";
 import { type Encoded, optionsOf, type Path, pathOf } from "./arguments.ts";
 import { entriesOf, nameBelow } from "./folders.ts";
-import { metadataIfAny, NO_FILE, Stats } from "./stats.ts";
+import { metadataIfAny, NO_FILE, Stats, statusIfAny } from "./stats.ts";
 
 const WATCH_INTERVAL_MS = 100;
 /** Node's own default for `watchFile`. */
@@ -53,15 +53,18 @@ export class Watcher extends EventEmitter {
   }
 }
 
-/** When a file was made, and what it is like. A new file under an old name is a rename. */
-type Version = [created: number, state: string];
+/**
+ * What a name stands for, and what that is like. A whole-file write makes a new file under the old
+ * name, where Node's does not, so that counts as a change and not as a rename.
+ */
+type Version = [kind: string, state: string];
 
 function versionOf(file: string, followLinks: boolean): Version | undefined {
   const found = metadataIfAny("watch", file, followLinks);
   if (!found) return undefined;
   return [
-    found.createdMs,
-    found.kind === "directory" ? "" : `${found.modifiedMs} ${found.size} ${found.mode}`,
+    found.kind,
+    found.kind === "directory" ? "" : `${found.createdMs} ${found.modifiedMs} ${found.size} ${found.mode}`,
   ];
 }
 
@@ -118,7 +121,7 @@ export function watchFile(
   const existing = watchedFiles.get(file);
   if (existing) return existing.on("change", checked);
 
-  const look = (): Stats => new Stats(metadataIfAny("watch", file, true) ?? NO_FILE);
+  const look = (): Stats => new Stats(statusIfAny("watch", file, true) ?? NO_FILE);
   let known = look();
   const watcher = new Watcher(() => {
     const before = known;

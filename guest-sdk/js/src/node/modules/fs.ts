@@ -11,7 +11,18 @@ import {
   truncate,
   writeFile,
 } from "../fs/content.ts";
-import { close, fchmod, fstat, fsync, ftruncate, open, read, write, writev } from "../fs/descriptors.ts";
+import {
+  close,
+  fchmod,
+  fdatasync,
+  fstat,
+  fsync,
+  ftruncate,
+  open,
+  read,
+  write,
+  writev,
+} from "../fs/descriptors.ts";
 import {
   cp,
   cpSync,
@@ -74,7 +85,7 @@ const BY_DESCRIPTOR: Operations = {
   ftruncate,
   fchmod,
   fsync,
-  fdatasync: fsync,
+  fdatasync,
   ...lacking("fchown futimes readv"),
 };
 

@@ -51,6 +51,30 @@ export default {
     fs.closeSync(fd);
     return [fs.existsSync("draft"), fs.readFileSync("final", "utf8")];
   },
+  "an open file outlives its name"() {
+    const fd = fs.openSync("unlinked", "w+");
+    fs.unlinkSync("unlinked");
+    fs.writeFileSync("unlinked", "another");
+    fs.writeSync(fd, "still here");
+    const buffer = Buffer.alloc(10);
+    fs.readSync(fd, buffer, 0, 10, 0);
+    fs.fdatasyncSync(fd);
+    return [String(buffer), fs.fstatSync(fd).nlink, fs.readFileSync("unlinked", "utf8")];
+  },
+  "descriptors see a whole-file write, and go on after it"() {
+    const appending = fs.openSync("rewritten", "a");
+    const reading = fs.openSync("rewritten", "r");
+    fs.writeSync(appending, "old");
+    fs.writeFileSync("rewritten", "new", { flush: true });
+    fs.writeSync(appending, " and more");
+    return [fs.readFileSync(reading, "utf8"), fs.readFileSync("rewritten", "utf8")];
+  },
+  "stats tell one file from another"() {
+    fs.writeFileSync("distinct", "");
+    const [target, link, other] = ["target", "link", "distinct"].map((file) => fs.statSync(file));
+    const { dev, uid, gid, nlink } = target;
+    return [target.ino === link.ino, target.ino === other.ino, dev, uid, gid, nlink];
+  },
   async "a handle reads, writes and closes"() {
     const handle = await promises.open("handle", "w+");
     return outcomes([

@@ -1,6 +1,7 @@
 //! The files built into an extension, as a read-only tree.
 
 use std::collections::BTreeMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Bound;
 
 use bytes::Bytes;
@@ -20,7 +21,11 @@ pub(super) fn metadata(files: &Files, key: &str) -> Result<Metadata, Errno> {
         Err(Errno::ISDIR) => (FileKind::Directory, 0, 0o555),
         Err(errno) => return Err(errno),
     };
-    Ok(Metadata { kind, size, mode, modified_ms: 0.0, accessed_ms: 0.0, created_ms: 0.0 })
+    let mut hasher = DefaultHasher::new();
+    key.hash(&mut hasher);
+    // Few enough bits for JavaScript to keep them all.
+    let inode = hasher.finish() >> 16;
+    Ok(Metadata { kind, size, mode, inode, links: 1, ..Metadata::default() })
 }
 
 pub(super) fn entries(files: &Files, key: &str) -> Result<Vec<(String, FileKind)>, Errno> {

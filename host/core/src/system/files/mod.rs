@@ -4,14 +4,22 @@
 //! [`policy`] judges that, and [`spot`] opens it one name at a time without following any link. A
 //! link that appears after the judgment therefore fails the operation instead of redirecting it.
 
+mod access;
+mod content;
+mod descriptors;
+mod draft;
 mod embedded;
+mod holders;
+mod output;
 mod policy;
 mod read;
 mod scopes;
+mod secrets;
 mod spot;
 mod storage;
 mod trail;
 mod tree;
+mod whole;
 mod write;
 
 use std::path::{Path, PathBuf};
@@ -20,6 +28,9 @@ use std::sync::{Arc, OnceLock};
 use cap_std::fs::{FileType, MetadataExt};
 use rustix::io::Errno;
 
+pub(crate) use self::access::Access;
+pub(crate) use self::descriptors::{Descriptor, OpenOptions};
+use self::output::Output;
 use self::policy::{Need, Policy};
 pub(super) use self::scopes::{SYSTEM_PATH, Scopes};
 use self::spot::Spot;
@@ -32,7 +43,8 @@ pub(crate) use self::write::WriteMode;
 use super::System;
 use super::errors::failure;
 use super::meter::Meter;
-use crate::capability::Capability;
+use super::table::Table;
+use crate::capability::{Capability, Denial, Grant};
 use crate::limits::{Limit, Limits};
 use crate::refusal::Refusal;
 
@@ -45,15 +57,16 @@ const LONGEST_PATH: usize = 4096;
 /// Far deeper than real trees go. Walking one takes a descriptor and a stack frame for each level.
 const DEEPEST_PATH: usize = 128;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum FileKind {
     File,
     Directory,
     Symlink,
+    #[default]
     Other,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Metadata {
     pub(crate) kind: FileKind,
     pub(crate) size: u64,
@@ -61,6 +74,14 @@ pub(crate) struct Metadata {
     pub(crate) modified_ms: f64,
     pub(crate) accessed_ms: f64,
     pub(crate) created_ms: f64,
+    pub(crate) changed_ms: f64,
+    /// The bits of `st_mode` that tell its type.
+    pub(crate) format: u32,
+    pub(crate) device: u64,
+    pub(crate) inode: u64,
+    pub(crate) links: u64,
+    pub(crate) user: u32,
+    pub(crate) group: u32,
 }
 
 /// One context's state for files.
@@ -68,12 +89,34 @@ pub(super) struct Files {
     scopes: OnceLock<Scopes>,
     storage: OnceLock<Arc<Storage>>,
     written: Meter,
+    /// The drafts of private files, which count against the folder only once they are finished.
+    drafted: Meter,
+    output: Output,
+    descriptors: Table<Descriptor>,
+    open: Meter,
 }
 
 impl Files {
     pub(super) fn new(limits: &Arc<Limits>) -> Files {
-        let written = Meter::new(limits, Limit::WriteSize, "the extension has written too much");
-        Files { scopes: OnceLock::new(), storage: OnceLock::new(), written }
+        Files {
+            scopes: OnceLock::new(),
+            storage: OnceLock::new(),
+            written: Meter::new(limits, Limit::WriteSize, "the extension has written too much"),
+            drafted: Meter::new(limits, Limit::StorageSize, "the private folder is full"),
+            output: Output::default(),
+            descriptors: Table::new("open file"),
+            open: Meter::new(limits, Limit::OpenFiles, "too many files are open"),
+        }
+    }
+
+    /// Closes the descriptors, and gives up the writes that are unfinished.
+    pub(super) fn close(&self) {
+        self.descriptors.close();
+    }
+
+    /// Differs from that of every other context that lives.
+    fn id(&self) -> usize {
+        std::ptr::from_ref(self).addr()
     }
 }
 
@@ -105,33 +148,39 @@ impl System {
             return Ok(Target::Disk(Spot::private(path, self.storage(path)?, inner)));
         }
         let trail = Trail::follow(&absolute, last_link);
-        if let Some(grant) = Policy::new(self).judge(&trail, need)? {
+        let policy = Policy::new(self);
+        if let Some(grant) = self.judge(&policy, &trail, need)? {
             self.note_use(grant);
         }
+        let is_write_only = need.writes() && policy.check(Capability::FsRead, &trail).is_err();
         // Only now, or the error would tell of places that the extension may not see.
         match trail.broken {
             Some(errno) => Err(failure(errno, path)),
-            None => Ok(Target::Disk(Spot::granted(path, trail))),
+            None => Ok(Target::Disk(Spot::granted(path, trail, is_write_only))),
         }
+    }
+
+    /// The guest gets the same denial whether or not there was anything to read.
+    fn judge(
+        &self,
+        policy: &Policy<'_>,
+        trail: &Trail,
+        need: Need,
+    ) -> Result<Option<Grant>, Denial> {
+        let mut verdict = policy.judge(trail, need);
+        if let Err(denial) = &mut verdict {
+            denial.is_harmless |= !need.writes() && trail.is_missing();
+            if need == Need::Read {
+                self.note_denied_read(trail);
+            }
+        }
+        verdict
     }
 
     /// `..` is taken out by its spelling. Asking the disk would let `/secret/../work/file` tell
     /// whether `/secret` exists.
     pub(super) fn absolute(&self, path: &str) -> Result<PathBuf, Refusal> {
-        if path.contains('\0') {
-            return Err(Refusal::invalid("a path cannot have a NUL in it"));
-        }
-        if path.is_empty() || path.len() > LONGEST_PATH {
-            return Err(failure(
-                if path.is_empty() { Errno::NOENT } else { Errno::NAMETOOLONG },
-                path,
-            ));
-        }
-        let absolute = normalize(&self.scopes().cwd.join(path));
-        if absolute.iter().count() > DEEPEST_PATH {
-            return Err(failure(Errno::NAMETOOLONG, path));
-        }
-        Ok(absolute)
+        absolute(&self.scopes().cwd, path)
     }
 
     /// The folder in which a child may start: the session's, or one that the extension may see.
@@ -186,8 +235,29 @@ impl From<&cap_std::fs::Metadata> for Metadata {
             modified_ms: milliseconds(metadata.modified()),
             accessed_ms: milliseconds(metadata.accessed()),
             created_ms: milliseconds(metadata.created()),
+            changed_ms: metadata.ctime() as f64 * 1000.0 + metadata.ctime_nsec() as f64 / 1e6,
+            format: metadata.mode() & !0o7777,
+            device: metadata.dev(),
+            inode: metadata.ino(),
+            links: metadata.nlink(),
+            user: metadata.uid(),
+            group: metadata.gid(),
         }
     }
+}
+
+fn absolute(cwd: &Path, path: &str) -> Result<PathBuf, Refusal> {
+    if path.contains('\0') {
+        return Err(Refusal::invalid("a path cannot have a NUL in it"));
+    }
+    if path.is_empty() || path.len() > LONGEST_PATH {
+        return Err(failure(if path.is_empty() { Errno::NOENT } else { Errno::NAMETOOLONG }, path));
+    }
+    let absolute = normalize(&cwd.join(path));
+    if absolute.iter().count() > DEEPEST_PATH {
+        return Err(failure(Errno::NAMETOOLONG, path));
+    }
+    Ok(absolute)
 }
 
 fn text(path: &Path) -> String {

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::scopes::{Scopes, resolve};
+use super::secrets::{AGENT_CREDENTIALS, Stores};
 use super::trail::{Trail, names, starts_alike};
 use crate::capability::Capability::{FsRead, FsWrite};
 use crate::capability::{Capability, Denial, Grant, Permissions, launch_points};
@@ -17,14 +18,31 @@ pub(super) enum Need {
     /// Learns that it exists, and its size and times.
     Look,
     Read,
-    Write,
-    /// Removes or moves it, or changes its mode, which also affects whatever is reached through it.
+    /// Makes it or adds to its end, which loses nothing.
+    Add,
+    /// Changes what is already in it.
+    Overwrite,
+    /// Removes it, or moves something over it.
+    Remove,
+    /// Moves it or changes its mode.
     Rearrange,
+}
+
+impl Need {
+    pub(super) fn writes(self) -> bool {
+        !matches!(self, Need::Look | Need::Read)
+    }
+
+    /// Whether it also affects whatever is reached through the path.
+    fn reaches_below(self) -> bool {
+        matches!(self, Need::Remove | Need::Rearrange)
+    }
 }
 
 /// The rules, for the length of one operation. Exclusions are resolved afresh each time, because
 /// the files that they name come and go.
 pub(super) struct Policy<'a> {
+    system: &'a System,
     permissions: &'a Permissions,
     scopes: &'a Scopes,
     protected: Vec<Trail>,
@@ -33,34 +51,39 @@ pub(super) struct Policy<'a> {
 
 impl<'a> Policy<'a> {
     pub(super) fn new(system: &'a System) -> Policy<'a> {
-        let (permissions, scopes) = (&*system.permissions, system.scopes());
-        let protected = system.config.protected.iter().chain(&system.config.storage_root);
+        let permissions = &*system.permissions;
+        let scopes = system.scopes();
+        let chosen = system.config.protected.iter().chain(&system.config.storage_root);
+        let mut protected: Vec<Trail> = chosen.map(|path| resolve(path)).collect();
+        for folder in &scopes.agent_folders {
+            protected.extend(AGENT_CREDENTIALS.iter().map(|name| resolve(&folder.join(name))));
+        }
         let rules = permissions.exclusions(FsRead).chain(permissions.exclusions(FsWrite));
         let excluded =
             rules.filter_map(|rule| Some((rule, resolve(&scopes.expand(rule.scope()?)?))));
-        Policy {
-            permissions,
-            scopes,
-            protected: protected.map(|path| resolve(path)).collect(),
-            excluded: excluded.collect(),
-        }
+        Policy { system, permissions, scopes, protected, excluded: excluded.collect() }
     }
 
     /// Gives the narrowest grant that this use takes, if it takes any.
     pub(super) fn judge(&self, trail: &Trail, need: Need) -> Result<Option<Grant>, Denial> {
         let capability = match need {
             Need::Read => self.check(FsRead, trail).map(|()| FsRead)?,
-            Need::Look => match self.check(FsRead, trail) {
+            Need::Look => match self.check_look(FsRead, trail) {
                 Ok(()) => FsRead,
                 Err(denial) if self.is_hidden(trail) => return Err(denial),
                 Err(_) if self.is_above_a_scope(trail) => return Ok(None),
-                Err(denial) => self.check(FsWrite, trail).map(|()| FsWrite).map_err(|_| denial)?,
+                Err(_) if self.check_look(FsWrite, trail).is_ok() => FsWrite,
+                Err(denial) => return Err(denial),
             },
-            Need::Write | Need::Rearrange => {
+            Need::Add | Need::Overwrite | Need::Remove | Need::Rearrange => {
                 self.check(FsWrite, trail)?;
                 self.check_launch_points(trail, need)?;
-                if need == Need::Rearrange {
-                    self.check_nothing_depends_on(trail)?;
+                if need.reaches_below() {
+                    self.check_nothing_depends_on(trail, need)?;
+                }
+                self.check_not_hidden(trail)?;
+                if matches!(need, Need::Overwrite | Need::Remove) {
+                    self.check_nothing_unseen_is_lost(trail)?;
                 }
                 FsWrite
             }
@@ -78,6 +101,45 @@ impl<'a> Policy<'a> {
     }
 
     pub(super) fn check(&self, capability: Capability, trail: &Trail) -> Result<(), Denial> {
+        self.check_scope(capability, trail)?;
+        let Some(store) = self.stores().enclosing(trail) else { return Ok(()) };
+        if self.is_named(capability, trail, store)
+            || (capability == FsRead && self.is_own_session(trail))
+        {
+            return Ok(());
+        }
+        let store = self.scopes.abbreviate(store);
+        let reason = format!("`{}` holds credentials or conversations", store.display());
+        Err(Denial::unnamed(self.wanted(capability, trail), &reason))
+    }
+
+    /// A listing shows that a store is there, so whoever walks the folder may see what kind it is.
+    fn check_look(&self, capability: Capability, trail: &Trail) -> Result<(), Denial> {
+        self.check_scope(capability, trail)?;
+        if self.stores().enclosing(trail) == Some(&trail.path) {
+            return Ok(());
+        }
+        self.check(capability, trail)
+    }
+
+    fn stores(&self) -> &Stores {
+        self.scopes.stores(&self.system.workplace)
+    }
+
+    fn is_own_session(&self, trail: &Trail) -> bool {
+        self.system.session_file.as_ref().is_some_and(|file| resolve(file).path == trail.path)
+    }
+
+    /// Whether the user granted `trail` with a scope that is `place` or inside it.
+    fn is_named(&self, capability: Capability, trail: &Trail, place: &Path) -> bool {
+        self.permissions.names(capability, |grant| {
+            self.scopes.root(grant).is_some_and(|root| {
+                root == trail.path || (trail.path.starts_with(root) && starts_alike(root, place))
+            })
+        })
+    }
+
+    fn check_scope(&self, capability: Capability, trail: &Trail) -> Result<(), Denial> {
         if self.is_protected(capability, trail) {
             return Err(self.protected_denial(
                 capability,
@@ -115,14 +177,7 @@ impl<'a> Policy<'a> {
     }
 
     fn check_launch_points(&self, trail: &Trail, need: Need) -> Result<(), Denial> {
-        let is_named = |point: &Path| {
-            self.permissions.names(FsWrite, |grant| {
-                self.scopes
-                    .root(grant)
-                    .is_some_and(|root| trail.path.starts_with(root) && starts_alike(root, point))
-            })
-        };
-        let rearranges = need == Need::Rearrange;
+        let rearranges = need.reaches_below();
         let by_name = launch_points::enclosing(&trail.path).into_iter();
         let by_name = by_name
             .chain((rearranges && launch_points::may_hold(&trail.path)).then_some(&*trail.path));
@@ -130,14 +185,14 @@ impl<'a> Policy<'a> {
             _ if trail.is_within(point) => Some(&*point.path),
             _ => (rearranges && trail.leads_to(point)).then_some(&*trail.path),
         });
-        if by_name.chain(by_place).all(is_named) {
+        if by_name.chain(by_place).all(|point| self.is_named(FsWrite, trail, point)) {
             return Ok(());
         }
         Err(Denial::unnamed(self.wanted(FsWrite, trail), "other programs run code from there"))
     }
 
     /// Moving a folder or link would carry an excluded file out from under its exclusion.
-    fn check_nothing_depends_on(&self, trail: &Trail) -> Result<(), Denial> {
+    fn check_nothing_depends_on(&self, trail: &Trail, need: Need) -> Result<(), Denial> {
         if self.protected.iter().any(|place| trail.leads_to(place)) {
             return Err(self.protected_denial(
                 FsWrite,
@@ -145,11 +200,49 @@ impl<'a> Policy<'a> {
                 "leads to files that are protected from every extension",
             ));
         }
-        let is_affected = |place| trail.leads_to(place) || trail.is_within(place);
-        match self.excluded.iter().find(|(_, place)| is_affected(place)) {
-            Some((rule, _)) => Err(Denial::excluded(self.wanted(FsWrite, trail), rule)),
-            None => Ok(()),
+        for (rule, place) in &self.excluded {
+            let is_waived = need == Need::Remove
+                && starts_alike(&trail.path, &place.path)
+                && self.is_named(FsWrite, trail, &place.path);
+            if !is_waived && (trail.leads_to(place) || trail.is_within(place)) {
+                return Err(Denial::excluded(self.wanted(FsWrite, trail), rule));
+            }
         }
+        if self.stores().is_reached_through(trail) && !self.is_named(FsWrite, trail, &trail.path) {
+            let reason = "it leads to credentials or conversations";
+            return Err(Denial::unnamed(self.wanted(FsWrite, trail), reason));
+        }
+        Ok(())
+    }
+
+    /// To the extension an excluded file looks missing, so it would gladly make a new one. This holds
+    /// whether or not the file exists, or the answer would tell.
+    fn check_not_hidden(&self, trail: &Trail) -> Result<(), Denial> {
+        for (rule, place) in &self.excluded {
+            if trail.is_within(place) && !self.is_named(FsWrite, trail, &place.path) {
+                let reason = format!("`{rule}` is explicitly denied, so its content could be lost");
+                let denial = Denial::unnamed(self.wanted(FsWrite, trail), &reason);
+                return Err(Denial { is_harmless: true, ..denial });
+            }
+        }
+        Ok(())
+    }
+
+    /// Code that fails to read a file commonly starts afresh, and then saves over it.
+    fn check_nothing_unseen_is_lost(&self, trail: &Trail) -> Result<(), Denial> {
+        let has_content =
+            || trail.path.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() > 0);
+        if self.check(FsRead, trail).is_ok()
+            || !has_content()
+            || self.is_named(FsWrite, trail, &trail.path)
+            || self.system.is_own_output(trail)
+        {
+            return Ok(());
+        }
+        let read = self.wanted(FsRead, trail);
+        let reason =
+            format!("it would destroy content that it may not read; `{read}` would also allow it");
+        Err(Denial::unnamed(self.wanted(FsWrite, trail), &reason))
     }
 
     fn protected_denial(&self, capability: Capability, trail: &Trail, reason: &str) -> Denial {

@@ -6,9 +6,11 @@ use std::path::Path;
 use cap_std::fs::{MetadataExt, OpenOptions};
 use rustix::io::Errno;
 
+use super::content::lock_for_reading;
 use super::policy::{Need, Policy};
 use super::spot::Area;
 use super::{EMBEDDED, FileKind, LastLink, Metadata, STORAGE, Target, embedded, normalize, text};
+use crate::capability::printable;
 use crate::limits::Limit;
 use crate::refusal::Refusal;
 use crate::system::System;
@@ -40,7 +42,7 @@ impl System {
             _ => Err(Refusal::limit(
                 &self.limits,
                 Limit::ValueSize,
-                "the file is too large to read at once",
+                format_args!("`{}` is too large to read at once", printable(path)),
             )),
         };
         let spot = match self.locate(path, Need::Read, LastLink::Follow)? {
@@ -53,6 +55,9 @@ impl System {
             }
         };
         let (mut file, metadata) = spot.entry()?.open_file(OpenOptions::new().read(true))?;
+        if offset == 0 && length > 0 {
+            lock_for_reading(&file);
+        }
         let mut data =
             Vec::with_capacity(check_size(length.min(metadata.len().saturating_sub(offset)))?);
         file.seek(SeekFrom::Start(offset)).map_err(|error| spot.fail(error))?;
@@ -98,7 +103,7 @@ impl System {
                 return Err(Refusal::limit(
                     &self.limits,
                     Limit::ValueSize,
-                    "the folder is too large to list",
+                    format_args!("`{}` is too large to list", printable(path)),
                 ));
             }
             let kind = metadata.map_or(FileKind::Other, |metadata| metadata.file_type().into());

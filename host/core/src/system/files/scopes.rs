@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use super::LastLink;
+use super::secrets::{self, Stores};
 use super::trail::Trail;
 use crate::capability::launch_points::LAUNCH_POINTS;
 use crate::capability::{Capability, Grant, Permissions};
@@ -13,23 +14,53 @@ use crate::system::Workplace;
 /// Where programs are looked for in a session that has no `PATH`.
 pub(in crate::system) const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 
+/// What Pi runs or obeys in its folder.
+const RUN_BY_AGENT: &[&str] = &[
+    "extensions",
+    "settings.json",
+    "npm",
+    "git",
+    "bin",
+    "tools",
+    "skills",
+    "prompts",
+    "AGENTS.md",
+    "SYSTEM.md",
+    "APPEND_SYSTEM.md",
+];
+
 /// Fixed when a context first uses a path, so that no later change to a link moves a grant.
 pub(in crate::system) struct Scopes {
     pub(in crate::system) cwd: PathBuf,
     pub(in crate::system) home: Option<PathBuf>,
+    /// Wherever Pi may keep its keys, settings and extensions.
+    pub(super) agent_folders: Vec<PathBuf>,
     search_path: String,
     roots: HashMap<String, PathBuf>,
     launch_points: OnceLock<Vec<Trail>>,
+    stores: OnceLock<Stores>,
 }
 
 impl Scopes {
+    /// Only the session's folder and home as they are spelled, and no grants. Does no I/O.
+    pub(super) fn unresolved(workplace: &Workplace) -> Scopes {
+        Scopes {
+            cwd: workplace.cwd.clone(),
+            home: workplace.home(),
+            agent_folders: Vec::new(),
+            search_path: workplace.variable("PATH").unwrap_or_else(|| SYSTEM_PATH.to_owned()),
+            roots: HashMap::new(),
+            launch_points: OnceLock::new(),
+            stores: OnceLock::new(),
+        }
+    }
+
     pub(super) fn new(workplace: &Workplace, permissions: &Permissions) -> Scopes {
         let mut scopes = Scopes {
             cwd: resolve(&workplace.cwd).path,
             home: workplace.home().map(|home| resolve(&home).path),
-            search_path: workplace.variable("PATH").unwrap_or_else(|| SYSTEM_PATH.to_owned()),
-            roots: HashMap::new(),
-            launch_points: OnceLock::new(),
+            agent_folders: secrets::agent_folders(workplace),
+            ..Scopes::unresolved(workplace)
         };
         let grants = permissions
             .mentions(Capability::FsRead)
@@ -93,23 +124,28 @@ impl Scopes {
         })
     }
 
-    /// The launch points that their names do not give away: the folders on `PATH`, and wherever
-    /// the usual ones are links to, as in a repository of dotfiles.
+    /// The launch points that their names do not give away: Pi's folder, the folders on `PATH`, and
+    /// wherever the usual ones are links to, as in a repository of dotfiles.
     pub(super) fn launch_points(&self) -> &[Trail] {
         self.launch_points.get_or_init(|| {
-            let names = || {
-                LAUNCH_POINTS.iter().chain(&[
-                    ".git/hooks",
-                    ".git/config",
-                    ".pi/extensions",
-                    ".pi/agent/extensions",
-                ])
-            };
-            let bases = self.home.iter().chain([&self.cwd]);
-            let usual = bases.flat_map(|base| names().map(|name| resolve(&base.join(name))));
-            let linked = usual.filter(|trail| !trail.detours.is_empty());
-            linked.chain(self.search_folders().map(resolve)).collect()
+            let mut usual = Vec::new();
+            for base in self.home.iter().chain([&self.cwd]) {
+                let names = LAUNCH_POINTS.iter().chain(&[".git/hooks", ".git/config"]);
+                usual.extend(names.map(|name| base.join(name)));
+            }
+            for folder in self.agent_folders.iter().chain([&self.cwd.join(".pi")]) {
+                usual.extend(RUN_BY_AGENT.iter().map(|name| folder.join(name)));
+            }
+            let mut points: Vec<Trail> = usual.iter().map(|path| resolve(path)).collect();
+            points.retain(|point| !point.detours.is_empty());
+            let agent_folders = self.agent_folders.iter().map(PathBuf::as_path);
+            points.extend(agent_folders.chain(self.search_folders()).map(resolve));
+            points
         })
+    }
+
+    pub(super) fn stores(&self, workplace: &Workplace) -> &Stores {
+        self.stores.get_or_init(|| Stores::find(workplace, self))
     }
 
     fn search_folders(&self) -> impl Iterator<Item = &Path> {

@@ -1,24 +1,29 @@
 //! Opening a path that has been judged, without following any link.
 
 use std::ffi::OsStr;
+use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsSyncExt};
-use cap_std::fs::{Dir, File, Metadata, OpenOptions};
+use cap_std::fs::{Dir, Metadata, MetadataExt, OpenOptions};
 use rustix::io::Errno;
 
 use super::storage::Storage;
 use super::trail::{Trail, names};
+use super::write::{SET_ID_BITS, WriteMode};
+use crate::capability::printable;
 use crate::refusal::Refusal;
-use crate::system::errors::{failed, failure};
+use crate::system::errors::{failure, unsupported};
 
 /// A place on the disk that the extension may use.
 pub(super) struct Spot {
     /// What the guest called it.
-    name: String,
+    pub(super) name: String,
     pub(super) area: Area,
+    /// Whether it was located for writing, and may not be read.
+    pub(super) is_write_only: bool,
 }
 
 pub(super) enum Area {
@@ -35,16 +40,30 @@ pub(super) struct Entry<'a> {
 }
 
 impl Spot {
-    pub(super) fn granted(name: &str, trail: Trail) -> Spot {
-        Spot { name: name.to_owned(), area: Area::Granted(trail) }
+    pub(super) fn granted(name: &str, trail: Trail, is_write_only: bool) -> Spot {
+        Spot { name: name.to_owned(), area: Area::Granted(trail), is_write_only }
     }
 
     pub(super) fn private(name: &str, storage: Arc<Storage>, inner: &Path) -> Spot {
-        Spot { name: name.to_owned(), area: Area::Private(storage, inner.to_owned()) }
+        Spot {
+            name: name.to_owned(),
+            area: Area::Private(storage, inner.to_owned()),
+            is_write_only: false,
+        }
     }
 
     pub(super) fn fail(&self, error: impl Into<io::Error>) -> Refusal {
         failure(error, &self.name)
+    }
+
+    /// Says for which file a limit was met.
+    pub(super) fn name_in(&self, refusal: Refusal) -> Refusal {
+        match refusal {
+            Refusal::Limit { limit, message } => {
+                Refusal::Limit { limit, message: format!("`{}`: {message}", printable(&self.name)) }
+            }
+            other => other,
+        }
     }
 
     /// The top of the area, and the way from there.
@@ -90,15 +109,39 @@ impl Entry<'_> {
             self.folder.open_with(self.name, options.follow(FollowSymlinks::No).nonblock(true));
         let file = file.map_err(|error| self.spot.fail(error))?;
         let metadata = file.metadata().map_err(|error| self.spot.fail(error))?;
-        self.check_regular(&metadata).map(|()| (file, metadata))
+        self.check_regular(&metadata).map(|()| (file.into_std(), metadata))
+    }
+
+    /// As [`Entry::open_file`]. New content must not come to run as the file's owner.
+    pub(super) fn open_to_write(
+        &self,
+        options: &mut OpenOptions,
+    ) -> Result<(File, Metadata), Refusal> {
+        let (file, metadata) = self.open_file(options)?;
+        if metadata.mode() & SET_ID_BITS != 0 {
+            return Err(unsupported(&self.spot.name, "a setuid or setgid file cannot be written"));
+        }
+        Ok((file, metadata))
+    }
+
+    /// The file that is here, if a write in `mode` can go ahead with or without one.
+    pub(super) fn existing_for(&self, mode: WriteMode) -> Result<Option<Metadata>, Refusal> {
+        let existing = self.metadata_if_any()?;
+        match (mode, &existing) {
+            (WriteMode::CreateNew, Some(_)) => return Err(self.spot.fail(Errno::EXIST)),
+            (WriteMode::At(_), None) => return Err(self.spot.fail(Errno::NOENT)),
+            (_, Some(metadata)) => self.check_regular(metadata)?,
+            (_, None) => {}
+        }
+        Ok(existing)
     }
 
     pub(super) fn check_regular(&self, metadata: &Metadata) -> Result<(), Refusal> {
         match metadata {
             _ if metadata.is_file() => Ok(()),
             _ if metadata.is_dir() => Err(self.spot.fail(Errno::ISDIR)),
-            _ => Err(failed(
-                "EINVAL",
+            _ if metadata.is_symlink() => Err(self.spot.fail(Errno::LOOP)),
+            _ => Err(unsupported(
                 &self.spot.name,
                 "not a regular file; pipes, sockets and devices cannot be used",
             )),

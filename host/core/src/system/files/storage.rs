@@ -5,11 +5,15 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
+use cap_std::fs::Metadata;
 use parking_lot::{Mutex, MutexGuard};
 use sha2::{Digest, Sha256};
 
+use super::holders;
 use super::spot::{Area, Spot};
+use super::trail::identity;
 use super::tree::walk;
+use super::write::WriteMode;
 use crate::limits::Limit;
 use crate::refusal::Refusal;
 use crate::system::System;
@@ -31,7 +35,7 @@ pub(super) struct Storage {
     usage: Mutex<Option<Usage>>,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub(super) struct Usage {
     bytes: u64,
     entries: u64,
@@ -55,6 +59,7 @@ impl Drop for Storage {
 /// The accounts for one change to the disk.
 pub(super) struct Ledger<'a> {
     system: &'a System,
+    spot: &'a Spot,
     private: Option<(&'a Arc<Storage>, MutexGuard<'a, Option<Usage>>)>,
 }
 
@@ -66,9 +71,7 @@ impl System {
         let root = self.config.storage_root.as_ref().ok_or_else(|| {
             Refusal::Unsupported("this host was given no folder for extensions' storage".to_owned())
         })?;
-        let namespace =
-            self.workplace.namespace.as_deref().map_or("default".to_owned(), folder_name);
-        let path = root.join(LAYOUT).join(namespace).join(folder_name(&self.config.extension_name));
+        let path = root.join(LAYOUT).join(self.private_name());
         let effect = self.lifetime.enter()?;
         let made = std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&path);
         drop(effect);
@@ -84,16 +87,51 @@ impl System {
         Ok(Arc::clone(self.files.storage.get_or_init(|| storage)))
     }
 
+    /// What tells this extension in this namespace from every other.
+    pub(super) fn private_name(&self) -> PathBuf {
+        let namespace =
+            self.workplace.namespace.as_deref().map_or("default".to_owned(), folder_name);
+        Path::new(&namespace).join(folder_name(&self.config.extension_name))
+    }
+
     pub(super) fn ledger<'a>(&'a self, spot: &'a Spot) -> Ledger<'a> {
         let private = match &spot.area {
             Area::Private(storage, _) => Some((storage, storage.usage.lock())),
             Area::Granted(_) => None,
         };
-        Ledger { system: self, private }
+        Ledger { system: self, spot, private }
     }
 }
 
 impl Ledger<'_> {
+    /// Makes room for writing `length` bytes to the file that is `old`, or to a new one.
+    pub(super) fn reserve_write(
+        &mut self,
+        old: Option<&Metadata>,
+        mode: WriteMode,
+        length: u64,
+    ) -> Result<(), Refusal> {
+        let size = old.map_or(0, Metadata::len);
+        let end = match mode {
+            WriteMode::Replace | WriteMode::CreateNew => length,
+            WriteMode::Append => size.saturating_add(length),
+            WriteMode::At(_) if length == 0 => size,
+            WriteMode::At(offset) => offset.saturating_add(length),
+        };
+        self.reserve(length, end.saturating_sub(size), u64::from(old.is_none()))
+    }
+
+    /// The same for a draft, which counted against `write-size` as it was written.
+    pub(super) fn reserve_drafted(
+        &mut self,
+        old: Option<&Metadata>,
+        mode: WriteMode,
+        length: u64,
+    ) -> Result<(), Refusal> {
+        let length = if self.private.is_some() { length } else { 0 };
+        self.reserve_write(old, mode, length)
+    }
+
     /// Makes room for writing `written` bytes, by which a file grows by `growth`, and for
     /// `entries` new files or folders.
     pub(super) fn reserve(
@@ -103,19 +141,23 @@ impl Ledger<'_> {
         entries: u64,
     ) -> Result<(), Refusal> {
         let system = self.system;
+        let spot = self.spot;
         let Some((storage, usage)) = &mut self.private else {
-            return system
-                .files
-                .written
-                .spend(written.max(growth).saturating_add(entries * ENTRY_COST));
+            let cost = written.max(growth).saturating_add(entries * ENTRY_COST);
+            return system.files.written.spend(cost).map_err(|refusal| spot.name_in(refusal));
         };
         let add = |usage: Usage| {
             let usage = Usage {
                 bytes: usage.bytes.saturating_add(growth),
                 entries: usage.entries + entries,
             };
-            let full =
-                |limit| Err(Refusal::limit(&system.limits, limit, "the private folder is full"));
+            let full = |limit| {
+                Err(spot.name_in(Refusal::limit(
+                    &system.limits,
+                    limit,
+                    "the private folder is full",
+                )))
+            };
             match usage {
                 _ if growth > 0 && usage.bytes > system.limits.get(Limit::StorageSize) => {
                     full(Limit::StorageSize)
@@ -136,9 +178,13 @@ impl Ledger<'_> {
         Ok(())
     }
 
-    /// Gives back what a change has freed.
-    pub(super) fn release(&mut self, bytes: u64, entries: u64) {
-        if let Some(usage) = self.private.as_mut().and_then(|(_, usage)| usage.as_mut()) {
+    /// Gives back what a change to `file` has freed.
+    pub(super) fn release(&mut self, file: &Metadata, bytes: u64, entries: u64) {
+        let Some((_, usage)) = &mut self.private else { return };
+        if holders::any(identity(file), |_| true) {
+            // An open file keeps its room after it has lost its name.
+            **usage = None;
+        } else if let Some(usage) = usage.as_mut() {
             usage.bytes = usage.bytes.saturating_sub(bytes);
             usage.entries = usage.entries.saturating_sub(entries);
         }
@@ -147,7 +193,7 @@ impl Ledger<'_> {
 
 fn measure(system: &System, storage: &Arc<Storage>) -> Result<Usage, Refusal> {
     let top = Spot::private(super::STORAGE, Arc::clone(storage), Path::new(""));
-    let mut usage = Usage::default();
+    let mut usage = Usage { bytes: holders::removed_size(storage.path()), entries: 0 };
     walk(system, &top, &top.start()?.0, &mut |found| {
         usage.bytes = usage.bytes.saturating_add(found.content_size());
         usage.entries += 1;

@@ -15,6 +15,11 @@ const MOST_LINKS: usize = 40;
 /// Device and inode.
 pub(super) type Identity = (u64, u64);
 
+pub(super) fn identity(metadata: &cap_std::fs::Metadata) -> Identity {
+    use cap_std::fs::MetadataExt;
+    (metadata.dev(), metadata.ino())
+}
+
 /// A link that was followed.
 #[derive(Clone, Debug)]
 pub(super) struct Detour {
@@ -117,6 +122,24 @@ impl Trail {
 
     pub(super) fn exists(&self) -> bool {
         self.identities.last().is_none_or(Option::is_some)
+    }
+
+    /// Whether there is certainly nothing here. A folder that the host cannot search may hold it.
+    pub(super) fn is_missing(&self) -> bool {
+        !self.exists() && matches!(self.broken, None | Some(Errno::NOENT | Errno::NOTDIR))
+    }
+
+    pub(super) fn identity(&self) -> Option<Identity> {
+        *self.identities.last()?
+    }
+
+    /// How many of this path's names lead to `folder`, if it is that folder or inside it.
+    pub(super) fn depth_of(&self, folder: &Trail) -> Option<usize> {
+        if starts_alike(&self.path, &folder.path) {
+            return Some(folder.identities.len());
+        }
+        let identity = folder.identity()?;
+        Some(self.identities.iter().position(|own| *own == Some(identity))? + 1)
     }
 
     /// Whether this is `place` or inside it, by any spelling. It errs towards yes, so it is for

@@ -51,25 +51,25 @@ impl Found<'_> {
 
 impl System {
     pub(crate) fn remove_file(&self, path: &str) -> Result<(), Refusal> {
-        let spot = self.locate_on_disk(path, Need::Rearrange, LastLink::Keep)?;
+        let spot = self.locate_on_disk(path, Need::Remove, LastLink::Keep)?;
         let mut ledger = self.ledger(&spot);
         let entry = spot.entry()?;
         let metadata = entry.metadata()?;
         let _effect = self.lifetime.enter()?;
         entry.folder.remove_file(entry.name).map_err(|error| spot.fail(error))?;
-        ledger.release(content_size(&metadata), 1);
+        ledger.release(&metadata, content_size(&metadata), 1);
         Ok(())
     }
 
     pub(crate) fn remove_directory(&self, path: &str, recursive: bool) -> Result<(), Refusal> {
-        let spot = self.locate_on_disk(path, Need::Rearrange, LastLink::Keep)?;
+        let spot = self.locate_on_disk(path, Need::Remove, LastLink::Keep)?;
         let mut ledger = self.ledger(&spot);
         let entry = spot.entry()?;
         if recursive {
             let folder = entry.open_folder()?;
             let policy = Policy::new(self);
             let judge = |found: &Found<'_>| match &spot.area {
-                Area::Granted(top) => policy.judge(&found.trail(top), Need::Rearrange).map(drop),
+                Area::Granted(top) => policy.judge(&found.trail(top), Need::Remove).map(drop),
                 Area::Private(..) => Ok(()),
             };
             // Once so that a denial removes nothing, and again for what has appeared since.
@@ -80,7 +80,7 @@ impl System {
                 let remove =
                     if found.metadata.is_dir() { Dir::remove_dir } else { Dir::remove_file };
                 remove(found.folder, found.name).map_err(|error| spot.fail(error))?;
-                ledger.release(found.content_size(), 1);
+                ledger.release(found.metadata, found.content_size(), 1);
                 Ok(())
             })?;
         }
@@ -88,15 +88,16 @@ impl System {
         if recursive && entry.name == "." {
             return Ok(());
         }
+        let metadata = entry.metadata()?;
         let _effect = self.lifetime.enter()?;
         entry.folder.remove_dir(entry.name).map_err(|error| spot.fail(error))?;
-        ledger.release(0, 1);
+        ledger.release(&metadata, 0, 1);
         Ok(())
     }
 
     pub(crate) fn rename(&self, source: &str, destination: &str) -> Result<(), Refusal> {
         let source = self.locate_on_disk(source, Need::Rearrange, LastLink::Keep)?;
-        let destination = self.locate_on_disk(destination, Need::Rearrange, LastLink::Keep)?;
+        let destination = self.locate_on_disk(destination, Need::Remove, LastLink::Keep)?;
         let mut ledger = self.ledger(&source);
         let (from, to) = (source.entry()?, destination.entry()?);
         let moved = from.metadata()?;
@@ -127,7 +128,7 @@ impl System {
         let _effect = self.lifetime.enter()?;
         from.folder.rename(from.name, &to.folder, to.name).map_err(|error| source.fail(error))?;
         if let Some(replaced) = replaced {
-            ledger.release(content_size(&replaced), 1);
+            ledger.release(&replaced, content_size(&replaced), 1);
         }
         Ok(())
     }
@@ -161,7 +162,7 @@ impl System {
 
 fn check_move(policy: &Policy<'_>, old: &Trail, new: &Trail, is_link: bool) -> Result<(), Denial> {
     policy.judge(old, Need::Rearrange)?;
-    policy.judge(new, Need::Rearrange)?;
+    policy.judge(new, Need::Remove)?;
     if is_link {
         let reason = "is a link, and moving one is as good as making one";
         return Err(Denial::absolute(Capability::FsWrite, &text(&old.path), reason));

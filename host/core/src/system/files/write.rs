@@ -1,21 +1,28 @@
 //! The operations that make and change files.
 
-use std::io::{self, Seek, SeekFrom, Write};
+use std::fs::File;
+use std::io;
 
 use cap_fs_ext::DirExt;
-use cap_std::fs::{File, MetadataExt, OpenOptions, Permissions, PermissionsExt};
+use cap_std::fs::{
+    Metadata, MetadataExt, OpenOptions, OpenOptionsExt, Permissions, PermissionsExt,
+};
 use rustix::io::Errno;
 
+use super::content::Content;
 use super::policy::Need;
-use super::spot::{Area, Spot};
+use super::spot::{Area, Entry, Spot};
 use super::trail::names;
 use super::{FileKind, LastLink, Target};
 use crate::refusal::Refusal;
 use crate::system::System;
-use crate::system::errors::failure;
+use crate::system::errors::{failure, unsupported};
 
 /// A file with one of these runs as its owner or group, whoever starts it.
-const SET_ID_BITS: u32 = 0o6000;
+pub(super) const SET_ID_BITS: u32 = 0o6000;
+
+/// The mode of a new file, before the umask.
+const USUAL_MODE: u32 = 0o666;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum WriteMode {
@@ -27,68 +34,87 @@ pub(crate) enum WriteMode {
 
 impl System {
     pub(crate) fn write(&self, path: &str, data: &[u8], mode: WriteMode) -> Result<(), Refusal> {
-        let last_link =
-            if mode == WriteMode::CreateNew { LastLink::Keep } else { LastLink::Follow };
-        let spot = self.locate_on_disk(path, Need::Write, last_link)?;
-        let length = data.len() as u64;
+        let spot = match mode {
+            // Guests ask in this way whether a file may be written.
+            WriteMode::At(_) if data.is_empty() => self.locate_for(path, WriteMode::Append)?,
+            _ => self.locate_for(path, mode)?,
+        };
+        if matches!(mode, WriteMode::Replace | WriteMode::CreateNew) {
+            return self.write_whole(&spot, data, mode, USUAL_MODE);
+        }
+        let mut ledger = self.ledger(&spot);
+        let entry = spot.entry()?;
+        ledger.reserve_write(entry.existing_for(mode)?.as_ref(), mode, data.len() as u64)?;
+        self.write_in_place(&spot, &entry, Content::Bytes(data), mode, USUAL_MODE)?;
+        Ok(())
+    }
+
+    /// Writes at the offset that `mode` has, or else at the end.
+    pub(super) fn write_in_place(
+        &self,
+        spot: &Spot,
+        entry: &Entry<'_>,
+        content: Content<'_>,
+        mode: WriteMode,
+        permissions: u32,
+    ) -> Result<File, Refusal> {
         let mut options = OpenOptions::new();
         match mode {
-            WriteMode::Replace => options.write(true).create(true),
-            WriteMode::Append => options.append(true).create(true),
-            WriteMode::CreateNew => options.write(true).create_new(true),
             WriteMode::At(_) => options.write(true),
+            _ => options.append(true).create(true).mode(permissions),
         };
-        let new_size = |old: Option<u64>| match (mode, old) {
-            (WriteMode::CreateNew, Some(_)) => Err(Errno::EXIST),
-            (WriteMode::Replace | WriteMode::CreateNew, _) => Ok(length),
-            (WriteMode::Append, old) => Ok(old.unwrap_or(0).saturating_add(length)),
-            (WriteMode::At(offset), Some(old)) => Ok(old.max(offset.saturating_add(length))),
-            (WriteMode::At(_), None) => Err(Errno::NOENT),
+        let _effect = self.lifetime.enter()?;
+        let (file, metadata) = entry.open_to_write(&mut options)?;
+        let is_new = metadata.len() == 0 && content.len() > 0;
+        if is_new {
+            self.claim_output(spot, &file);
+        }
+        let written = match mode {
+            WriteMode::At(offset) => content.write_at(&file, offset),
+            _ => content.append(&file),
         };
-        self.change(&spot, &mut options, length, new_size, |file| {
-            match mode {
-                WriteMode::Replace => file.set_len(0)?,
-                WriteMode::At(offset) => _ = file.seek(SeekFrom::Start(offset))?,
-                WriteMode::Append | WriteMode::CreateNew => {}
-            }
-            file.write_all(data)
-        })
+        written.map_err(|error| spot.fail(error))?;
+        Ok(file)
     }
 
     pub(crate) fn truncate(&self, path: &str, length: u64) -> Result<(), Refusal> {
-        let spot = self.locate_on_disk(path, Need::Write, LastLink::Follow)?;
-        let new_size = |old: Option<u64>| old.map(|_| length).ok_or(Errno::NOENT);
-        self.change(&spot, OpenOptions::new().write(true), 0, new_size, |file| file.set_len(length))
+        let spot = self.locate_on_disk(path, Need::Overwrite, LastLink::Follow)?;
+        let (file, _) = spot.entry()?.open_to_write(OpenOptions::new().write(true))?;
+        self.set_length(&spot, &file, length)
+    }
+
+    pub(super) fn set_length(&self, spot: &Spot, file: &File, length: u64) -> Result<(), Refusal> {
+        let mut ledger = self.ledger(spot);
+        let old = Metadata::from_file(file).map_err(|error| spot.fail(error))?;
+        ledger.reserve(0, length.saturating_sub(old.len()), 0)?;
+        let _effect = self.lifetime.enter()?;
+        file.set_len(length).map_err(|error| spot.fail(error))?;
+        if length < old.len() {
+            ledger.release(&old, old.len() - length, 0);
+        }
+        if length == 0 || old.len() == 0 {
+            self.claim_output(spot, file);
+        }
+        Ok(())
     }
 
     pub(crate) fn set_mode(&self, path: &str, mode: u32) -> Result<(), Refusal> {
         let spot = self.locate_on_disk(path, Need::Rearrange, LastLink::Follow)?;
-        if mode & SET_ID_BITS != 0 {
-            return Err(Refusal::invalid("an extension cannot set the setuid or setgid bit"));
-        }
         let entry = spot.entry()?;
         let metadata = entry.metadata()?;
         if !metadata.is_dir() {
             entry.check_regular(&metadata)?;
         }
-        let mode = match spot.area {
-            // The host must be able to measure the private folder, and others must stay out of it.
-            Area::Private(..) if metadata.is_dir() => 0o700,
-            // Clearing the sticky bit of a shared folder would let users remove each other's files.
-            _ => mode & 0o1777 | metadata.mode() & 0o1000,
-        };
+        let mode = Permissions::from_mode(allowed_mode(&spot, &metadata, mode)?);
         let _effect = self.lifetime.enter()?;
-        entry
-            .folder
-            .set_permissions(entry.name, Permissions::from_mode(mode))
-            .map_err(|error| spot.fail(error))
+        entry.folder.set_permissions(entry.name, mode).map_err(|error| spot.fail(error))
     }
 
     pub(crate) fn create_directory(&self, path: &str, recursive: bool) -> Result<(), Refusal> {
         if recursive && self.stat(path, true).is_ok_and(|found| found.kind == FileKind::Directory) {
             return Ok(());
         }
-        let spot = self.locate_on_disk(path, Need::Write, LastLink::Keep)?;
+        let spot = self.locate_on_disk(path, Need::Add, LastLink::Keep)?;
         let mut ledger = self.ledger(&spot);
         let (mut folder, way) = spot.start()?;
         let mut names = names(way).peekable();
@@ -126,31 +152,31 @@ impl System {
         }
     }
 
-    /// Changes a file's content. The quota is settled first, so a refusal leaves the file as it was.
-    fn change(
-        &self,
-        spot: &Spot,
-        options: &mut OpenOptions,
-        written: u64,
-        new_size: impl FnOnce(Option<u64>) -> Result<u64, Errno>,
-        apply: impl FnOnce(&mut File) -> io::Result<()>,
-    ) -> Result<(), Refusal> {
-        let mut ledger = self.ledger(spot);
-        let entry = spot.entry()?;
-        let existing = entry.metadata_if_any()?;
-        let new = new_size(existing.as_ref().map(|found| found.len()))
-            .map_err(|errno| spot.fail(errno))?;
-        existing.iter().try_for_each(|found| entry.check_regular(found))?;
-        let old = existing.as_ref().map_or(0, |found| found.len());
-        ledger.reserve(written, new.saturating_sub(old), u64::from(existing.is_none()))?;
-
-        let _effect = self.lifetime.enter()?;
-        let (mut file, metadata) = entry.open_file(options)?;
-        if metadata.mode() & SET_ID_BITS != 0 {
-            return Err(spot.fail(Errno::PERM));
+    pub(super) fn locate_for(&self, path: &str, mode: WriteMode) -> Result<Spot, Refusal> {
+        match mode {
+            WriteMode::CreateNew => self.locate_on_disk(path, Need::Add, LastLink::Keep),
+            WriteMode::Append => self.locate_on_disk(path, Need::Add, LastLink::Follow),
+            WriteMode::Replace | WriteMode::At(_) => {
+                self.locate_on_disk(path, Need::Overwrite, LastLink::Follow)
+            }
         }
-        apply(&mut file).map_err(|error| spot.fail(error))?;
-        ledger.release(old.saturating_sub(new), 0);
-        Ok(())
     }
+}
+
+pub(super) fn check_mode(path: &str, mode: u32) -> Result<(), Refusal> {
+    if mode & SET_ID_BITS != 0 {
+        return Err(unsupported(path, "an extension cannot set the setuid or setgid bit"));
+    }
+    Ok(())
+}
+
+/// The mode that a file gets when the guest asks for `mode`.
+pub(super) fn allowed_mode(spot: &Spot, metadata: &Metadata, mode: u32) -> Result<u32, Refusal> {
+    check_mode(&spot.name, mode)?;
+    Ok(match spot.area {
+        // The host must be able to measure the private folder, and others must stay out of it.
+        Area::Private(..) if metadata.is_dir() => 0o700,
+        // Clearing the sticky bit of a shared folder would let users remove each other's files.
+        _ => mode & 0o1777 | metadata.mode() & 0o1000,
+    })
 }

@@ -1,6 +1,7 @@
 //! Bad input gets an error that names the file or the extension, and the cause.
 
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 
 use carrel_host::{
     Artifact, Digest, ExtensionOptions, FailureKind, Grants, Limit, Limits, LoadErrorKind,
@@ -127,6 +128,35 @@ async fn a_damaged_cache_entry_is_rebuilt() {
         let rebuilt = fs::read(&entry).unwrap();
         assert!(rebuilt != damaged && rebuilt.len() == whole.len());
     }
+}
+
+#[tokio::test]
+async fn a_cache_that_is_shared_or_stays_locked_is_done_without() {
+    let cache = tempfile::tempdir().unwrap();
+    let setup = Setup::with_host(|host| host.cache_folder(cache.path()));
+    let path = setup.write("x.wasm", minimal(&[]));
+    let load = async || {
+        let limits = Limits::new().with(Limit::CompileTime, 50);
+        let options = ExtensionOptions::new(Grants::new()).limits(limits);
+        soon(setup.host.load(&path, options)).await.unwrap();
+    };
+    load().await;
+    let compiled = cache.path().join("compiled");
+    let file = fs::read_dir(&compiled).unwrap().next().unwrap().unwrap().path();
+    let entry = file.with_extension("cwasm");
+    fs::remove_file(&entry).unwrap();
+
+    for folder in [cache.path(), &compiled] {
+        fs::set_permissions(folder, fs::Permissions::from_mode(0o777)).unwrap();
+        load().await;
+        assert!(!entry.exists(), "{}", folder.display());
+        fs::set_permissions(folder, fs::Permissions::from_mode(0o700)).unwrap();
+    }
+
+    let held = fs::File::open(file.with_extension("lock")).unwrap();
+    held.lock().unwrap();
+    load().await;
+    assert!(entry.exists());
 }
 
 #[tokio::test]

@@ -161,3 +161,13 @@ async fn an_abort_ends_the_program_that_a_gate_waits_for_and_blocks_the_call() {
     assert_contains(block_of(call.await.unwrap()), "aborted");
     family.gone().await;
 }
+
+#[tokio::test]
+async fn a_gate_whose_program_hangs_runs_out_of_time_and_blocks() {
+    let family = Family::new();
+    let gate = json!([["programs.run", Family::invocation("wait")]]);
+    let probe = Family::probe().allow(["tools.gate"]).on("tool_call", gate);
+    let probe = probe.limit(Limit::HandlerTime, 2000).limit(Limit::RequestTime, 100);
+    assert_contains(block_of(family.machine.open(probe).await.bash("ls").await), "handler-time");
+    family.gone().await;
+}

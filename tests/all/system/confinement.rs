@@ -28,7 +28,10 @@ fn kernel_lacks_landlock(version: u32) -> bool {
     let lacks = landlock_version() < version;
     if lacks {
         let test = std::thread::current().name().unwrap_or_default().to_owned();
-        // The harness would swallow what `eprintln!` prints.
+        #[expect(
+            clippy::explicit_write,
+            reason = "the harness would swallow what `eprintln!` prints"
+        )]
         writeln!(std::io::stderr(), "NOT CHECKED: {test} needs Landlock {version}").unwrap();
     }
     lacks

@@ -93,7 +93,7 @@ async fn the_variables_choose_the_proxy_as_they_do_in_pi() {
     let value = address(&proxy);
     let exempt = format!("example.com, 127.0.0.1:{}", server.port);
     // The server speaks no TLS, and the proxy refuses. Only who was contacted matters.
-    let cases: [(&str, &[(&str, &str)], bool); 10] = [
+    let cases: [(_, &[(&str, &str)], _); 10] = [
         ("http", &[("HTTP_PROXY", &value)], true),
         ("http", &[("http_proxy", &value["http://".len()..])], true),
         ("http", &[("http_proxy", ""), ("HTTP_PROXY", &value)], false),

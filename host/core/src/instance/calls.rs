@@ -99,7 +99,7 @@ pub(super) struct Clock {
     pub(super) spent: Duration,
     /// Time not charged because an import was blocking the instance.
     pub(super) blocked: Duration,
-    /// Time not charged because of a program or request that may have been another's.
+    /// Time not charged because of programs and requests.
     pub(super) excused: Duration,
     /// From here `spent` counts against the grace time.
     pub(super) is_aborted: bool,

@@ -78,7 +78,7 @@ impl Clocks {
         let is_blocked = calls.waits.blocking > 0;
         for index in 0..calls.records.len() {
             let Some(limit) = running_limit(instance, &calls, index) else { continue };
-            let is_excused = calls.excuse(&calls.records[index]) == Some(Excuse::Likely);
+            let is_excused = calls.excuse(&calls.records[index]) == Some(Excuse::Limited);
             let record = &mut calls.records[index];
             let clock = &mut record.clock;
             if !std::mem::replace(&mut clock.is_counting, true) {
@@ -99,6 +99,7 @@ impl Clocks {
                 }
                 continue;
             }
+            // `tool-time` is there to end a tool whose program hangs.
             if is_excused
                 && limit == Limit::HandlerTime
                 && clock.excused < limits.duration(Limit::RequestTime)
@@ -137,7 +138,7 @@ fn running_limit(instance: &Instance, calls: &Calls, index: usize) -> Option<Lim
         _ if instance.limits().get(Limit::ToolTime) > 0 => Limit::ToolTime,
         _ => return None,
     };
-    (calls.excuse(record) != Some(Excuse::Certain)).then_some(limit)
+    (calls.excuse(record) != Some(Excuse::Unlimited)).then_some(limit)
 }
 
 fn period(instance: &Instance, calls: &Calls) -> Option<Duration> {

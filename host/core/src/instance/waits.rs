@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::Instance;
-use super::calls::{Calls, Record, Role};
+use super::calls::{Calls, Record};
 use crate::checkpoint::wit::types::Origin;
 use crate::limits::Limit;
 use crate::refusal::Refusal;
@@ -23,10 +23,10 @@ pub(crate) enum Awaited {
 /// Why a call's clock is paused.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Excuse {
-    /// A program or request that names no call began while this one was under way. A loop of those
-    /// in the background must not hide a hung handler for ever, so this excuse runs out.
-    Likely,
-    Certain,
+    /// It waits for a program or a request, which may hang. So this excuse runs out.
+    Limited,
+    /// It waits for a person or a model.
+    Unlimited,
 }
 
 #[derive(Default)]
@@ -54,21 +54,22 @@ impl Waits {
 
 impl Calls {
     pub(super) fn excuse(&self, record: &Record) -> Option<Excuse> {
-        let excuse = |wait: &Waiting| match (wait.awaited, self.find(wait.origin.call)) {
-            (Awaited::Other, _) => None,
-            // `tool-time` is there to end a tool whose program hangs.
-            (Awaited::Machine, _) if !matches!(record.role, Role::Handler) => None,
-            (_, Some(owner)) if owner.id == record.id => Some(Excuse::Certain),
-            // A gate may ask about parallel tool calls one at a time.
-            (Awaited::Answer, Some(owner))
-                if owner.handler.is_some() && owner.handler == record.handler =>
-            {
-                Some(Excuse::Certain)
+        let excuse = |wait: &Waiting| {
+            let is_its_own = match self.find(wait.origin.call) {
+                Some(owner) if owner.id == record.id => true,
+                // A gate may ask about parallel tool calls one at a time.
+                Some(owner) => {
+                    wait.awaited == Awaited::Answer
+                        && owner.handler.is_some()
+                        && owner.handler == record.handler
+                }
+                None => record.id <= wait.newest_call,
+            };
+            match wait.awaited {
+                Awaited::Answer if is_its_own => Some(Excuse::Unlimited),
+                Awaited::Machine if is_its_own => Some(Excuse::Limited),
+                _ => None,
             }
-            (_, Some(_)) => None,
-            (_, None) if record.id > wait.newest_call => None,
-            (Awaited::Answer, None) => Some(Excuse::Certain),
-            (Awaited::Machine, None) => Some(Excuse::Likely),
         };
         self.waits.waiting.iter().filter_map(excuse).max()
     }

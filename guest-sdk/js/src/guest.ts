@@ -7,7 +7,7 @@ import { endActivation } from "./pi/bus.ts";
 import { answer, type Call } from "./pi/call.ts";
 import { completeCommand, runCommand, runShortcut } from "./pi/commands.ts";
 import { handleEvent } from "./pi/events.ts";
-import { stringify, stringifyOptional } from "./pi/json.ts";
+import { fromHost, parse, stringify, stringifyOptional } from "./pi/json.ts";
 import { prepareArguments, runTool } from "./pi/tools.ts";
 import { runOperations } from "./pi/user-bash.ts";
 import { startInstance } from "./runtime/instance.ts";
@@ -27,7 +27,7 @@ const HOOKS = new Map<string, (call: Call, request: never) => unknown>([
 function runHook(call: Call, name: string, payload: string): unknown {
   const hook = HOOKS.get(name);
   if (!hook) throw new Error(`there is no hook named ${name}`);
-  return hook(call, JSON.parse(payload) as never);
+  return hook(call, parse<never>(payload));
 }
 
 /** A CommonJS file that was compiled from a module has its factory one level further down. */
@@ -61,7 +61,7 @@ export function createGuest(bundle: Bundle): object {
     runTool: (id: number, name: string, toolCallId: string, args: string) =>
       answer(id, (call) => runTool(call, name, toolCallId, args), stringify),
     runCommand: (id: number, name: string, args: string) =>
-      answer(id, (call) => runCommand(call, name, args), nothing),
+      answer(id, (call) => runCommand(call, name, fromHost(args)), nothing),
     runHook: (id: number, name: string, payload: string) =>
       answer(id, (call) => runHook(call, name, payload), stringifyOptional),
   };

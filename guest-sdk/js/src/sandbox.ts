@@ -2,13 +2,12 @@
 // in each instance, and gets this object as `carrelSandbox`.
 
 import { requireBuiltin, setRequire } from "./node/registry.ts";
-import { runningCommandId } from "./pi/context.ts";
 import { provideHelpers } from "./pi/helpers.ts";
 import { ModelRegistry } from "./pi/models.ts";
 import { piVariables } from "./pi/variables.ts";
-import { unsupported } from "./runtime/errors.ts";
 import { context } from "./runtime/instance.ts";
 import { missing, missingModule, namespace, sharedModule } from "./runtime/lenient.ts";
+import { absent, unsupported } from "./runtime/unsupported.ts";
 
 /** One of the extension's entry modules, and its default export. */
 export interface Entry {
@@ -24,10 +23,18 @@ export function provideLibrary(specifier: string, exports: object): void {
   sharedModule(exports, specifier);
 }
 
+function moduleError(make: typeof absent, specifier: string, reason: string): Error {
+  return Object.assign(make(`Cannot find module '${specifier}': it`, reason), { code: "MODULE_NOT_FOUND" });
+}
+
+/** Libraries look for optional packages in this way, and Node would not find this one either. */
 function notFound(specifier: string, reason: string): never {
-  throw Object.assign(unsupported(`Cannot find module '${specifier}': it`, reason), {
-    code: "MODULE_NOT_FOUND",
-  });
+  throw moduleError(absent, specifier, reason);
+}
+
+/** Node might have found it. */
+function notBundled(specifier: string, reason: string): never {
+  throw moduleError(unsupported, specifier, reason);
 }
 
 /** Serves the `require` and `import()` calls that the builder could not follow. */
@@ -37,19 +44,20 @@ export function require(specifier: string): unknown {
   if (specifier.endsWith(".node"))
     throw unsupported(specifier, "is a native addon, which cannot run in the sandbox");
   return (
-    requireBuiltin(specifier) ?? notFound(specifier, "was not bundled; name it in a plain import or require")
+    requireBuiltin(specifier) ??
+    notBundled(specifier, "was not bundled; name it in a plain import or require")
   );
 }
 
 require.resolve = (specifier: string): never =>
-  notFound(specifier, "has no file, because an extension's modules are bundled when it is built");
+  notBundled(specifier, "has no file, because an extension's modules are bundled when it is built");
 
 setRequire(require);
 
 export const sandbox = {
   builtin: (specifier: string) => sharedModule(requireBuiltin(specifier) as object),
   library: (specifier: string) => libraries.get(specifier),
-  models: () => new ModelRegistry(context(), runningCommandId),
+  models: () => new ModelRegistry(context(), () => 0),
   missing,
   missingModule,
   namespace,

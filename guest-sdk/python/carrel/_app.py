@@ -10,7 +10,7 @@ from wit_world.imports import types
 from ._context import Context
 from ._json import dumps, loads
 from ._registrations import COMMANDS, HANDLERS, HOOKS, TOOLS, Callback, settled
-from ._runtime import calls, loading, sharing, traces
+from ._runtime import calls, loading, machine, sharing, traces
 from ._runtime.imports import Instance
 from ._runtime.link import HostLink, Rehearsal, call_checked
 from .errors import Unsupported
@@ -33,6 +33,7 @@ class Guest(exports.Guest):
         # Every instance starts from the same saved memory.
         if random := sys.modules.get("random"):
             random.seed()
+        machine.report_early_reads()
         for function, arguments in _rehearsal.calls:
             call_checked(function, arguments, ctx)
         for step in _extension._on_activate:
@@ -74,6 +75,7 @@ def _find(table: dict[Any, Callback], key: object) -> Callback:
 
 
 calls.install()
+machine.install()
 _rehearsal = Rehearsal()
 try:
     _extension = loading.load((_EXCHANGE / "entry").read_text())

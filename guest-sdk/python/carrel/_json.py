@@ -4,6 +4,7 @@ import dataclasses
 import datetime
 import enum
 import json
+import re
 from pathlib import PurePath
 from typing import Any, overload
 
@@ -79,9 +80,10 @@ _encoder = json.JSONEncoder(
     default=_plain, allow_nan=False, ensure_ascii=False, separators=(",", ":")
 )
 loads = json.loads
+_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 def dumps(value: object) -> str:
     text = _encoder.encode(value)
-    # The host would refuse the whole value for one lone surrogate.
-    return text if text.isascii() else text.encode(errors="replace").decode()
+    # Half of a surrogate pair is not UTF-8, and can cross only as an escape.
+    return text if text.isascii() else _SURROGATE.sub(lambda half: f"\\u{ord(half[0]):04x}", text)

@@ -65,8 +65,8 @@ impl Context {
         self.call.as_ref()?.tool_call_id.as_deref()
     }
 
-    /// Whether this call was aborted or has timed out. It then has a short time to return, after
-    /// which the instance is dropped. Ask between the steps of a long computation.
+    /// Whether this call was aborted or has timed out. Ask between the steps of a long computation:
+    /// one that neither returns nor waits soon after that costs the instance its state.
     pub fn is_aborted(&self) -> Result<bool> {
         match self.call_id() {
             0 => Ok(false),

@@ -2,9 +2,11 @@
 
 use std::cell::{Cell, OnceCell, RefCell};
 use std::marker::PhantomData;
+use std::pin::pin;
 use std::rc::Rc;
+use std::time::Duration;
 
-use futures_util::future::LocalBoxFuture;
+use futures_util::future::{Either, LocalBoxFuture, select};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -13,6 +15,9 @@ use crate::bindings::exports::carrel::extension::guest::{Failure, Guest};
 use crate::bindings::host::{log, types};
 use crate::context::{Call, from_json, to_json};
 use crate::{Context, Error, ErrorKind, Result};
+
+/// How long an aborted call has for an answer of its own: half of the default `grace-time`.
+const OWN_ANSWER_TIME: Duration = Duration::from_secs(1);
 
 /// What the host names a callback by.
 #[derive(PartialEq)]
@@ -94,13 +99,38 @@ async fn run(
     let call = Rc::new(Call { id: Cell::new(id), tool_call_id });
     let ctx = ROOT.with(|root| root.get().map(|root| root.within(Some(Rc::clone(&call)))));
     let answer = match (callback, ctx, key) {
-        (Some(callback), Some(ctx), _) => callback(input, ctx).await,
+        (Some(callback), Some(ctx), _) => unless_abandoned(callback(input, ctx.clone()), ctx).await,
         // The event was already on its way when the subscription was cancelled.
         (None, _, Key::Handler(_)) => return Ok(None),
         _ => Err(unknown()),
     };
     call.id.set(0);
     answer.map(|json| Some(json).filter(|json| json != "null")).map_err(Error::into_failure)
+}
+
+/// Waits for `work`. If it is still waiting a moment after an abort, it goes on in the background,
+/// because the host would end the instance over a call that does not return.
+async fn unless_abandoned(
+    mut work: LocalBoxFuture<'static, Result<String>>,
+    ctx: Context,
+) -> Result<String> {
+    let abandoned = async {
+        ctx.aborted().await?;
+        // Without timers there is no moment to give.
+        let _ = ctx.within(None).sleep(OWN_ANSWER_TIME).await;
+        Ok::<(), Error>(())
+    };
+    match select(&mut work, pin!(abandoned)).await {
+        Either::Left((answer, _)) => return answer,
+        // A command that has outlived its epoch can no longer be told.
+        Either::Right((Err(_), rest)) => return rest.await,
+        Either::Right((Ok(()), _)) => {}
+    }
+    ctx.spawn(async move |_| match work.await {
+        Err(error) if *error.kind() != ErrorKind::Cancelled => Err(error),
+        _ => Ok(()),
+    });
+    Err(Error::refused(types::Error::Cancelled))
 }
 
 fn unknown() -> Error {

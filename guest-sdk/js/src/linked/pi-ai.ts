@@ -13,4 +13,16 @@ export function stream(model: Model, input: unknown, options?: ModelOptions): un
   return carrelSandbox.models().stream(model, input, options);
 }
 
-export { complete as completeSimple, stream as streamSimple };
+export function completeSimple(model: Model, input: unknown, options?: ModelOptions): Promise<unknown> {
+  return carrelSandbox.models().completeSimple(model, input, options);
+}
+
+export function streamSimple(model: Model, input: unknown, options?: ModelOptions): unknown {
+  return carrelSandbox.models().streamSimple(model, input, options);
+}
+
+/** Pi's own would register with this sandbox's copy of the package, which no call goes through. */
+export const registerApiProvider: unknown = /* @__PURE__ */ carrelSandbox.missing(
+  "registerApiProvider",
+  "is not offered: providers and their keys stay with the agent",
+);

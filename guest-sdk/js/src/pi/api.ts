@@ -8,17 +8,17 @@ import * as session from "carrel:extension/session@1.0.0";
 import * as tools from "carrel:extension/tools@1.0.0";
 import type { Context } from "carrel:extension/types@1.0.0";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
-import { unsupported } from "../runtime/errors.ts";
 import { callOn, text, wait } from "../runtime/imports.ts";
 import { ownContext } from "../runtime/instance.ts";
-import { reportError } from "../runtime/report.ts";
+import { reportUnsupported } from "../runtime/unsupported.ts";
 import { events } from "./bus.ts";
 import { registerCommand, registerShortcut } from "./commands.ts";
 import { runningCommandId } from "./context.ts";
 import { on } from "./events.ts";
 import { exec } from "./exec.ts";
-import { optionalText, stringify, stringifyOptional } from "./json.ts";
+import { optionalFromHost, optionalText, parse, stringify, stringifyOptional, toHost } from "./json.ts";
 import { refuse } from "./refuse.ts";
+import { notDrawn } from "./terminal.ts";
 import { registerTool } from "./tools.ts";
 
 const declaredFlags = new Set<string>();
@@ -52,11 +52,8 @@ function registerFlag(
 
 /** Pi reports a registration that it cannot honour, and lets the rest of the extension run. */
 function declined(member: string, reason: string): () => void {
-  return () => reportError(unsupported(`pi.${member}`, `is not offered: ${reason}`));
+  return () => reportUnsupported(`pi.${member} is not offered: ${reason}`);
 }
-
-/** Only a terminal draws, so as in Pi's RPC mode these callbacks are never called. */
-function ignoreRenderer(): void {}
 
 const PROVIDERS = "providers and their keys stay with the agent";
 
@@ -77,12 +74,12 @@ export const api: ExtensionAPI = {
   appendEntry: (customType, data) => own(history.appendEntry, text(customType), stringifyOptional(data)),
   appendUsage: (usage) => own(history.appendUsage, stringify(usage)),
   setLabel: (entryId, label) => own(history.setLabel, text(entryId), optionalText(label)),
-  setSessionName: (name) => own(session.setSessionName, text(name ?? "")),
-  getSessionName: () => own(session.getSessionName) ?? undefined,
+  setSessionName: (name) => own(session.setSessionName, toHost(name ?? "")),
+  getSessionName: () => optionalFromHost(own(session.getSessionName)),
   getActiveTools: () => own(tools.getActiveTools),
-  getAllTools: () => JSON.parse(own(tools.getAllTools)),
+  getAllTools: () => parse(own(tools.getAllTools)),
   setActiveTools: (names) => own(tools.setActiveTools, Array.from(names, text)),
-  getCommands: () => JSON.parse(own(tools.getCommands)),
+  getCommands: () => parse(own(tools.getCommands)),
   setModel: (model) =>
     wait(
       models.setModel,
@@ -93,10 +90,10 @@ export const api: ExtensionAPI = {
   getThinkingLevel: () => own(models.getThinkingLevel) as ReturnType<ExtensionAPI["getThinkingLevel"]>,
   setThinkingLevel: (level) => own(models.setThinkingLevel, text(level)),
 
-  registerMessageRenderer: ignoreRenderer,
-  registerEntryRenderer: ignoreRenderer,
-  registerToolRenderer: ignoreRenderer,
-  registerMarkdownTransformer: ignoreRenderer,
+  registerMessageRenderer: () => notDrawn("pi.registerMessageRenderer"),
+  registerEntryRenderer: () => notDrawn("pi.registerEntryRenderer"),
+  registerToolRenderer: () => notDrawn("pi.registerToolRenderer"),
+  registerMarkdownTransformer: () => notDrawn("pi.registerMarkdownTransformer"),
 
   registerProvider: declined("registerProvider", PROVIDERS),
   registerVirtualModel: declined("registerVirtualModel", PROVIDERS),

@@ -5,7 +5,8 @@ import * as bus from "carrel:extension/bus@1.0.0";
 import type { EventBus } from "@earendil-works/pi-coding-agent";
 import { callOn, text } from "../runtime/imports.ts";
 import { ownContext } from "../runtime/instance.ts";
-import { reportError, toFailure, writeLog } from "../runtime/report.ts";
+import { reportError, toFailure } from "../runtime/report.ts";
+import { reportIgnored } from "../runtime/unsupported.ts";
 import { addHandler, on } from "./events.ts";
 import { stringify } from "./json.ts";
 
@@ -26,12 +27,20 @@ async function deliver(listener: Listener, data: unknown): Promise<void> {
   }
 }
 
+/** A sender often passes a function for the reply, and takes its not being called for an answer. */
+function reportFunctions(channel: string, data: unknown): void {
+  const values = typeof data === "object" && data !== null ? Object.values(data) : [data];
+  if (values.some((value) => typeof value === "function" || value instanceof Promise)) {
+    reportIgnored(`other extensions get a message on ${channel} as JSON, without its functions and promises`);
+  }
+}
+
 function send(channel: string, data: unknown): void {
   let json: string;
   try {
     json = stringify(data);
   } catch (error) {
-    writeLog("warning", `a message on ${channel} reached no other extension: ${toFailure(error).message}`);
+    reportIgnored(`a message on ${channel} reached no other extension: ${toFailure(error).message}`);
     return;
   }
   const emit = (): void => callOn(ownContext(), bus.emit, text(channel), json);
@@ -43,6 +52,7 @@ function send(channel: string, data: unknown): void {
 export const events: EventBus = {
   emit(channel, data) {
     send(channel, data);
+    if (!listeners.some((each) => each.channel === channel)) reportFunctions(channel, data);
     for (const each of listeners) {
       if (each.channel === channel) deliver(each.listener, data);
     }

@@ -1,22 +1,29 @@
 // One call from the host, from its arrival to its answer.
 
 import * as calls from "carrel:extension/calls@1.0.0";
+import * as timers from "carrel:extension/timers@1.0.0";
 import type { Context } from "carrel:extension/types@1.0.0";
 import { isRefusal } from "../runtime/errors.ts";
 import { call, cancel, newTicket, wait } from "../runtime/imports.ts";
 import { context } from "../runtime/instance.ts";
 import { observe, unlessSoon } from "../runtime/rejections.ts";
-import { type Failure, toFailure } from "../runtime/report.ts";
+import { type Failure, reportError, toFailure } from "../runtime/report.ts";
+import { ownSignal, releaseSignals } from "../runtime/signals.ts";
 
 /** An async handler that waits for nothing is done within this many jobs, and cannot be aborted. */
 const PROMPT_JOBS = 8;
+/** How long an aborted call has for an answer of its own: half of the default `grace-time`. */
+const OWN_ANSWER_MS = 1000;
 
 export class Call {
   /** The host's number for it, and 0 once it has been answered. */
   id: number;
   finished = false;
+  /** Within `before_agent_start`, gives the prompt as the handlers have left it so far. */
+  systemPrompt: (() => string) | undefined;
+  #aborted = false;
   #controller: AbortController | undefined;
-  #parked: { ticket: number; handle: Context } | undefined;
+  #waiting: { ticket: number; handle: Context } | undefined;
 
   constructor(id: number) {
     this.id = id;
@@ -25,13 +32,15 @@ export class Call {
   get signal(): AbortSignal {
     if (!this.#controller) {
       this.#controller = new AbortController();
-      unlessSoon(
-        PROMPT_JOBS,
-        () => this.finished,
-        () => this.#awaitAbort(),
-      );
+      if (this.#aborted) this.#controller.abort();
+      if (!this.finished) ownSignal(this.#controller.signal, this);
     }
     return this.#controller.signal;
+  }
+
+  abort(): void {
+    this.#aborted = true;
+    this.#controller?.abort();
   }
 
   reportProgress(partial: unknown): void {
@@ -39,7 +48,7 @@ export class Call {
     try {
       call(calls.reportProgress, this.id, JSON.stringify(partial) ?? "null");
     } catch (error) {
-      // Progress is advisory, and must not fail the work that it describes.
+      // Progress must not fail the work that it describes. The host tells the user of a limit.
       if (!isRefusal(error, "limit", "stale", "cancelled")) throw error;
     }
   }
@@ -47,15 +56,30 @@ export class Call {
   finish(): void {
     this.finished = true;
     this.id = 0;
-    if (this.#parked) cancel(this.#parked.ticket, this.#parked.handle);
+    if (this.#controller) releaseSignals(this);
+    if (this.#waiting) cancel(this.#waiting.ticket, this.#waiting.handle);
   }
 
-  #awaitAbort(): void {
-    this.#parked = { ticket: newTicket(), handle: context() };
+  /**
+   * Fires the signal when the host aborts the call, and runs `giveUp` if it is still unanswered a
+   * moment later. In Pi, code may ignore its signal; here that would end the instance.
+   */
+  awaitAbort(giveUp: () => void): void {
+    const waiting = { ticket: newTicket(), handle: context() };
+    this.#waiting = waiting;
+    const aborted = (): void => {
+      this.abort();
+      if (this.finished) return;
+      const unlessAnswered = (): void => {
+        if (!this.finished) giveUp();
+      };
+      const moment = wait(timers.sleep, { ticket: waiting.ticket, context: waiting.handle }, OWN_ANSWER_MS);
+      observe(moment, unlessAnswered, unlessAnswered);
+    };
     observe(
-      wait(calls.park, { call: this.id, ticket: this.#parked.ticket }),
+      wait(calls.park, { call: this.id, ticket: waiting.ticket }),
       (wake) => {
-        if (wake === "aborted" && !this.finished) this.#controller?.abort();
+        if (wake === "aborted" && !this.finished) aborted();
       },
       // A stale context can no longer be told.
       () => {},
@@ -79,10 +103,15 @@ export function answer<Value>(
     then(fulfil, reject) {
       const current = new Call(id);
       const fail = (thrown: unknown): void => {
-        current.finish();
-        reject(toFailure(thrown));
+        if (!current.finished) {
+          current.finish();
+          reject(toFailure(thrown));
+        } else if ((thrown as Error | undefined)?.name !== "AbortError" && !isRefusal(thrown, "cancelled")) {
+          reportError(thrown, "after its call was aborted: ");
+        }
       };
       const succeed = (result: unknown): void => {
+        if (current.finished) return;
         try {
           fulfil(encode(result));
           current.finish();
@@ -92,8 +121,14 @@ export function answer<Value>(
       };
       try {
         const result = run(current) as PromiseLike<unknown> | undefined;
-        if (typeof result?.then === "function") observe(result, succeed, fail);
-        else succeed(result);
+        if (typeof result?.then !== "function") return succeed(result);
+        observe(result, succeed, fail);
+        // Activation has no number, and is never aborted.
+        unlessSoon(
+          PROMPT_JOBS,
+          () => current.id === 0,
+          () => current.awaitAbort(() => fail("it was aborted, and goes on in the background")),
+        );
       } catch (thrown) {
         fail(thrown);
       }

@@ -6,9 +6,9 @@ import * as messages from "carrel:extension/messages@1.0.0";
 import * as registry from "carrel:extension/registry@1.0.0";
 import * as session from "carrel:extension/session@1.0.0";
 import type { ExtensionAPI, ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
-import { unsupported } from "../runtime/errors.ts";
 import { callOn, text, type WaitOptions, wait } from "../runtime/imports.ts";
 import { moveInstance, ownContext } from "../runtime/instance.ts";
+import { unsupported } from "../runtime/unsupported.ts";
 import type { Call } from "./call.ts";
 import {
   COMMON_MEMBERS,
@@ -19,7 +19,7 @@ import {
   type Scope,
   sessionManager,
 } from "./context.ts";
-import { optionalText, stringify } from "./json.ts";
+import { optionalText, parse, stringify } from "./json.ts";
 
 type Command = Parameters<ExtensionAPI["registerCommand"]>[1];
 type Shortcut = Parameters<ExtensionAPI["registerShortcut"]>[1];
@@ -58,7 +58,7 @@ async function replace(
 
 const COMMAND_MEMBERS = {
   ...COMMON_MEMBERS,
-  getSystemPromptOptions: (scope) => () => JSON.parse(callOn(scope.handle, history.getSystemPromptOptions)),
+  getSystemPromptOptions: (scope) => () => parse(callOn(scope.handle, history.getSystemPromptOptions)),
   waitForIdle: (scope) => () => wait(session.waitForIdle, origin(scope)),
   reload: (scope) => async () => {
     await wait(control.reload, origin(scope));

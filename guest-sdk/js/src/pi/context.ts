@@ -9,7 +9,7 @@ import type { CompactOptions, ExtensionContext } from "@earendil-works/pi-coding
 import { callOn, wait } from "../runtime/imports.ts";
 import { reportError } from "../runtime/report.ts";
 import type { Call } from "./call.ts";
-import { optionalText, parseOptional } from "./json.ts";
+import { fromHost, optionalText, parse, parseOptional } from "./json.ts";
 import { ModelRegistry } from "./models.ts";
 import { SessionManager } from "./session-manager.ts";
 import { createUi } from "./ui.ts";
@@ -49,7 +49,7 @@ export function sessionManager(handle: Context): SessionManager {
 
 function compact(handle: Context, options: CompactOptions = {}): void {
   wait(control.compact, { context: handle }, optionalText(options.customInstructions)).then(
-    (entry) => entry !== null && options.onComplete?.(JSON.parse(entry)),
+    (entry) => entry !== null && options.onComplete?.(parse(entry)),
     (error) => (options.onError ?? reportError)(error),
   );
 }
@@ -69,16 +69,18 @@ export const COMMON_MEMBERS = {
   cwd: ({ handle }) => callOn(handle, session.getInfo).cwd,
   model: ({ handle }) => parseOptional(callOn(handle, models.getModel)),
   scopedModels: ({ handle }) =>
-    JSON.parse(callOn(handle, models.listModels, "scoped")).map((each: object) =>
-      "model" in each ? each : { model: each },
-    ),
+    parse<{ thinkingLevel?: string }[]>(callOn(handle, models.listModels, "scoped")).map((each) => {
+      const { thinkingLevel, ...model } = each;
+      return "model" in each ? each : { model, thinkingLevel };
+    }),
   thinkingLevel: ({ handle }) => callOn(handle, models.getThinkingLevel),
   signal: ({ handle, call }) => (callOn(handle, session.isIdle) ? undefined : call.signal),
   isIdle: (scope) => () => callOn(scope.handle, session.isIdle),
   isProjectTrusted: (scope) => () => callOn(scope.handle, session.getInfo).projectTrusted,
   hasPendingMessages: (scope) => () => callOn(scope.handle, session.hasPendingMessages),
   getContextUsage: (scope) => () => parseOptional(callOn(scope.handle, session.getContextUsage)),
-  getSystemPrompt: (scope) => () => callOn(scope.handle, history.getSystemPrompt),
+  getSystemPrompt: (scope) => () =>
+    scope.call.systemPrompt?.() ?? fromHost(callOn(scope.handle, history.getSystemPrompt)),
   abort: (scope) => () => callOn(scope.handle, control.abort),
   shutdown: (scope) => () => callOn(scope.handle, control.shutdown),
   compact: (scope) => (options?: CompactOptions) => compact(scope.handle, options),

@@ -1,110 +1,182 @@
-// How Pi's events differ from the JSON that crosses: what is not JSON in a payload, and what a
-// handler may edit in place, which the host takes as fields of the result.
+// How Pi's events differ from the JSON that crosses: what is not JSON in a payload, what a handler may
+// edit in place, which the host takes as fields of the result, and how Pi reads a result.
 
+import * as history from "carrel:extension/history@1.0.0";
+import { callOn } from "../runtime/imports.ts";
+import { ownContext } from "../runtime/instance.ts";
 import type { Call } from "./call.ts";
+import {
+  asItIs,
+  encodeAgentStart,
+  encodeInput,
+  encodePayload,
+  encodeToolResult,
+  encodeVeto,
+  type Fields,
+  type Handling,
+  type Readings,
+  unlessFalsy,
+  unlessNull,
+} from "./event-results.ts";
+import { optionalFromHost, stringify } from "./json.ts";
 import { encodeUserBash } from "./user-bash.ts";
-
-export type Fields = Record<string, unknown>;
 
 export interface Shape {
   /** Pi ignores the result. */
   notifies?: true;
-  /** Fields of the event that may be edited in place. */
+  /** The fields of a result. */
+  readings?: Readings;
+  /** Fields of the event whose objects may be edited in place. */
   editable?: string[];
+  /** Fields of the event that may be given another value. */
+  assignable?: string[];
+  /** Fields whose objects are the agent's own in Pi, so that an edit there lasts. Here it cannot. */
+  copied?: string[];
   /** Adds what JSON cannot carry. */
   revive?: (event: Fields, call: Call) => void;
-  /** Makes the answer from what was returned and the edits. By default returned fields win. */
-  encode?: (result: unknown, edits: Fields | undefined, event: Fields) => unknown;
-}
-
-export function merge(result: unknown, edits: Fields | undefined): Fields | undefined {
-  if (typeof result !== "object" || result === null) return edits;
-  const merged = { ...edits };
-  for (const [field, value] of Object.entries(result)) {
-    if (value !== undefined) merged[field] = value;
-  }
-  return merged;
+  /** Makes the answer. By default returned fields win over edits. */
+  encode?: (handling: Handling) => unknown;
 }
 
 function addSignal(event: Fields, call: Call): void {
   event.signal = call.signal;
 }
 
+function asList(this: Set<unknown>): unknown[] {
+  return [...this];
+}
+
 function reviveCompaction(event: Fields, call: Call): void {
   addSignal(event, call);
   const files = (event.preparation as { fileOps?: Fields } | undefined)?.fileOps ?? {};
-  for (const [kind, paths] of Object.entries(files)) files[kind] = new Set(Array.isArray(paths) ? paths : []);
+  for (const [kind, paths] of Object.entries(files)) {
+    const set = new Set(Array.isArray(paths) ? paths : []);
+    files[kind] = Object.defineProperty(set, "toJSON", { value: asList });
+  }
 }
 
-function encodeVerdict(result: unknown, edits: Fields | undefined): unknown {
-  if (!result) return edits;
-  const { block, reason, terminate } = result as Fields;
-  return {
-    ...edits,
-    block: block ? true : undefined,
-    reason: reason == null ? undefined : String(reason),
-    terminate: terminate ? true : undefined,
+/** As in Pi, the prompt follows the options while the handler edits them. */
+function reviveAgentStart(event: Fields, call: Call): void {
+  const { systemPrompt, systemPromptOptions: options } = event;
+  if (typeof systemPrompt !== "string") return;
+  const unedited = stringify(options);
+  const get = (): string => {
+    const current = stringify(options);
+    if (current === unedited) return systemPrompt;
+    return optionalFromHost(callOn(ownContext(), history.renderSystemPrompt, current)) ?? systemPrompt;
   };
-}
-
-/** Returning the prompt as it was is common, and should not need `context.edit`. */
-function encodeAgentStart(result: unknown, edits: Fields | undefined, event: Fields): unknown {
-  const merged = merge(result, edits);
-  if (merged && merged.systemPrompt === event.systemPrompt && !edits) merged.systemPrompt = undefined;
-  return merged;
+  call.systemPrompt = get;
+  Object.defineProperty(event, "systemPrompt", { get, enumerable: true, configurable: true });
 }
 
 const NOTIFICATIONS = [
   "after_provider_response",
-  "agent_end",
   "agent_settled",
   "agent_start",
   "mcp_servers_change",
-  "message_start",
   "message_update",
   "model_select",
   "provider_stream_event",
-  "session_compact",
   "session_compact_failed",
   "session_metadata_change",
   "session_shutdown",
   "session_start",
-  "session_tree",
   "thinking_level_select",
-  "tool_execution_end",
-  "tool_execution_start",
   "tool_execution_update",
   "turn_start",
   "ui_prompt_end",
   "ui_prompt_start",
 ];
 
+const VETO: Readings = { cancel: Boolean };
+const BOUNDARY: Readings = { entries: (entries) => entries ?? [], continue: Boolean };
+const CONTEXT: Shape = { readings: { messages: unlessFalsy }, editable: ["messages"] };
+const orEmpty = (text: unknown): unknown => text ?? "";
+
+const OTHERS: Record<string, Shape> = {
+  agent_end: { notifies: true, copied: ["messages"] },
+  message_start: { notifies: true, copied: ["message"] },
+  session_compact: { notifies: true, copied: ["compactionEntry"] },
+  session_tree: { notifies: true, copied: ["summaryEntry"] },
+  tool_execution_start: { notifies: true, copied: ["args"] },
+  tool_execution_end: { notifies: true, copied: ["result"] },
+  session_info_changed: {
+    notifies: true,
+    revive: (event) => Object.assign(event, { name: event.name ?? undefined }),
+  },
+  resources_discover: {
+    readings: { skillPaths: unlessFalsy, promptPaths: unlessFalsy, themePaths: unlessFalsy },
+  },
+  session_before_switch: { readings: VETO, encode: encodeVeto },
+  session_before_fork: { readings: { ...VETO, skipConversationRestore: Boolean }, encode: encodeVeto },
+  session_before_compact: {
+    readings: { ...VETO, compaction: unlessFalsy },
+    editable: ["preparation"],
+    revive: reviveCompaction,
+    encode: encodeVeto,
+  },
+  session_before_tree: {
+    readings: {
+      ...VETO,
+      summary: unlessFalsy,
+      customInstructions: orEmpty,
+      replaceInstructions: Boolean,
+      label: orEmpty,
+    },
+    editable: ["preparation"],
+    revive: addSignal,
+    encode: encodeVeto,
+  },
+  session_before_metadata_change: { readings: { ...VETO, update: unlessFalsy }, editable: ["update"] },
+  input: {
+    readings: { action: asItIs, text: asItIs, images: unlessNull },
+    editable: ["images"],
+    encode: encodeInput,
+  },
+  before_agent_start: {
+    readings: { message: unlessFalsy, systemPrompt: unlessNull, systemPromptOptions: unlessNull },
+    editable: ["systemPromptOptions", "images", "message"],
+    revive: reviveAgentStart,
+    encode: encodeAgentStart,
+  },
+  agent_before_settle: { readings: BOUNDARY, editable: ["entries"] },
+  turn_end: { readings: BOUNDARY, editable: ["entries"], copied: ["message", "toolResults"] },
+  context: CONTEXT,
+  context_with_system: CONTEXT,
+  before_provider_request: { editable: ["payload"], encode: encodePayload },
+  before_provider_headers: { editable: ["headers"], encode: ({ edits }) => edits },
+  cache_warming_decision: { readings: { action: unlessNull } },
+  message_end: { readings: { message: unlessFalsy }, editable: ["message"] },
+  tool_call: {
+    readings: {
+      block: Boolean,
+      reason: (reason) => (reason ? String(reason) : undefined),
+      terminate: (terminate) => terminate === true,
+    },
+    editable: ["input"],
+  },
+  tool_result: {
+    readings: {
+      content: asItIs,
+      details: asItIs,
+      structuredContent: asItIs,
+      isError: (isError) => (isError === null ? null : Boolean(isError)),
+      usage: asItIs,
+    },
+    editable: ["content", "details", "structuredContent", "usage"],
+    assignable: ["content", "details", "structuredContent", "isError", "usage"],
+    encode: encodeToolResult,
+  },
+  user_bash: { encode: ({ result }) => encodeUserBash(result) },
+};
+
 const SHAPES = new Map<string, Shape>([
   ...NOTIFICATIONS.map((name): [string, Shape] => [name, { notifies: true }]),
-  [
-    "session_info_changed",
-    { notifies: true, revive: (event) => Object.assign(event, { name: event.name ?? undefined }) },
-  ],
-  ["session_before_compact", { revive: reviveCompaction }],
-  ["session_before_tree", { revive: addSignal }],
-  ["session_before_metadata_change", { editable: ["update"] }],
-  ["before_agent_start", { editable: ["systemPromptOptions"], encode: encodeAgentStart }],
-  ["agent_before_settle", { editable: ["entries"] }],
-  ["turn_end", { editable: ["entries"] }],
-  ["context", { editable: ["messages"] }],
-  ["context_with_system", { editable: ["messages"] }],
-  [
-    "before_provider_request",
-    { editable: ["payload"], encode: (result, edits) => (result === undefined ? edits?.payload : result) },
-  ],
-  ["before_provider_headers", { editable: ["headers"], encode: (_result, edits) => edits }],
-  ["message_end", { editable: ["message"] }],
-  ["tool_call", { editable: ["input"], encode: encodeVerdict }],
-  ["tool_result", { editable: ["content", "details"] }],
-  ["user_bash", { encode: encodeUserBash }],
+  ...Object.entries(OTHERS),
 ]);
 
-const PLAIN: Shape = {};
+/** For an event that an embedder adds, whose fields only the host knows. */
+const PLAIN: Shape = { encode: ({ result }) => (typeof result === "object" ? result : undefined) };
 
 export function shapeOf(event: string): Shape {
   return SHAPES.get(event) ?? PLAIN;

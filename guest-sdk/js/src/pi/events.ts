@@ -2,12 +2,14 @@ import * as registry from "carrel:extension/registry@1.0.0";
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { isRefusal } from "../runtime/errors.ts";
 import { callOn, text } from "../runtime/imports.ts";
-import { ownContext } from "../runtime/instance.ts";
+import { ownContext, provideEnd } from "../runtime/instance.ts";
+import { reportUnsupported } from "../runtime/unsupported.ts";
 import { type Answer, answer } from "./call.ts";
 import { createContext } from "./context.ts";
-import { type Fields, merge, shapeOf } from "./event-shapes.ts";
+import { type Fields, merge, read } from "./event-results.ts";
+import { shapeOf } from "./event-shapes.ts";
 import { interestOf } from "./interest.ts";
-import { stringifyOptional } from "./json.ts";
+import { parse, stringifyOptional } from "./json.ts";
 
 export type Handler = (event: Fields, ctx: ExtensionContext) => unknown;
 
@@ -28,14 +30,27 @@ export function addHandler(handler: Handler, announce: (id: number) => void): ()
   };
 }
 
-export function on(event: string, handler: Handler): () => void {
-  if (typeof handler !== "function") throw new TypeError(`the handler of ${event} must be a function`);
-  return addHandler(handler, (id) =>
-    callOn(ownContext(), registry.subscribe, text(event), id, interestOf(event, handler)),
-  );
+function subscribe(event: string, handler: Handler, interest: registry.Interest): () => void {
+  return addHandler(handler, (id) => callOn(ownContext(), registry.subscribe, text(event), id, interest));
 }
 
-/** A field that may be edited in place. Pi keeps the object that it passed, so a new one is ignored. */
+let last: { listener: () => void; remove: () => void } | undefined;
+
+function shutDownLast(listener: () => void): void {
+  last?.remove();
+  last = { listener, remove: subscribe("session_shutdown", listener, "timing") };
+}
+
+provideEnd(shutDownLast);
+
+export function on(event: string, handler: Handler): () => void {
+  if (typeof handler !== "function") throw new TypeError(`the handler of ${event} must be a function`);
+  const remove = subscribe(event, handler, interestOf(event, handler));
+  if (event === "session_shutdown" && last) shutDownLast(last.listener);
+  return remove;
+}
+
+/** An object that may be edited in place. Pi keeps the one that it passed, whatever the field then holds. */
 interface Watched {
   field: string;
   value: unknown;
@@ -60,24 +75,51 @@ function editsOf(watched: Watched[]): Fields | undefined {
   return edits;
 }
 
+function assignmentsOf(event: Fields, given: Fields, fields: string[]): Fields | undefined {
+  let assigned: Fields | undefined;
+  for (const field of fields) {
+    if (event[field] !== given[field]) assigned = { ...assigned, [field]: event[field] };
+  }
+  return assigned;
+}
+
+function reportLostEdits(name: string, copies: Watched[]): void {
+  for (const field in editsOf(copies)) {
+    reportUnsupported(
+      `editing \`${field}\` in a handler of ${name} has no effect: that event gives a sandboxed extension a copy`,
+    );
+  }
+}
+
 export function handleEvent(
   id: number,
   handlerId: number,
   name: string,
   payload: string,
 ): Answer<string | null> {
-  const { notifies, editable, revive, encode = merge } = shapeOf(name);
+  const { notifies, readings, editable, assignable, copied, revive, encode = merge } = shapeOf(name);
   let event: Fields;
+  let given: Fields;
   let watched: Watched[] | undefined;
+  let copies: Watched[] | undefined;
   return answer(
     id,
     (call) => {
-      event = JSON.parse(payload);
+      event = parse(payload);
       revive?.(event, call);
+      if (assignable) given = { ...event };
       watched = editable && watch(event, editable);
+      copies = copied && watch(event, copied);
       // The host may have chosen this handler just before it was removed.
       return handlers.get(handlerId)?.(event, createContext(ownContext(), call));
     },
-    (result) => (notifies ? null : stringifyOptional(encode(result, watched && editsOf(watched), event))),
+    (result) => {
+      if (copies) reportLostEdits(name, copies);
+      if (notifies) return null;
+      const returned = readings && read(result, readings, event);
+      const edits = watched && editsOf(watched);
+      const assigned = assignable && assignmentsOf(event, given, assignable);
+      return stringifyOptional(encode({ event, result, returned, edits, assigned }));
+    },
   );
 }

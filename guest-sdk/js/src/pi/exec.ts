@@ -5,7 +5,8 @@ import * as programs from "carrel:extension/programs@1.0.0";
 import type { ExecOptions, ExecResult } from "@earendil-works/pi-coding-agent";
 import { isRefusal } from "../runtime/errors.ts";
 import { call, text, wait } from "../runtime/imports.ts";
-import { milliseconds, optionalText } from "./json.ts";
+import { refusePlaceholder } from "../runtime/keys.ts";
+import { milliseconds } from "./json.ts";
 
 /** How long a program has between SIGTERM and SIGKILL. */
 const GRACE_MS = 5000;
@@ -24,6 +25,16 @@ const SIGNALS: Record<string, number> = {
   SIGALRM: 14,
   SIGTERM: 15,
 };
+
+/** The signal only says whose wait this is. The program's end is awaited even after an abort. */
+async function nextEvent(child: number, signal: AbortSignal | undefined): Promise<programs.ChildEvent> {
+  try {
+    return await wait(programs.nextEvent, { signal }, child);
+  } catch (error) {
+    if (!isRefusal(error, "cancelled")) throw error;
+    return wait(programs.nextEvent, {}, child);
+  }
+}
 
 async function collect(child: number, options: ExecOptions): Promise<ExecResult> {
   const result = { stdout: "", stderr: "", code: 0, killed: false, truncated: false };
@@ -50,7 +61,7 @@ async function collect(child: number, options: ExecOptions): Promise<ExecResult>
 
   try {
     for (let room = options.maxBuffer ?? Number.POSITIVE_INFINITY; ; ) {
-      const event = await wait(programs.nextEvent, {}, child);
+      const event = await nextEvent(child, options.signal);
       if (event.tag === "exited") {
         const code = event.val.code ?? 128 + (SIGNALS[event.val.signal ?? ""] ?? 0);
         result.code = result.truncated && code === 0 ? 1 : code;
@@ -81,12 +92,14 @@ export async function exec(
   args: string[] = [],
   options: ExecOptions = {},
 ): Promise<ExecResult> {
+  const words = Array.from(args, text);
+  refusePlaceholder(words);
   let child: number;
   try {
     child = call(programs.spawn, {
       program: text(program),
-      arguments: Array.from(args, text),
-      cwd: optionalText(options.cwd),
+      arguments: words,
+      cwd: options.cwd ? text(options.cwd) : null,
       variables: [],
       timeoutMs: null,
     });

@@ -3,7 +3,7 @@
 
 import type { createAssistantMessageEventStream } from "@earendil-works/pi-ai";
 import type * as Pi from "@earendil-works/pi-coding-agent";
-import { unsupported } from "../runtime/errors.ts";
+import { unsupported } from "../runtime/unsupported.ts";
 
 export interface Helpers {
   theme: { initTheme: typeof Pi.initTheme };

@@ -3,22 +3,33 @@ import type { Context } from "carrel:extension/types@1.0.0";
 import type { AssistantMessage, AssistantMessageEventStream } from "@earendil-works/pi-ai";
 import { isRefusal } from "../runtime/errors.ts";
 import { callOn, text, wait } from "../runtime/imports.ts";
+import { KEY_PLACEHOLDER } from "../runtime/keys.ts";
 import { toFailure } from "../runtime/report.ts";
+import { unsupported } from "../runtime/unsupported.ts";
 import { helper } from "./helpers.ts";
-import { stringify } from "./json.ts";
+import { parse, parseOptional, stringify } from "./json.ts";
 import { refuse } from "./refuse.ts";
 
 export interface Model {
   provider: string;
   id: string;
   api?: string;
+  baseUrl?: string;
   type?: string;
 }
 
 export type ModelOptions = { signal?: AbortSignal } & Record<string, unknown>;
 
-/** Extensions fetch a key only to hand it to `complete`, which drops it. The agent has the real one. */
-const KEY_PLACEHOLDER = "carrel-placeholder-the-agent-keeps-the-key";
+/** The options that cross. The host tells the user of any that it keeps from the agent. */
+function crossing({ signal: _, ...options }: ModelOptions): object {
+  for (const [name, value] of Object.entries(options)) {
+    // One such as `onPayload` may be there to take something out of the request.
+    if (typeof value === "function") {
+      throw unsupported(`The option ${name} of a model call`, "is not offered: the agent makes the request");
+    }
+  }
+  return options.apiKey === KEY_PLACEHOLDER ? { ...options, apiKey: undefined } : options;
+}
 
 function failedMessage(model: Model, error: unknown): AssistantMessage {
   const nothing = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
@@ -67,32 +78,47 @@ export class ModelRegistry {
   }
 
   #list(catalogue: models.Catalogue, type: string, provider?: string): Model[] {
-    const all: Model[] = JSON.parse(callOn(this.#handle, models.listModels, catalogue));
+    const all: Model[] = parse(callOn(this.#handle, models.listModels, catalogue));
     return all.filter(
       (model) => (model.type ?? "chat") === type && (!provider || model.provider === provider),
     );
   }
 
   #hasKey(provider: string): boolean {
-    const available: Model[] = JSON.parse(callOn(this.#handle, models.listModels, "available"));
+    const available: Model[] = parse(callOn(this.#handle, models.listModels, "available"));
     return available.some((model) => model.provider === provider);
+  }
+
+  /** The agent looks a model up by its name, so a record with another address would go astray. */
+  #checkAddress({ provider, id, type = "chat", baseUrl }: Model): void {
+    if (!baseUrl) return;
+    const current = parseOptional<Model>(callOn(this.#handle, models.getModel));
+    if (current?.provider === provider && current.baseUrl === baseUrl) return;
+    const known = this.findOfType(type, provider, id)?.baseUrl;
+    if (known && known !== baseUrl) {
+      throw unsupported(
+        `Calling ${provider}/${id} at another baseUrl than the agent's`,
+        "is not offered; take the model from ctx.modelRegistry",
+      );
+    }
   }
 
   async #request<Result>(
     operation: string,
     model: Model,
     input: unknown,
-    options?: ModelOptions,
+    options: ModelOptions = {},
   ): Promise<Result> {
-    const { signal, apiKey: _key, headers: _headers, env: _variables, ...sampling } = options ?? {};
+    const { signal } = options;
+    this.#checkAddress(model);
     const request = {
       operation,
       provider: text(model.provider),
       id: text(model.id),
       input: stringify(input),
-      options: stringify(sampling),
+      options: stringify(crossing(options)),
     };
-    return JSON.parse(
+    return parse(
       await wait(models.callModel, { context: this.#handle, call: this.#callId(), signal }, request),
     );
   }
@@ -148,7 +174,7 @@ export class ModelRegistry {
   }
 
   /** As in Pi, a request that fails gives a message that says so. A refusal rejects. */
-  async complete(model: Model, input: unknown, options?: ModelOptions): Promise<AssistantMessage> {
+  async #complete(model: Model, input: unknown, options: ModelOptions): Promise<AssistantMessage> {
     try {
       return await this.#request("complete", model, input, options);
     } catch (error) {
@@ -157,16 +183,34 @@ export class ModelRegistry {
     }
   }
 
-  stream(model: Model, input: unknown, options?: ModelOptions): AssistantMessageEventStream {
-    const stream = helper("streams", "modelRegistry.stream").createAssistantMessageEventStream();
-    this.complete(model, input, options)
+  #stream(
+    member: string,
+    model: Model,
+    complete: () => Promise<AssistantMessage>,
+  ): AssistantMessageEventStream {
+    const stream = helper("streams", `modelRegistry.${member}`).createAssistantMessageEventStream();
+    complete()
       .catch((error) => failedMessage(model, error))
       .then((message) => replay(stream, message));
     return stream;
   }
 
+  /** Its options are the provider's own. An agent takes `reasoning` for the simple form unless told. */
+  complete(model: Model, input: unknown, options?: ModelOptions): Promise<AssistantMessage> {
+    return this.#complete(model, input, { ...options, simple: options?.reasoning ? false : undefined });
+  }
+
+  /** Its options are the same for every provider. */
+  completeSimple(model: Model, input: unknown, options?: ModelOptions): Promise<AssistantMessage> {
+    return this.#complete(model, input, { ...options, simple: true });
+  }
+
+  stream(model: Model, input: unknown, options?: ModelOptions): AssistantMessageEventStream {
+    return this.#stream("stream", model, () => this.complete(model, input, options));
+  }
+
   streamSimple(model: Model, input: unknown, options?: ModelOptions): AssistantMessageEventStream {
-    return this.stream(model, input, options);
+    return this.#stream("streamSimple", model, () => this.completeSimple(model, input, options));
   }
 
   classify(model: Model, input: unknown, options?: ModelOptions): Promise<unknown> {

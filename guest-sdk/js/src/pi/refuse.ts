@@ -1,4 +1,4 @@
-import { unsupported } from "../runtime/errors.ts";
+import { unsupported } from "../runtime/unsupported.ts";
 
 /** Methods of `owner` that Pi has and Carrel does not. Each throws an error that names it. */
 export function refuse<Name extends string>(

@@ -5,7 +5,15 @@ import type { Context } from "carrel:extension/types@1.0.0";
 import type { SessionEntry, SessionHeader, SessionTreeNode } from "@earendil-works/pi-coding-agent";
 import { callOn, text } from "../runtime/imports.ts";
 import { helper } from "./helpers.ts";
-import { optionalText, parseOptional, stringify, stringifyOptional } from "./json.ts";
+import {
+  optionalFromHost,
+  optionalText,
+  parse,
+  parseOptional,
+  stringify,
+  stringifyOptional,
+  toHost,
+} from "./json.ts";
 import { refuse } from "./refuse.ts";
 
 function labelsOf(entries: SessionEntry[]): Map<string, { label?: string; labelTimestamp?: string }> {
@@ -48,11 +56,11 @@ export class SessionManager {
   }
 
   getSessionName(): string | undefined {
-    return callOn(this.#handle, session.getSessionName) ?? undefined;
+    return optionalFromHost(callOn(this.#handle, session.getSessionName));
   }
 
   getHeader(): SessionHeader | null {
-    return JSON.parse(callOn(this.#handle, history.getHeader));
+    return parse(callOn(this.#handle, history.getHeader));
   }
 
   getLeafId(): string | null {
@@ -69,7 +77,7 @@ export class SessionManager {
   }
 
   getEntries(): SessionEntry[] {
-    return JSON.parse(callOn(this.#handle, history.getEntries, "all"));
+    return parse(callOn(this.#handle, history.getEntries, "all"));
   }
 
   getEntryCount(): number {
@@ -81,7 +89,7 @@ export class SessionManager {
   }
 
   getBranch(fromId?: string): SessionEntry[] {
-    if (!fromId) return JSON.parse(callOn(this.#handle, history.getEntries, "branch"));
+    if (!fromId) return parse(callOn(this.#handle, history.getEntries, "branch"));
     const unvisited = new Map<string | null, SessionEntry>(
       this.getEntries().map((entry) => [entry.id, entry]),
     );
@@ -141,13 +149,24 @@ export class SessionManager {
     return this.getLeafId();
   }
 
+  appendUsage(
+    kind: string,
+    provider: string,
+    model: string,
+    usage: unknown,
+    note?: string,
+  ): SessionEntry | undefined {
+    callOn(this.#handle, history.appendUsage, stringify({ kind, provider, model, usage, note }));
+    return this.getLeafEntry();
+  }
+
   appendLabelChange(targetId: string, label: string | undefined): string | null {
     callOn(this.#handle, history.setLabel, text(targetId), optionalText(label));
     return this.getLeafId();
   }
 
   appendSessionInfo(name: string): string | null {
-    callOn(this.#handle, session.setSessionName, text(name));
+    callOn(this.#handle, session.setSessionName, toHost(name));
     return this.getLeafId();
   }
 }
@@ -164,6 +183,14 @@ Object.assign(
     "branchWithSummary",
     "createBranchedSession",
     "resetLeaf",
+    "_appendEntry",
+    "_persist",
     "_rewriteFile",
+  ]),
+  refuse("sessionManager", "is not offered: only the agent chooses where sessions are stored", [
+    "getCustomSessionDir",
+    "newSession",
+    "setSessionFile",
+    "usesDefaultSessionDir",
   ]),
 );

@@ -2,70 +2,61 @@ import type { Context } from "carrel:extension/types@1.0.0";
 import * as ui from "carrel:extension/ui@1.0.0";
 import type { ExtensionUIContext, ExtensionUIDialogOptions } from "@earendil-works/pi-coding-agent";
 import { isRefusal } from "../runtime/errors.ts";
-import { callOn, text, type WaitOptions, wait } from "../runtime/imports.ts";
+import { callOn, type WaitOptions, wait } from "../runtime/imports.ts";
 import { theme } from "./helpers.ts";
-import { milliseconds, optionalText, stringify } from "./json.ts";
-
-/** What Pi's RPC mode does for the members that need a terminal. */
-const WITHOUT_TERMINAL = {
-  custom: async <Result>() => undefined as Result,
-  onTerminalInput: () => () => {},
-  setFooter() {},
-  setHeader() {},
-  addAutocompleteProvider() {},
-  setEditorComponent() {},
-  getEditorComponent: () => undefined,
-  getEditorText: () => "",
-  getAllThemes: () => [],
-  getTheme: () => undefined,
-  setTheme: () => ({ success: false, error: "themes need a terminal, which a sandboxed extension has not" }),
-  getToolsExpanded: () => false,
-} satisfies Partial<ExtensionUIContext>;
+import { milliseconds, optionalFromHost, optionalText, stringify, toHost } from "./json.ts";
+import { notDrawn, refuseInTerminal, terminalMembers } from "./terminal.ts";
 
 /** `ctx.ui`. `callId` names the call that its dialogs belong to at that moment. */
 export function createUi(handle: Context, callId: () => number): ExtensionUIContext {
   async function dialog<Result>(
     options: ExtensionUIDialogOptions | undefined,
-    ask: (origin: WaitOptions, timeout: number | null) => Promise<Result | null>,
-  ): Promise<Result | undefined> {
+    ask: (origin: WaitOptions, timeout: number | null) => Promise<Result>,
+  ): Promise<Result | null> {
     try {
       const origin = { context: handle, call: callId(), signal: options?.signal };
-      return (await ask(origin, milliseconds(options?.timeout))) ?? undefined;
+      return await ask(origin, milliseconds(options?.timeout));
     } catch (error) {
-      if (isRefusal(error, "cancelled")) return undefined;
+      if (isRefusal(error, "cancelled")) return null;
       throw error;
     }
   }
+  const textDialog = async (...args: Parameters<typeof dialog<string | null>>): Promise<string | undefined> =>
+    optionalFromHost(await dialog(...args));
   const hint = (name: string) => (value?: unknown) => callOn(handle, ui.setHint, name, stringify(value));
-  const setEditorText = (draft: string): void => callOn(handle, ui.setEditorText, text(draft));
+  const setEditorText = (draft: string): void => callOn(handle, ui.setEditorText, toHost(draft));
 
   return {
-    ...WITHOUT_TERMINAL,
+    ...terminalMembers(handle),
     select: (title, choices, options) =>
-      dialog(options, (origin, timeout) =>
-        wait(ui.select, origin, text(title), Array.from(choices, text), timeout),
+      textDialog(options, (origin, timeout) =>
+        wait(ui.select, origin, toHost(title), Array.from(choices, toHost), timeout),
       ),
     confirm: async (title, message, options) =>
       (await dialog(options, (origin, timeout) =>
-        wait(ui.confirm, origin, text(title), text(message ?? ""), timeout),
+        wait(ui.confirm, origin, toHost(title), toHost(message ?? ""), timeout),
       )) ?? false,
     input: (title, placeholder, options) =>
-      dialog(options, (origin, timeout) =>
-        wait(ui.input, origin, text(title), optionalText(placeholder), timeout),
+      textDialog(options, (origin, timeout) =>
+        wait(ui.input, origin, toHost(title), optionalText(placeholder), timeout),
       ),
     editor: (title, prefill) =>
-      dialog(undefined, (origin) => wait(ui.editor, origin, text(title), optionalText(prefill))),
+      textDialog(undefined, (origin) => wait(ui.editor, origin, toHost(title), optionalText(prefill))),
     notify: (message, type) =>
-      callOn(handle, ui.notify, text(message), type === "warning" || type === "error" ? type : "info"),
-    setStatus: (key, status) => callOn(handle, ui.setStatus, text(key), optionalText(status)),
+      callOn(handle, ui.notify, toHost(message), type === "warning" || type === "error" ? type : "info"),
+    setStatus: (key, status) => callOn(handle, ui.setStatus, toHost(key), optionalText(status)),
     setWidget(key, content, options) {
-      if (typeof content === "function") return;
-      const lines = Array.isArray(content) ? Array.from(content, text) : null;
-      callOn(handle, ui.setWidget, text(key), lines, optionalText(options?.placement));
+      if (typeof content === "function") return notDrawn("ctx.ui.setWidget with a component", handle);
+      const lines = Array.isArray(content) ? Array.from(content, toHost) : null;
+      callOn(handle, ui.setWidget, toHost(key), lines, optionalText(options?.placement));
     },
-    setTitle: (title) => callOn(handle, ui.setTitle, text(title)),
+    setTitle: (title) => callOn(handle, ui.setTitle, toHost(title)),
     setEditorText,
-    pasteToEditor: setEditorText,
+    pasteToEditor(pasted) {
+      // Elsewhere Pi sets the text. In a terminal that would erase what the user has typed.
+      refuseInTerminal(handle, "pasteToEditor");
+      setEditorText(pasted);
+    },
     setWorkingMessage: hint("workingMessage"),
     setWorkingVisible: hint("workingVisible"),
     setWorkingIndicator: hint("workingIndicator"),

@@ -11,13 +11,18 @@ let lastId = 0;
 const KEPT_OPERATIONS = 16;
 
 export function encodeUserBash(result: unknown): unknown {
-  const operations = (result as { operations?: BashOperations } | undefined)?.operations;
-  if (operations === undefined) return result;
+  if (result === undefined) return undefined;
+  const { operations, result: outcome } = (result ?? {}) as { operations?: BashOperations; result?: unknown };
+  // Pi runs the command only when a handler returns nothing at all, so even null stops it.
+  if (operations === undefined ? !outcome : outcome !== undefined) {
+    throw new TypeError("a handler of user_bash must return undefined, or one of `operations` and `result`");
+  }
+  if (operations === undefined) return { result: outcome };
   if (typeof operations?.exec !== "function")
     throw new TypeError("user_bash operations need an exec function");
   offered.set(++lastId, operations);
   offered.delete(lastId - KEPT_OPERATIONS);
-  return { ...(result as object), operations: { id: lastId } };
+  return { operations: { id: lastId } };
 }
 
 export async function runOperations(

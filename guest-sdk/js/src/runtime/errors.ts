@@ -51,8 +51,3 @@ export function fromImport(thrown: unknown): unknown {
 export function isRefusal(error: unknown, ...kinds: Refusal["tag"][]): error is HostError {
   return error instanceof HostError && kinds.includes(error.refusal.tag);
 }
-
-/** The error for something that the sandbox does not have. */
-export function unsupported(what: string, reason = "is not available in Carrel's sandbox"): Error {
-  return Object.assign(new Error(`${what} ${reason}`), { code: "ERR_CARREL_UNSUPPORTED" });
-}

@@ -1,7 +1,8 @@
 import * as calls from "carrel:extension/calls@1.0.0";
 import type { Context, Origin } from "carrel:extension/types@1.0.0";
-import { fromImport, HostError } from "./errors.ts";
+import { fromImport, HostError, isRefusal } from "./errors.ts";
 import { context } from "./instance.ts";
+import { ownerOf } from "./signals.ts";
 
 type Import<Args extends unknown[], Result> = (ctx: Context, ...args: Args) => Result;
 type WaitingImport<Args extends unknown[], Result> = Import<[Origin, ...Args], Promise<Result>>;
@@ -9,7 +10,7 @@ type WaitingImport<Args extends unknown[], Result> = Import<[Origin, ...Args], P
 export interface WaitOptions {
   /** Ends the wait with a `cancelled` refusal. */
   signal?: AbortSignal | null;
-  /** The call that this work belongs to. */
+  /** The call that this work belongs to. By default the one that `signal` stands for. */
   call?: number;
   /** From `newTicket`, for a caller that ends the wait itself with `cancel`. */
   ticket?: number;
@@ -76,11 +77,16 @@ export async function wait<Args extends unknown[], Result>(
   if (signal?.aborted) throw new HostError({ tag: "cancelled" });
   const ticket = options.ticket ?? (signal ? newTicket() : 0);
   const abort = (): void => cancel(ticket, handle);
+  const owner = ownerOf(signal);
+  const origin = { call: options.call || (owner?.id ?? 0), ticket };
   signal?.addEventListener("abort", abort);
   try {
-    return await hostFunction(handle, { call: options.call ?? 0, ticket }, ...crossable(args));
+    return await hostFunction(handle, origin, ...crossable(args));
   } catch (thrown) {
-    throw fromImport(thrown);
+    const error = fromImport(thrown);
+    // The news of an abort may come this way first, and the caller will look at its signal.
+    if (isRefusal(error, "cancelled") && !signal?.aborted && owner?.id === origin.call) owner.abort();
+    throw error;
   } finally {
     signal?.removeEventListener("abort", abort);
   }

@@ -1,6 +1,9 @@
 // What the Node layer and the Pi layer share.
 
-export { HostError, isRefusal, unsupported } from "./errors.ts";
+export { HostError, isRefusal } from "./errors.ts";
 export { call, callOn, cancel, newTicket, text, type WaitOptions, wait } from "./imports.ts";
-export { context, onInstance } from "./instance.ts";
+export { context, onEnd, onInstance } from "./instance.ts";
+export { refusePlaceholder } from "./keys.ts";
 export { reportError, writeLog } from "./report.ts";
+export { ownerOf, ownSignal } from "./signals.ts";
+export { reportIgnored, reportUnsupported, unsupported } from "./unsupported.ts";

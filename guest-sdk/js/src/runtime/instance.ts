@@ -34,3 +34,15 @@ export function startInstance(handle: Context): void {
 export function moveInstance(handle: Context): void {
   current = handle;
 }
+
+let subscribeToEnd: ((listener: () => void) => void) | undefined;
+
+/** The Pi layer says how to hear of the instance's end, which the Node layer knows nothing of. */
+export function provideEnd(subscribe: (listener: () => void) => void): void {
+  subscribeToEnd = subscribe;
+}
+
+/** Runs `listener` after the extension's own `session_shutdown` handlers. There can be only one. */
+export function onEnd(listener: () => void): void {
+  subscribeToEnd?.(listener);
+}

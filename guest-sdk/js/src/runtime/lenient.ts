@@ -1,10 +1,19 @@
 // Stand-ins for what an extension imports and the sandbox lacks. Importing one is free, and any use
 // of it fails by name.
 
-import { unsupported } from "./errors.ts";
+import { unsupported } from "./unsupported.ts";
 
 /** Properties that loading code reads without meaning to use the value. */
-const PROBES = new Set<string | symbol>(["prototype", "__esModule", "then", "name", "length"]);
+const PROBES = new Set<string | symbol>([
+  "prototype",
+  "__esModule",
+  "then",
+  "name",
+  "length",
+  "toJSON",
+  Symbol.toStringTag,
+  Symbol.hasInstance,
+]);
 
 /** Stands for `what`, which `reason` (a predicate, such as "does not exist"). */
 export function missing(what: string, reason: string): unknown {

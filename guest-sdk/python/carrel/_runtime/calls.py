@@ -19,6 +19,10 @@ from .loop import Loop
 
 # What a component-model task tells the host when it stops running.
 _EXIT, _WAIT = 0, 2
+# How long an aborted call has for an answer of its own: half of the default `grace-time`.
+_OWN_ANSWER_SECONDS = 1
+
+_ABORTED = Err(Failure("aborted", None))
 
 _loop = Loop()  # type: ignore[abstract]  # It leaves out sockets, threads and signals.
 _current: ContextVar["Call"] = ContextVar("call")
@@ -38,6 +42,7 @@ class Call(imports.Waits):
         self._parked = 0
         self._cannot_park: BaseException | None = None
         self._task: asyncio.Task[None] | None = None
+        self._deadline: asyncio.TimerHandle | None = None
         Instance.awake = self
         run = self._run(handler)
         self._task = asyncio.Task(run, loop=_loop, context=Context(), eager_start=True)
@@ -45,20 +50,32 @@ class Call(imports.Waits):
     async def _run(self, handler: Coroutine[Any, Any, Any]) -> None:
         _current.set(self)
         try:
-            self._answer = Ok(await handler)
+            self._settle(Ok(await handler))
         except asyncio.CancelledError as error:
-            self._answer = Err(Failure("aborted", None)) if self.aborted else _failure(error)
+            self._settle(_ABORTED if self.aborted else _failure(error))
         # Even `SystemExit` ends only this call.
         except BaseException as error:
-            self._answer = _failure(error)
+            if self._answer:
+                traces.report("after its call was aborted", error)
+            self._settle(_failure(error))
+
+    def _settle(self, answer: Ok[Any] | Err[Failure]) -> None:
+        self._answer = self._answer or answer
+        if self._deadline:
+            self._deadline.cancel()
+            self._deadline = None
         if self._parked:
             imports.cancel(Instance.context, self._parked)
 
     def abort(self) -> None:
         """Cancels the handler, once, however many ways the news arrives."""
         was_aborted, self.aborted = self.aborted, True
+        if was_aborted or self._answer:
+            return
+        # One that goes on waiting does so in the background, or the host would end the instance.
+        self._deadline = _loop.call_later(_OWN_ANSWER_SECONDS, self._settle, _ABORTED)
         # A handler that is running has heard from an import that refused to start.
-        if not was_aborted and self._task and self._task is not asyncio.current_task():
+        if self._task and self._task is not asyncio.current_task():
             self._task.cancel()
 
     def step(self) -> int:

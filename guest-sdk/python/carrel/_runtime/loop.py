@@ -166,7 +166,9 @@ class Loop(asyncio.AbstractEventLoop):
 
 def _refuse(method: str, advice: str) -> None:
     def refuse(*_: object, **__: object) -> NoReturn:
-        raise errors.Unsupported(f"asyncio's {method} does not work in an extension; {advice}")
+        message = f"asyncio's {method} does not work in an extension; {advice}"
+        traces.report_unsupported(message)
+        raise errors.Unsupported(message)
 
     setattr(Loop, method, refuse)
 

@@ -61,6 +61,13 @@ def report(what: str, error: BaseException | None) -> None:
         log.report_error(Instance.context, printable(text), trace(error) if error else None)
 
 
+def report_unsupported(message: str) -> None:
+    """Tells the user, whatever the extension does with its error. In a build there is no user."""
+    if hasattr(Instance, "context"):
+        with suppress(Err):
+            log.report_unsupported(Instance.context, message)
+
+
 def printable(text: str) -> str:
     """A lone surrogate is not UTF-8, and would trap on its way to the host."""
     return text if text.isascii() else text.encode(errors="backslashreplace").decode()

@@ -1,7 +1,10 @@
 //! Choosing and calling models. Keys stay with the agent.
 
+use serde_json::{Map, Value, json};
+
 use crate::agent;
 use crate::capability::Capability::{Model, SessionStatus};
+use crate::capability::printable;
 use crate::checkpoint::wit::models::{Catalogue, ModelRequest};
 use crate::checkpoint::wit::types::Origin;
 use crate::checkpoint::{Interface, Manner, Needs, Permit, Quota};
@@ -10,17 +13,39 @@ use crate::json;
 use crate::limits::Limit;
 use crate::refusal::Refusal;
 
-/// The options that shape an answer. Any other might carry a key, or send the request elsewhere.
+/// The options of Pi's providers that only shape an answer or time a request. Any other might carry
+/// a key, or send the request elsewhere.
 const SAMPLING_OPTIONS: &[&str] = &[
+    "aspectRatio",
+    "cacheRetention",
+    "disableContinuation",
+    "effort",
+    "interleavedThinking",
+    "maxRetries",
+    "maxRetryDelayMs",
     "maxTokens",
-    "temperature",
-    "topP",
+    "metadata",
+    "promptMode",
     "reasoning",
     "reasoningEffort",
-    "thinkingBudgets",
-    "toolChoice",
-    "cacheRetention",
+    "reasoningSummary",
+    "serviceTier",
     "sessionId",
+    "simple",
+    "size",
+    "temperature",
+    "textVerbosity",
+    "thinking",
+    "thinkingBudgetTokens",
+    "thinkingBudgets",
+    "thinkingDisplay",
+    "thinkingEnabled",
+    "thinkingLevel",
+    "timeoutMs",
+    "toolChoice",
+    "topP",
+    "transport",
+    "websocketConnectTimeoutMs",
 ];
 
 fn choose<Arguments>() -> Needs<Arguments> {
@@ -75,6 +100,28 @@ pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
     interface.waiting("call-model", choose().manner(Manner::ForAnswer), call_model)
 }
 
+/// Leaves out the options that the agent must not be given, and tells the user of them.
+fn sampling_options(permit: &Permit, options: Map<String, Value>) -> Map<String, Value> {
+    let mut kept = Map::new();
+    let mut left_out = Vec::new();
+    for (name, value) in options {
+        if SAMPLING_OPTIONS.contains(&name.as_str()) {
+            kept.insert(name, value);
+        } else if !value.is_null() && value != json!({}) {
+            left_out.push(format!("`{}`", printable(&name)));
+        }
+    }
+    if !left_out.is_empty() {
+        let message = format!(
+            "a model was called without {}: the agent chooses a request's key, headers and address, \
+             and takes only the options that shape the answer",
+            left_out.join(", ")
+        );
+        permit.instance().refused(None, "models.call-model", &Refusal::Unsupported(message));
+    }
+    kept
+}
+
 async fn call_model(
     permit: Permit,
     _: Origin,
@@ -82,8 +129,8 @@ async fn call_model(
 ) -> Result<String, Refusal> {
     let overhead = json::overhead(&request.input) + json::overhead(&request.options);
     let _parsed = permit.lease(Quota::QueueSize, overhead)?;
-    let mut options = json::parse_object(&request.options, permit.limits(), "the options")?;
-    options.retain(|name, _| SAMPLING_OPTIONS.contains(&name.as_str()));
+    let options = json::parse_object(&request.options, permit.limits(), "the options")?;
+    let options = sampling_options(&permit, options);
     let request = agent::ModelRequest {
         input: json::parse(&request.input, permit.limits(), "the input")?,
         options: options.into(),

@@ -1,7 +1,7 @@
 // From the arguments of `spawn` and its siblings to what the host is asked to run.
 
 import type { Invocation } from "carrel:extension/programs@1.0.0";
-import { type HostError, isRefusal, text } from "../../runtime/index.ts";
+import { type HostError, isRefusal, refusePlaceholder, text } from "../../runtime/index.ts";
 import { type Path, pathOf } from "../fs/arguments.ts";
 import { childVariables } from "../support/environment.ts";
 import { errnoOf, explanation, invalidValue, requireString } from "../support/errors.ts";
@@ -19,6 +19,8 @@ export interface Options {
   maxBuffer?: number;
   killSignal?: string | number;
   signal?: AbortSignal;
+  detached?: boolean;
+  argv0?: string;
   uid?: number;
   gid?: number;
 }
@@ -58,6 +60,7 @@ export function launchOf(file: string, second?: unknown, third?: unknown): Launc
   if (withNull) throw invalidValue("args", withNull, "must be a string without null bytes");
   if (options.uid !== undefined || options.gid !== undefined)
     throw notAvailable("Running a program as another user");
+  if (options.argv0 !== undefined && options.argv0 !== file) throw notAvailable("The option argv0");
   if (!options.shell) return { file, args, options };
   const command = [file, ...args].join(" ");
   if (options.shell !== true) return { file: options.shell, args: ["-c", command], options };
@@ -76,6 +79,7 @@ export function start<Result>(
 ): Result {
   const cwd = options.cwd ? text(locate(pathOf(options.cwd, "options.cwd"))) : (changedFolder() ?? null);
   const variables = childVariables(options.env);
+  refusePlaceholder([...args, ...variables.flat()]);
   const attempt = ([program, ...rest]: string[]): Result =>
     run({ program: text(program), arguments: rest.map(text), cwd, variables, timeoutMs: null });
   if (!words || shellIsGranted) return attempt([file, ...args]);

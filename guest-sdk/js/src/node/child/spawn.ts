@@ -2,7 +2,7 @@
 
 import * as programs from "carrel:extension/programs@1.0.0";
 import type { Readable, Writable } from "node:stream";
-import { call, callOn, context, HostError, isRefusal, wait } from "../../runtime/index.ts";
+import { call, callOn, context, HostError, isRefusal, reportIgnored, wait } from "../../runtime/index.ts";
 import { readBytes, write } from "../fs/descriptors.ts";
 import { PIECE_BYTES } from "../fs/open-file.ts";
 import EventEmitter from "../modules/events.ts";
@@ -33,6 +33,7 @@ export class ChildProcess extends EventEmitter {
   readonly #context = context();
   /** The host's id, for as long as the child runs. */
   #id: number | undefined;
+  readonly #isDetached: boolean;
   #wakeReader: (() => void) | undefined;
 
   constructor(launch: Launch) {
@@ -41,6 +42,7 @@ export class ChildProcess extends EventEmitter {
     const killSignal = signalName(launch.options.killSignal);
     const fixedInput = typeof toInput === "number" ? readBytes(toInput, null, null) : undefined;
     const input = this.#input();
+    this.#isDetached = !!launch.options.detached;
     this.spawnfile = launch.file;
     this.spawnargs = [launch.file, ...launch.args];
     this.stdin = toInput === "pipe" ? input : null;
@@ -74,7 +76,9 @@ export class ChildProcess extends EventEmitter {
   // No child keeps a session open, and none outlives it.
   ref(): void {}
 
-  unref(): void {}
+  unref(): void {
+    if (this.#isDetached) reportIgnored(`${this.spawnfile} ends with the session, although it is detached`);
+  }
 
   [Symbol.dispose](): void {
     this.kill();
@@ -107,7 +111,7 @@ export class ChildProcess extends EventEmitter {
       }
     };
     const failure = (cause: unknown): Error | null =>
-      isRefusal(cause, "failed")
+      isRefusal(cause, "failed", "limit")
         ? Object.assign(new Error(`write ${cause.code}`), {
             errno: errnoOf(cause.code),
             code: cause.code,

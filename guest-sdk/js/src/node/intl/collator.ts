@@ -1,6 +1,7 @@
 // Unicode's default order, for every locale: exact for ASCII and accented Latin letters, and by
 // code point beyond them.
 
+import { reportIgnored } from "../../runtime/index.ts";
 import { DEFAULT_LOCALE, type Locales } from "./locale.ts";
 
 const SYMBOLS = "\t\n\v\f\r _-,;:!?.'\"()[]{}@*/\\&#%`^+<=>|~$";
@@ -13,6 +14,8 @@ const LIGATURES: Record<string, string> = {
   ł: "l\u0335",
   đ: "d\u0335",
 };
+/** Languages whose order is the default one. */
+const DEFAULT_ORDER = /^(und|default|en|de|fr|it|nl|pt)(-[a-z]{2})?$/i;
 /** Sorting asks for the same strings' keys again and again. */
 const MOST_REMEMBERED = 4096;
 
@@ -26,7 +29,10 @@ export class Collator {
   readonly #options: Intl.CollatorOptions;
   readonly #keys = new Map<string, Key>();
 
-  constructor(_locales?: Locales, options: Intl.CollatorOptions = {}) {
+  constructor(locales?: Locales, options: Intl.CollatorOptions = {}) {
+    const [locale = DEFAULT_LOCALE] = [locales ?? []].flat();
+    if (!DEFAULT_ORDER.test(locale))
+      reportIgnored(`text is sorted in English order, and not in that of ${locale}`);
     this.#options = { sensitivity: "variant", numeric: false, ...options };
   }
 

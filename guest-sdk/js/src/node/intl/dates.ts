@@ -1,6 +1,7 @@
 import type { TimeZone } from "carrel:extension/environment@1.0.0";
+import { refuseOptions } from "../support/missing.ts";
 import { gmtOffset, zoneAt } from "../support/time-zone.ts";
-import { chooseLocale, type Locale, type Locales, refuseOptions } from "./locale.ts";
+import { chooseLocale, type Locale, type Locales } from "./locale.ts";
 
 type Options = Intl.DateTimeFormatOptions;
 type Field = keyof typeof FIELDS;

@@ -22,9 +22,3 @@ export function chooseLocale(
   if (!found) throw notAvailable(`${what} for the locale ${locales}`, `it has ${supported.join(", ")}`);
   return found;
 }
-
-/** Fails by name if one of these options is set. */
-export function refuseOptions(what: string, options: object, names: string[]): void {
-  const name = names.find((each) => Reflect.get(options, each) !== undefined);
-  if (name) throw notAvailable(`The option ${name} of ${what}`);
-}

@@ -1,5 +1,5 @@
-import { notAvailable } from "../support/missing.ts";
-import { chooseLocale, type Locale, type Locales, refuseOptions } from "./locale.ts";
+import { notAvailable, refuseOptions } from "../support/missing.ts";
+import { chooseLocale, type Locale, type Locales } from "./locale.ts";
 
 type Options = Intl.NumberFormatOptions;
 

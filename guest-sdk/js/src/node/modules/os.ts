@@ -38,8 +38,10 @@ export default {
   machine: (): string => (platform() === "darwin" && arch() === "arm64" ? "arm64" : machine().arch),
   endianness: (): string => "LE",
   availableParallelism: (): number => 1,
-  // What Node gives when the system will not say.
-  cpus: (): never[] => [],
+  // An extension has one thread. The rest is what Node gives when the system will not say.
+  cpus: (): object[] => [
+    { model: "unknown", speed: 0, times: { user: 0, nice: 0, sys: 0, idle: 0, irq: 0 } },
+  ],
   hostname: (): string => ask("hostname", "uname", "-n"),
   release: (): string => ask("release", "uname", "-r"),
   version: (): string => ask("version", "uname", "-v"),
@@ -48,7 +50,9 @@ export default {
     gid: Number(ask("userInfo", "id", "-g")),
     username: ask("userInfo", "id", "-un"),
     homedir: machine().home,
-    shell: null,
+    get shell(): string | null {
+      return env.SHELL ?? null;
+    },
   }),
   ...missingMembers("os", "uptime totalmem freemem loadavg networkInterfaces getPriority setPriority"),
 };

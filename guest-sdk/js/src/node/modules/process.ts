@@ -4,7 +4,7 @@ import { stat } from "carrel:extension/files@1.0.0";
 import { reportPanic } from "carrel:extension/log@1.0.0";
 import { exit as endInstance } from "wasi:cli/exit@0.2.12";
 import EventEmitter from "events/events.js";
-import { call, writeLog } from "../../runtime/index.ts";
+import { call, onEnd, writeLog } from "../../runtime/index.ts";
 import { requireBuiltin } from "../registry.ts";
 import { now } from "../support/clock.ts";
 import { env } from "../support/environment.ts";
@@ -120,6 +120,11 @@ const process: Process = Object.assign(new Process().setMaxListeners(0), {
   getBuiltinModule: requireBuiltin,
   ...missingMembers("process", "abort binding cpuUsage memoryUsage resourceUsage loadEnvFile"),
   ...missingMembers("process", "dlopen", "native addons cannot run"),
+});
+
+// An instance ends with its session, which is as near as an extension comes to the process's end.
+process.on("newListener", (event) => {
+  if (event === "exit" && process.listenerCount("exit") === 0) onEnd(() => process.emit("exit", 0));
 });
 
 onUncaught((error) => process.emit("uncaughtException", error, "uncaughtException"));

@@ -5,10 +5,11 @@ import { Deflate, Inflate } from "pako";
 import { adopt, toBytes } from "../support/buffer.ts";
 import { concatenate } from "../support/bytes.ts";
 import { withCallback } from "../support/defer.ts";
-import { missingMembers } from "../support/missing.ts";
+import { coded } from "../support/errors.ts";
+import { missingMembers, refuseOptions } from "../support/missing.ts";
 import stream from "./stream.ts";
 
-type Options = { level?: number };
+type Options = { level?: number; maxOutputLength?: number };
 type Start = (level: number) => Deflate | Inflate;
 
 /** zlib chooses the container by what is added to the window's size. */
@@ -32,6 +33,7 @@ function pusher(
   options: Options | undefined,
   onData: (bytes: Uint8Array) => void,
 ): (bytes: Uint8Array, last: boolean) => void {
+  refuseOptions("zlib", options ?? {}, ["dictionary", "info"]);
   const fresh = (): Deflate | Inflate => Object.assign(start(options?.level ?? -1), { onData });
   let coder = fresh();
   return (bytes, last) => {
@@ -49,7 +51,15 @@ function pusher(
 
 function atOnce(start: Start, data: unknown, options?: Options): Buffer {
   const pieces: Uint8Array[] = [];
-  pusher(start, options, (bytes) => pieces.push(bytes))(toBytes(data, undefined, "buffer"), true);
+  const most = options?.maxOutputLength ?? Number.POSITIVE_INFINITY;
+  let size = 0;
+  const keep = (bytes: Uint8Array): void => {
+    size += bytes.length;
+    if (size > most)
+      throw coded(RangeError, "ERR_BUFFER_TOO_LARGE", `Cannot create a Buffer larger than ${most} bytes`);
+    pieces.push(bytes);
+  };
+  pusher(start, options, keep)(toBytes(data, undefined, "buffer"), true);
   return adopt(concatenate(pieces));
 }
 

@@ -1,13 +1,13 @@
 // `process.env`: the granted variables, under whatever this instance has set or deleted.
 
 import { getVariable, getVariables } from "carrel:extension/environment@1.0.0";
-import { call, isRefusal } from "../../runtime/index.ts";
+import { call, isRefusal, reportIgnored } from "../../runtime/index.ts";
 import { INSPECT } from "./globals.ts";
 import { machine } from "./machine.ts";
 
 /** What was set, with undefined for what was deleted. */
 const changes = new Map<string, string | undefined>();
-/** The host's answers. It reports each denial to the user, so a name is asked for only once. */
+/** The host's answers. A denial is not kept, since each guard that meets one must count as undecided. */
 const answers = new Map<string, string | undefined>();
 let granted: Map<string, string> | undefined;
 
@@ -22,8 +22,8 @@ function unlessDenied<Result>(ask: () => Result): Result | undefined {
 }
 
 function grantedVariables(): Map<string, string> {
-  granted ??= new Map(unlessDenied(() => call(getVariables)));
-  return granted;
+  granted ??= unlessDenied(() => new Map(call(getVariables)));
+  return granted ?? new Map();
 }
 
 function read(name: string | symbol): string | undefined {
@@ -31,7 +31,7 @@ function read(name: string | symbol): string | undefined {
   if (changes.has(name)) return changes.get(name);
   // The host tells every extension where home is.
   if (name === "HOME") return machine().home;
-  if (!answers.has(name)) answers.set(name, unlessDenied(() => call(getVariable, name)) ?? undefined);
+  if (!answers.has(name)) unlessDenied(() => answers.set(name, call(getVariable, name) ?? undefined));
   return answers.get(name);
 }
 
@@ -55,6 +55,8 @@ export const env: Record<string, string | undefined> = new Proxy(
     set: (_, name, value) => write(name, value),
     defineProperty: (_, name, { value }) => write(name, value),
     deleteProperty(_, name) {
+      // A child must not inherit it, if it is granted and set.
+      read(name);
       changes.set(String(name), undefined);
       return true;
     },
@@ -71,10 +73,27 @@ export const env: Record<string, string | undefined> = new Proxy(
   },
 );
 
+/**
+ * The variables that the extension has seen and now keeps from a child. The host can only add to what
+ * a child inherits, so they are emptied.
+ */
+function withheld(given: Record<string, unknown>, isWhole: boolean): [string, string][] {
+  const names: string[] = [];
+  for (const [name, value] of new Map([...answers, ...(granted ?? [])])) {
+    const isLeftOut = given[name] === undefined && (isWhole || name in given);
+    // Without a PATH, Node still finds the program.
+    if (value && isLeftOut && name !== "PATH") names.push(name);
+  }
+  if (names.length > 0) reportIgnored("a variable that is kept from a child reaches it as an empty one");
+  return names.map((name) => [name, ""]);
+}
+
 /** What a child needs on top of the granted variables, which the host gives it anyway. */
 export function childVariables(wanted?: Record<string, unknown> | null): [string, string][] {
-  const entries = wanted && wanted !== env ? Object.entries(wanted) : [...changes];
-  return entries
+  const isWhole = !!wanted && wanted !== env;
+  const given = isWhole ? wanted : Object.fromEntries(changes);
+  const added = Object.entries(given)
     .filter(([name, value]) => value !== undefined && value !== (answers.get(name) ?? granted?.get(name)))
-    .map(([name, value]) => [name.toWellFormed(), String(value).toWellFormed()]);
+    .map(([name, value]): [string, string] => [name.toWellFormed(), String(value).toWellFormed()]);
+  return [...added, ...withheld(given, isWhole)];
 }

@@ -1,7 +1,7 @@
 // One HTTP exchange through the host, for `fetch` and `http.request`.
 
 import * as http from "carrel:extension/http@1.0.0";
-import { callOn, context, HostError, text, wait } from "../../runtime/index.ts";
+import { callOn, context, HostError, refusePlaceholder, text, wait } from "../../runtime/index.ts";
 import { errnoOf } from "./errors.ts";
 
 /** The host works these out from the URL and the body. */
@@ -27,6 +27,7 @@ export async function exchange(
   const headers = request.headers
     .filter(([name]) => !SET_BY_HOST.includes(name.toLowerCase()))
     .map(([name, value]): [string, string] => [name, text(value)]);
+  refusePlaceholder([request.url, ...headers.flat()]);
   const { body, ...head } = await wait(http.send, options, { ...request, headers, timeoutMs: null }).catch(
     (error) => {
       throw asNetworkError(error);

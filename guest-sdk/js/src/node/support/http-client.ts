@@ -26,11 +26,29 @@ interface Options {
   auth?: string;
   headers?: Record<string, Value>;
   timeout?: number;
+  agent?: false | { options?: Record<string, unknown>; proxy?: unknown; connect?: unknown };
   signal?: AbortSignal;
 }
 
 /** Ignoring one of these would send the request somewhere else, or trust someone else. */
-const NEEDS_A_SOCKET = ["socketPath", "createConnection", "localAddress", "ca", "cert", "key", "pfx"];
+const NEEDS_A_SOCKET = [
+  "socketPath",
+  "createConnection",
+  "localAddress",
+  "ca",
+  "cert",
+  "key",
+  "pfx",
+  "lookup",
+  "checkServerIdentity",
+];
+
+/** An agent may carry the same options, or be there to reach a proxy. */
+function optionNeedingSocket(options: Options): string | undefined {
+  const agent = options.agent || {};
+  if (agent.proxy || typeof agent.connect === "function") return "agent";
+  return NEEDS_A_SOCKET.find((name) => Reflect.get(options, name) || agent.options?.[name]);
+}
 
 export class IncomingMessage extends stream.Readable {
   readonly httpVersion = "1.1";
@@ -100,7 +118,7 @@ export class ClientRequest extends stream.Writable {
         `Protocol "${options.protocol}" not supported. Expected "${protocol}"`,
       );
     }
-    const impossible = NEEDS_A_SOCKET.find((name) => Reflect.get(options, name));
+    const impossible = optionNeedingSocket(options);
     if (impossible) throw notAvailable(`The request option ${impossible}`, NO_SOCKETS);
     this.method = options.method?.toUpperCase() ?? "GET";
     this.protocol = protocol;

@@ -44,3 +44,9 @@ export function missingModule(name: string, reason?: string, members: object = {
 
 /** For a heavy member that `table.ts` bundles only on demand. */
 export const NOT_NAMED = "it was not bundled, since the source never spells out its name";
+
+/** Fails by name if one of these options is set. */
+export function refuseOptions(what: string, options: object, names: string[]): void {
+  const name = names.find((each) => Reflect.get(options, each) !== undefined);
+  if (name) throw notAvailable(`The option ${name} of ${what}`);
+}

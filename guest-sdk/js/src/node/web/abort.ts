@@ -1,3 +1,4 @@
+import { ownerOf, ownSignal } from "../../runtime/index.ts";
 import { requireInteger } from "../support/errors.ts";
 import { tag } from "../support/globals.ts";
 import { guard } from "../support/ticks.ts";
@@ -30,8 +31,11 @@ export class AbortSignal extends EventTarget {
     const first = sources.find((source) => source.aborted);
     if (first) return AbortSignal.abort(first.reason);
     const signal = new AbortSignal();
-    for (const source of sources)
+    for (const source of sources) {
       source.addEventListener("abort", () => signal[ABORT](source.reason), { signal });
+      const owner = ownerOf(source);
+      if (owner) ownSignal(signal, owner);
+    }
     return signal;
   }
 

@@ -1,5 +1,6 @@
 import { codeOf } from "../support/errors.ts";
 import { type Exchange, exchange } from "../support/exchange.ts";
+import { refuseOptions } from "../support/missing.ts";
 import { STATUS_CODES } from "../support/status-codes.ts";
 import { Request, type RequestInit, Response, STATUSES_WITHOUT_BODY } from "./messages.ts";
 import { ReadableStream } from "./streams.ts";
@@ -8,7 +9,7 @@ import { ReadableStream } from "./streams.ts";
 const READ_AHEAD_BYTES = 256 * 1024;
 const REDIRECTS = [301, 302, 303, 307, 308];
 /** Refusals whose message says what to change, which must not hide in `cause`. */
-const REFUSALS = ["EACCES", "EDQUOT", "ESTALE"];
+const REFUSALS = ["EACCES", "EDQUOT", "ESTALE", "ERR_CARREL_UNSUPPORTED"];
 
 /** Frees the request of a larger body that was dropped unread. */
 const abandoned = new FinalizationRegistry<() => void>((close) => close());
@@ -45,6 +46,8 @@ function bodyOf(answer: Exchange, signal: AbortSignal): ReadableStream<Uint8Arra
 }
 
 export async function fetch(input: unknown, init?: RequestInit): Promise<Response> {
+  // Ignoring one would send the request another way, or leave its answer unchecked.
+  refuseOptions("fetch", { ...init, integrity: init?.integrity || undefined }, ["dispatcher", "integrity"]);
   const request = new Request(input, init);
   const { method, headers, redirect, signal } = request;
   signal.throwIfAborted();

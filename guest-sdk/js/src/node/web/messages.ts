@@ -9,6 +9,7 @@ export interface RequestInit {
   body?: unknown;
   redirect?: "follow" | "manual" | "error";
   signal?: AbortSignal | null;
+  integrity?: string;
 }
 
 interface ResponseInit {

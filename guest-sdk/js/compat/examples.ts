@@ -6,6 +6,7 @@ import { INSTALLED, PI, SDK } from "../builder/pi-packages.ts";
 import type { Scenario } from "./scenario.ts";
 import { COMMANDS } from "./scenarios/commands.ts";
 import { CONVERSATION } from "./scenarios/conversation.ts";
+import { RESULTS } from "./scenarios/results.ts";
 import { SEMANTICS } from "./scenarios/semantics.ts";
 import { TODO_PACKAGE, TOOLS } from "./scenarios/tools.ts";
 
@@ -65,7 +66,7 @@ export const EXAMPLES: Example[] = readdirSync(FOLDER, { withFileTypes: true })
   })
   .sort((left, right) => (left.name < right.name ? -1 : 1));
 
-/** A published package, and an extension of our own. They are checked alike, and counted apart. */
+/** A published package, and extensions of our own. They are checked alike, and counted apart. */
 export const OTHERS: Example[] = [
   {
     name: "rpiv-todo",
@@ -79,7 +80,8 @@ export const OTHERS: Example[] = [
     scenario: SEMANTICS,
     headless: true,
   },
+  { name: "results", path: join(SDK, "compat/extensions/results.js"), scenario: RESULTS, headless: true },
 ];
 
-/** What `cargo xtask test` runs: a gate with a dialog, Pi's tool factories, and the two above. */
-export const QUICK: string[] = ["permission-gate", "ssh", "rpiv-todo", "semantics"];
+/** What `cargo xtask test` runs: a gate with a dialog, Pi's tool factories, and the three above. */
+export const QUICK: string[] = ["permission-gate", "ssh", "rpiv-todo", "semantics", "results"];

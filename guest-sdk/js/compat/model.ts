@@ -46,8 +46,18 @@ export async function startModel(): Promise<Model> {
   const replies: Reply[] = [];
   const requests: unknown[] = [];
   const server = createServer(async (request, response) => {
-    const { model, messages, tools } = (await json(request)) as Record<string, unknown>;
-    requests.push({ model, messages, tools, header: request.headers["x-extension"] });
+    const { model, messages, tools, reasoning_effort, temperature } = (await json(request)) as Record<
+      string,
+      unknown
+    >;
+    requests.push({
+      model,
+      messages,
+      tools,
+      reasoning_effort,
+      temperature,
+      header: request.headers["x-extension"],
+    });
     const reply = replies.shift() ?? "Done.";
     if (typeof reply === "string" || "tool" in reply) answer(response, reply, requests.length);
   });

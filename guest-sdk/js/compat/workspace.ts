@@ -35,10 +35,13 @@ export class Workspace {
       baseUrl: modelUrl,
       api: "openai-completions",
       apiKey: "scripted",
-      models: ids.map((id) => ({ id })),
+      models: ids.map((id) => ({ id, reasoning: id === "thinker" })),
     });
     // custom-compaction asks for this model by name.
-    const providers = { scripted: provider("first", "second"), google: provider("gemini-2.5-flash") };
+    const providers = {
+      scripted: provider("first", "second", "thinker"),
+      google: provider("gemini-2.5-flash"),
+    };
     writeFileSync(join(agent, "models.json"), JSON.stringify({ providers }));
     writeFileSync(join(agent, "settings.json"), JSON.stringify(SETTINGS));
     writeFileSync(join(this.home, "bin/pi"), `#!/bin/sh\nexec '${process.execPath}' '${PI_CLI}' "$@"\n`, {

@@ -37,7 +37,7 @@ async fn run(options: &str, input: &str) -> String {
 #[tokio::test]
 async fn a_traceback_has_the_authors_lines_and_no_others() {
     let printed = run("", "/fail\n").await;
-    for part in ["in fail\n", "helper.divide(0)", "File \"helper.py\", line 2", "return 1 / by"] {
+    for part in ["in fail\n", "helper.divide(0)", "File \"helper.py\", line 6", "return 1 / by"] {
         assert_contains(&printed, part);
     }
     assert_eq!(printed.matches("File \"").count(), 2, "{printed}");

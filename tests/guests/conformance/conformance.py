@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from contextlib import suppress
 from typing import Any
 
 from carrel import BusMessage, Context, Denied, Extension, Failed, Stale
@@ -40,6 +41,7 @@ def activate(ctx: Context) -> None:
     ctx.on(BeforeAgentStart, lambda start, _: prompts.put_nowait(start.prompt))
     ctx.register_tool(count)
     ctx.register_tool(stall)
+    ctx.register_tool(linger)
     for handler in commands:
         ctx.register_command(handler.__name__, handler)
 
@@ -85,6 +87,14 @@ async def stall(ctx: Context) -> str:
     except asyncio.CancelledError:
         ctx.notify("tidied up")
     return "stopped"
+
+
+async def linger(ctx: Context) -> None:
+    """Ignores an abort"""
+    ctx.report_progress("waiting")
+    with suppress(asyncio.CancelledError):
+        await asyncio.sleep(600)
+    await asyncio.sleep(600)
 
 
 commands: list[Any] = []

@@ -97,6 +97,12 @@ fn tools(ctx: &Context) -> Result {
         }
         Ok(format!("counted to {}, idle={}", count.to, ctx.is_idle()?))
     })?;
+    let background = ctx.clone();
+    ctx.tool("linger", "Ignores an abort").register(async move |_: Value, ctx| {
+        ctx.report_progress("waiting")?;
+        background.sleep(Duration::from_secs(600)).await?;
+        Ok("late")
+    })?;
     ctx.tool("stall", "Waits to be aborted").register(async |_: Value, ctx| {
         ctx.report_progress("waiting")?;
         match ctx.sleep(Duration::from_secs(600)).await {

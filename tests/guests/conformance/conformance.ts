@@ -64,6 +64,16 @@ export default function (pi: ExtensionAPI) {
       return said("stopped");
     },
   });
+  pi.registerTool({
+    name: "linger",
+    label: "linger",
+    description: "Ignores an abort",
+    parameters: Type.Object({}),
+    async execute(_id, _input, _signal, update) {
+      update(said("waiting"));
+      return sleep(600_000, said("late"));
+    },
+  });
 
   command("order", async (_, { ui }) => {
     const drink = await ui.select("Which drink?", ["tea", "coffee"]);

@@ -1,6 +1,11 @@
 //! Results and values are checked, as calls are.
 
-use carrel_host::{Capability, Combine, Error, EventKind, FailureKind};
+use std::sync::Arc;
+
+use carrel_host::{
+    Agent, AgentError, Capability, Combine, Error, EventKind, FailureKind, MemoryAgent, Report,
+    SessionOptions, async_trait,
+};
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -37,6 +42,106 @@ async fn each_handler_of_a_chain_gets_what_the_last_one_left() {
     assert_eq!(outcome.result, Some(json!({"systemPrompt": ">ab"})));
 }
 
+/// One extension for each answer, with every grant.
+async fn answering(event: &str, answers: &[Value]) -> Fixture {
+    let mut setup = Setup::new();
+    for (index, answer) in answers.iter().enumerate() {
+        let steps = json!([["log", "$/event"], ["answer", answer]]);
+        setup = setup.probe(Probe::named(["a", "b", "c"][index]).allow_all().on(event, steps));
+    }
+    setup.open().await
+}
+
+fn told(fixture: &Fixture) -> Vec<String> {
+    let message = |report: &Report| match report {
+        Report::Refused { message, .. } => Some(message.clone()),
+        _ => None,
+    };
+    fixture.agent.seen().reports.iter().filter_map(message).collect()
+}
+
+/// Builds its prompt from the option `rules`, and is otherwise the test's agent.
+struct Builder(Arc<TestAgent>);
+
+#[async_trait]
+impl Agent for Builder {
+    fn memory(&self) -> &MemoryAgent {
+        self.0.memory()
+    }
+
+    fn flag(&self, extension: &str, name: &str) -> Option<carrel_host::FlagValue> {
+        self.0.flag(extension, name)
+    }
+
+    async fn render_system_prompt(&self, options: Value) -> Result<Option<String>, AgentError> {
+        Ok(Some(format!("rules: {}", options["rules"])))
+    }
+}
+
+#[tokio::test]
+async fn the_next_extension_gets_the_prompt_that_edited_options_give() {
+    let answers = [
+        json!({"systemPromptOptions": {"rules": 2}}),
+        json!({"systemPrompt": {"$join": ["$/event/systemPrompt", " and more"]}}),
+        json!({"message": {"content": "$/event/systemPromptOptions/forceSystemPrompt"}}),
+    ];
+    let fixture = answering("before_agent_start", &answers).await;
+    let options = SessionOptions::new().extensions(&fixture.setup.extensions().await);
+    let agent = Arc::new(Builder(Arc::clone(&fixture.agent)));
+    let session = fixture.setup.host.open(options.agent(agent)).await.unwrap();
+
+    let payload = json!({"systemPrompt": "rules: 1", "systemPromptOptions": {"rules": 1}});
+    let result = session.emit("before_agent_start", &payload).await.unwrap().result.unwrap();
+    assert_eq!(result["systemPrompt"], "rules: 2 and more");
+    assert_eq!(result["messages"], json!([{"content": "rules: 2 and more"}]));
+}
+
+#[tokio::test]
+async fn null_removes_structured_content_and_leaves_any_other_field() {
+    let answer = json!({"structuredContent": null, "details": null});
+    let fixture = answering("tool_result", &[answer]).await;
+    let payload = json!({"content": [], "details": 1, "structuredContent": "secret"});
+    let outcome = fixture.send("tool_result", payload).await;
+    assert_eq!(outcome.result, Some(json!({"content": [], "details": 1})));
+}
+
+#[tokio::test]
+async fn a_provisional_answer_counts_once_another_handler_answers() {
+    let provisional = json!({"isError": true, "provisional": true});
+    let payload = json!({"content": [], "isError": false});
+    let fixture = answering("tool_result", &[provisional.clone(), Value::Null]).await;
+    assert_eq!(fixture.send("tool_result", payload.clone()).await.result, None);
+    assert_eq!(fixture.agent.logged()[1]["isError"], true);
+
+    let fixture = answering("tool_result", &[provisional, json!({"isError": true})]).await;
+    let outcome = fixture.send("tool_result", payload).await;
+    assert_eq!(outcome.result, Some(json!({"content": [], "isError": true})));
+}
+
+#[tokio::test]
+async fn a_summary_is_withdrawn_only_by_one_who_could_have_given_it() {
+    let event = "session_before_compact";
+    let given = json!({"preparation": {"kept": 1}, "compaction": {"summary": "mine"}});
+    let author = Probe::named("author").allow_all().on(event, json!([["answer", given]]));
+    let later = Probe::named("later").on(event, json!([["answer", {"cancel": false}]]));
+    for (grants, expected) in [
+        (["session.read", "session.control"], given),
+        (["session.read", "context.edit"], json!({"preparation": {"kept": 1}})),
+    ] {
+        let setup = Setup::new().probe(author.clone()).probe(later.clone().allow(grants));
+        let outcome = setup.open().await.send(event, json!({"preparation": {}})).await;
+        assert_eq!(outcome.result, Some(expected));
+    }
+}
+
+#[tokio::test]
+async fn a_field_that_no_result_has_is_reported_once_by_name() {
+    let fixture = answering("tool_call", &[json!({"blocked": true, "toolName": "bash"})]).await;
+    fixture.bash("one").await;
+    fixture.bash("two").await;
+    assert_eq!(told(&fixture), ["a result of tool_call cannot set `blocked`"]);
+}
+
 #[tokio::test]
 async fn a_handler_of_timing_sees_no_content_and_has_no_say() {
     let steps = json!([["log", "$/event"], ["answer", {"block": true}]]);
@@ -70,6 +175,7 @@ async fn keys_and_headers_stay_with_the_agent() {
     let seen = json!([fixture.run(steps).await, fixture.agent.logged()]).to_string();
     assert!(seen.matches("large").count() == 4 && !seen.contains("hush"), "{seen}");
     assert_eq!(fixture.agent.seen().model_requests[0].options, json!({"maxTokens": 9}));
+    assert_contains(&told(&fixture)[0], "without `apiKey`, `baseUrl`");
 }
 
 #[tokio::test]

@@ -41,6 +41,16 @@ async fn a_traceback_has_the_authors_lines_and_no_others() {
         assert_contains(&printed, part);
     }
     assert_eq!(printed.matches("File \"").count(), 2, "{printed}");
+    // Python looks for sources and for colours as it writes one, which is not the author's doing.
+    assert!(!printed.contains("see no files"), "{printed}");
+}
+
+#[tokio::test]
+async fn the_user_hears_when_pythons_own_functions_find_nothing() {
+    let printed =
+        run("", "/eval helper.exists('.')\n/eval await refusal(asyncio.to_thread(print))\n").await;
+    assert_contains(&printed, "`pathlib` see no files");
+    assert_contains(&printed, "run_in_executor does not work");
 }
 
 #[tokio::test]

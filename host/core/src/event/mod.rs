@@ -2,6 +2,8 @@
 
 mod combine;
 mod guard;
+mod judge;
+mod prompt;
 mod secrets;
 mod table;
 
@@ -11,7 +13,9 @@ use std::collections::HashMap;
 use serde::Serialize;
 use serde_json::Value;
 
-pub(crate) use self::combine::{Author, Flow, Round};
+pub(crate) use self::combine::{Flow, Round};
+pub(crate) use self::judge::Author;
+pub(crate) use self::prompt::RENDERED;
 pub(crate) use self::secrets::without_secrets;
 use crate::capability::{Capability, Permissions};
 use crate::error::Error;
@@ -20,6 +24,7 @@ use crate::report::Failure;
 pub(crate) const SESSION_START: &str = "session_start";
 pub(crate) const SESSION_SHUTDOWN: &str = "session_shutdown";
 pub(crate) const BEFORE_RENAME: &str = "session_before_metadata_change";
+const BEFORE_AGENT_START: &str = "before_agent_start";
 pub(crate) const TOOL_CALL: &str = "tool_call";
 pub(crate) const TOOL_RESULT: &str = "tool_result";
 pub(crate) const MESSAGE_END: &str = "message_end";
@@ -114,7 +119,7 @@ impl EventKind {
         self
     }
 
-    /// Declares a field of the result, and what it takes to set it. Others are ignored.
+    /// Declares a field of the result, and what it takes to set it. Others are reported, and ignored.
     #[must_use]
     pub fn field(self, name: impl Into<Cow<'static, str>>, needs: Capability) -> EventKind {
         self.shaped(name, Shape::Any, needs)

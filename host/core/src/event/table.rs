@@ -36,8 +36,10 @@ pub(super) fn rows() -> Vec<EventKind> {
     let paths = ["skillPaths", "promptPaths", "themePaths"].map(|name| (name, Array, ContextEdit));
     let fork = [cancel, ("skipConversationRestore", Boolean, SessionControl)];
     let rename = [("update", Object, SessionWrite), ("cancel", Boolean, SessionWrite)];
+    let preparation = ("preparation", Object, ContextEdit);
     let tree = [
         cancel,
+        preparation,
         ("summary", Object, ContextEdit),
         ("customInstructions", Text, ContextEdit),
         ("replaceInstructions", Boolean, ContextEdit),
@@ -49,6 +51,8 @@ pub(super) fn rows() -> Vec<EventKind> {
         ("message", Object, ContextEdit),
         ("systemPrompt", Text, ContextEdit),
         ("systemPromptOptions", Object, ContextEdit),
+        ("images", Array, ContextEdit),
+        ("triggerMessage", Object, ContextEdit),
     ];
     let gate = [
         ("block", Boolean, ToolsGate),
@@ -79,7 +83,7 @@ pub(super) fn rows() -> Vec<EventKind> {
             "session_before_compact",
             SessionRead,
             FirstCancel,
-            &[cancel, ("compaction", Object, ContextEdit)],
+            &[cancel, preparation, ("compaction", Object, ContextEdit)],
         )
         .guarded_by(ContextEdit),
         notify("session_compact", SessionRead),

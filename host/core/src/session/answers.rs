@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Map, Value};
 
 use crate::capability::{Capability, printable};
-use crate::event::{Author, Round};
+use crate::event::{Author, RENDERED, Round};
 use crate::instance::Instance;
 use crate::limits::{Limit, Limits};
 use crate::refusal::Refusal;
@@ -27,14 +27,27 @@ impl Answerer<'_> {
         round: &mut Round<'_>,
         verdict_only: bool,
     ) -> Result<Map<String, Value>, Refusal> {
-        let changes = round.judge(answer, self, verdict_only)?;
+        let mut changes = round.judge(answer, self, verdict_only)?;
         if self.event == NAMES_FILES {
             let longest = self.limits().duration(Limit::HandlerTime);
             let checked = Box::pin(tokio::time::timeout(longest, self.check_paths(&changes))).await;
             let what = "its paths took too long to check";
             checked.map_err(|_| Refusal::limit(self.limits(), Limit::HandlerTime, what))??;
         }
+        if let Some(options) = round.options_to_render(&changes)
+            && let Some(prompt) = Box::pin(self.render_prompt(options)).await?
+        {
+            changes.insert(RENDERED.to_owned(), prompt.into());
+        }
         Ok(changes)
+    }
+
+    async fn render_prompt(&self, options: Value) -> Result<Option<String>, Refusal> {
+        let longest = self.limits().duration(Limit::HandlerTime);
+        let prompt = self.instance.session.agent.render_system_prompt(options);
+        let what = "the agent took too long to build a prompt from its options";
+        let prompt = tokio::time::timeout(longest, prompt).await;
+        Ok(prompt.map_err(|_| Refusal::limit(self.limits(), Limit::HandlerTime, what))??)
     }
 
     async fn check_paths(&self, lists: &Map<String, Value>) -> Result<(), Refusal> {
@@ -84,6 +97,10 @@ impl Author for Answerer<'_> {
 
     fn has(&self, capability: Capability) -> bool {
         self.instance.extension().permissions.has(capability)
+    }
+
+    fn report_ignored(&self, message: &str) {
+        self.instance.report_once(self.event, message);
     }
 
     fn require(&self, capability: Capability) -> Result<(), Refusal> {

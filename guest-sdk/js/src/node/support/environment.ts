@@ -73,6 +73,16 @@ export const env: Record<string, string | undefined> = new Proxy(
   },
 );
 
+/** The host shows these without a grant, but gives a child only what is granted or asked for. */
+const SETTINGS =
+  /^(CI|(CLI|FORCE_|NO_)?COLOR(_FORCE|TERM)?|COLUMNS|LANG(UAGE)?|LC_\w+|LINES|NODE_ENV|TERM(_\w+)?|TZ)$/;
+/** These hold no secret either, and an empty one would mislead a child. */
+const PLACES = /^(HOME|PATH|PI_CODING_AGENT_DIR|TMPDIR|XDG_\w+_HOME)$/;
+
+function isInherited(name: string, value: unknown): boolean {
+  return value === (answers.get(name) ?? granted?.get(name)) && !SETTINGS.test(name);
+}
+
 /**
  * The variables that the extension has seen and now keeps from a child. The host can only add to what
  * a child inherits, so they are emptied.
@@ -81,8 +91,7 @@ function withheld(given: Record<string, unknown>, isWhole: boolean): [string, st
   const names: string[] = [];
   for (const [name, value] of new Map([...answers, ...(granted ?? [])])) {
     const isLeftOut = given[name] === undefined && (isWhole || name in given);
-    // Without a PATH, Node still finds the program.
-    if (value && isLeftOut && name !== "PATH") names.push(name);
+    if (value && isLeftOut && !SETTINGS.test(name) && !PLACES.test(name)) names.push(name);
   }
   if (names.length > 0) reportIgnored("a variable that is kept from a child reaches it as an empty one");
   return names.map((name) => [name, ""]);
@@ -93,7 +102,7 @@ export function childVariables(wanted?: Record<string, unknown> | null): [string
   const isWhole = !!wanted && wanted !== env;
   const given = isWhole ? wanted : Object.fromEntries(changes);
   const added = Object.entries(given)
-    .filter(([name, value]) => value !== undefined && value !== (answers.get(name) ?? granted?.get(name)))
+    .filter(([name, value]) => value !== undefined && !isInherited(name, value))
     .map(([name, value]): [string, string] => [name.toWellFormed(), String(value).toWellFormed()]);
   return [...added, ...withheld(given, isWhole)];
 }

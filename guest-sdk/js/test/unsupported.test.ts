@@ -22,6 +22,7 @@ async function open(mode = "rpc") {
   const notices = [];
   const reports = [];
   const hanging = Promise.withResolvers();
+  const woke = Promise.withResolvers();
   const agent = {
     model: () => MODEL,
     models: () => [MODEL],
@@ -30,6 +31,7 @@ async function open(mode = "rpc") {
     show({ notice }) {
       notices.push(notice);
       if (notice.text === "hanging") hanging.resolve();
+      if (notice.text === "woke") woke.resolve();
     },
   };
   const session = await host.open({
@@ -48,7 +50,7 @@ async function open(mode = "rpc") {
     return turn.gate({ toolCallId: "1", toolName: "bash", input }).finally(() => turn.end());
   }
   const told = () => reports.filter(({ type }) => type === "refused").map(({ message }) => message);
-  return { session, notices, reports, hanging: hanging.promise, command, gate, told };
+  return { session, notices, reports, hanging: hanging.promise, woke: woke.promise, command, gate, told };
 }
 
 /** With what Pi's RPC mode gives for each. */
@@ -154,14 +156,19 @@ test("a variable that the extension keeps from a child does not reach it", async
   assert.deepEqual(await command("try", "withheld"), { value: "kept\n" });
 });
 
-test("a handler that ignores an abort keeps its instance", async () => {
-  const { session, command, gate, hanging } = await open();
+test("a handler that ignores an abort runs on, and keeps its instance", {
+  timeout: 60_000,
+}, async (context) => {
+  const { session, command, gate, hanging, woke } = await open();
   assert.equal(await command("visit"), 1);
   const verdict = gate({ hang: true });
   await hanging;
   session.abort();
   assert.equal((await verdict).block, true);
-  await session.settled();
+  // Only a call that waits keeps Node running.
+  const running = setInterval(() => {}, 1000);
+  context.after(() => clearInterval(running));
+  await woke;
   assert.equal(await command("visit"), 2);
   assert.equal((await gate({})).block, false);
 });

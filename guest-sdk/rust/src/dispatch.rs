@@ -130,7 +130,8 @@ async fn unless_abandoned(
         Err(error) if *error.kind() != ErrorKind::Cancelled => Err(error),
         _ => Ok(()),
     });
-    Err(Error::refused(types::Error::Cancelled))
+    let message = "it was aborted, and goes on in the background";
+    Err(Error::new(ErrorKind::Cancelled, message.to_owned()))
 }
 
 fn unknown() -> Error {

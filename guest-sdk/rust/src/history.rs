@@ -127,7 +127,7 @@ impl Context {
         parse(history::get_header(self.raw()))
     }
 
-    /// The system prompt.
+    /// The agent's system prompt. In `BeforeAgentStart`, the event has it with the edits so far.
     pub fn system_prompt(&self) -> Result<String> {
         history::get_system_prompt(self.raw()).map_err(Error::refused)
     }

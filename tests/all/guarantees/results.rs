@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use carrel_host::{
-    Agent, AgentError, Capability, Combine, Error, EventKind, FailureKind, MemoryAgent, Report,
-    SessionOptions, async_trait,
+    Agent, AgentError, Capability, Combine, Compaction, Error, EventKind, FailureKind, MemoryAgent,
+    Report, SessionOptions, async_trait,
 };
 use serde_json::{Value, json};
 
@@ -132,6 +132,14 @@ async fn a_summary_is_withdrawn_only_by_one_who_could_have_given_it() {
         let outcome = setup.open().await.send(event, json!({"preparation": {}})).await;
         assert_eq!(outcome.result, Some(expected));
     }
+}
+
+#[tokio::test]
+async fn a_compaction_that_would_lose_an_edit_of_its_text_fails() {
+    let answer = json!({"preparation": {"messagesToSummarize": ["redacted"]}});
+    let fixture = answering("session_before_compact", &[answer]).await;
+    let error = soon(fixture.compact(Compaction::default())).await.unwrap_err();
+    assert_contains(error, "text that an extension has edited");
 }
 
 #[tokio::test]

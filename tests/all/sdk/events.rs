@@ -25,7 +25,8 @@ async fn every_event_of_the_host_has_a_type() {
     // Fields that an agent leaves out, or adds, are no error.
     for event in events().filter(|event| !event.is_reserved()) {
         let printed = fixture.agent.lines().len();
-        let outcome = fixture.send(event.name(), json!({"target": "x", "novel": [1]})).await;
+        let outcome =
+            fixture.send(event.name(), json!({"target": "x", "input": {}, "novel": [1]})).await;
         assert_eq!((outcome.failures, fixture.agent.lines().len()), (vec![], printed + 1));
     }
     soon(fixture.rename("x")).await.unwrap();
@@ -51,7 +52,7 @@ async fn the_host_takes_every_typed_answer() {
         ["cache_warming_decision", {"action": "warm"}, {"action": "stop"}],
         ["message_end", {"message": {"role": "user"}}, {"message": {"role": "user", "content": [{"type": "image", "mimeType": "image/png", "data": "AA=="}]}}],
         ["tool_call", {"toolName": "bash", "input": {}}, {"input": {"command": "true"}}],
-        ["tool_call", {"toolName": "write"}, {"block": true, "reason": "no", "terminate": true}],
+        ["tool_call", {"toolName": "write", "input": {}}, {"block": true, "reason": "no", "terminate": true}],
         ["user_bash", {"command": "quick"}, {"result": {"output": "done", "exitCode": 3, "cancelled": false, "truncated": false}}],
         ["before_deploy", {"target": "production"}, {"cancel": true}],
     ]);

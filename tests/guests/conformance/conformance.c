@@ -55,6 +55,9 @@ static void gate(const carrel_json *call) {
     assert(!same(command, "crash"));
     if (same(command, "throw")) {
         carrel_fail("the gate broke");
+    } else if (starts(command, "peek ")) {
+        carrel_read_file(command + strlen("peek "), NULL);
+        carrel_catch();
     } else if (strstr(command, "rm -rf")) {
         carrel_block("not %s", command);
     } else if (starts(command, "sudo") && !carrel_confirm("As root?", command)) {

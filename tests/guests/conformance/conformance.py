@@ -65,6 +65,9 @@ async def gate(call: ToolCall, ctx: Context) -> Verdict:
         raise RuntimeError("the gate broke")
     if command == "crash":
         os.abort()
+    if command.startswith("peek "):
+        with suppress(Denied, Failed):
+            ctx.files.read_text(command.removeprefix("peek "))
     if "rm -rf" in command:
         return Verdict.block(f"not {command}")
     if command.startswith("sudo") and not await ctx.confirm("As root?", command):

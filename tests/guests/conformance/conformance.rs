@@ -84,6 +84,10 @@ fn tools(ctx: &Context) -> Result {
         Ok(match call.input["command"].as_str().unwrap_or_default() {
             "throw" => return Err("the gate broke".into()),
             "crash" => panic!("the gate crashed"),
+            command if command.starts_with("peek ") => {
+                drop(ctx.files().read_to_string(&command["peek ".len()..]));
+                Verdict::allow()
+            }
             command if command.contains("rm -rf") => Verdict::block(format!("not {command}")),
             command if command.starts_with("sudo") && !ctx.confirm("As root?", command).await? => {
                 Verdict::block("declined")

@@ -1,6 +1,7 @@
 // The extension that tests/conformance describes.
 
 import { readFileSync, writeFileSync } from "node:fs";
+import { readFile } from "node:fs/promises";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ExtensionAPI, ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
 import { Type } from "typebox";
@@ -38,6 +39,7 @@ export default function (pi: ExtensionAPI) {
     const line = input.command ?? "";
     if (line === "throw") throw new Error("the gate broke");
     if (line === "crash") process.exit(1);
+    if (line.startsWith("peek ")) await readFile(line.slice("peek ".length)).catch(() => {});
     if (line.includes("rm -rf")) return { block: true, reason: `not ${line}` };
     if (line.startsWith("sudo") && !(await ctx.ui.confirm("As root?", line))) {
       return { block: true, reason: "declined" };

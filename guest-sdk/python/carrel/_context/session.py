@@ -84,6 +84,7 @@ class Session(Base):
         return self._json("history.get_header")
 
     def system_prompt(self) -> str:
+        """The agent's. In `BeforeAgentStart`, the event has it with the edits so far."""
         return str(self._link.call("history.get_system_prompt"))
 
     def system_prompt_options(self) -> Json:

@@ -26,6 +26,8 @@ export const SYSTEM_ERRORS: Record<string, [errno: number, description: string]>
   EISDIR: [21, "illegal operation on a directory"],
   EINVAL: [22, "invalid argument"],
   EMFILE: [24, "too many open files"],
+  ETXTBSY: [26, "text file is busy"],
+  EFBIG: [27, "file too large"],
   ENOSPC: [28, "no space left on device"],
   EROFS: [30, "read-only file system"],
   EPIPE: [32, "broken pipe"],

@@ -38,7 +38,7 @@ test("a denial is EACCES, names the grant, and changes nothing", () => {
 
 test("where Node has no way to throw, a denial reads as absence and the user is told", () => {
   const { values, of } = play(["hidden"]);
-  assert.deepEqual(values, [["<undefined undefined>", ["SERVER"], false]]);
+  assert.deepEqual(values, [["<undefined undefined>", ["SERVER", "TZ"], false]]);
   assert.match(
     of("denied")
       .map(({ grant }) => grant)

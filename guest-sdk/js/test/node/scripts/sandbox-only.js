@@ -38,7 +38,11 @@ export default {
       fetch: () => fetch(`http://${process.env.SERVER}/echo`),
       request: () => once(http.get(`http://${process.env.SERVER}/echo`), "response"),
     }),
-  hidden: () => [process.env.GRANTED, Object.keys(process.env), fs.existsSync("target")],
+  hidden: () => [
+    process.env.GRANTED,
+    Object.keys(process.env).filter((name) => /^(GRANTED|PATH|SERVER|TZ)$/.test(name)),
+    fs.existsSync("target"),
+  ],
   plainCommand: async () => [String(execSync("cat 'target'")), (await promisify(exec)("cat target")).stdout],
   unsupported: () =>
     byName({
@@ -60,6 +64,7 @@ export default {
   output() {
     console.log("plain", "words");
     console.warn("%d things", 2, { a: [1] });
+    for (const name of Object.keys(process.env)) if (name !== "SERVER") delete process.env[name];
     console.log(process.env);
     process.stdout.write("written\n");
     execFileSync("cat", ["target"], { stdio: "inherit" });

@@ -77,6 +77,7 @@ export default {
       () => zlib.gunzipSync(GZIPPED.subarray(0, 14)),
       () => zlib.gunzipSync(GZIPPED.subarray(0, -3)),
       () => zlib.gunzipSync(Buffer.from(GZIPPED).fill(0, 18, 19)),
+      () => zlib.gunzipSync(GZIPPED, { maxOutputLength: 1 }),
       () => zlib.gunzipSync(""),
       () => zlib.inflateSync("not zlib"),
       () => text(zlib.createGunzip().end("this is not gzip at all")),

@@ -21,7 +21,7 @@ test("a denial is EACCES, names the grant, and changes nothing", () => {
     "fs.write=": ["write", "open", "mkdir"],
     "fs.": ["remove"],
     "exec=cat": ["execFileSync", "spawn", "plainCommand"],
-    "exec=sh": ["shellCommand"],
+    "exec=/bin/sh": ["shellCommand"],
     "exec=uname": ["hostname"],
     [`net=${ADDRESSES.open}`]: ["fetch", "request"],
   };

@@ -3,7 +3,7 @@
 import * as programs from "carrel:extension/programs@1.0.0";
 import type { Readable, Writable } from "node:stream";
 import { call, callOn, context, HostError, isRefusal, reportIgnored, wait } from "../../runtime/index.ts";
-import { readBytes, write } from "../fs/descriptors.ts";
+import { close, duplicate, readBytes, write } from "../fs/descriptors.ts";
 import { PIECE_BYTES } from "../fs/open-file.ts";
 import EventEmitter from "../modules/events.ts";
 import stream from "../modules/stream.ts";
@@ -151,7 +151,18 @@ export class ChildProcess extends EventEmitter {
     });
   }
 
+  /** As in Node, the caller may close a descriptor as soon as the child has it. */
   async #pump(id: number, toOut: Wiring, toErr: Wiring): Promise<void> {
+    const own: Wiring[] = [];
+    try {
+      for (const wiring of [toOut, toErr]) own.push(typeof wiring === "number" ? duplicate(wiring) : wiring);
+      await this.#carry(id, own[0], own[1]);
+    } finally {
+      for (const wiring of own) if (typeof wiring === "number" && wiring > 2) close(wiring);
+    }
+  }
+
+  async #carry(id: number, toOut: Wiring, toErr: Wiring): Promise<void> {
     for (;;) {
       const event = await wait(programs.nextEvent, { context: this.#context }, id);
       if (event.tag === "exited")

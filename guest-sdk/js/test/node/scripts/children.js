@@ -83,6 +83,12 @@ export default {
     const child = spawn("sh", ["-c", FAILING], { stdio: ["ignore", fs.openSync("child.log", "w"), "pipe"] });
     return [await once(child, "close"), child.stdin, child.stdout, fs.readFileSync("child.log", "utf8")];
   },
+  async "a descriptor may be closed as soon as the child has it"() {
+    const log = fs.openSync("child.log", "w");
+    const child = spawn("sh", ["-c", "echo out"], { stdio: ["ignore", log, log] });
+    fs.closeSync(log);
+    return [await once(child, "close"), fs.readFileSync("child.log", "utf8")];
+  },
   async "a program that is not there gives an error event"() {
     const child = spawn("no-such-program");
     return [child.pid, await eventsOf(child, "spawn exit error close"), child.exitCode];

@@ -10,6 +10,8 @@ use crate::tools::{Run, Tools};
 /// The name of the copy of the checkout, and so of Cargo's own copies of it.
 const COPY: &str = "carrel-install-check";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// The packages that make up the command, without `carrel-`.
+const PACKAGES: [&str; 7] = ["contract", "system", "runtime", "host", "server", "build", "cli"];
 const LANGUAGES: [&str; 4] = ["rust", "ts", "python", "c"];
 /// A debug build on a busy machine is slow to compile a Python interpreter.
 const PATIENCE: &str = "--limit=compile-time=30min";
@@ -40,8 +42,9 @@ impl Check<'_> {
         let (copy, unpacked) = (self.folder.join(COPY), self.folder.join("unpacked"));
         self.command("git clone --quiet").arg(&self.tools.root).arg(&copy).run()?;
         // Cargo takes what is under its home never to change, and would reuse an earlier commit's.
-        let mut clean = self.command("cargo clean -p carrel-host -p carrel-cli --target-dir");
-        clean.arg(self.tools.target.join("install-check")).current_dir(&copy);
+        let mut clean = self.command("cargo clean");
+        clean.args(PACKAGES.map(|name| format!("--package=carrel-{name}")));
+        clean.arg("--target-dir").arg(self.tools.target.join("install-check")).current_dir(&copy);
         clean.args((!self.is_debug).then_some("--release")).run()?;
         let url = format!("file://{}", copy.display());
         self.install("from-git").args(["--git", &url, "carrel-cli"]).run()?;
@@ -70,19 +73,22 @@ impl Check<'_> {
         cargo
     }
 
-    /// Gives the folder of the command's package, which takes the library's from beside it, since
-    /// neither is in a registry.
+    /// Gives the folder of the command's package, which takes the others from beside it, since none is
+    /// in a registry.
     fn unpack(&self, copy: &Path, unpacked: &Path) -> Result<PathBuf> {
-        let line = "cargo package --no-verify --exclude-lockfile -p carrel-host -p carrel-cli";
-        self.command(line).current_dir(copy).env("CARGO_TARGET_DIR", unpacked).run()?;
-        for name in ["carrel-host", "carrel-cli"] {
-            let unpack = format!("tar -xzf package/{name}-{VERSION}.crate");
-            self.command(&unpack).current_dir(unpacked).run()?;
-        }
+        let mut pack = self.command("cargo package --no-verify --exclude-lockfile");
+        pack.args(PACKAGES.map(|name| format!("--package=carrel-{name}")));
+        pack.current_dir(copy).env("CARGO_TARGET_DIR", unpacked).run()?;
         let package = unpacked.join(format!("carrel-cli-{VERSION}"));
-        let library = "[dependencies.carrel-host]\n";
-        let manifest = fs::read_to_string(package.join("Cargo.toml"))?
-            .replace(library, &format!("{library}path = \"../carrel-host-{VERSION}\"\n"));
+        let mut patches = "\n[patch.crates-io]\n".to_owned();
+        for name in PACKAGES {
+            let unpack = format!("tar -xzf package/carrel-{name}-{VERSION}.crate");
+            self.command(&unpack).current_dir(unpacked).run()?;
+            if name != "cli" {
+                patches += &format!("carrel-{name}.path = \"../carrel-{name}-{VERSION}\"\n");
+            }
+        }
+        let manifest = fs::read_to_string(package.join("Cargo.toml"))? + &patches;
         // Packaging drops the workspace's profiles, and without them a debug build compiles slowly.
         let workspace = fs::read_to_string(copy.join("Cargo.toml"))?;
         let profiles = workspace.find("\n[profile.").map_or("", |at| &workspace[at..]);

@@ -10,7 +10,7 @@ use crate::tools::{Run, Tools};
 const C: &[&str] = &[
     "guest-sdk/c/include",
     "guest-sdk/c/src",
-    "host/cli/bundle/templates/c",
+    "host/build/bundle/templates/c",
     "tests/guests/conformance",
 ];
 
@@ -22,7 +22,7 @@ pub(crate) fn mypy(tools: &Tools) -> Result<()> {
     }
     let generate = "componentize-py --quiet --wit-path wit --world extension bindings";
     tools.command(".", generate).arg(&bindings).run()?;
-    let check = "mypy guest-sdk/python/carrel host/cli/bundle/templates/python/extension.py";
+    let check = "mypy guest-sdk/python/carrel host/build/bundle/templates/python/extension.py";
     tools.command(".", check).env("CARREL_PYTHON_BINDINGS", bindings).run()
 }
 

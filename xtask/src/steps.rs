@@ -25,6 +25,7 @@ const STEPS: &[Step] = &[
     ("compat", "a few of Pi's extensions, in Pi and in Carrel", javascript::quick_compat),
     ("bridge", "tests of `carrel serve`, its clients and the bridge, with Pi", bridge::test),
     ("clippy", "lints of the host's workspace", clippy),
+    ("macos", "types of the command as it is built for macOS, which is not run", macos),
     ("fuzz-targets", "lints of the fuzz targets, which are not run", crate::fuzz::clippy),
 ];
 
@@ -77,6 +78,17 @@ fn rust_sdk(tools: &Tools) -> Result<()> {
 fn clippy(tools: &Tools) -> Result<()> {
     tools.rust_component("clippy", "clippy")?;
     tools.command(".", "cargo clippy --workspace --all-targets --locked -- -D warnings").run()
+}
+
+fn macos(tools: &Tools) -> Result<()> {
+    const TARGET: &str = "aarch64-apple-darwin";
+    tools.rust_target(TARGET)?;
+    let mut check = tools.command(".", "cargo check --package carrel-cli --locked --target");
+    // Nothing is linked, so the C that build scripts compile need not exist.
+    for tool in ["CC", "AR"] {
+        check.env(format!("{tool}_{}", TARGET.replace('-', "_")), "true");
+    }
+    check.arg(TARGET).run()
 }
 
 pub(crate) fn list() {

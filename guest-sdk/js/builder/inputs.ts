@@ -18,7 +18,7 @@ export function sha256(content: string | Uint8Array): string {
   return createHash("sha256").update(content).digest("hex");
 }
 
-/** Names that are never the author's source. host/cli applies the same rule to a recorded folder. */
+/** Names that are never the author's source. host/build applies the same rule to a recorded folder. */
 function isListed(name: string): boolean {
   return !name.startsWith(".") && !name.endsWith(".wasm") && !name.endsWith("~") && name !== "node_modules";
 }

@@ -5,13 +5,13 @@ use std::path::{self, Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
+use carrel_build::{self as build, Language, Trust};
 use carrel_host::{
     Artifact, Digest, Extension, ExtensionOptions, Host, HostBuilder, Limits, Permissions,
 };
 use serde_json::Value;
 use tokio::sync::Mutex;
 
-use crate::build::{self, Language, Trust};
 use crate::config::{self, Config, ExtensionConfig};
 use crate::text::{quoted, suggestion};
 
@@ -49,22 +49,25 @@ pub(crate) struct Loaded {
 pub(crate) async fn extensions(host: &Host, config: &Config) -> Result<Loaded> {
     let mut loaded = Loaded::default();
     for wanted in &config.extensions {
-        let name = &wanted.name;
-        // Its manifest may be what is broken, so only its grants can say whether it is a guard.
-        let may_guard = || Permissions::new(&wanted.grants, None).may_guard();
         match extension(host, config, wanted).await {
             Ok(extension) => loaded.extensions.push(extension),
-            Err(error) if wanted.named => return Err(error),
-            Err(error) if wanted.required.unwrap_or_else(may_guard) => {
-                return Err(error.context(format!("extension `{name}` is required")));
-            }
-            Err(error) => {
-                let message = format!("going on without extension `{name}`: {error:#}");
-                loaded.left_out.push((name.clone(), message));
-            }
+            Err(error) => loaded.left_out.push((wanted.name.clone(), excuse(wanted, error)?)),
         }
     }
     Ok(loaded)
+}
+
+/// The warning with which an extension that failed to load is left out, unless it is required.
+pub(crate) fn excuse(wanted: &ExtensionConfig, error: anyhow::Error) -> Result<String> {
+    let name = &wanted.name;
+    if wanted.named {
+        return Err(error);
+    }
+    // Its manifest may be what is broken, so only its grants can say whether it is a guard.
+    if wanted.required.unwrap_or_else(|| Permissions::new(&wanted.grants, None).may_guard()) {
+        return Err(error.context(format!("extension `{name}` is required")));
+    }
+    Ok(format!("going on without extension `{name}`: {error:#}"))
 }
 
 /// Builds one extension if it is source, checks its pin, and compiles it.

@@ -1,7 +1,5 @@
 //! The `carrel` command.
 
-mod build;
-mod bundle;
 mod commands;
 mod config;
 mod console;
@@ -11,7 +9,7 @@ mod recording;
 mod review;
 mod scenario;
 mod selection;
-mod serve;
+mod serving;
 mod text;
 mod watch;
 

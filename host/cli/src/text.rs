@@ -1,5 +1,6 @@
 //! Text for people.
 
+pub(crate) use carrel_contract::text::suggestion;
 use serde_json::Value;
 
 /// The text of a message's or result's content, which is a string or a list of parts.
@@ -10,14 +11,6 @@ pub(crate) fn text_of(content: &Value) -> String {
         }
         other => other.as_str().unwrap_or_default().to_owned(),
     }
-}
-
-/// The end of a sentence which says that `name` is not among `names`.
-pub(crate) fn suggestion<'a>(name: &str, names: impl Iterator<Item = &'a str>) -> String {
-    let name = name.to_lowercase();
-    let likeness = |other: &str| strsim::jaro_winkler(other, &name);
-    let nearest = names.max_by(|left, right| likeness(left).total_cmp(&likeness(right)));
-    nearest.map(|name| format!("; did you mean `{name}`?")).unwrap_or_default()
 }
 
 /// A number with its noun, whose plural is regular.

@@ -10,7 +10,8 @@ use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use crate::build;
+use carrel_build as build;
+
 use crate::config::Config;
 
 const POLL: Duration = Duration::from_millis(250);

@@ -4,16 +4,18 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use carrel_contract::error::{Error, LoadError, LoadErrorKind, Problem};
+use carrel_contract::event::{EventKind, EventTable};
+use carrel_contract::limits::Limits;
+use carrel_runtime::artifact::Artifact;
+use carrel_runtime::engine::{Cache, Capacity, Compiler, Engine};
+use carrel_system::{folders, survive_file_size_limit};
 use serde::Serialize;
 
 use crate::checkpoint::Linker;
-use crate::engine::{Cache, Capacity, Compiler, Engine};
-use crate::error::{Error, LoadError, LoadErrorKind, Problem};
-use crate::event::{EventKind, EventTable};
-use crate::extension::{Artifact, Extension, ExtensionOptions};
-use crate::limits::Limits;
+use crate::extension::{Extension, ExtensionOptions};
+use crate::services;
 use crate::session::{Session, SessionOptions};
-use crate::{folders, imports, system};
 
 /// Loads extensions and opens sessions. Clones are cheap.
 ///
@@ -208,7 +210,7 @@ impl HostBuilder {
     /// If `SIGXFSZ` would end the process, it is given a handler that does nothing, so that a write
     /// past `ulimit -f` fails with `EFBIG`. Children still start with the default.
     pub fn build(self) -> Result<Host, Error> {
-        system::survive_file_size_limit();
+        survive_file_size_limit();
         let absolute = |path: PathBuf| {
             std::path::absolute(path).map_err(|error| Error::Setup(error.to_string()))
         };
@@ -224,16 +226,11 @@ impl HostBuilder {
         protected.dedup();
 
         let engine = Engine::shared(self.capacity)?;
-        let linker = imports::linker(&engine.wasmtime)
-            .map_err(|error| Error::Setup(format!("{error:#}")))?;
-        let cache = cache.map(|folder| Cache::new(&folder, &engine.wasmtime));
+        let linker =
+            services::linker(&engine).map_err(|error| Error::Setup(format!("{error:#}")))?;
+        let cache = cache.map(|folder| Cache::new(&folder, &engine, folders::ensure_private));
         Ok(Host(Arc::new(HostState {
-            compiler: Compiler {
-                engine: engine.wasmtime.clone(),
-                layout: engine.layout,
-                cache,
-                child: self.child,
-            },
+            compiler: Compiler { engine: Arc::clone(&engine), cache, child: self.child },
             events: EventTable::new(self.events)?,
             limits: self.limits,
             protected: protected.into(),

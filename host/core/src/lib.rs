@@ -24,25 +24,12 @@
 //! ```
 
 mod agent;
-mod capability;
 mod checkpoint;
-mod engine;
-mod error;
-mod event;
 mod extension;
-pub mod folders;
 mod host;
-mod imports;
 mod instance;
-mod json;
-mod limits;
-mod refusal;
-mod report;
+mod services;
 mod session;
-mod signal;
-pub mod surrogates;
-mod system;
-mod text;
 
 pub use agent::{
     Agent, AgentError, Answer, Catalogue, Dialog, DialogKind, Entry, FlagValue, Level, MemoryAgent,
@@ -50,24 +37,29 @@ pub use agent::{
 };
 /// For implementing [`Agent`].
 pub use async_trait::async_trait;
-pub use capability::{Capability, Denial, Grant, GrantError, Grants, Permissions, Risk};
-pub use engine::run_compiler;
-pub use error::{Error, LoadError, LoadErrorKind};
-pub use event::{Combine, EventKind, Outcome};
-pub use extension::{
-    API_VERSION, Artifact, Digest, Extension, ExtensionOptions, Manifest, Requested,
+pub use carrel_contract::capability::{
+    Capability, Denial, Grant, GrantError, Grants, Permissions, Risk,
 };
+pub use carrel_contract::digest::Digest;
+pub use carrel_contract::error::{Error, LoadError, LoadErrorKind};
+pub use carrel_contract::event::{Combine, EventKind, Outcome};
+pub use carrel_contract::limits::{Limit, LimitError, Limits, Unit};
+pub use carrel_contract::manifest::{Manifest, Requested};
+pub use carrel_contract::report::{Failure, FailureKind, Report};
+pub use carrel_contract::surrogates;
+pub use carrel_contract::text::{printable, single_line};
+pub use carrel_runtime::account::ExtensionStatistics;
+pub use carrel_runtime::artifact::{API_VERSION, Artifact};
+pub use carrel_runtime::engine::run_compiler;
+pub use carrel_system::{Confinement, folders};
+pub use extension::{Extension, ExtensionOptions};
 pub use host::{Host, HostBuilder, HostStatistics};
-pub use limits::{Limit, LimitError, Limits, Unit};
-pub use report::{Failure, FailureKind, Report};
 pub use session::{
-    Blocked, Compaction, CompactionReason, ExtensionStatistics, ForkPosition, QueuedTurn,
-    RegisteredCommand, RegisteredFlag, RegisteredShortcut, RegisteredTool, Registrations, Replaced,
-    Replacement, Session, SessionOptions, Subscription, ToolCall, ToolOutcome, ToolResult, Turn,
-    WeakSession, WhenBusy,
+    Blocked, Compaction, CompactionReason, ForkPosition, QueuedTurn, RegisteredCommand,
+    RegisteredFlag, RegisteredShortcut, RegisteredTool, Registrations, Replaced, Replacement,
+    Session, SessionOptions, Subscription, ToolCall, ToolOutcome, ToolResult, Turn, WeakSession,
+    WhenBusy,
 };
-pub use system::Confinement;
-pub use text::{printable, single_line};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/embedding.md")]

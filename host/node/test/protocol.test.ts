@@ -220,7 +220,7 @@ test("the Python example gates commands and answers a dialog", () => {
 
 test("docs/protocol.md describes every method", () => {
   const read = (path) => readFileSync(join(CHECKOUT, path), "utf8");
-  const source = ["server", "agent", "channel"].map((name) => read(`host/cli/src/serve/${name}.rs`)).join();
+  const source = ["server", "agent", "channel"].map((name) => read(`host/server/src/${name}.rs`)).join();
   const named = [...source.matchAll(/"((?:session|turn|extension|host|agent)\/\w+)"/g)].map(
     ([, name]) => name,
   );

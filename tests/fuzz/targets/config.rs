@@ -6,35 +6,20 @@
 // The configuration takes these types from the library, which this crate stands in for.
 extern crate self as carrel_host;
 
-#[path = "../../../host/core/src/capability/mod.rs"]
-mod capability;
 #[path = "../../../host/cli/src/config/mod.rs"]
 mod config;
-#[path = "../../../host/core/src/extension/digest.rs"]
-mod digest;
-#[path = "../../../host/core/src/folders.rs"]
+#[path = "../../../host/system/src/folders.rs"]
 pub mod folders;
-#[path = "../../../host/core/src/text.rs"]
-mod host_text;
-#[path = "../../../host/core/src/limits.rs"]
-mod limits;
 #[path = "../../../host/cli/src/text.rs"]
 mod text;
 
-mod error {
-    #[derive(Debug)]
-    pub enum Error {
-        Invalid(String),
-    }
-}
-
 use std::fs;
 
-pub use capability::{Grant, Grants};
+pub use carrel_contract::capability::{Grant, Grants};
+pub use carrel_contract::digest::Digest;
+pub use carrel_contract::limits::{Limit, Limits};
+pub use carrel_contract::text::single_line;
 use config::{Addition, Config};
-pub use digest::Digest;
-pub use host_text::single_line;
-pub use limits::{Limit, Limits};
 
 const NAME: &str = "a new one";
 

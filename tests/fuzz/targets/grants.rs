@@ -1,12 +1,8 @@
 //! Grants and their scopes, one to a line.
 
 #![no_main]
-#![allow(dead_code, unused_imports, reason = "only part of each included module is used")]
 
-#[path = "../../../host/core/src/capability/mod.rs"]
-mod capability;
-
-use capability::{Grant, Grants, Permissions};
+use carrel_contract::capability::{Grant, Grants, Permissions};
 
 /// Enough for the laws below, and few enough for their loops.
 const MOST_GRANTS: usize = 8;

@@ -1,16 +1,8 @@
 //! The manifest section of a component.
 
 #![no_main]
-#![allow(dead_code, unused_imports, reason = "only part of each included module is used")]
 
-#[path = "../../../host/core/src/capability/mod.rs"]
-mod capability;
-#[path = "../../../host/core/src/extension/manifest.rs"]
-mod manifest;
-#[path = "../../../host/core/src/text.rs"]
-mod text;
-
-use manifest::Manifest;
+use carrel_contract::manifest::Manifest;
 
 libfuzzer_sys::fuzz_target!(|section: &[u8]| {
     let Ok(manifest) = Manifest::parse(section) else { return };

@@ -3,12 +3,8 @@
 #![no_main]
 #![allow(dead_code, reason = "the messages' fields are only compared")]
 
-extern crate self as carrel_host;
-
-#[path = "../../../host/cli/src/serve/message.rs"]
+#[path = "../../../host/server/src/message.rs"]
 mod message;
-#[path = "../../../host/core/src/surrogates.rs"]
-mod surrogates;
 
 use message::{Message, Reader};
 

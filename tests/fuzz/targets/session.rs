@@ -10,13 +10,8 @@ extern crate self as carrel_host;
 mod entry;
 #[path = "../../../host/cli/src/recording/mod.rs"]
 mod recording;
-#[path = "../../../host/core/src/surrogates.rs"]
-pub mod surrogates;
 
-mod json {
-    pub type Fields = std::collections::BTreeMap<String, Box<serde_json::value::RawValue>>;
-}
-
+pub use carrel_contract::surrogates;
 pub use entry::Entry;
 use recording::Recording;
 

@@ -5,8 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-
-use crate::build::{self, Trust};
+use carrel_build::{self as build, Trust};
 
 const EXAMPLES: &str = "\
 Examples:

@@ -5,9 +5,8 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-
-use crate::build::{self, Language};
-use crate::bundle;
+use carrel_build::bundle;
+use carrel_build::{self as build, Language};
 
 /// What the templates call the extension. It is a valid name, so that they can be linted.
 const PLACEHOLDER: &str = "my-extension";

@@ -5,6 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 
 use crate::selection::Selection;
+use crate::serving;
 
 const ABOUT: &str = "\
 It speaks JSON-RPC 2.0, one message a line, and ends when its input does. Begin with:
@@ -22,6 +23,6 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
-    crate::serve::serve(arguments.selection).await?;
+    carrel_server::serve(serving::setup(arguments.selection)).await?;
     Ok(ExitCode::SUCCESS)
 }

@@ -7,10 +7,10 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use carrel_build::{self as build, cache, sources};
 use carrel_host::{Grant, Limit, Limits, printable};
 use similar::TextDiff;
 
-use crate::build::{self, cache, sources};
 use crate::config::Config;
 use crate::loading::{self, Content};
 use crate::scenario::{ENDING, Runner, Scenario};

@@ -4,8 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
-
-use crate::bundle;
+use carrel_build::bundle;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -7,11 +7,11 @@ use std::time::{Duration, Instant};
 use std::{env, fs};
 
 use anyhow::{Context, Result, anyhow};
+use carrel_build::bundle::write_if_changed;
 use carrel_host::{Artifact, Capability, ExtensionOptions, FlagValue, Grant, Grants, Host};
 
 use super::user::User;
 use super::{Scenario, Step};
-use crate::bundle::write_if_changed;
 use crate::loading::Loaded;
 use crate::play::{Line, Player, Stage, check_flags};
 

@@ -5,13 +5,15 @@ mod memory;
 mod types;
 
 use async_trait::async_trait;
+pub use carrel_contract::error::AgentError;
+pub use carrel_contract::report::Level;
+use carrel_contract::report::{Failure, Report};
 use serde_json::Value;
 
 pub use self::entry::Entry;
 pub use self::memory::MemoryAgent;
 pub use self::types::*;
 use crate::extension::Extension;
-use crate::report::{Failure, Report};
 use crate::session::{QueuedTurn, Replacement, Session, ToolCall, ToolResult};
 
 /// What an embedder supplies for each session: its history, its user and its models.

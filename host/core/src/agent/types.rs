@@ -2,45 +2,11 @@
 //!
 //! These serialise in camel case, with an enum's case under `type`.
 
+use carrel_contract::report::{Failure, Level};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::refusal::Refusal;
-use crate::report::Failure;
 use crate::session::{Replacement, ToolCall};
-
-/// Why the agent did not do something. The extension that asked sees the message.
-#[derive(Clone, Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum AgentError {
-    /// The agent has no such feature.
-    #[error("this agent does not support {0}")]
-    Unsupported(String),
-    /// The agent tried and failed.
-    #[error("{0}")]
-    Failed(String),
-}
-
-impl AgentError {
-    /// Names a feature that the agent lacks.
-    pub fn unsupported(feature: impl Into<String>) -> AgentError {
-        AgentError::Unsupported(feature.into())
-    }
-
-    /// Says what went wrong.
-    pub fn failed(cause: impl ToString) -> AgentError {
-        AgentError::Failed(cause.to_string())
-    }
-}
-
-impl From<AgentError> for Refusal {
-    fn from(error: AgentError) -> Refusal {
-        match error {
-            AgentError::Unsupported(_) => Refusal::Unsupported(error.to_string()),
-            AgentError::Failed(message) => Refusal::Failed { code: "agent", message },
-        }
-    }
-}
 
 /// Which session the agent has open, and how it is run.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -260,20 +226,6 @@ pub enum Recovery {
     TryAgain,
     /// The session goes on without the whole extension, until the next reload.
     GoOnWithout,
-}
-
-/// How much a notice or log line matters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Level {
-    /// For the extension's author.
-    Debug,
-    /// Nothing is wrong.
-    Info,
-    /// Something may be wrong.
-    Warning,
-    /// Something is wrong.
-    Error,
 }
 
 /// Something to show the user. Its text is free of control sequences.

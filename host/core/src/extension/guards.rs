@@ -1,8 +1,8 @@
 //! What an extension would have guarded, for when it fails before it has shown that.
 
-use super::Artifact;
-use crate::capability::{Capability, Grants, Permissions};
-use crate::event::{EventId, EventTable, TOOL_CALL};
+use carrel_contract::capability::{Capability, Grants, Permissions};
+use carrel_contract::event::{EventId, EventTable, TOOL_CALL};
+use carrel_runtime::artifact::Artifact;
 
 /// What can be told without running it.
 pub(crate) struct Guards {

@@ -1,28 +1,26 @@
 //! A loaded extension: compiled code with its grants, shared by every session and never changed.
 
-mod artifact;
-mod digest;
 mod guards;
-mod manifest;
-mod stacks;
 
+use std::ops::Deref;
 use std::path::Path;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use carrel_contract::capability::{Grants, Permissions};
+use carrel_contract::digest::Digest;
+use carrel_contract::error::{LoadErrorKind, Problem};
+use carrel_contract::limits::Limits;
+use carrel_contract::manifest::Manifest;
+use carrel_contract::text::single_line;
+use carrel_runtime::artifact::Artifact;
+use carrel_runtime::definition::Definition;
+use carrel_runtime::program::Program;
+use carrel_system::SystemConfig;
 
-pub use self::artifact::{API_VERSION, Artifact};
-pub use self::digest::Digest;
 use self::guards::Guards;
-pub use self::manifest::{Manifest, Requested};
-use crate::capability::{Grants, Permissions};
-use crate::engine::{Footprint, Layout};
-use crate::error::{LoadErrorKind, Problem};
 use crate::host::HostState;
-use crate::instance::Template;
-use crate::limits::Limits;
-use crate::system::SystemConfig;
-use crate::text::single_line;
+use crate::session::Shared;
 
 /// Room for any real name, and short enough to label a dialog with.
 const LONGEST_NAME: usize = 128;
@@ -93,21 +91,22 @@ impl From<Grants> for ExtensionOptions {
 pub struct Extension(pub(crate) Arc<Loaded>);
 
 pub(crate) struct Loaded {
-    pub(crate) name: String,
     pub(crate) host: Arc<HostState>,
-    pub(crate) template: Template,
-    pub(crate) footprint: Footprint,
-    /// The bytes of data that each instance gets a copy of, where it cannot share them.
-    pub(crate) copied_data: usize,
-    pub(crate) overlaps_calls: bool,
-    pub(crate) permissions: Arc<Permissions>,
-    pub(crate) limits: Arc<Limits>,
+    pub(crate) program: Program<Shared>,
     pub(crate) system: Arc<SystemConfig>,
     /// What the user said, if anything.
     pub(crate) required: Option<bool>,
     pub(crate) guards: Guards,
     digest: Digest,
     manifest: Option<Manifest>,
+}
+
+impl Deref for Loaded {
+    type Target = Definition;
+
+    fn deref(&self) -> &Definition {
+        &self.program.definition
+    }
 }
 
 impl Extension {
@@ -124,7 +123,7 @@ impl Extension {
             );
             return Err(Problem(LoadErrorKind::Name, rule));
         }
-        let digest = artifact.digest;
+        let digest = artifact.digest();
         if let Some(pinned) = options.digest.filter(|pinned| *pinned != digest) {
             return Err(Problem(
                 LoadErrorKind::Changed,
@@ -134,20 +133,6 @@ impl Extension {
             ));
         }
         let limits = options.limits.over(&host.limits);
-        artifact::check_size(artifact.size() as u64, &limits)?;
-
-        let component = host.compiler.compile(artifact.wasm.clone(), digest, &limits).await?;
-        let template = Template::new(&host.linker, &component, artifact.api_version())
-            .map_err(|error| Problem(LoadErrorKind::WrongWorld, format!(
-                "it does not match API version {API_VERSION}: {error:#}; build it with a Carrel SDK"
-            )))?;
-        let needs = component.resources_required();
-        let footprint = Footprint {
-            stacks: artifact.outline.stacks.max(1),
-            memories: needs.as_ref().map_or(1, |needs| needs.num_memories),
-            tables: needs.as_ref().map_or(1, |needs| needs.num_tables),
-        };
-
         let manifest = artifact.manifest().cloned();
         let permissions = Permissions::new(
             &options.grants,
@@ -164,22 +149,15 @@ impl Extension {
             protected: Arc::clone(&host.protected),
             confine_children: !options.unconfined,
         };
+        let program =
+            Program::compile(&host.compiler, &host.linker, artifact, name, permissions, limits)
+                .await?;
         Ok(Extension(Arc::new(Loaded {
             host: Arc::clone(host),
-            copied_data: if host.engine.layout == Layout::Dense {
-                artifact.outline.data
-            } else {
-                0
-            },
-            overlaps_calls: artifact.outline.overlaps_calls,
+            program,
+            system: Arc::new(system),
             required: options.required,
             guards,
-            permissions: Arc::new(permissions),
-            limits: Arc::new(limits),
-            system: Arc::new(system),
-            name,
-            template,
-            footprint,
             digest,
             manifest,
         })))

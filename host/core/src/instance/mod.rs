@@ -1,178 +1,122 @@
-//! One extension running in one epoch of one session.
-//!
-//! # Who owns what
-//!
-//! A future, the *driver*, owns the Wasmtime store, and nothing else ever touches it. The rest of the
-//! host holds an [`Instance`], which is the driver's mailbox: a caller adds a record to `calls`, sees
-//! that the driver is polled ([`task`]), and waits for the reply.
-//!
-//! The driver has two layers. The inner one ([`store`]) runs inside Wasmtime's event loop and starts
-//! calls. A guest that spins or blocks starves it, so all that must happen regardless is in the outer
-//! one ([`driver`]): the clocks, the sharing of the CPU, and dropping the store.
-//!
-//! Wasmtime cannot cancel one call. Aborting one ends the imports that wait on its behalf and starts
-//! its grace time; if that runs out, the whole instance ends.
-//!
-//! `calls` is a leaf lock. A record can own a [`Hold`](crate::session::Hold), whose drop locks the
-//! session's schedule, so records are dropped only after `calls` is released.
+//! The runtime's instances, with what a [`Shared`] session keeps for each of them and for each call.
 
-mod calls;
-mod clocks;
-mod cpu;
-mod driver;
-mod fault;
-mod memory;
-mod output;
-mod refusals;
-mod registrations;
-mod store;
-mod task;
-mod waits;
+mod registry;
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::{Acquire, Release};
-use std::time::Duration;
+use std::sync::{Arc, OnceLock};
 
+use carrel_contract::event::EventId;
+use carrel_runtime::engine::Room;
+pub(crate) use carrel_runtime::instance::{Awaited, Fault, Request};
 use parking_lot::Mutex;
-use tokio::sync::Notify;
-use tracing::Instrument;
+use serde_json::Value;
+use tokio::sync::{Semaphore, mpsc};
 
-use self::calls::Calls;
-pub(crate) use self::calls::{Call, Pending, Progress, Request, Role};
-pub(crate) use self::fault::Fault;
-pub(crate) use self::registrations::{Command, Handler, Item, Registry, Topic};
-pub(crate) use self::store::{Guest, Template};
-use self::task::Task;
-pub(crate) use self::waits::Awaited;
-use crate::capability::Grant;
-use crate::checkpoint::{Context, Usage};
-use crate::engine::Room;
+pub(crate) use self::registry::{Command, Handler, Item, Registry, Topic};
+use crate::checkpoint::{self, Lease};
 use crate::extension::{Extension, Loaded};
-use crate::limits::{Limit, Limits};
-use crate::report::{Failure, FailureKind, Report};
-use crate::session::{Account, Epoch, Shared};
-use crate::signal::until;
+use crate::session::{Claim, Epoch, Hold, Shared};
 
-pub(crate) struct Instance {
+pub(crate) type Call = carrel_runtime::instance::Call<Shared>;
+pub(crate) type Instance = carrel_runtime::instance::Instance<Shared>;
+pub(crate) type Pending = carrel_runtime::instance::Pending<Shared>;
+
+/// What the session keeps with each instance.
+pub(crate) struct Member {
     extension: Extension,
-    pub(crate) session: Arc<Shared>,
-    pub(crate) account: Arc<Account>,
-    /// The context that `activate` is given.
-    pub(crate) context: Arc<Context>,
-    /// Contexts for later epochs, each with the call that it ends with.
-    pub(crate) successors: Mutex<Vec<(u32, Arc<Context>)>>,
     pub(crate) registry: Mutex<Registry>,
-    pub(crate) usage: Usage,
-    /// Whether it may act on the session yet.
-    started: AtomicBool,
+    /// Places for open dialogs. Most instances never open one.
+    pub(crate) dialogs: OnceLock<Box<Semaphore>>,
     /// Whether it has been sent `session_start`, and so is owed `session_shutdown`.
     pub(crate) greeted: AtomicBool,
-    calls: Mutex<Calls>,
-    task: Task,
-    /// Told when a call ends after the door has closed, and when the store is gone.
-    wound_down: Notify,
+    /// Whether the instance whose place it takes had a guard.
+    follows_a_guard: bool,
 }
 
-impl Instance {
-    /// Awaiting the reply instantiates the component and calls `activate`.
-    pub(crate) fn spawn(
-        session: &Arc<Shared>,
-        epoch: &Arc<Epoch>,
-        extension: &Extension,
-        room: Room,
-    ) -> (Arc<Instance>, Result<Pending, Fault>) {
-        let instance = Arc::new(Instance {
-            extension: extension.clone(),
-            session: Arc::clone(session),
-            account: session.account(extension.name()),
-            context: Context::new(session, epoch, Arc::clone(&extension.0.permissions), false),
-            successors: Mutex::default(),
-            registry: Mutex::default(),
-            usage: Usage::default(),
-            started: AtomicBool::new(false),
-            greeted: AtomicBool::new(false),
-            calls: Mutex::default(),
-            task: Task::default(),
-            wound_down: Notify::new(),
-        });
-        let activation = instance.submit(Call { request: Request::Activate, role: Role::Handler });
-        let span = tracing::info_span!(
-            parent: None, "instance", session = session.number, extension = extension.name(), epoch = epoch.number
-        );
-        Task::install(
-            &instance,
-            Box::pin(driver::drive(Arc::clone(&instance), room).instrument(span)),
-        );
-        epoch.adopt(&instance);
-        (instance, activation)
+/// What a call may do, and how long it may take.
+pub(crate) enum Role {
+    Handler,
+    /// It runs under its turn's claim.
+    Tool(Arc<Claim>, Progress),
+    /// It holds the epoch until it really ends, even if its caller has gone.
+    Command(Hold),
+    /// A hook that runs as long as a tool may.
+    Job(Progress),
+}
+
+/// Where a call's partial results go.
+#[derive(Clone)]
+pub(crate) struct Progress {
+    pub(crate) id: String,
+    pub(crate) updates: Option<mpsc::UnboundedSender<(Value, Lease)>>,
+}
+
+impl carrel_runtime::owner::Role for Role {
+    fn is_handler(&self) -> bool {
+        matches!(self, Role::Handler)
     }
 
+    /// A command that has asked for a replacement does.
+    fn outlives_epoch(&self) -> bool {
+        matches!(self, Role::Command(hold) if hold.claim.is_suspended())
+    }
+}
+
+/// Starts an instance in `epoch`, in the place of `previous` if there was one. Awaiting the reply
+/// instantiates the component and calls `activate`.
+pub(crate) fn spawn(
+    session: &Arc<Shared>,
+    epoch: &Arc<Epoch>,
+    extension: &Extension,
+    previous: Option<&Instance>,
+    room: Room,
+) -> (Arc<Instance>, Result<Pending, Fault>) {
+    let member = Member {
+        extension: extension.clone(),
+        registry: Mutex::default(),
+        dialogs: OnceLock::new(),
+        greeted: AtomicBool::new(false),
+        follows_a_guard: previous.is_some_and(|previous| !previous.guarded_events().is_empty()),
+    };
+    let context = checkpoint::context(session, epoch, Arc::clone(&extension.0.permissions));
+    let account = session.account(extension.name());
+    let span = tracing::info_span!(
+        parent: None, "instance", session = session.number, extension = extension.name(), epoch = epoch.number
+    );
+    let instance = extension.0.program.start(session, account, context, member, room, span);
+    let activation = instance.submit(Call { request: Request::Activate, role: Role::Handler });
+    epoch.adopt(&instance);
+    (instance, activation)
+}
+
+impl Member {
     pub(crate) fn extension(&self) -> &Loaded {
         &self.extension.0
     }
 
-    pub(crate) fn name(&self) -> &str {
-        &self.extension.0.name
-    }
-
-    pub(crate) fn limits(&self) -> &Limits {
-        &self.extension.0.limits
-    }
-
-    /// Counts one use against a rate limit, or says how long it will be until that is possible.
-    pub(crate) fn take_from(&self, rate: Limit) -> Result<(), Duration> {
-        self.account.take(rate, self.limits(), self.session.errands())
-    }
-
-    pub(crate) fn has_started(&self) -> bool {
-        self.started.load(Acquire)
-    }
-
-    pub(crate) fn mark_started(&self) {
-        self.started.store(true, Release);
-    }
-
-    pub(crate) fn has_calls(&self) -> bool {
-        !self.calls.lock().records.is_empty()
-    }
-
-    pub(crate) fn is_alive(&self) -> bool {
-        self.calls.lock().ending.is_none()
-    }
-
-    /// Ends it now, because its epoch is over or it is not wanted.
-    pub(crate) fn stop(&self) {
-        self.end(Fault::stopped());
-        self.task.wake();
-    }
-
-    /// No effect lands after this. The driver drops the store when it is next polled.
-    fn end(&self, fault: Fault) {
-        self.calls.lock().ending.get_or_insert(fault);
-        self.context.close();
-        let successors = self.successors.lock().clone();
-        successors.iter().for_each(|(_, context)| context.close());
-    }
-
-    /// Waits until the store has been dropped.
-    pub(crate) async fn gone(&self) {
-        until(&self.wound_down, || self.calls.lock().is_gone).await;
-    }
-
-    /// Names a fault, and tells the agent of it unless it is only an abort.
-    pub(crate) fn fail(&self, event: &str, fault: Fault) -> Failure {
-        let failure = fault.into_failure(self.extension(), event);
-        if failure.kind != FailureKind::Aborted {
-            self.session.report_failure(&self.account, Report::Failure(failure.clone()));
+    /// The events for which it has a handler that may block or edit.
+    pub(crate) fn guarded_events(&self) -> Vec<EventId> {
+        let extension = self.extension();
+        let mut guarded = Vec::new();
+        for item in self.registry.lock().items() {
+            if let Item::Handler(Topic::Event(id), Handler { sees_content: true, .. }) = item
+                && extension.host.events.kind(*id).is_guarded_by(&extension.permissions)
+                && !guarded.contains(id)
+            {
+                guarded.push(*id);
+            }
         }
-        failure
+        guarded
     }
 
-    pub(crate) fn used(&self, operation: &str, grant: impl FnOnce() -> Grant) {
-        if self.session.audit {
-            let (extension, operation) = (self.name().to_owned(), operation.to_owned());
-            self.session.agent.report(Report::Used { extension, operation, grant: grant() });
-        }
+    /// Whether the session must not go on without it: as the user said, or else if it has a guard,
+    /// takes the place of one, or says that it will have one.
+    pub(crate) fn is_required(&self) -> bool {
+        let extension = self.extension();
+        extension.required.unwrap_or_else(|| {
+            extension.guards.is_declared
+                || self.follows_a_guard
+                || !self.guarded_events().is_empty()
+        })
     }
 }

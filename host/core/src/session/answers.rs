@@ -2,14 +2,15 @@
 
 use std::sync::Arc;
 
+use carrel_contract::capability::{Capability, printable};
+use carrel_contract::event::{Author, RENDERED, Round};
+use carrel_contract::limits::{Limit, Limits};
+use carrel_contract::refusal::Refusal;
+use carrel_system::unblock;
 use serde_json::{Map, Value};
 
-use crate::capability::{Capability, printable};
-use crate::event::{Author, RENDERED, Round};
+use crate::checkpoint;
 use crate::instance::Instance;
-use crate::limits::{Limit, Limits};
-use crate::refusal::Refusal;
-use crate::system::unblock;
 
 /// Its results are lists of paths, which the agent then reads with its own rights.
 const NAMES_FILES: &str = "resources_discover";
@@ -61,7 +62,7 @@ impl Answerer<'_> {
                     printable(path)
                 )));
             }
-            let system = self.instance.context.system(self.instance, self.event);
+            let system = checkpoint::system(self.instance, &self.instance.context, self.event);
             let path = path.to_owned();
             self.report(unblock(move || system.check_readable(&path)).await)?;
         }

@@ -3,17 +3,17 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
+use carrel_contract::error::Error;
+use carrel_contract::event::BUS;
+use carrel_contract::limits::Limit;
+use carrel_runtime::signal::until;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use serde_json::{Value, json};
 
 use super::{Epoch, Session, Shared};
 use crate::checkpoint::Lease;
-use crate::error::Error;
-use crate::event::BUS;
 use crate::instance::{Handler, Instance, Pending, Topic};
-use crate::limits::Limit;
-use crate::signal::until;
 
 /// Listeners start in order and then overlap, since one may be waiting for a later message. This
 /// leaves most of an instance's calls for its gates and tools.

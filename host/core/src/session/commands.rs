@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
+use carrel_contract::error::Error;
+use carrel_contract::json;
+use carrel_contract::report::{Failure, FailureKind};
 use serde_json::{Value, json};
 
 use super::epoch::Slot;
 use super::{Dispatch, Kind, Session};
-use crate::error::Error;
 use crate::instance::{Call, Fault, Progress, Request, Role};
-use crate::json;
-use crate::report::{Failure, FailureKind};
 
 impl Session {
     /// Runs the command with this name, as [`Session::registrations`] gives it, and waits for it. It
@@ -49,7 +49,7 @@ impl Session {
         Ok(items
             .filter(|item| item["value"].is_string())
             .cloned()
-            .map(crate::text::printable_json)
+            .map(carrel_contract::text::printable_json)
             .collect())
     }
 

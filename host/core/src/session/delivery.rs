@@ -5,15 +5,16 @@
 
 use std::sync::Arc;
 
+use carrel_contract::error::Error;
+use carrel_contract::event::{Combine, Event, Flow, MESSAGE_END, Outcome, Round};
+use carrel_contract::report::{Failure, FailureKind};
+use carrel_runtime::signal::Signal;
+
 use super::Dispatch;
 use super::answers::Answerer;
 use super::epoch::Slot;
 use crate::agent::Recovery;
-use crate::error::Error;
-use crate::event::{Combine, Event, Flow, MESSAGE_END, Outcome, Round};
 use crate::instance::{Fault, Handler, Instance, Topic};
-use crate::report::{Failure, FailureKind};
-use crate::signal::Signal;
 
 /// Looks at the round before and after each handler.
 pub(super) type Interlude<'a> = &'a (dyn Fn(&mut Round<'_>) + Sync);
@@ -56,7 +57,7 @@ impl Dispatch<'_> {
     ) -> Result<Outcome, Error> {
         self.check_live()?;
         if self.claim.is_some_and(|claim| claim.is_by_embedder()) {
-            self.session.count_errand();
+            self.session.count_request();
         }
         let is_gate = event.kind.combine() == Combine::Gate;
         // A turn that has been aborted still has to end, and to have its results filtered. Cutting
@@ -84,7 +85,7 @@ impl Dispatch<'_> {
             Some(cause) => Some(event.kind.closed(cause, &round.payload())),
             None => round.finish(),
         };
-        Ok(Outcome { result, failures, stopped })
+        Ok(Outcome::new(result, failures, stopped))
     }
 }
 

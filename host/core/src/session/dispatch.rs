@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
+use carrel_contract::error::Error;
+use carrel_contract::event::{Event, Outcome, Round};
+use carrel_contract::report::Failure;
+use carrel_runtime::signal::Signal;
 use serde::Serialize;
 
 use super::epoch::Slot;
 use super::{Claim, Epoch, Shared};
-use crate::error::Error;
-use crate::event::{Event, Outcome, Round};
 use crate::instance::{Fault, Instance, Topic};
-use crate::report::Failure;
-use crate::signal::Signal;
 
 /// Where, and for whom, calls into the instances are made.
 #[derive(Clone, Copy)]

@@ -2,6 +2,8 @@
 
 use std::sync::{Arc, OnceLock, Weak};
 
+use carrel_contract::event::Event;
+use carrel_runtime::signal::Signal;
 use parking_lot::Mutex;
 
 use super::bus::Bus;
@@ -9,10 +11,8 @@ use super::naming::Naming;
 use super::recovery::Question;
 use super::restart::Restarts;
 use crate::checkpoint::Context;
-use crate::event::Event;
 use crate::extension::Extension;
 use crate::instance::{Instance, Topic};
-use crate::signal::Signal;
 
 pub(crate) struct Epoch {
     pub(crate) number: u64,

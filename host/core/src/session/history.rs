@@ -3,13 +3,13 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
+use carrel_contract::error::Error;
+use carrel_contract::event::Outcome;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::{Dispatch, Hold, Kind, Session, Shared, Turn};
 use crate::agent::{AgentError, Entry, Selection};
-use crate::error::Error;
-use crate::event::Outcome;
 
 /// A compaction to carry out.
 #[derive(Clone, Debug, Default)]

@@ -4,6 +4,13 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
+use carrel_contract::error::Error;
+use carrel_contract::event::{SESSION_SHUTDOWN, SESSION_START};
+use carrel_contract::limits::Limit;
+use carrel_contract::report::{FailureKind, Report};
+use carrel_runtime::engine::Urgency;
+use carrel_runtime::signal::{Signal, until};
+use carrel_system::Workplace;
 use futures::future::join_all;
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -14,15 +21,8 @@ use super::epoch::Slot;
 use super::schedule::{Phase, Schedule};
 use super::{Epoch, Owner, Session, SessionOptions, Shared, WeakSession};
 use crate::agent::MemoryAgent;
-use crate::engine::Urgency;
-use crate::error::Error;
-use crate::event::{SESSION_SHUTDOWN, SESSION_START};
 use crate::host::HostState;
-use crate::instance::{Fault, Instance, Topic};
-use crate::limits::Limit;
-use crate::report::{FailureKind, Report};
-use crate::signal::{Signal, until};
-use crate::system::Workplace;
+use crate::instance::{self, Fault, Instance, Topic};
 
 const DISPOSE: &str = "dispose";
 /// The reason in `session_start` for an instance that takes the place of one that died.
@@ -98,7 +98,7 @@ impl Session {
                 lifecycle: tokio::sync::Mutex::new(()),
                 accounts: Mutex::default(),
                 lingering: Mutex::default(),
-                errands: AtomicU64::new(0),
+                requests: AtomicU64::new(0),
             }))
         }));
         let shared = session.shared();
@@ -162,7 +162,7 @@ impl Shared {
                     "two extensions are named `{name}`; give one another name"
                 )));
             }
-            rooms.push(self.host.engine.admission.admit(extension.0.footprint, urgency)?);
+            rooms.push(self.host.engine.admission.admit(extension.0.program.footprint, urgency)?);
         }
         let old_slot = |slot: &Slot| old.and_then(|old| old.slot(slot.extension.name()));
         let is_reload = old.is_some_and(|old| old.conversation == epoch.conversation);
@@ -172,10 +172,9 @@ impl Shared {
                 slot.dismiss();
                 continue;
             }
-            if let Some(old) = old_slot(slot).and_then(Slot::instance) {
-                old.account.has_guarded.store(!old.guarded_events().is_empty(), Relaxed);
-            }
-            let (instance, activation) = Instance::spawn(self, epoch, &slot.extension, room);
+            let previous = old_slot(slot).and_then(Slot::instance);
+            let (instance, activation) =
+                instance::spawn(self, epoch, &slot.extension, previous.as_deref(), room);
             slot.state.lock().instance = Some(Arc::clone(&instance));
             activations.push(async move {
                 let fault = async { activation?.reply(None).await }.await.err()?;

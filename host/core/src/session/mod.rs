@@ -11,7 +11,7 @@
 //!
 //! The schedule's lock is never held while the agent or a guest runs.
 
-mod account;
+mod accounts;
 mod answers;
 mod bus;
 mod commands;
@@ -34,12 +34,17 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Weak};
 
+use carrel_contract::error::Error;
+use carrel_contract::event::Outcome;
+use carrel_contract::report::Report;
+use carrel_runtime::account::Account;
+use carrel_runtime::signal::{Signal, until};
+use carrel_runtime::wit::types::StaleError;
+use carrel_system::Workplace;
 use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::sync::Notify;
 
-pub(crate) use self::account::Account;
-pub use self::account::ExtensionStatistics;
 pub(crate) use self::bus::Parcel;
 use self::dispatch::Dispatch;
 pub(crate) use self::epoch::Epoch;
@@ -51,17 +56,13 @@ pub use self::registrations::{
 };
 pub use self::replace::{ForkPosition, Replaced, Replacement, WhenBusy};
 use self::schedule::Schedule;
-pub(crate) use self::schedule::{Binding, Claim, Hold, Kind};
+pub(crate) use self::schedule::{Claim, Hold, Kind, Validity};
 pub use self::tools::{Blocked, ToolCall, ToolOutcome, ToolResult};
 pub use self::turn::{QueuedTurn, Turn};
 use crate::agent::Agent;
-use crate::error::Error;
-use crate::event::Outcome;
+use crate::checkpoint::Scope;
 use crate::host::HostState;
-use crate::instance::{Instance, Topic};
-use crate::report::Report;
-use crate::signal::{Signal, until};
-use crate::system::Workplace;
+use crate::instance::{Instance, Member, Role, Topic};
 
 /// One conversation, with its own instance of each extension. Clones are cheap.
 ///
@@ -109,8 +110,8 @@ pub(crate) struct Shared {
     accounts: Mutex<Vec<Arc<Account>>>,
     /// Instances of ended epochs, each alive only for a command that asked for the replacement.
     lingering: Mutex<Vec<Weak<Instance>>>,
-    /// How many things the embedder has asked for. See [`Account::take`].
-    errands: AtomicU64,
+    /// How many things the embedder has asked for. Each refills the rate limits a little.
+    requests: AtomicU64,
 }
 
 impl Shared {
@@ -118,12 +119,8 @@ impl Shared {
         self.epoch_number.load(SeqCst)
     }
 
-    pub(crate) fn errands(&self) -> u64 {
-        self.errands.load(Relaxed)
-    }
-
-    fn count_errand(&self) {
-        self.errands.fetch_add(1, Relaxed);
+    fn count_request(&self) {
+        self.requests.fetch_add(1, Relaxed);
     }
 
     pub(crate) fn is_idle(&self) -> bool {
@@ -143,6 +140,40 @@ impl Shared {
     pub(crate) fn report_failure(&self, account: &Account, report: Report) {
         account.count_error();
         self.agent.report(report);
+    }
+}
+
+impl carrel_runtime::Owner for Shared {
+    type State = Member;
+    type Scope = Scope;
+    type Role = Role;
+
+    fn report(&self, report: Report) {
+        self.agent.report(report);
+    }
+
+    fn audits(&self) -> bool {
+        self.audit
+    }
+
+    fn requests(&self) -> u64 {
+        self.requests.load(Relaxed)
+    }
+
+    async fn room(&self) {
+        self.agent.room().await;
+    }
+
+    fn runtime(&self) -> &tokio::runtime::Handle {
+        &self.runtime
+    }
+
+    fn staleness(&self, scope: &Scope) -> StaleError {
+        let held = scope.epoch.number;
+        let ended_by = scope.epoch.ended_by();
+        // The session's counter moves a moment after the contexts close.
+        let current = self.epoch_number().max(held + u64::from(ended_by.is_some()));
+        StaleError { held, current, ended_by: ended_by.unwrap_or("command").to_owned() }
     }
 }
 

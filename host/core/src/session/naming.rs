@@ -2,15 +2,15 @@
 
 use std::sync::Arc;
 
+use carrel_contract::error::Error;
+use carrel_contract::event::{BEFORE_RENAME, Round};
+use carrel_contract::limits::Limit;
+use carrel_contract::report::FailureKind;
+use carrel_contract::text::{bounded, single_line};
+use carrel_runtime::signal::until;
 use serde_json::{Value, json};
 
 use super::{Dispatch, Epoch, Kind, Session, Shared};
-use crate::error::Error;
-use crate::event::{BEFORE_RENAME, Round};
-use crate::limits::Limit;
-use crate::report::FailureKind;
-use crate::signal::until;
-use crate::text::{bounded, single_line};
 
 const CHANGED: &str = "session_info_changed";
 const METADATA_CHANGED: &str = "session_metadata_change";

@@ -2,13 +2,13 @@
 
 use std::sync::{Arc, Weak};
 
+use carrel_contract::report::{Failure, FailureKind, Report};
+use carrel_runtime::signal::Signal;
 use tokio::sync::Mutex;
 
 use super::epoch::Slot;
 use super::{Claim, Dispatch};
 use crate::agent::Recovery;
-use crate::report::{Failure, FailureKind, Report};
-use crate::signal::Signal;
 
 /// The question about one extension. It is locked while it is open.
 #[derive(Default)]

@@ -3,16 +3,16 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use carrel_contract::refusal::Refusal;
+use carrel_contract::report::FailureKind;
+use carrel_runtime::wit::registry::FlagKind;
 use serde::Serialize;
 use serde_json::Value;
 
 use super::epoch::Slot;
 use super::{Epoch, Session, Shared};
 use crate::agent::FlagValue;
-use crate::checkpoint::wit::registry::FlagKind;
 use crate::instance::{Fault, Instance, Item, Topic};
-use crate::refusal::Refusal;
-use crate::report::FailureKind;
 
 /// What the extensions of a session offer now, in their order. Names are free of control sequences.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]

@@ -4,15 +4,15 @@ use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
 
+use carrel_contract::error::Error;
+use carrel_contract::limits::Limit;
+use carrel_runtime::signal::Signal;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::lifecycle::Transition;
 use super::schedule::{Phase, Schedule};
 use super::{Dispatch, Epoch, Session, Shared};
-use crate::error::Error;
-use crate::limits::Limit;
-use crate::signal::Signal;
 
 /// Replacements go ahead of turns, so an extension that asks for one in each `session_start` would
 /// otherwise keep every turn from running.
@@ -159,7 +159,7 @@ impl Session {
         replacement: Replacement,
         when_busy: WhenBusy,
     ) -> Result<Replaced, Error> {
-        self.shared().count_errand();
+        self.shared().count_request();
         let order = self.shared().order(replacement, when_busy, None)?;
         Ok(order.verdict().await?.0)
     }

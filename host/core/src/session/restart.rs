@@ -5,17 +5,17 @@
 
 use std::sync::{Arc, OnceLock};
 
+use carrel_contract::event::{EventId, SESSION_START};
+use carrel_contract::limits::Limit;
+use carrel_contract::report::{Failure, FailureKind, Report};
+use carrel_runtime::engine::Urgency;
+use carrel_runtime::signal::Signal;
 use tokio::time::Instant;
 
 use super::epoch::Slot;
 use super::lifecycle::{RESTART, Transition};
 use super::{Epoch, Shared};
-use crate::engine::Urgency;
-use crate::event::{EventId, SESSION_START};
-use crate::instance::{Fault, Instance, Registry};
-use crate::limits::Limit;
-use crate::report::{Failure, FailureKind, Report};
-use crate::signal::Signal;
+use crate::instance::{self, Fault, Instance, Registry};
 
 #[derive(Default)]
 pub(super) struct Restarts {
@@ -200,18 +200,21 @@ async fn start_again(
 ) -> Result<Arc<Instance>, Failure> {
     let session = &dead.session;
     dead.gone().await;
-    let room =
-        session.host.engine.admission.admit(dead.extension().footprint, Urgency::OpenSession);
+    let room = session
+        .host
+        .engine
+        .admission
+        .admit(dead.extension().program.footprint, Urgency::OpenSession);
     let room =
         room.map_err(|error| dead.fail("activate", Fault::new(FailureKind::Limit, error)))?;
-    let (instance, activation) = Instance::spawn(session, epoch, &slot.extension, room);
+    let (instance, activation) = instance::spawn(session, epoch, &slot.extension, Some(dead), room);
     let give_up = |event, fault| {
         instance.stop();
         instance.fail(event, fault)
     };
     async { activation?.reply(None).await }.await.map_err(|fault| give_up("activate", fault))?;
     instance.account.count_restart();
-    session.agent.report(Report::Restarted { extension: instance.name().to_owned() });
+    session.agent.report(Report::restarted(instance.name()));
     instance.mark_started();
     match session.greet(epoch, &instance, &Transition::because(RESTART)).await {
         // The epoch is winding down, and will see to it.

@@ -8,10 +8,11 @@ use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::{Arc, OnceLock, Weak};
 
+use carrel_contract::error::Error;
+use carrel_runtime::signal::Signal;
+
 use super::replace::{self, Order};
 use super::{Epoch, Shared};
-use crate::error::Error;
-use crate::signal::Signal;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Phase {
@@ -36,7 +37,7 @@ pub(crate) enum Kind {
 
 /// What must not have changed by the time that a claim is admitted.
 #[derive(Clone, Copy)]
-pub(crate) enum Binding {
+pub(crate) enum Validity {
     None,
     /// The epoch with this number.
     Epoch(u64),
@@ -46,7 +47,7 @@ pub(crate) enum Binding {
 
 pub(crate) struct Claim {
     kind: Kind,
-    binding: Binding,
+    validity: Validity,
     /// The command that started this, and may be waiting for it.
     parent: Weak<Claim>,
     admission: OnceLock<Result<Arc<Epoch>, Error>>,
@@ -67,7 +68,7 @@ impl Claim {
     }
 
     pub(super) fn is_by_embedder(&self) -> bool {
-        matches!(self.binding, Binding::None)
+        matches!(self.validity, Validity::None)
     }
 
     fn is_waiting(&self) -> bool {
@@ -209,10 +210,10 @@ impl Schedule {
             return;
         }
         let epoch = &self.epoch;
-        let has_lapsed = |claim: &mut Arc<Claim>| match claim.binding {
-            Binding::None => false,
-            Binding::Epoch(number) => number != epoch.number,
-            Binding::Conversation(number) => number != epoch.conversation,
+        let has_lapsed = |claim: &mut Arc<Claim>| match claim.validity {
+            Validity::None => false,
+            Validity::Epoch(number) => number != epoch.number,
+            Validity::Conversation(number) => number != epoch.conversation,
         };
         self.claims.extract_if(.., has_lapsed).for_each(|claim| claim.decide(Err(Error::Stale)));
         for claim in self.claims.iter().filter(|claim| claim.is_waiting()) {
@@ -254,12 +255,12 @@ impl Shared {
     pub(crate) fn claim(
         self: &Arc<Self>,
         kind: Kind,
-        binding: Binding,
+        validity: Validity,
         parent: Option<&Arc<Claim>>,
     ) -> Hold {
         let claim = Arc::new(Claim {
             kind,
-            binding,
+            validity,
             parent: parent.map(Arc::downgrade).unwrap_or_default(),
             admission: OnceLock::new(),
             decided: Signal::default(),
@@ -275,8 +276,8 @@ impl Shared {
 
     /// Holds the epoch for something that the embedder asked for.
     pub(super) async fn hold(self: &Arc<Self>, kind: Kind) -> Result<Hold, Error> {
-        self.count_errand();
-        self.claim(kind, Binding::None, None).admitted().await
+        self.count_request();
+        self.claim(kind, Validity::None, None).admitted().await
     }
 
     /// This starts nothing by itself, so that the command's own request can be the next to run.

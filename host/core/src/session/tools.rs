@@ -2,6 +2,12 @@
 
 use std::sync::Arc;
 
+use carrel_contract::capability::printable;
+use carrel_contract::error::Error;
+use carrel_contract::event::{TOOL_CALL, TOOL_RESULT};
+use carrel_contract::json;
+use carrel_contract::refusal::Refusal;
+use carrel_contract::report::FailureKind;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
@@ -9,14 +15,8 @@ use tokio::time::Instant;
 
 use super::epoch::Slot;
 use super::{Claim, Dispatch, Shared, Turn};
-use crate::capability::printable;
 use crate::checkpoint::Lease;
-use crate::error::Error;
-use crate::event::{TOOL_CALL, TOOL_RESULT};
 use crate::instance::{Call, Fault, Progress, Request, Role};
-use crate::json;
-use crate::refusal::Refusal;
-use crate::report::FailureKind;
 
 /// The fields of a [`ToolResult`].
 const RESULT_FIELDS: &[&str] =

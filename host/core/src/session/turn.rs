@@ -2,13 +2,13 @@
 
 use std::sync::Arc;
 
+use carrel_contract::error::Error;
+use carrel_contract::event::Outcome;
+use carrel_contract::limits::{Limit, Limits};
+use carrel_contract::refusal::Refusal;
 use serde::Serialize;
 
-use super::{Binding, Claim, Dispatch, Epoch, Hold, Kind, Session, Shared, WeakSession};
-use crate::error::Error;
-use crate::event::Outcome;
-use crate::limits::{Limit, Limits};
-use crate::refusal::Refusal;
+use super::{Claim, Dispatch, Epoch, Hold, Kind, Session, Shared, Validity, WeakSession};
 
 /// One run of the agent, from a prompt until it settles. While it lives, no other turn or compaction
 /// begins, and replacements wait. Drop it to end it.
@@ -47,7 +47,7 @@ impl Shared {
         if self.schedule.lock().length() >= limits.count(Limit::Queue) {
             return Err(Refusal::limit(limits, Limit::Queue, "too many turns are queued"));
         }
-        let hold = self.claim(Kind::Exclusive, Binding::Conversation(epoch.conversation), command);
+        let hold = self.claim(Kind::Exclusive, Validity::Conversation(epoch.conversation), command);
         Ok(QueuedTurn { hold, session: self.owner.clone() })
     }
 }

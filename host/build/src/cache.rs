@@ -1,0 +1,175 @@
+//! What builds keep between runs. Several processes may share it, and any may be killed.
+//!
+//! All of it is run sooner or later, so each folder must be the user's alone. Waiting for a lock
+//! blocks, like the rest of a build, and nothing that is already whole takes one.
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, Result, anyhow};
+use carrel_system::folders;
+use sha2::{Digest, Sha256};
+
+/// A Python component is 20 MB, and `--watch` makes one for each save.
+const COMPONENTS_KEPT: usize = 32;
+/// A component used this recently may be about to be loaded by another process.
+const IN_USE: Duration = Duration::from_secs(600);
+
+/// A file name that stands for these inputs, in this order.
+pub fn key(inputs: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
+    let mut hash = Sha256::new();
+    for input in inputs {
+        hash.update((input.as_ref().len() as u64).to_le_bytes());
+        hash.update(input);
+    }
+    format!("{:.32x}", hash.finalize())
+}
+
+/// Gives the cache's folder at the relative `path`, having made and checked each one on the way.
+pub fn folder(path: &str) -> Result<PathBuf> {
+    let mut folder = folders::cache()?;
+    check(&folder)?;
+    for name in path.split('/') {
+        folder.push(name);
+        check(&folder)?;
+    }
+    Ok(folder)
+}
+
+fn check(folder: &Path) -> Result<()> {
+    folders::ensure_private(folder).map_err(|error| {
+        anyhow!(
+            "cannot keep builds in {}: {error}; remove it, or set CARREL_CACHE_DIR to a folder \
+             that only you can write to",
+            folder.display()
+        )
+    })
+}
+
+/// Has `fill` make the content of `folder`, unless that exists. It appears whole or not at all.
+pub(crate) fn folder_once(folder: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
+    if folder.is_dir() {
+        return check(folder);
+    }
+    let _lock = lock(folder)?;
+    if folder.is_dir() {
+        return check(folder);
+    }
+    // The lock makes the name ours, and a fixed name lets the next run clear up after a killed one.
+    let staging = folder.with_added_extension("partial");
+    let _ = fs::remove_dir_all(&staging);
+    check(&staging)?;
+    fill(&staging)?;
+    fs::rename(&staging, folder).with_context(|| format!("cannot make {}", folder.display()))
+}
+
+/// Gives the component stored under `key`, which `build` makes if it is missing or damaged.
+pub(super) fn component(key: &str, build: impl FnOnce() -> Result<Vec<u8>>) -> Result<PathBuf> {
+    if let Some(path) = stored_component(key)? {
+        return Ok(path);
+    }
+    let folder = folder("components")?;
+    let path = folder.join(format!("{key}.wasm"));
+    let _lock = lock(&path)?;
+    if stored_component(key)?.is_none() {
+        let built = build().inspect_err(|_| forget(&path))?;
+        replace(&path, &built)?;
+        replace(&path.with_added_extension("sum"), checksum(key, &built).as_bytes())?;
+        prune(&folder);
+    }
+    Ok(path)
+}
+
+/// Gives the component stored under `key`, if it is still what the build made. A pin of source
+/// says nothing of these bytes, so this is all that stands between damage and a run.
+pub(super) fn stored_component(key: &str) -> Result<Option<PathBuf>> {
+    let path = folder("components")?.join(format!("{key}.wasm"));
+    let is_whole = || -> std::io::Result<bool> {
+        // Its time tells `prune` that it is in use.
+        File::open(&path)?.set_modified(SystemTime::now())?;
+        let recorded = fs::read_to_string(path.with_added_extension("sum"))?;
+        Ok(recorded == checksum(key, &fs::read(&path)?))
+    };
+    Ok(is_whole().unwrap_or(false).then_some(path))
+}
+
+/// It covers the name, so that one component cannot pass for another.
+fn checksum(name: &str, component: &[u8]) -> String {
+    key([name.as_bytes(), component])
+}
+
+/// Writes a file so that a reader sees the old content or the new.
+pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+
+    let write = || -> Result<()> {
+        let path = std::path::absolute(path)?;
+        let folder = path.parent().context("it is not a file")?;
+        fs::create_dir_all(folder)?;
+        let usual = fs::Permissions::from_mode(0o666);
+        let mut file = tempfile::Builder::new().permissions(usual).tempfile_in(folder)?;
+        file.write_all(content)?;
+        file.persist(&path).map_err(|failure| failure.error)?;
+        Ok(())
+    };
+    write().with_context(|| format!("cannot write {}", path.display()))
+}
+
+/// Keeps other processes from making `path`, until the result is dropped.
+pub(super) fn lock(path: &Path) -> Result<File> {
+    let lock = || {
+        let file = File::create(path.with_added_extension("lock"))?;
+        file.lock().map(|()| file)
+    };
+    lock().with_context(|| {
+        format!("cannot write {}; set CARREL_CACHE_DIR to a folder that you can", path.display())
+    })
+}
+
+fn prune(folder: &Path) {
+    let mut components: Vec<(Duration, PathBuf)> = (fs::read_dir(folder).into_iter().flatten())
+        .filter_map(|entry| Some(entry.ok()?.path()))
+        .filter(|path| path.extension().is_some_and(|extension| extension == "wasm"))
+        .filter_map(|path| Some((path.metadata().ok()?.modified().ok()?.elapsed().ok()?, path)))
+        .collect();
+    components.sort();
+    for (age, path) in components.iter().skip(COMPONENTS_KEPT) {
+        if *age > IN_USE {
+            forget(path);
+        }
+    }
+}
+
+/// What cannot be removed only takes up room.
+fn forget(component: &Path) {
+    let _ = fs::remove_file(component);
+    let _ = fs::remove_file(component.with_added_extension("sum"));
+    let _ = fs::remove_file(component.with_added_extension("lock"));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_tells_where_one_input_ends() {
+        assert_ne!(key(["ab", "c"]), key(["a", "bc"]));
+    }
+
+    #[test]
+    fn a_folder_that_failed_halfway_is_made_again_and_then_kept() {
+        let cache = tempfile::tempdir().unwrap();
+        let folder = cache.path().join("tool-1.0");
+        let failed = folder_once(&folder, |staging| {
+            fs::write(staging.join("half"), "")?;
+            anyhow::bail!("no network")
+        });
+        assert!(failed.is_err() && !folder.exists());
+
+        folder_once(&folder, |staging| Ok(fs::write(staging.join("whole"), "")?)).unwrap();
+        folder_once(&folder, |_| anyhow::bail!("made twice")).unwrap();
+        assert!(folder.join("whole").exists() && !folder.join("half").exists());
+    }
+}

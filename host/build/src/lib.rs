@@ -1,0 +1,81 @@
+//! Turning an extension's source into a component. Everything here blocks.
+
+#![allow(missing_docs, reason = "only the command uses this crate")]
+
+pub mod bundle;
+mod c;
+pub mod cache;
+mod immortal;
+mod inputs;
+mod javascript;
+mod language;
+mod module;
+mod python;
+mod rust;
+mod sections;
+pub mod sources;
+mod tools;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+
+pub use self::inputs::{files_of, imports_of};
+pub use self::language::{Language, is_source, project_of};
+
+/// Where a project keeps its copy of the SDK, for Cargo and for editors.
+const PROJECT_SDK: &str = ".carrel/sdk";
+
+/// Whether the user has vouched for a source.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Trust {
+    /// The user asked for a build, or named the source on the command line.
+    MayRunCode,
+    /// Only JavaScript and TypeScript are built, since that runs none of the author's code.
+    MustNotRunCode,
+}
+
+/// Builds a source file or a project's folder, and gives the path of the component in the cache.
+pub fn component(source: &Path, trust: Trust) -> Result<PathBuf> {
+    let source = language::project_of(source);
+    let language = Language::of(source)?;
+    ensure!(
+        trust == Trust::MayRunCode || language == Language::TypeScript,
+        "{0} is {language} source, and building that can run its author's code outside the \
+         sandbox; if you trust it, run `carrel build {0}` and use the .wasm file",
+        source.display(),
+    );
+    let build = || {
+        if trust == Trust::MayRunCode {
+            supply_sdk(source, language)?;
+        }
+        match language {
+            Language::Rust => rust::component(source),
+            Language::TypeScript => javascript::component(source),
+            Language::Python => python::component(source),
+            Language::C => c::component(source),
+        }
+    };
+    build().with_context(|| format!("cannot build {}", source.display()))
+}
+
+/// Makes a component of a core module, and gives its path in the cache.
+pub fn from_module(file: &Path) -> Result<PathBuf> {
+    module::component(file).with_context(|| format!("cannot build {}", file.display()))
+}
+
+/// Brings a project's copy of the SDK up to date, if its settings refer to one.
+pub fn supply_sdk(project: &Path, language: Language) -> Result<()> {
+    let settings = sources::optional_text(&project.join(language.settings_file()))?;
+    if !settings.is_some_and(|text| text.contains(PROJECT_SDK)) {
+        return Ok(());
+    }
+    let folder = project.join(PROJECT_SDK);
+    match language {
+        Language::Rust => bundle::write("rust", &folder),
+        // It is written against Pi's API, whose types are on npm.
+        Language::TypeScript => Ok(()),
+        Language::Python => bundle::write("python", &folder),
+        Language::C => c::write_sdk(&folder),
+    }
+}

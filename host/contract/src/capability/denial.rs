@@ -1,0 +1,95 @@
+//! Why something was not allowed, and what would allow it.
+
+use super::{Capability, Grant};
+
+/// How much of a name from a guest a message repeats.
+const LONGEST_QUOTE: usize = 300;
+
+/// An extension tried something that its permissions do not allow.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, serde::Serialize)]
+#[error("{message}")]
+#[non_exhaustive]
+pub struct Denial {
+    /// The capability that it takes.
+    pub capability: Capability,
+    /// The grant that would allow it, or `None` if none could. The message says whether a denial
+    /// must also be lifted, or the manifest changed.
+    pub grant: Option<Grant>,
+    /// A sentence for a person, free of control characters.
+    pub message: String,
+    /// Whether a grant would have changed nothing that the user wants changed: they wrote the denial
+    /// themselves, or there was nothing to read. A guard that meets such a denial can still decide.
+    #[serde(skip)]
+    #[doc(hidden)]
+    pub is_harmless: bool,
+}
+
+/// What stood in the way.
+#[derive(Clone, Copy, Debug)]
+pub(super) enum Cause<'a> {
+    Denied(&'a Grant),
+    NotRequested,
+    NotGranted,
+}
+
+impl Denial {
+    pub(super) fn new(grant: Grant, cause: Cause<'_>) -> Denial {
+        let message = match cause {
+            Cause::Denied(rule) => format!(
+                "this needs `{grant}`, but `{rule}` is explicitly denied; to allow it, remove that denial"
+            ),
+            Cause::NotRequested => format!(
+                "this needs `{grant}`, which the extension's manifest does not request; its author \
+                 must request it before it can be granted"
+            ),
+            Cause::NotGranted => format!("this needs `{grant}`, which has not been granted"),
+        };
+        let is_harmless = matches!(cause, Cause::Denied(_));
+        Denial { capability: grant.capability(), grant: Some(grant), message, is_harmless }
+    }
+
+    /// For what a wide grant does not reach. `reason` completes "this needs ... by name, because".
+    #[doc(hidden)]
+    pub fn unnamed(grant: Grant, reason: &str) -> Denial {
+        let message =
+            format!("this needs `{grant}` to be granted by name, because {}", printable(reason));
+        Denial { capability: grant.capability(), grant: Some(grant), message, is_harmless: false }
+    }
+
+    /// For what `rule` forbids although it names something else.
+    #[doc(hidden)]
+    pub fn excluded(grant: Grant, rule: &Grant) -> Denial {
+        let message = format!(
+            "this would move or remove what `{rule}` explicitly denies; to allow it, remove that denial"
+        );
+        Denial { capability: grant.capability(), grant: Some(grant), message, is_harmless: true }
+    }
+
+    /// For what no grant reaches.
+    #[doc(hidden)]
+    pub fn absolute(capability: Capability, subject: &str, reason: &str) -> Denial {
+        let message = format!("no grant allows this: `{}` {reason}", printable(subject));
+        Denial { capability, grant: None, message, is_harmless: false }
+    }
+}
+
+/// Whether a character could act on a terminal, or hide or reorder the text around it.
+pub(super) fn is_unprintable(character: char) -> bool {
+    character.is_control()
+        || matches!(character, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{feff}')
+}
+
+/// `text`, escaped and shortened so that a message can quote it.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::new();
+    let mut characters = text.chars();
+    for character in characters.by_ref().take(LONGEST_QUOTE) {
+        if is_unprintable(character) {
+            shown.extend(character.escape_default());
+        } else {
+            shown.push(character);
+        }
+    }
+    shown.extend(characters.next().map(|_| '…'));
+    shown
+}

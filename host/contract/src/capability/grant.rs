@@ -1,0 +1,235 @@
+//! One capability with its scope.
+
+use std::fmt;
+use std::path::Path;
+use std::str::FromStr;
+
+use super::denial::printable;
+use super::{Capability, address, credential_stores, launch_points, scope};
+
+/// A capability, perhaps narrowed to a scope. It is written `CAPABILITY[=SCOPE]`.
+///
+/// | Capability | Scope |
+/// |---|---|
+/// | `fs.read`, `fs.write` | a folder or file: `src`, `~/notes`, `/etc/hosts` |
+/// | `env`, `bus` | a name, or a prefix and `*`: `HOME`, `APP_*` |
+/// | `exec` | a program's name or path: `git`, `./check.sh` |
+/// | `net` | a host, and perhaps a port: `example.com`, `*.example.com:443` |
+///
+/// ```
+/// use carrel_host::Grant;
+///
+/// let project: Grant = "fs.read=./".parse()?;
+/// assert_eq!(project.to_string(), "fs.read=.");
+/// assert!(project.covers(&"fs.read=src".parse()?));
+/// # Ok::<(), carrel_host::GrantError>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Grant {
+    capability: Capability,
+    scope: Option<String>,
+}
+
+impl Grant {
+    /// A grant of `capability` within `scope`.
+    pub fn scoped(capability: Capability, scope: &str) -> Result<Grant, GrantError> {
+        match scope::normalize(capability, scope) {
+            Ok(scope) => Ok(Grant { capability, scope }),
+            Err(problem) => Err(GrantError::Scope { capability, scope: printable(scope), problem }),
+        }
+    }
+
+    /// The grant of exactly one thing that a guest named, if a grant can spell it.
+    #[doc(hidden)]
+    pub fn exactly(capability: Capability, name: &str) -> Option<Grant> {
+        Grant::scoped(capability, name).ok().filter(|_| !name.contains('*'))
+    }
+
+    /// The capability.
+    pub fn capability(&self) -> Capability {
+        self.capability
+    }
+
+    /// The scope in its normal form, or `None` for the whole capability.
+    pub fn scope(&self) -> Option<&str> {
+        self.scope.as_deref()
+    }
+
+    /// Whether granting this makes granting `other` needless, whatever the working folder is.
+    ///
+    /// What has to be named is not covered by a wider grant: `fs.write=.` does not cover
+    /// `fs.write=.git/hooks`, `fs.read=~` does not cover `fs.read=~/.ssh`, and `net` does not cover
+    /// `net=localhost`.
+    pub fn covers(&self, other: &Grant) -> bool {
+        let names = |place: Option<&Path>| {
+            place.is_none_or(|place| {
+                self.scope().is_some_and(|own| Path::new(own).starts_with(place))
+            })
+        };
+        self.contains(other)
+            && match (self.capability, other.scope()) {
+                (Capability::FsRead, Some(path)) => {
+                    names(credential_stores::enclosing(Path::new(path)))
+                }
+                (Capability::FsWrite, Some(path)) => {
+                    names(credential_stores::enclosing(Path::new(path)))
+                        && names(launch_points::enclosing(Path::new(path)))
+                }
+                (Capability::Net, Some(endpoint)) => {
+                    let (host, _) = scope::split_port(endpoint);
+                    !address::must_be_named(host) || self.host() == Some(host)
+                }
+                _ => true,
+            }
+    }
+
+    /// Whether `other` lies within this, named or not.
+    pub(super) fn contains(&self, other: &Grant) -> bool {
+        self.capability == other.capability
+            && other.scope().map_or(self.scope.is_none(), |scope| self.includes(scope))
+    }
+
+    pub(super) fn includes(&self, name: &str) -> bool {
+        self.scope().is_none_or(|own| scope::contains(self.capability, own, name))
+    }
+
+    pub(super) fn host(&self) -> Option<&str> {
+        self.scope().map(|endpoint| scope::split_port(endpoint).0)
+    }
+
+    /// The port of a `net` grant that has one.
+    #[doc(hidden)]
+    pub fn port(&self) -> Option<u16> {
+        scope::split_port(self.scope()?).1?.parse().ok()
+    }
+
+    /// What it allows, in plain words.
+    pub fn description(&self) -> String {
+        let summary = self.capability.summary();
+        let prefix = self.scope().and_then(|scope| scope.strip_suffix('*'));
+        match (self.capability, self.scope(), prefix) {
+            (Capability::FsRead | Capability::FsWrite, scope, _) => self.describe_files(scope),
+            (Capability::Net, Some(scope), _) => describe_endpoint(scope),
+            (Capability::Net, None, _) => format!("{summary} to any public host"),
+            (Capability::Exec, Some(program), _) => format!("Run `{program}`, with any arguments"),
+            (Capability::Exec, None, _) => "Run any program, shells included".to_owned(),
+            (Capability::Env, _, Some(prefix)) => format!("{summary} that begin with `{prefix}`"),
+            (Capability::Env, Some(name), _) => format!("Read the environment variable `{name}`"),
+            (Capability::Env, None, _) => "Read every environment variable".to_owned(),
+            (Capability::Bus, _, Some(prefix)) => {
+                format!("Use bus channels that begin with `{prefix}`")
+            }
+            (Capability::Bus, Some(name), _) => {
+                format!("Use the bus channel `{name}`, which the agent's own extensions also hear")
+            }
+            _ => summary.to_owned(),
+        }
+    }
+
+    fn describe_files(&self, scope: Option<&str>) -> String {
+        let place = match scope {
+            None | Some("/") => "anywhere".to_owned(),
+            Some(".") => "in the session's folder".to_owned(),
+            Some("~") => "in your home folder".to_owned(),
+            Some(path) if path.starts_with(['/', '~']) => format!("at `{path}`"),
+            Some(path) => format!("at `{path}`, from the session's folder"),
+        };
+        let launches = self.capability == Capability::FsWrite
+            && scope.is_some_and(|path| launch_points::enclosing(Path::new(path)).is_some());
+        let is_store =
+            scope.and_then(|path| credential_stores::enclosing(Path::new(path))).is_some();
+        let warning = if launches {
+            "; code there is run outside the sandbox"
+        } else if is_store {
+            ", which holds credentials or conversations"
+        } else {
+            ""
+        };
+        format!("{} {place}{warning}", self.capability.summary())
+    }
+}
+
+fn describe_endpoint(scope: &str) -> String {
+    let (host, port) = scope::split_port(scope);
+    let port = port.map_or("any port".to_owned(), |port| format!("port {port}"));
+    let host = match host.strip_prefix("*.") {
+        Some(domain) => format!("any host under `{domain}`"),
+        None if host == "*" => "any public host".to_owned(),
+        None if address::must_be_named(host) => format!("`{host}`, a private address"),
+        None => format!("`{host}`"),
+    };
+    format!("Make HTTP requests to {host}, on {port}")
+}
+
+impl From<Capability> for Grant {
+    fn from(capability: Capability) -> Grant {
+        Grant { capability, scope: None }
+    }
+}
+
+impl FromStr for Grant {
+    type Err = GrantError;
+
+    fn from_str(text: &str) -> Result<Grant, GrantError> {
+        match text.split_once('=') {
+            Some((name, scope)) => Grant::scoped(name.trim().parse()?, scope.trim()),
+            None => text.trim().parse::<Capability>().map(Grant::from),
+        }
+    }
+}
+
+impl fmt::Display for Grant {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.scope {
+            Some(scope) => formatter.pad(&format!("{}={scope}", self.capability)),
+            None => self.capability.fmt(formatter),
+        }
+    }
+}
+
+impl serde::Serialize for Grant {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> serde::Deserialize<'de> for Grant {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Grant, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
+    }
+}
+
+/// A grant could not be read. What it quotes has had its control characters escaped.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum GrantError {
+    /// There is no capability of that name.
+    #[error("there is no capability named `{name}`; did you mean `{nearest}`?")]
+    #[non_exhaustive]
+    Unknown {
+        /// What was written.
+        name: String,
+        /// The capability with the most similar name.
+        nearest: Capability,
+    },
+    /// The name stands for something that Carrel withholds from every extension.
+    #[error("`{name}` is not offered: {reason}")]
+    #[non_exhaustive]
+    NotOffered {
+        /// What was written.
+        name: String,
+        /// Why, and what comes nearest.
+        reason: &'static str,
+    },
+    /// The scope does not suit the capability.
+    #[error("`{capability}={scope}` is not a grant: {problem}")]
+    #[non_exhaustive]
+    Scope {
+        /// The capability.
+        capability: Capability,
+        /// What was written after the `=`.
+        scope: String,
+        /// What is wrong, and what to write instead.
+        problem: &'static str,
+    },
+}

@@ -1,0 +1,88 @@
+//! Places from which other programs run code unasked. Writing there needs a grant that names them.
+
+use std::path::Path;
+
+use icu_normalizer::DecomposingNormalizerBorrowed;
+
+/// Matched at any depth and in any case. All of `.git` is here because `commondir`, `modules` and
+/// a `.git` file can each point Git at other hooks and configuration.
+pub const LAUNCH_POINTS: &[&str] = &[
+    ".git",
+    ".gitconfig",
+    ".githooks",
+    ".husky",
+    ".pre-commit-config.yaml",
+    ".github/workflows",
+    ".hg",
+    ".pi",
+    ".agents",
+    ".claude",
+    ".codex",
+    ".cursor",
+    ".gemini",
+    ".mcp.json",
+    ".vscode",
+    ".idea",
+    ".devcontainer",
+    ".envrc",
+    ".direnv",
+    ".cargo",
+    ".npmrc",
+    "node_modules/.bin",
+    ".ssh",
+    ".profile",
+    ".bashrc",
+    ".bash_profile",
+    ".bash_login",
+    ".bash_logout",
+    ".bash_aliases",
+    ".zshenv",
+    ".zprofile",
+    ".zshrc",
+    ".zlogin",
+    ".zlogout",
+    ".config/autostart",
+    ".config/fish",
+    ".config/git",
+    ".config/systemd",
+    ".local/bin",
+    "Library/LaunchAgents",
+];
+
+/// The innermost launch point that `path` is, or is inside.
+pub fn enclosing(path: &Path) -> Option<&Path> {
+    path.ancestors().find(|ancestor| {
+        let names = ancestor.iter().rev().take(2).map(|name| fold(&name.to_string_lossy()));
+        let names: Vec<String> = names.collect();
+        LAUNCH_POINTS.iter().any(|point| {
+            let mut names = names.iter();
+            point
+                .rsplit('/')
+                .all(|part| names.next().is_some_and(|name| name.eq_ignore_ascii_case(part)))
+        })
+    })
+}
+
+/// Whether `path` is a folder such as `.github`, one level above a launch point.
+pub fn may_hold(path: &Path) -> bool {
+    let name = fold(&path.file_name().unwrap_or_default().to_string_lossy());
+    let mut folders = LAUNCH_POINTS.iter().filter_map(|point| point.split_once('/'));
+    folders.any(|(folder, _)| name.eq_ignore_ascii_case(folder))
+}
+
+/// One spelling for the names that a case-insensitive file system takes to be the same. HFS+ also
+/// ignores some invisible characters.
+pub fn fold(name: &str) -> String {
+    if name.is_ascii() {
+        return name.to_ascii_lowercase();
+    }
+    let is_ignored = |character: &char| matches!(character, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
+    let name = DecomposingNormalizerBorrowed::new_nfd().normalize(name);
+    let visible = name.chars().filter(|character| !is_ignored(character));
+    // Going through upper case also joins `ſ` with `s`, and `ß` with `ss`.
+    visible
+        .flat_map(char::to_lowercase)
+        .flat_map(char::to_uppercase)
+        .flat_map(char::to_lowercase)
+        .collect()
+}

@@ -1,0 +1,25 @@
+//! Who may do what. Nothing in this module does I/O.
+//!
+//! A [`Capability`] is a kind of power, and a [`Grant`] is one with an optional scope. [`Grants`]
+//! is what the user allowed and denied. [`Permissions`] joins that with what a manifest requested
+//! and makes every decision; a refusal is a [`Denial`].
+
+pub mod address;
+pub mod credential_stores;
+mod denial;
+mod grant;
+mod grants;
+mod kind;
+pub mod launch_points;
+mod permissions;
+mod scope;
+mod smallest;
+#[cfg(test)]
+mod tests;
+
+pub use denial::Denial;
+pub use denial::printable;
+pub use grant::{Grant, GrantError};
+pub use grants::Grants;
+pub use kind::{Capability, Risk};
+pub use permissions::Permissions;

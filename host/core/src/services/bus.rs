@@ -1,0 +1,46 @@
+//! Sending and hearing bus messages.
+
+use std::sync::Arc;
+
+use carrel_contract::capability::{Capability, Grant};
+use carrel_contract::json;
+use carrel_contract::limits::Limit;
+use carrel_contract::refusal::Refusal;
+
+use super::registry::{check_name, register};
+use crate::checkpoint::{Interface, Needs, Permit, Quota, SessionAccess};
+use crate::instance::{Handler, Item, Topic};
+use crate::session::Parcel;
+
+pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
+    interface.immediate(
+        "emit",
+        Needs::scoped(may_use).before_start().rate(Limit::BusRate),
+        emit,
+    )?;
+    interface.immediate(
+        "listen",
+        Needs::scoped(may_use).registers(),
+        |permit, (channel, id): (String, u32)| {
+            register(
+                permit,
+                Item::Handler(Topic::Channel(channel), Handler { id, sees_content: true }),
+            )
+        },
+    )
+}
+
+fn may_use<Rest>(permit: &Permit, (channel, _): &(String, Rest)) -> Result<Option<Grant>, Refusal> {
+    check_name("a channel's name", channel, "no spaces", |_| true)?;
+    permit.permissions().check_channel(channel)?;
+    Ok(Some(Grant::exactly(Capability::Bus, channel).unwrap_or_else(|| Capability::Bus.into())))
+}
+
+fn emit(permit: &Permit, (channel, data): (String, String)) -> Result<(), Refusal> {
+    let share = [permit.lease(Quota::Queue, 1)?, permit.lease(Quota::QueueSize, data.len())?];
+    // Kept as text, which is what the quota counted.
+    let data = json::parse(&data, permit.limits(), "the message")?.to_string();
+    let parcel = Parcel { channel, data, sender: Some((Arc::clone(permit.instance()), share)) };
+    permit.session().post(permit.epoch(), Some(parcel));
+    Ok(())
+}

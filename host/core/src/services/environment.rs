@@ -1,0 +1,52 @@
+//! The session's variables, and facts about the machine.
+
+use std::env::consts::{ARCH, OS};
+
+use carrel_contract::capability::Capability::SessionStatus;
+use carrel_contract::capability::printable;
+use carrel_contract::refusal::Refusal;
+use carrel_runtime::wit::environment::{Platform, TimeZone};
+use jiff::{Timestamp, tz};
+
+use crate::checkpoint::{Interface, Needs, Permit, SystemAccess};
+
+pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
+    let status = Needs::capability(SessionStatus).before_start();
+    interface.immediate("get-platform", status, get_platform)?;
+    let status = Needs::capability(SessionStatus).before_start();
+    interface.immediate("get-time-zone", status, get_time_zone)?;
+    interface.immediate("get-variable", Needs::system(), |permit, (name,): (String,)| {
+        permit.system().variable(&name)
+    })?;
+    interface.immediate("get-variables", Needs::system(), |permit, ()| permit.system().variables())
+}
+
+fn get_platform(permit: &Permit, (): ()) -> Result<Platform, Refusal> {
+    let workplace = &permit.context().workplace;
+    Ok(Platform {
+        os: OS.to_owned(),
+        arch: ARCH.to_owned(),
+        home: workplace.home().unwrap_or_else(|| "/".into()).to_string_lossy().into_owned(),
+        temp: workplace.temp().to_string_lossy().into_owned(),
+    })
+}
+
+fn get_time_zone(permit: &Permit, (name, at): (Option<String>, i64)) -> Result<TimeZone, Refusal> {
+    let zone = match name {
+        // The name is looked up in a list of zones, and never used as a path.
+        Some(name) => tz::TimeZone::get(&name).map_err(|_| {
+            Refusal::invalid(format_args!(
+                "`{}` is not a time zone; write it like `Europe/Paris`",
+                printable(&name)
+            ))
+        })?,
+        None => permit.context().workplace.time_zone(),
+    };
+    let nearest = if at < 0 { Timestamp::MIN } else { Timestamp::MAX };
+    let rules = zone.to_offset_info(Timestamp::from_second(at).unwrap_or(nearest));
+    Ok(TimeZone {
+        name: zone.iana_name().map(str::to_owned),
+        offset_seconds: rules.offset().seconds(),
+        abbreviation: rules.abbreviation().to_owned(),
+    })
+}

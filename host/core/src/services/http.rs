@@ -1,0 +1,34 @@
+//! HTTP requests, and reading their responses.
+
+use std::time::Duration;
+
+use carrel_contract::capability::Capability::Net;
+use carrel_contract::refusal::Refusal;
+use carrel_runtime::wit::http::{Request, Response};
+use carrel_runtime::wit::types::Origin;
+use carrel_system::http;
+
+use crate::checkpoint::{Interface, Needs, Permit, SystemAccess, WaitKind};
+
+/// For the body of a request that has been allowed.
+fn sent<Arguments>() -> Needs<Arguments> {
+    Needs::scoped(|permit, _| Ok(permit.permissions().require(Net).map(|()| None)?)).before_start()
+}
+
+pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
+    interface.waiting("send", Needs::system().wait_kind(WaitKind::ForMachine), send)?;
+    interface.waiting(
+        "read-body",
+        sent().wait_kind(WaitKind::ForMachine),
+        |permit, _, (body,)| async move { permit.system().read_body(body).await },
+    )?;
+    interface.immediate("close-body", sent(), |permit, (body,)| permit.system().close_body(body))
+}
+
+async fn send(permit: Permit, _: Origin, (request,): (Request,)) -> Result<Response, Refusal> {
+    let Request { method, url, headers, body, follow_redirects, timeout_ms } = request;
+    let timeout = timeout_ms.map(|milliseconds| Duration::from_millis(milliseconds.into()));
+    let request = http::Request { method, url, headers, body, follow_redirects, timeout };
+    let http::Response { status, url, headers, body } = permit.system().send(request).await?;
+    Ok(Response { status, url, headers, body })
+}

@@ -1,0 +1,45 @@
+//! The WIT's imports, a file for each interface or two. Each names what it [`Needs`], and its body runs
+//! only once the checkpoint has passed it.
+//!
+//! [`Needs`]: crate::checkpoint::Needs
+
+mod bus;
+mod calls;
+mod control;
+mod environment;
+mod files;
+mod history;
+mod http;
+mod log;
+mod messages;
+mod models;
+mod programs;
+mod registry;
+mod session;
+mod tools;
+mod ui;
+
+use carrel_runtime::engine::Engine;
+
+use crate::checkpoint::Linker;
+
+pub(crate) fn linker(engine: &Engine) -> wasmtime::Result<Linker> {
+    let mut linker = Linker::new(engine)?;
+    registry::link(linker.interface("registry")?)?;
+    calls::link(linker.interface("calls")?)?;
+    calls::link_timers(linker.interface("timers")?)?;
+    session::link(linker.interface("session")?)?;
+    history::link(linker.interface("history")?)?;
+    control::link(linker.interface("control")?)?;
+    messages::link(linker.interface("messages")?)?;
+    tools::link(linker.interface("tools")?)?;
+    models::link(linker.interface("models")?)?;
+    ui::link(linker.interface("ui")?)?;
+    bus::link(linker.interface("bus")?)?;
+    log::link(linker.interface("log")?)?;
+    environment::link(linker.interface("environment")?)?;
+    files::link(linker.interface("files")?)?;
+    programs::link(linker.interface("programs")?)?;
+    http::link(linker.interface("http")?)?;
+    Ok(linker)
+}

@@ -1,0 +1,68 @@
+//! Running programs, to their end or streamed.
+
+use std::time::Duration;
+
+use carrel_contract::capability::Capability::Exec;
+use carrel_contract::refusal::Refusal;
+use carrel_runtime::wit::programs::{ChildEvent, ExitStatus, Invocation, Output};
+use carrel_system::programs;
+
+use crate::checkpoint::{Interface, Needs, Permit, SystemAccess, WaitKind};
+
+/// For a child that has been allowed to start.
+fn started<Arguments>() -> Needs<Arguments> {
+    Needs::scoped(|permit, _| Ok(permit.permissions().require(Exec).map(|()| None)?)).before_start()
+}
+
+pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
+    let waits = WaitKind::ForMachine;
+    interface
+        .waiting("run", Needs::system().wait_kind(waits), |permit, _, given| run(permit, given))?;
+    interface.blocking("run-blocking", Needs::system(), run)?;
+    interface.blocking("spawn", Needs::system(), |permit, (given,): (Invocation,)| async move {
+        permit.system().spawn(to_invocation(given)).await
+    })?;
+    interface.waiting(
+        "next-event",
+        started().wait_kind(waits),
+        |permit, _, (child,): (u32,)| async move {
+            permit.system().next_event(child).await.map(to_child_event)
+        },
+    )?;
+    interface.waiting(
+        "write-input",
+        started().wait_kind(waits),
+        |permit, _, (child, data)| async move { permit.system().write_input(child, data).await },
+    )?;
+    interface.immediate("close-input", started(), |permit, (child,)| {
+        permit.system().close_input(child)
+    })?;
+    interface.immediate("kill", started(), |permit, (child, signal): (u32, String)| {
+        permit.system().kill(child, &signal)
+    })?;
+    interface.immediate("release", started(), |permit, (child,)| permit.system().release(child))
+}
+
+async fn run(permit: Permit, (given, input): (Invocation, Vec<u8>)) -> Result<Output, Refusal> {
+    let programs::Output { status, out, err } =
+        permit.system().run(to_invocation(given), input).await?;
+    Ok(Output { status: to_exit_status(status), out, err })
+}
+
+fn to_invocation(invocation: Invocation) -> programs::Invocation {
+    let Invocation { program, arguments, cwd, variables, timeout_ms } = invocation;
+    let timeout = timeout_ms.map(|milliseconds| Duration::from_millis(milliseconds.into()));
+    programs::Invocation { program, arguments, cwd, variables, timeout }
+}
+
+fn to_exit_status(status: programs::ExitStatus) -> ExitStatus {
+    ExitStatus { code: status.code, signal: status.signal, timed_out: status.timed_out }
+}
+
+fn to_child_event(event: programs::ChildEvent) -> ChildEvent {
+    match event {
+        programs::ChildEvent::Out(data) => ChildEvent::Out(data),
+        programs::ChildEvent::Err(data) => ChildEvent::Err(data),
+        programs::ChildEvent::Exited(status) => ChildEvent::Exited(to_exit_status(status)),
+    }
+}

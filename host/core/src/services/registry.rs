@@ -1,0 +1,210 @@
+//! Subscribing, and registering tools, commands, shortcuts and flags.
+
+use carrel_contract::capability::{Capability, Grant};
+use carrel_contract::event::WITHHELD;
+use carrel_contract::json;
+use carrel_contract::refusal::Refusal;
+use carrel_contract::text::{printable, printable_json, single_line};
+use carrel_runtime::wit::registry::{Command, Flag, FlagKind, FlagValue, Interest, Tool};
+use serde_json::Value;
+
+use crate::agent::{self, Level};
+use crate::checkpoint::{AgentAccess, Interface, Needs, Permit, SessionAccess};
+use crate::instance::{self, Handler, Item, Topic};
+
+/// Longer than any provider allows a tool's name to be.
+const LONGEST_NAME: usize = 128;
+
+pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
+    interface.immediate("subscribe", Needs::scoped(may_subscribe).registers(), subscribe)?;
+    interface.immediate(
+        "unsubscribe",
+        Needs::capability(Capability::SessionStatus).registers(),
+        |permit, (id,): (u32,)| {
+            let handler =
+                Item::Handler(Topic::Unknown(String::new()), Handler { id, sees_content: false });
+            permit.instance().registry.lock().remove(&handler);
+            changed(permit);
+            Ok(())
+        },
+    )?;
+    interface.immediate(
+        "register-tool",
+        Needs::scoped(may_register_tool).registers(),
+        register_tool,
+    )?;
+    interface.immediate(
+        "register-command",
+        Needs::capability(Capability::Ui).registers(),
+        register_command,
+    )?;
+    interface.immediate(
+        "register-shortcut",
+        Needs::capability(Capability::Ui).registers(),
+        |permit, (key, description): (String, String)| {
+            check_name("a shortcut's key", &key, "no spaces", |_| true)?;
+            register(
+                permit,
+                Item::Shortcut { key, description: single_line(&description).into_owned() },
+            )
+        },
+    )?;
+    interface.immediate(
+        "register-flag",
+        Needs::capability(Capability::Flags).registers(),
+        register_flag,
+    )?;
+    interface.immediate("get-flag", Needs::capability(Capability::Flags).before_start(), get_flag)
+}
+
+pub(super) fn register(permit: &Permit, item: Item) -> Result<(), Refusal> {
+    permit.epoch().register(permit.instance(), item)?;
+    changed(permit);
+    Ok(())
+}
+
+fn changed(permit: &Permit) {
+    if permit.instance().has_started() {
+        permit.agent().registrations_changed();
+    }
+}
+
+pub(super) fn check_name(
+    what: &str,
+    name: &str,
+    rule: &str,
+    allowed: fn(char) -> bool,
+) -> Result<(), Refusal> {
+    let is_plain =
+        name.chars().all(|c| allowed(c) && !c.is_whitespace()) && printable(name) == name;
+    if name.is_empty() || name.len() > LONGEST_NAME || !is_plain {
+        return Err(Refusal::invalid(format!(
+            "{what} must have 1 to {LONGEST_NAME} bytes, and {rule}"
+        )));
+    }
+    Ok(())
+}
+
+fn may_subscribe(
+    permit: &Permit,
+    (event, _, interest): &(String, u32, Interest),
+) -> Result<Option<Grant>, Refusal> {
+    let needs = match permit.session().host.events.find(event) {
+        Ok(event) if *interest == Interest::Content => event.kind.needs(),
+        _ => &[Capability::SessionStatus],
+    };
+    needs.iter().try_for_each(|&capability| permit.permissions().require(capability))?;
+    needs.iter().for_each(|&capability| permit.used(capability.into()));
+    Ok(None)
+}
+
+fn subscribe(
+    permit: &Permit,
+    (event, id, interest): (String, u32, Interest),
+) -> Result<(), Refusal> {
+    let instance = permit.instance();
+    if let Some((_, reason)) = WITHHELD.iter().find(|(name, _)| *name == event) {
+        let message = format!("no extension may handle `{event}`, because {reason}");
+        return Err(Refusal::Unsupported(message));
+    }
+    let topic = match permit.session().host.events.find(&event) {
+        Ok(event) => Topic::Event(event.id),
+        Err(_) => {
+            check_name("an event's name", &event, "no spaces", |_| true)?;
+            if instance.may_log() {
+                instance.log(
+                    Level::Warning,
+                    &format!("it handles `{event}`, an event that this host never sends"),
+                );
+            }
+            Topic::Unknown(event)
+        }
+    };
+    register(
+        permit,
+        Item::Handler(topic, Handler { id, sees_content: interest == Interest::Content }),
+    )
+}
+
+fn may_register_tool(permit: &Permit, (tool,): &(Tool,)) -> Result<Option<Grant>, Refusal> {
+    permit.permissions().require(Capability::ToolsRegister)?;
+    if permit.agent().has_tool(&tool.name) {
+        permit.permissions().require(Capability::ToolsControl)?;
+        permit.used(Capability::ToolsControl.into());
+    }
+    Ok(Some(Capability::ToolsRegister.into()))
+}
+
+fn register_tool(permit: &Permit, (tool,): (Tool,)) -> Result<(), Refusal> {
+    let rule = "only letters, digits, `_`, `-` and `.`";
+    check_name("a tool's name", &tool.name, rule, |c| {
+        c.is_ascii_alphanumeric() || "_-.".contains(c)
+    })?;
+    let object = |text: &str, what| {
+        Ok::<_, Refusal>(Value::Object(json::parse_object(text, permit.limits(), what)?))
+    };
+    let tool = Tool {
+        label: single_line(&tool.label).into_owned(),
+        description: printable(&tool.description).into_owned(),
+        parameters: object(&tool.parameters, "the tool's schema")?.to_string(),
+        options: printable_json(object(&tool.options, "the tool's options")?).to_string(),
+        name: tool.name,
+    };
+    register(permit, Item::Tool(Box::new(tool)))
+}
+
+fn register_command(permit: &Permit, (command,): (Command,)) -> Result<(), Refusal> {
+    check_name("a command's name", &command.name, "no spaces", |_| true)?;
+    let is_numbered =
+        command.name.rsplit_once(':').is_some_and(|(_, suffix)| suffix.parse::<u64>().is_ok());
+    if is_numbered || command.name.starts_with('/') {
+        return Err(Refusal::invalid(
+            "a command's name must not start with `/`, or end with `:` and a number",
+        ));
+    }
+    let options = json::parse_object(&command.options, permit.limits(), "the command's options")?;
+    let command = instance::Command {
+        name: command.name,
+        description: single_line(&command.description).into_owned(),
+        completes_arguments: options
+            .get("completesArguments")
+            .is_some_and(|completes| completes == true),
+    };
+    register(permit, Item::Command(Box::new(command)))
+}
+
+fn register_flag(permit: &Permit, (mut flag,): (Flag,)) -> Result<(), Refusal> {
+    check_name("a flag's name", &flag.name, "no spaces or `=`", |c| c != '=')?;
+    flag.description = single_line(&flag.description).into_owned();
+    if let Some(FlagValue::Text(text)) = &mut flag.default_value {
+        *text = printable(text).into_owned();
+    }
+    register(permit, Item::Flag(Box::new(flag)))
+}
+
+fn get_flag(permit: &Permit, (name,): (String,)) -> Result<Option<FlagValue>, Refusal> {
+    let declared = permit
+        .instance()
+        .registry
+        .lock()
+        .flag(&name)
+        .map(|flag| (flag.kind, flag.default_value.clone()));
+    let Some((kind, default)) = declared else { return Ok(None) };
+    Ok(match permit.agent().flag(permit.extension(), &name) {
+        Some(agent::FlagValue::Boolean(value)) => Some(FlagValue::Boolean(value)),
+        Some(agent::FlagValue::Text(text)) => match (kind, text.parse()) {
+            (FlagKind::Boolean, Ok(value)) => Some(FlagValue::Boolean(value)),
+            _ => Some(FlagValue::Text(text)),
+        },
+        None => default,
+    })
+}
+
+impl From<FlagValue> for agent::FlagValue {
+    fn from(value: FlagValue) -> agent::FlagValue {
+        match value {
+            FlagValue::Boolean(value) => agent::FlagValue::Boolean(value),
+            FlagValue::Text(text) => agent::FlagValue::Text(text),
+        }
+    }
+}

@@ -1,0 +1,218 @@
+//! Dialogs and notices. All text is cleaned of control sequences and bounded here.
+
+use std::time::Duration;
+
+use carrel_contract::capability::Capability;
+use carrel_contract::json;
+use carrel_contract::limits::Limit;
+use carrel_contract::refusal::Refusal;
+use carrel_contract::text::{bounded, printable, printable_json, single_line};
+use carrel_runtime::wit::types::Origin;
+use carrel_runtime::wit::ui::Severity;
+use tokio::sync::Semaphore;
+
+use crate::agent::{Answer, Dialog, DialogKind, Level, Notice};
+use crate::checkpoint::{AgentAccess, Interface, Needs, Permit, WaitKind, Weigh};
+use crate::instance::Item;
+
+const HINTS: &[&str] = &[
+    "workingMessage",
+    "workingVisible",
+    "workingIndicator",
+    "hiddenThinkingLabel",
+    "toolsExpanded",
+];
+
+fn notice<Arguments>() -> Needs<Arguments> {
+    Needs::capability(Capability::Ui).rate(Limit::UiRate)
+}
+
+fn dialog<Arguments>() -> Needs<Arguments> {
+    notice().wait_kind(WaitKind::ForAnswer)
+}
+
+pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
+    interface.waiting(
+        "confirm",
+        dialog(),
+        |permit, _, (title, message, timeout): (String, String, _)| async move {
+            let kind = DialogKind::Confirm { message: whole(&permit, &message)? };
+            Ok(ask(&permit, &title, kind, timeout).await? == Answer::Confirmed(true))
+        },
+    )?;
+    interface.waiting("select", dialog(), select)?;
+    interface.waiting(
+        "input",
+        dialog(),
+        |permit, _, (title, placeholder, timeout): (String, Option<String>, _)| async move {
+            let kind = DialogKind::Input {
+                placeholder: placeholder.map(|placeholder| line(&permit, &placeholder)),
+            };
+            ask(&permit, &title, kind, timeout).await.map(text_of)
+        },
+    )?;
+    interface.waiting(
+        "editor",
+        dialog(),
+        |permit, _, (title, prefill): (String, Option<String>)| async move {
+            let kind = DialogKind::Editor {
+                prefill: prefill.map(|prefill| printable(&prefill).into_owned()),
+            };
+            ask(&permit, &title, kind, None).await.map(text_of)
+        },
+    )?;
+    interface.immediate("notify", notice(), |permit, (text, severity): (String, Severity)| {
+        let level = match severity {
+            Severity::Info => Level::Info,
+            Severity::Warning => Level::Warning,
+            Severity::Error => Level::Error,
+        };
+        show(
+            permit,
+            Notice::Notify { text: bounded(&text, permit.limits().count(Limit::TextSize)), level },
+        )
+    })?;
+    interface.immediate(
+        "set-status",
+        notice(),
+        |permit, (key, text): (String, Option<String>)| {
+            let (key, text) = (line(permit, &key), text.map(|text| line(permit, &text)));
+            keep(permit, "status", &key, text.as_ref().map(String::len))?;
+            show(permit, Notice::Status { key, text })
+        },
+    )?;
+    interface.immediate("set-widget", notice(), set_widget)?;
+    interface.immediate("set-title", notice(), |permit, (title,): (String,)| {
+        show(permit, Notice::Title { text: line(permit, &title) })
+    })?;
+    interface.immediate("set-editor-text", notice(), |permit, (text,): (String,)| {
+        show(permit, Notice::EditorText { text: whole(permit, &text)? })
+    })?;
+    interface.immediate("set-hint", notice(), |permit, (name, value): (String, String)| {
+        if !HINTS.contains(&name.as_str()) {
+            return Err(Refusal::Unsupported(format!(
+                "there is no hint named `{}`",
+                line(permit, &name)
+            )));
+        }
+        check_size(permit, value.len())?;
+        show(
+            permit,
+            Notice::Hint {
+                name,
+                value: printable_json(json::parse(&value, permit.limits(), "the hint")?),
+            },
+        )
+    })
+}
+
+fn line(permit: &Permit, text: &str) -> String {
+    single_line(&bounded(text, permit.limits().count(Limit::TextSize))).into_owned()
+}
+
+/// Text that must not be cut, because a person decides or acts on all of it.
+fn whole(permit: &Permit, text: &str) -> Result<String, Refusal> {
+    check_size(permit, text.len())?;
+    Ok(printable(text).into_owned())
+}
+
+fn check_size(permit: &Permit, size: usize) -> Result<(), Refusal> {
+    if size > permit.limits().count(Limit::TextSize) {
+        return Err(Refusal::limit(
+            permit.limits(),
+            Limit::TextSize,
+            "the text to show is too long",
+        ));
+    }
+    Ok(())
+}
+
+fn show(permit: &Permit, notice: Notice) -> Result<(), Refusal> {
+    Ok(permit.agent().show(permit.extension(), notice)?)
+}
+
+/// Counts what the agent has to keep on the screen. A size of none means that it is removed.
+fn keep(
+    permit: &Permit,
+    kind: &'static str,
+    key: &str,
+    size: Option<usize>,
+) -> Result<(), Refusal> {
+    let item = Item::Display { kind, key: key.to_owned(), size: size.unwrap_or_default() };
+    let mut registry = permit.instance().registry.lock();
+    if size.is_some() {
+        return registry.add(item, permit.limits());
+    }
+    registry.remove(&item);
+    Ok(())
+}
+
+fn set_widget(
+    permit: &Permit,
+    (key, lines, placement): (String, Option<Vec<String>>, Option<String>),
+) -> Result<(), Refusal> {
+    if placement
+        .as_deref()
+        .is_some_and(|placement| !["aboveEditor", "belowEditor"].contains(&placement))
+    {
+        return Err(Refusal::invalid(
+            "a widget's placement must be `aboveEditor` or `belowEditor`",
+        ));
+    }
+    check_size(permit, lines.weight())?;
+    let key = line(permit, &key);
+    keep(permit, "widget", &key, lines.as_ref().map(Weigh::weight))?;
+    let lines = lines.map(|lines| lines.iter().map(|text| line(permit, text)).collect());
+    show(permit, Notice::Widget { key, lines, placement })
+}
+
+async fn select(
+    permit: Permit,
+    _: Origin,
+    (title, options, timeout): (String, Vec<String>, Option<u32>),
+) -> Result<Option<String>, Refusal> {
+    check_size(&permit, options.iter().map(|option| option.len() + 1).sum())?;
+    let kind = DialogKind::Select {
+        options: options.iter().map(|option| line(&permit, option)).collect(),
+    };
+    // The guest gets its own text back, not the cleaned one.
+    Ok(match ask(&permit, &title, kind, timeout).await? {
+        Answer::Selected(index) => options.into_iter().nth(index),
+        _ => None,
+    })
+}
+
+async fn ask(
+    permit: &Permit,
+    title: &str,
+    kind: DialogKind,
+    timeout_ms: Option<u32>,
+) -> Result<Answer, Refusal> {
+    let dialog = Dialog {
+        title: whole(permit, title)?,
+        kind,
+        timeout_ms: timeout_ms.filter(|timeout| *timeout > 0),
+    };
+    if !permit.agent().info().has_ui {
+        return Ok(Answer::Dismissed);
+    }
+    let Some(timeout) = dialog.timeout_ms else { return ask_in_turn(permit, dialog).await };
+    let timeout = Duration::from_millis(timeout.into());
+    tokio::time::timeout(timeout, ask_in_turn(permit, dialog))
+        .await
+        .unwrap_or(Ok(Answer::Dismissed))
+}
+
+async fn ask_in_turn(permit: &Permit, dialog: Dialog) -> Result<Answer, Refusal> {
+    let most = permit.limits().count(Limit::Dialogs).min(Semaphore::MAX_PERMITS);
+    if most == 0 {
+        return Err(Refusal::limit(permit.limits(), Limit::Dialogs, "it may open no dialog"));
+    }
+    let places = permit.instance().dialogs.get_or_init(|| Box::new(Semaphore::new(most)));
+    let _open = places.acquire().await;
+    Ok(permit.agent().ask(permit.extension(), dialog).await?)
+}
+
+fn text_of(answer: Answer) -> Option<String> {
+    if let Answer::Text(text) = answer { Some(text) } else { None }
+}

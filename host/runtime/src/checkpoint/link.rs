@@ -1,0 +1,264 @@
+//! Linking imports, each behind the checkpoint.
+
+use std::borrow::Cow;
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
+use std::sync::Arc;
+use std::task::Poll;
+use std::time::Duration;
+
+use carrel_contract::limits::Limit;
+use carrel_contract::refusal::Refusal;
+use futures::future::BoxFuture;
+use wasmtime::component::{
+    Component, ComponentNamedList, InstancePre, Lift, LinkerInstance, Lower, Resource, ResourceType,
+};
+
+use super::{Guest, Needs, Permit, WaitKind, Weigh};
+use crate::artifact::API_VERSION;
+use crate::engine::Engine;
+use crate::instance::{Awaited, Quota};
+use crate::owner::Owner;
+use crate::wit::ContextHandle;
+use crate::wit::types::Origin;
+
+/// How long a stale `park` takes. The WIT promises it.
+const STALE_PARK: Duration = Duration::from_millis(10);
+
+/// An import's parameters after the context, and after the origin if it waits.
+pub trait Arguments: Weigh + Send + Sync + Sized + 'static {
+    type Direct: ComponentNamedList + Lift + 'static;
+    type Waiting: ComponentNamedList + Lift + 'static;
+    fn direct(parameters: Self::Direct) -> (Resource<ContextHandle>, Self);
+    fn waiting(parameters: Self::Waiting) -> (Resource<ContextHandle>, Origin, Self);
+}
+
+macro_rules! arguments {
+    ($($kind:ident $name:ident),*) => {
+        impl<$($kind: Lift + Weigh + 'static),*> Arguments for ($($kind,)*) {
+            type Direct = (Resource<ContextHandle>, $($kind,)*);
+            type Waiting = (Resource<ContextHandle>, Origin, $($kind,)*);
+
+            fn direct((context, $($name,)*): Self::Direct) -> (Resource<ContextHandle>, Self) {
+                (context, ($($name,)*))
+            }
+
+            fn waiting((context, origin, $($name,)*): Self::Waiting) -> (Resource<ContextHandle>, Origin, Self) {
+                (context, origin, ($($name,)*))
+            }
+        }
+    };
+}
+
+arguments!();
+arguments!(A a);
+arguments!(A a, B b);
+arguments!(A a, B b, C c);
+
+pub struct Linker<O: Owner>(wasmtime::component::Linker<Guest<O>>);
+
+impl<O: Owner> Linker<O> {
+    /// Starts with WASI, to which each store gives only clocks, randomness and captured output.
+    pub fn new(engine: &Engine) -> wasmtime::Result<Self> {
+        let mut linker = Linker(wasmtime::component::Linker::new(&engine.wasmtime));
+        wasmtime_wasi::p2::add_to_linker_async(&mut linker.0)?;
+        linker.interface("types")?.0.resource(
+            "context",
+            ResourceType::host::<ContextHandle>(),
+            |_, _| Ok(()),
+        )?;
+        Ok(linker)
+    }
+
+    pub fn interface(&mut self, name: &str) -> wasmtime::Result<Interface<'_, O>> {
+        self.0.instance(&format!("carrel:extension/{name}@{API_VERSION}")).map(Interface)
+    }
+
+    pub(crate) fn link(&self, component: &Component) -> wasmtime::Result<InstancePre<Guest<O>>> {
+        self.0.instantiate_pre(component)
+    }
+}
+
+pub struct Interface<'a, O: Owner>(LinkerInstance<'a, Guest<O>>);
+
+impl<O: Owner> Interface<'_, O> {
+    /// A `func` that answers at once, unless its rate makes it wait.
+    pub fn immediate<A: Arguments, R: Lower + Send + 'static>(
+        &mut self,
+        name: &'static str,
+        needs: Needs<O, A>,
+        body: fn(&Permit<O>, A) -> Result<R, Refusal>,
+    ) -> wasmtime::Result<()> {
+        if needs.pace().is_some() {
+            return self.blocking(name, needs, move |permit, arguments| async move {
+                body(&permit, arguments)
+            });
+        }
+        self.0.func_wrap(name, move |mut store, parameters: A::Direct| {
+            let (handle, arguments) = A::direct(parameters);
+            let permit = store.data_mut().keyring.permit(&handle, name)?;
+            let answer = permit.context().enter().and_then(|_effect| {
+                permit.check(&needs, &arguments)?;
+                body(&permit, arguments)
+            });
+            Ok((answer.map_err(|refusal| permit.explain(None, refusal)),))
+        })
+    }
+
+    /// A `func` that may wait, holding the whole instance while it does.
+    pub fn blocking<A: Arguments, R: Lower + 'static, Work>(
+        &mut self,
+        name: &'static str,
+        needs: Needs<O, A>,
+        body: impl Fn(Permit<O>, A) -> Work + Copy + Send + Sync + 'static,
+    ) -> wasmtime::Result<()>
+    where
+        Work: Future<Output = Result<R, Refusal>> + Send + 'static,
+    {
+        let needs = Arc::new(needs);
+        self.0.func_wrap_async(name, move |mut store, parameters: A::Direct| {
+            let (handle, arguments) = A::direct(parameters);
+            let (permit, needs) = (
+                store.data_mut().keyring.permit(&handle, name).map(Cow::into_owned),
+                Arc::clone(&needs),
+            );
+            Box::new(async move {
+                let permit = permit?;
+                let work = checked(&permit, &needs, arguments, |arguments| {
+                    Box::pin(body(permit.clone(), arguments))
+                });
+                let answer = match work {
+                    Ok(work) => while_blocking(&permit, pin!(in_epoch(&permit, work))).await,
+                    Err(refusal) => Err(refusal),
+                };
+                Ok((answer.map_err(|refusal| permit.explain(None, refusal)),))
+            })
+        })
+    }
+
+    /// An `async func`, whose second parameter is its origin. Its future is dropped when that is
+    /// cancelled or the epoch ends.
+    pub fn waiting<A: Arguments, R: Lower + 'static, Work>(
+        &mut self,
+        name: &'static str,
+        needs: Needs<O, A>,
+        body: fn(Permit<O>, Origin, A) -> Work,
+    ) -> wasmtime::Result<()>
+    where
+        Work: Future<Output = Result<R, Refusal>> + Send + 'static,
+    {
+        let needs = Arc::new(needs);
+        self.0.func_wrap_concurrent(name, move |accessor, parameters: A::Waiting| {
+            let (handle, origin, arguments) = A::waiting(parameters);
+            let needs = Arc::clone(&needs);
+            Box::pin(async move {
+                let permit = accessor.with(|mut store| {
+                    store.data_mut().keyring.permit(&handle, name).map(Cow::into_owned)
+                })?;
+                let weight = arguments.weight();
+                let work = checked(&permit, &needs, arguments, |arguments| {
+                    Box::pin(body(permit.clone(), origin, arguments))
+                });
+                let answer = wait(&permit, needs.wait_kind, origin, weight, work).await;
+                Ok((answer.map_err(|refusal| permit.explain(Some(origin.call), refusal)),))
+            })
+        })
+    }
+}
+
+/// Boxed, so that what follows is compiled once for each type of answer and not for each import.
+type Work<R> = BoxFuture<'static, Result<R, Refusal>>;
+
+fn checked<O: Owner, A: Weigh, R: 'static>(
+    permit: &Permit<O>,
+    needs: &Needs<O, A>,
+    arguments: A,
+    start: impl FnOnce(A) -> Work<R>,
+) -> Result<Work<R>, Refusal> {
+    let _effect = permit.context().enter()?;
+    permit.check(needs, &arguments)?;
+    let mut work = start(arguments);
+    if needs.wait_kind == WaitKind::AcrossEpochs {
+        work = Box::pin(across_epochs(permit.clone(), work));
+    }
+    let Some(rate) = needs.pace() else { return Ok(work) };
+    let permit = permit.clone();
+    Ok(Box::pin(async move {
+        permit.take_turn(rate).await;
+        work.await
+    }))
+}
+
+/// Each poll of `work` enters the context, so no part of it runs after the epoch has ended.
+async fn in_epoch<O: Owner, R>(permit: &Permit<O>, mut work: Work<R>) -> Result<R, Refusal> {
+    let context = permit.context();
+    let guarded = poll_fn(|waker| {
+        let _effect = context.enter()?;
+        work.as_mut().poll(waker)
+    });
+    context.closed.unless(guarded).await.unwrap_or(Err(Refusal::Stale))
+}
+
+/// Only the first poll of `work` enters the context.
+async fn across_epochs<O: Owner, R>(permit: Permit<O>, mut work: Work<R>) -> Result<R, Refusal> {
+    let mut has_begun = false;
+    poll_fn(|waker| {
+        let _effect = if std::mem::replace(&mut has_begun, true) {
+            None
+        } else {
+            Some(permit.context().enter()?)
+        };
+        work.as_mut().poll(waker)
+    })
+    .await
+}
+
+async fn while_blocking<O: Owner, R>(
+    permit: &Permit<O>,
+    mut work: Pin<&mut (dyn Future<Output = Result<R, Refusal>> + Send + '_)>,
+) -> Result<R, Refusal> {
+    if let Poll::Ready(answer) = futures::poll!(work.as_mut()) {
+        return answer;
+    }
+    let _blocking = permit.instance().block();
+    let answer =
+        Box::pin(tokio::time::timeout(permit.limits().duration(Limit::BlockingTime), work)).await;
+    let what = || format!("`{}` held the instance for too long", permit.operation);
+    answer.unwrap_or_else(|_| Err(Refusal::limit(permit.limits(), Limit::BlockingTime, what())))
+}
+
+async fn wait<O: Owner, R: Send>(
+    permit: &Permit<O>,
+    wait_kind: WaitKind,
+    origin: Origin,
+    weight: usize,
+    work: Result<Work<R>, Refusal>,
+) -> Result<R, Refusal> {
+    let instance = permit.instance();
+    if wait_kind == WaitKind::Park {
+        let answer = async { in_epoch(permit, work?).await }.await;
+        if matches!(answer, Err(Refusal::Stale)) {
+            tokio::time::sleep(STALE_PARK).await;
+        }
+        return answer;
+    }
+    let work = work?;
+    let _in_flight = permit.lease(Quota::QueueSize, weight)?;
+    let awaited = match wait_kind {
+        WaitKind::ForAnswer => Awaited::Answer,
+        WaitKind::ForMachine => Awaited::Machine,
+        _ => Awaited::Other,
+    };
+    let waiting = instance.begin_wait(origin, awaited)?;
+    let answer = waiting.cancelled.unless(async {
+        match wait_kind {
+            WaitKind::AcrossEpochs => work.await,
+            // For a guest that takes one call at a time, every wait holds the instance.
+            WaitKind::Plain | WaitKind::ForMachine if !instance.definition.overlaps_calls => {
+                while_blocking(permit, pin!(in_epoch(permit, work))).await
+            }
+            _ => in_epoch(permit, work).await,
+        }
+    });
+    answer.await.unwrap_or(Err(Refusal::Cancelled))
+}

@@ -1,0 +1,94 @@
+//! What an import must pass before its body runs.
+
+use carrel_contract::capability::{Capability, Grant};
+use carrel_contract::limits::Limit;
+use carrel_contract::refusal::Refusal;
+
+use super::Permit;
+use crate::owner::Owner;
+
+/// Finds the grant that these arguments use, or refuses them. None means that the body's own,
+/// finer check will name it.
+pub type Check<O, Arguments> = fn(&Permit<O>, &Arguments) -> Result<Option<Grant>, Refusal>;
+
+pub(super) enum Right<O: Owner, Arguments> {
+    Capability(Capability),
+    Scoped(Check<O, Arguments>),
+}
+
+/// How an asynchronous import waits.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum WaitKind {
+    /// Until its origin is cancelled or its epoch ends.
+    Plain,
+    /// The same, with its call's clock paused: it waits for a person or a model.
+    ForAnswer,
+    /// The same, with its handler's clock paused: it waits for a program or a request.
+    ForMachine,
+    /// It begins in its epoch and may end in the next. Only its first poll may have an effect.
+    AcrossEpochs,
+    /// It watches its own origin, and a stale refusal is slow. See `calls.park` in the WIT.
+    Park,
+}
+
+/// There is no way to make one that checks nothing.
+pub struct Needs<O: Owner, Arguments> {
+    pub(super) right: Right<O, Arguments>,
+    pub(super) rate: Option<Limit>,
+    pub(super) before_start: bool,
+    pub(super) own_epoch_only: bool,
+    pub(super) wait_kind: WaitKind,
+}
+
+impl<O: Owner, Arguments> Needs<O, Arguments> {
+    /// A capability that has no scope. The import is refused until the session has started.
+    pub fn capability(capability: Capability) -> Self {
+        Needs::of(Right::Capability(capability))
+    }
+
+    /// A right that depends on the arguments.
+    pub fn scoped(check: Check<O, Arguments>) -> Self {
+        Needs::of(Right::Scoped(check))
+    }
+
+    /// A path, program, host or variable. Only the system crate reaches those, and it judges each
+    /// itself, once it has been resolved. They are no part of the session, so activation may use them.
+    pub fn system() -> Self {
+        Needs::scoped(|_, _| Ok(None)).before_start()
+    }
+
+    fn of(right: Right<O, Arguments>) -> Self {
+        Needs {
+            right,
+            rate: None,
+            before_start: false,
+            own_epoch_only: false,
+            wait_kind: WaitKind::Plain,
+        }
+    }
+
+    /// Each call counts against this rate. One that is over it waits its turn, except for log lines
+    /// and renames, which are refused: a loop of those has to end.
+    pub fn rate(self, rate: Limit) -> Self {
+        Needs { rate: Some(rate), ..self }
+    }
+
+    /// It does not act on the session, so it is allowed during activation.
+    pub fn before_start(self) -> Self {
+        Needs { before_start: true, ..self }
+    }
+
+    /// It registers something: allowed during activation, and not with a later epoch's context.
+    pub fn registers(self) -> Self {
+        Needs { before_start: true, own_epoch_only: true, ..self.rate(Limit::RegistrationRate) }
+    }
+
+    /// The rate for which a call may have to wait.
+    pub(super) fn pace(&self) -> Option<Limit> {
+        self.rate.filter(|rate| !matches!(rate, Limit::LogRate | Limit::RenameRate))
+    }
+
+    pub fn wait_kind(self, wait_kind: WaitKind) -> Self {
+        Needs { wait_kind, ..self }
+    }
+}

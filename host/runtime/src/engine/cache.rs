@@ -1,0 +1,86 @@
+//! Compiled code on disk.
+//!
+//! An entry is Wasmtime's output followed by its SHA-256, which catches damage. Nothing can catch
+//! forgery, and an entry runs as native code, so the folder must be the user's alone.
+
+use std::fs::{self, File, TryLockError};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use carrel_contract::digest::Digest;
+use sha2::{Digest as _, Sha256};
+
+use super::Engine;
+
+/// In each entry's name, so that a later layout never reads this one's files.
+const FORMAT: u32 = 1;
+const CHECKSUM_SIZE: usize = 32;
+/// How often to try a lock again. Compiling takes far longer.
+const LOCK_RETRY: Duration = Duration::from_millis(20);
+
+/// Makes a folder if it is missing, and fails unless only this user can write to it.
+pub(crate) type EnsurePrivate = fn(&Path) -> io::Result<()>;
+
+#[derive(Clone)]
+pub struct Cache {
+    folder: PathBuf,
+    compatibility: u64,
+    ensure_private: EnsurePrivate,
+}
+
+/// The place of one component's code. It is replaced whole, so reading it takes no lock.
+pub struct Entry {
+    path: PathBuf,
+    lock: Option<File>,
+}
+
+impl Cache {
+    pub fn new(folder: &Path, engine: &Engine, ensure_private: EnsurePrivate) -> Cache {
+        let mut hasher = DefaultHasher::new();
+        engine.wasmtime.precompile_compatibility_hash().hash(&mut hasher);
+        Cache { folder: folder.to_owned(), compatibility: hasher.finish(), ensure_private }
+    }
+
+    pub fn entry(&self, digest: &Digest) -> io::Result<Entry> {
+        let compiled = self.folder.join("compiled");
+        (self.ensure_private)(&self.folder)?;
+        (self.ensure_private)(&compiled)?;
+        let name = format!("v{FORMAT}-{}-{:016x}.cwasm", digest.hex(), self.compatibility);
+        Ok(Entry { path: compiled.join(name), lock: None })
+    }
+}
+
+impl Entry {
+    /// Takes the entry until it is dropped, so that processes which want the same component compile
+    /// it once. Blocks while another has it, but that one may be suspended, so only for `patience`.
+    pub fn lock(&mut self, patience: Duration) -> io::Result<()> {
+        let lock = File::create(self.path.with_extension("lock"))?;
+        let began = Instant::now();
+        while began.elapsed() < patience {
+            match lock.try_lock() {
+                Ok(()) => break,
+                Err(TryLockError::WouldBlock) => std::thread::sleep(LOCK_RETRY),
+                Err(TryLockError::Error(error)) => return Err(error),
+            }
+        }
+        self.lock = Some(lock);
+        Ok(())
+    }
+
+    /// None if the entry is missing or damaged.
+    pub fn read(&self) -> Option<Vec<u8>> {
+        let mut code = fs::read(&self.path).ok()?;
+        let checksum = code.split_off(code.len().checked_sub(CHECKSUM_SIZE)?);
+        (Sha256::digest(&code)[..] == checksum[..]).then_some(code)
+    }
+
+    pub fn write(&self, code: &[u8]) -> io::Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(self.path.parent().unwrap_or(&self.path))?;
+        file.write_all(code)?;
+        file.write_all(&Sha256::digest(code))?;
+        file.persist(&self.path)?;
+        Ok(())
+    }
+}

@@ -1,0 +1,375 @@
+//! The calls under way in an instance, from submitting one to its reply.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use carrel_contract::event::BUS;
+use carrel_contract::limits::Limit;
+use carrel_contract::report::FailureKind;
+use tokio::sync::oneshot;
+
+use super::task::Task;
+use super::waits::Waits;
+use super::{Fault, Instance};
+use crate::owner::{Owner, Role};
+use crate::signal::{Signal, until};
+
+pub type Reply = Result<Option<String>, Fault>;
+
+/// How a call ended.
+pub struct Finished {
+    pub reply: Reply,
+    /// The first refusal that the guest may have met on the call's behalf.
+    pub refusal: Option<Arc<Fault>>,
+}
+
+impl From<Fault> for Finished {
+    fn from(fault: Fault) -> Finished {
+        Finished { reply: Err(fault), refusal: None }
+    }
+}
+
+pub struct Call<O: Owner> {
+    pub request: Request,
+    pub role: O::Role,
+}
+
+/// An export, with its arguments.
+pub enum Request {
+    Activate,
+    Event { handler: u32, name: Arc<str>, payload: Arc<str> },
+    Tool { name: String, id: String, arguments: String },
+    Command { name: String, arguments: String },
+    Hook { name: String, payload: String },
+}
+
+pub(super) struct Calls<O: Owner> {
+    pub(super) records: Vec<Record<O>>,
+    pub(super) waits: Waits,
+    /// Set once, when the instance begins to end.
+    pub(super) ending: Option<Fault>,
+    pub(super) is_gone: bool,
+    /// Its epoch is winding down, and it takes no new calls.
+    door_closed: bool,
+    /// Its epoch has ended, and it lives only as long as the commands that ended it.
+    lingering: bool,
+    pub(super) last_id: u32,
+}
+
+pub(super) struct Record<O: Owner> {
+    pub(super) id: u32,
+    /// Taken when the guest is called.
+    pub(super) request: Option<Request>,
+    /// Taken early if the call times out.
+    pub(super) reply: Option<oneshot::Sender<Finished>>,
+    pub(super) role: O::Role,
+    pub(super) clock: Clock,
+    /// The guest's number for the event handler, if it is one.
+    pub(super) handler: Option<u32>,
+    /// The CPU time that the instance may still use at full speed on its behalf.
+    pub(super) allowance: Duration,
+    pub(super) refusal: Option<Arc<Fault>>,
+}
+
+#[derive(Default)]
+pub(super) struct Clock {
+    /// Whether a whole beat has passed since the phase below began.
+    pub(super) is_counting: bool,
+    pub(super) spent: Duration,
+    /// Time not charged because an import was blocking the instance.
+    pub(super) blocked: Duration,
+    /// Time not charged because of programs and requests.
+    pub(super) excused: Duration,
+    /// From here `spent` counts against the grace time.
+    pub(super) is_aborted: bool,
+}
+
+impl<O: Owner> Calls<O> {
+    pub(super) fn new() -> Calls<O> {
+        Calls {
+            records: Vec::new(),
+            waits: Waits::default(),
+            ending: None,
+            is_gone: false,
+            door_closed: false,
+            lingering: false,
+            last_id: 0,
+        }
+    }
+
+    pub(super) fn find(&self, id: u32) -> Option<&Record<O>> {
+        self.records.iter().find(|record| record.id == id)
+    }
+
+    /// Whether whatever the guest does now is background work, which is throttled.
+    pub(super) fn is_background(&self) -> bool {
+        self.records.iter().all(|record| record.allowance.is_zero() && !record.clock.is_aborted)
+    }
+
+    /// Charges every call under way. Gives whether that used up the last allowance.
+    pub(super) fn spend_cpu(&mut self, time: Duration) -> bool {
+        let was_background = self.is_background();
+        for record in &mut self.records {
+            record.allowance = record.allowance.saturating_sub(time);
+        }
+        !was_background && !self.records.is_empty() && self.is_background()
+    }
+
+    fn remove(&mut self, id: u32) -> Option<Record<O>> {
+        let index = self.records.iter().position(|record| record.id == id)?;
+        Some(self.records.remove(index))
+    }
+
+    pub(super) fn signal_abort(&mut self, index: usize) {
+        let record = &mut self.records[index];
+        if !record.clock.is_aborted {
+            record.clock = Clock { is_aborted: true, ..Clock::default() };
+            self.waits.cancel_for_call(record.id);
+        }
+    }
+}
+
+impl<O: Owner> Instance<O> {
+    /// Queues a call, which starts by the time its reply is awaited. Calls start in the order submitted.
+    pub fn submit(self: &Arc<Self>, call: Call<O>) -> Result<Pending<O>, Fault> {
+        let size = match &call.request {
+            Request::Activate => 0,
+            Request::Event { payload, .. } => payload.len(),
+            Request::Tool { arguments: text, .. }
+            | Request::Command { arguments: text, .. }
+            | Request::Hook { payload: text, .. } => text.len(),
+        };
+        if size > self.limits().count(Limit::ValueSize) {
+            return Err(Fault::limit(
+                self.limits(),
+                Limit::ValueSize,
+                "the value for it is too large",
+            ));
+        }
+        let (sender, reply) = oneshot::channel();
+        let mut calls = self.calls.lock();
+        if let Some(fault) = &calls.ending {
+            return Err(fault.clone());
+        }
+        if calls.door_closed {
+            return Err(Fault::aborted("its epoch is ending"));
+        }
+        if calls.records.len() >= self.limits().count(Limit::Calls) {
+            return Err(Fault::limit(
+                self.limits(),
+                Limit::Calls,
+                "it has too many calls under way",
+            ));
+        }
+        let id = calls.last_id.checked_add(1).unwrap_or(1);
+        let answers_abort = !call.role.is_handler();
+        let Call { request, role } = call;
+        let (handler, allowance) = match &request {
+            // Nobody waits for a listener, and an extension can call its own.
+            Request::Event { handler, name, .. } if &**name == BUS => {
+                (Some(*handler), Duration::ZERO)
+            }
+            Request::Event { handler, .. } => {
+                (Some(*handler), self.limits().duration(Limit::BurstTime))
+            }
+            _ => (None, self.limits().duration(Limit::BurstTime)),
+        };
+        calls.last_id = id;
+        calls.records.reserve_exact(1);
+        calls.records.push(Record {
+            id,
+            request: Some(request),
+            reply: Some(sender),
+            role,
+            clock: Clock::default(),
+            handler,
+            allowance,
+            refusal: None,
+        });
+        drop(calls);
+        self.account.count_call();
+        Ok(Pending { instance: Some(Arc::clone(self)), id, reply, answers_abort })
+    }
+
+    /// Submits a call and waits for its reply.
+    pub async fn call(self: &Arc<Self>, call: Call<O>, abort: Option<&Signal>) -> Reply {
+        self.submit(call)?.reply(abort).await
+    }
+
+    /// The next call for the guest, if it can take one now.
+    pub(crate) fn next_request(&self) -> Option<(u32, Request)> {
+        loop {
+            let mut calls = self.calls.lock();
+            let index = calls.records.iter().position(|record| record.request.is_some())?;
+            if index > 0 && !self.definition.overlaps_calls {
+                return None;
+            }
+            let record = &mut calls.records[index];
+            let (id, request, has_timed_out) =
+                (record.id, record.request.take()?, record.clock.is_aborted);
+            drop(calls);
+            if !has_timed_out {
+                return Some((id, request));
+            }
+            self.finish(id, Ok(None));
+        }
+    }
+
+    pub fn finish(&self, id: u32, reply: Reply) {
+        let mut calls = self.calls.lock();
+        let record = calls.remove(id);
+        let (door_closed, is_over) =
+            (calls.door_closed, calls.lingering && calls.records.is_empty());
+        drop(calls);
+        let Some(Record { reply: sender, role, refusal, .. }) = record else { return };
+        if !role.is_handler() {
+            for (_, context) in self.successors.lock().iter().filter(|(call, _)| *call == id) {
+                context.close();
+            }
+        }
+        // The role goes first, so that a caller who has the reply finds the session free.
+        drop(role);
+        if let Some(sender) = sender {
+            drop(sender.send(Finished { reply, refusal }));
+        }
+        if door_closed {
+            self.wound_down.notify_waiters();
+        }
+        if is_over {
+            self.stop();
+        }
+    }
+
+    fn abort(&self, id: u32) {
+        let mut calls = self.calls.lock();
+        let Some(index) = calls.records.iter().position(|record| record.id == id) else { return };
+        let record = &mut calls.records[index];
+        // One that timed out before it could start stays, so that its grace time ends a stuck guest.
+        if !record.clock.is_aborted && record.request.take().is_some() {
+            drop(calls);
+            self.finish(id, Err(Fault::aborted("it was aborted")));
+        } else {
+            calls.signal_abort(index);
+            drop(calls);
+        }
+        self.task.wake();
+    }
+
+    /// Takes no more calls, and aborts all but the commands that are waiting for a replacement.
+    pub fn close_door(&self) {
+        let mut calls = self.calls.lock();
+        calls.door_closed = true;
+        let doomed: Vec<u32> = calls
+            .records
+            .iter()
+            .filter(|record| !record.role.outlives_epoch())
+            .map(|record| record.id)
+            .collect();
+        drop(calls);
+        for id in doomed {
+            self.abort(id);
+        }
+    }
+
+    /// Waits for the calls that [`Instance::close_door`] aborted.
+    pub async fn drained(&self) {
+        until(&self.wound_down, || {
+            self.calls.lock().records.iter().all(|record| record.role.outlives_epoch())
+        })
+        .await;
+    }
+
+    /// Stops the instance, unless it has a command that may outlive the epoch; then gives true.
+    pub fn linger_or_stop(&self) -> bool {
+        let mut calls = self.calls.lock();
+        let lingers = calls.ending.is_none()
+            && calls.records.iter().any(|record| record.role.outlives_epoch());
+        calls.lingering = lingers;
+        drop(calls);
+        if !lingers {
+            self.end(Fault::stopped());
+            Task::drive_here(self);
+        }
+        lingers
+    }
+
+    /// Answers every call with the reason that the instance ended. Runs once the store is gone.
+    pub(super) fn answer_all(&self, fault: Fault) {
+        self.end(fault.clone());
+        let mut calls = self.calls.lock();
+        let (records, fault) =
+            (std::mem::take(&mut calls.records), calls.ending.clone().unwrap_or(fault));
+        calls.is_gone = true;
+        drop(calls);
+        let senders: Vec<_> = records.into_iter().filter_map(|record| record.reply).collect();
+        let heard = senders
+            .into_iter()
+            .map(|sender| sender.send(fault.clone().into()))
+            .filter(Result::is_ok)
+            .count();
+        if heard == 0 && fault.kind != FailureKind::Aborted {
+            self.fail("background", fault);
+        }
+        self.wound_down.notify_waiters();
+    }
+
+    /// Looks at the role of a call that the guest has named.
+    pub fn with_role<T>(&self, id: u32, look: impl FnOnce(Option<&O::Role>) -> T) -> T {
+        look(self.calls.lock().find(id).map(|record| &record.role))
+    }
+
+    pub fn is_aborted(&self, id: u32) -> bool {
+        self.calls.lock().find(id).is_some_and(|record| record.clock.is_aborted)
+    }
+}
+
+/// A submitted call. Dropping it aborts the call.
+pub struct Pending<O: Owner> {
+    /// None once the call is over.
+    instance: Option<Arc<Instance<O>>>,
+    id: u32,
+    reply: oneshot::Receiver<Finished>,
+    /// An aborted tool or command still has its say. Nobody waits for an aborted handler.
+    answers_abort: bool,
+}
+
+impl<O: Owner> Pending<O> {
+    pub async fn reply(self, abort: Option<&Signal>) -> Reply {
+        self.finished(abort).await.reply
+    }
+
+    pub async fn finished(mut self, abort: Option<&Signal>) -> Finished {
+        if let Some(instance) = &self.instance {
+            if instance.task.should_yield() {
+                tokio::task::yield_now().await;
+            }
+            if !abort.is_some_and(Signal::has_fired) {
+                Task::drive_here(instance);
+            }
+        }
+        let early = match abort {
+            Some(abort) => abort.unless(&mut self.reply).await,
+            None => Some((&mut self.reply).await),
+        };
+        let reply = match early {
+            Some(reply) => reply,
+            None if self.answers_abort => {
+                if let Some(instance) = &self.instance {
+                    instance.abort(self.id);
+                }
+                (&mut self.reply).await
+            }
+            None => return Fault::aborted("it was aborted").into(),
+        };
+        self.instance = None;
+        reply.unwrap_or_else(|_| Fault::stopped().into())
+    }
+}
+
+impl<O: Owner> Drop for Pending<O> {
+    fn drop(&mut self) {
+        if let Some(instance) = &self.instance {
+            instance.abort(self.id);
+        }
+    }
+}

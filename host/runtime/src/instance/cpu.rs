@@ -1,0 +1,135 @@
+//! CPU time: slices, the limit on a stretch, and the throttle on background work.
+
+use std::sync::Arc;
+use std::task::Poll;
+use std::time::{Duration, Instant};
+
+use carrel_contract::limits::Limit;
+use parking_lot::Mutex;
+use rustix::time::{ClockId, clock_gettime};
+use wasmtime::UpdateDeadline;
+
+use super::{Fault, Instance};
+use crate::engine::TICK;
+use crate::owner::Owner;
+
+/// Background work may go on using one part in this many of a core.
+const BACKGROUND_SHARE: u32 = 10;
+/// What background work may use at once before it is throttled.
+const BACKGROUND_BURST: Duration = Duration::from_millis(500);
+/// The most that a poll can cost by the wall clock, which also counts time when the thread was not
+/// running.
+const LONGEST_ESTIMATE: Duration = Duration::from_millis(20);
+
+/// What the driver should do before it polls the store again.
+pub(super) enum Rest {
+    /// The guest was interrupted: let everything else run first.
+    Slice,
+    /// It has done too much in the background.
+    Throttle(Duration),
+}
+
+/// Shared by the driver's two layers and the tick callback, which never run at the same time.
+#[derive(Clone)]
+pub(crate) struct CpuMeter(Arc<Mutex<State>>);
+
+struct State {
+    poll_began: Instant,
+    /// The thread's CPU clock when the poll began. Reading it is a system call, so it is read only
+    /// for a guest that has shown itself to be busy.
+    cpu_at_start: Option<Duration>,
+    was_interrupted: bool,
+    was_served: bool,
+    stretch: Duration,
+    background_debt: Duration,
+}
+
+impl CpuMeter {
+    pub(super) fn new() -> CpuMeter {
+        CpuMeter(Arc::new(Mutex::new(State {
+            poll_began: Instant::now(),
+            cpu_at_start: None,
+            was_interrupted: false,
+            was_served: false,
+            stretch: Duration::ZERO,
+            background_debt: Duration::ZERO,
+        })))
+    }
+
+    pub(super) fn begin_poll(&self) {
+        let (state, now) = (&mut *self.0.lock(), Instant::now());
+        let repaid = now.duration_since(state.poll_began) / BACKGROUND_SHARE;
+        state.background_debt = state.background_debt.saturating_sub(repaid);
+        let is_busy = state.was_interrupted || state.background_debt > BACKGROUND_BURST / 8;
+        state.cpu_at_start = is_busy.then(thread_cpu_time);
+        (state.poll_began, state.was_interrupted, state.was_served) = (now, false, false);
+    }
+
+    /// Gives whether the poll got anywhere, and what must come before the next.
+    pub(super) fn end_poll<O: Owner>(
+        &self,
+        instance: &Instance<O>,
+        is_background: bool,
+    ) -> (bool, Option<Rest>) {
+        let state = &mut *self.0.lock();
+        let cost = match state.cpu_at_start {
+            Some(start) => thread_cpu_time().saturating_sub(start),
+            None => state.poll_began.elapsed().min(LONGEST_ESTIMATE),
+        };
+        instance.account.add_time(cost);
+        instance.task.charge(cost);
+        if is_background {
+            state.background_debt += cost;
+        } else if instance.calls.lock().spend_cpu(cost) {
+            let what = "a call has computed for long, and is slowed down from now on";
+            instance.report_once("full speed", &instance.limits().exceeded(Limit::BurstTime, what));
+        }
+        state.stretch = if state.was_interrupted { state.stretch + cost } else { Duration::ZERO };
+        let rest = match state.background_debt.checked_sub(BACKGROUND_BURST) {
+            _ if state.was_interrupted => Some(Rest::Slice),
+            Some(excess) if is_background => Some(Rest::Throttle(excess * BACKGROUND_SHARE)),
+            _ => None,
+        };
+        (state.was_served || state.was_interrupted, rest)
+    }
+
+    /// The inner layer ran. A call that has returned ends a stretch, so that an instance which is
+    /// kept busy by others is not taken for one that spins.
+    pub(crate) fn served(&self, finished_a_call: bool) {
+        let state = &mut *self.0.lock();
+        state.was_served = true;
+        if finished_a_call {
+            state.stretch = Duration::ZERO;
+        }
+    }
+
+    /// Runs inside the guest when a tick has passed.
+    pub(crate) fn on_tick<O: Owner>(
+        &self,
+        instance: &Instance<O>,
+    ) -> Result<UpdateDeadline, Fault> {
+        instance.definition.engine.ticks.wanted();
+        let state = &mut *self.0.lock();
+        if state.stretch > instance.limits().duration(Limit::CpuTime) {
+            return Err(Fault::limit(
+                instance.limits(),
+                Limit::CpuTime,
+                "it computed for too long without waiting",
+            ));
+        }
+        if state.poll_began.elapsed() < TICK / 2 {
+            return Ok(UpdateDeadline::Continue(1));
+        }
+        state.was_interrupted = true;
+        // This wakes nobody: the driver sees `was_interrupted` and chooses when to go on.
+        let mut has_yielded = false;
+        let pause = std::future::poll_fn(move |_| {
+            if std::mem::replace(&mut has_yielded, true) { Poll::Ready(()) } else { Poll::Pending }
+        });
+        Ok(UpdateDeadline::YieldCustom(1, Box::pin(pause)))
+    }
+}
+
+fn thread_cpu_time() -> Duration {
+    Duration::try_from(clock_gettime(ClockId::ThreadCPUTime)).unwrap_or_default()
+}

@@ -1,0 +1,84 @@
+//! A compiled and linked component, from which instances are started.
+
+mod store;
+
+use std::sync::Arc;
+
+use carrel_contract::capability::Permissions;
+use carrel_contract::error::{LoadErrorKind, Problem};
+use carrel_contract::limits::Limits;
+use tracing::Span;
+
+use self::store::Template;
+use crate::account::Account;
+use crate::artifact::{self, API_VERSION, Artifact};
+use crate::checkpoint::Linker;
+use crate::context::Context;
+use crate::definition::Definition;
+use crate::engine::{Compiler, Footprint, Layout, Room};
+use crate::instance::{Instance, Supervisor};
+use crate::owner::Owner;
+
+pub struct Program<O: Owner> {
+    pub definition: Arc<Definition>,
+    /// What each instance takes of the pool.
+    pub footprint: Footprint,
+    template: Arc<Template<O>>,
+}
+
+impl<O: Owner> Program<O> {
+    pub async fn compile(
+        compiler: &Compiler,
+        linker: &Linker<O>,
+        artifact: &Artifact,
+        name: String,
+        permissions: Permissions,
+        limits: Limits,
+    ) -> Result<Program<O>, Problem> {
+        artifact::check_size(artifact.size() as u64, &limits)?;
+        let component = compiler.compile(artifact.wasm.clone(), artifact.digest, &limits).await?;
+        let template =
+            Template::new(linker, &component, artifact.api_version()).map_err(|error| {
+                let advice = "build it with a Carrel SDK";
+                let message =
+                    format!("it does not match API version {API_VERSION}: {error:#}; {advice}");
+                Problem(LoadErrorKind::WrongWorld, message)
+            })?;
+        let needs = component.resources_required();
+        let footprint = Footprint {
+            stacks: artifact.outline.stacks.max(1),
+            memories: needs.as_ref().map_or(1, |needs| needs.num_memories),
+            tables: needs.as_ref().map_or(1, |needs| needs.num_tables),
+        };
+        let engine = Arc::clone(&compiler.engine);
+        let definition = Definition {
+            name,
+            permissions: Arc::new(permissions),
+            limits: Arc::new(limits),
+            overlaps_calls: artifact.outline.overlaps_calls,
+            copied_data: if engine.layout == Layout::Dense { artifact.outline.data } else { 0 },
+            engine,
+        };
+        Ok(Program { definition: Arc::new(definition), footprint, template: Arc::new(template) })
+    }
+
+    /// Makes an instance, whose first call must be `activate`. Nothing runs until that is awaited.
+    /// Whatever the instance does is traced in `span`.
+    pub fn start(
+        &self,
+        session: &Arc<O>,
+        account: Arc<Account>,
+        context: Arc<Context<O>>,
+        state: O::State,
+        room: Room,
+        span: Span,
+    ) -> Arc<Instance<O>> {
+        let definition = Arc::clone(&self.definition);
+        let instance = Instance::new(definition, Arc::clone(session), account, context, state);
+        let supervisor = Supervisor::new(&instance);
+        let running =
+            store::run(Arc::clone(&instance), Arc::clone(&self.template), supervisor.meter(), room);
+        supervisor.install(running, span);
+        instance
+    }
+}

@@ -1,0 +1,67 @@
+//! Where the server's host and extensions come from.
+
+use std::path::{Path, PathBuf};
+
+use carrel_host::{Digest, Extension, Grants, Host, Limits, async_trait};
+
+use crate::call::Refusal;
+
+/// Makes the loader at the handshake, so that a mistake in the configuration reaches the client.
+pub type Setup = Box<dyn Fn() -> Result<Box<dyn Loader>, Refusal> + Send + Sync>;
+
+/// Builds and loads extensions into one host.
+#[async_trait]
+pub trait Loader: Send + Sync {
+    /// The host of every session.
+    fn host(&self) -> &Host;
+
+    /// The configuration's file, which need not exist.
+    fn configuration(&self) -> &Path;
+
+    /// Loads an extension that the client describes.
+    async fn load(&self, wanted: Wanted) -> Result<Loaded, Refusal>;
+
+    /// Loads the configured extension with this name.
+    async fn load_named(&self, name: &str) -> Result<Loaded, Refusal>;
+
+    /// Loads each extension that the server was given, in order. One that fails does not stop the rest.
+    async fn load_all(&self) -> Result<Vec<Result<Loaded, LeftOut>>, Refusal>;
+}
+
+/// The parameters of `extension/load`.
+pub struct Wanted {
+    /// An absolute path.
+    pub source: PathBuf,
+    /// By default it is named after its source.
+    pub name: Option<String>,
+    /// What it is allowed and denied.
+    pub grants: Grants,
+    /// Whether a session must not go on without it, if the client said.
+    pub required: Option<bool>,
+    /// The only content that is accepted.
+    pub digest: Option<Digest>,
+    /// In place of the host's.
+    pub limits: Limits,
+}
+
+/// An extension, with what the client is told of its origin.
+#[derive(Clone)]
+pub struct Loaded {
+    /// What sessions run.
+    pub extension: Extension,
+    /// Its file or folder.
+    pub source: PathBuf,
+    /// As the user wrote them.
+    pub grants: Grants,
+}
+
+/// An extension that could not be built or loaded.
+#[derive(Clone, serde::Serialize)]
+pub struct LeftOut {
+    /// Its name.
+    pub extension: String,
+    /// Why.
+    pub message: String,
+    /// Whether a session must not go on without it.
+    pub required: bool,
+}

@@ -1,0 +1,77 @@
+//! The operating system's errors, as guests get them.
+
+use std::io;
+
+use carrel_contract::capability::printable;
+use carrel_contract::refusal::Refusal;
+use rustix::io::Errno;
+
+const CODES: &[(Errno, &str)] = &[
+    (Errno::ACCESS, "EACCES"),
+    (Errno::ADDRNOTAVAIL, "EADDRNOTAVAIL"),
+    (Errno::AGAIN, "EAGAIN"),
+    (Errno::BADF, "EBADF"),
+    (Errno::BUSY, "EBUSY"),
+    (Errno::CONNABORTED, "ECONNABORTED"),
+    (Errno::CONNREFUSED, "ECONNREFUSED"),
+    (Errno::CONNRESET, "ECONNRESET"),
+    (Errno::DQUOT, "EDQUOT"),
+    (Errno::EXIST, "EEXIST"),
+    (Errno::FBIG, "EFBIG"),
+    (Errno::HOSTUNREACH, "EHOSTUNREACH"),
+    (Errno::INVAL, "EINVAL"),
+    (Errno::IO, "EIO"),
+    (Errno::ISDIR, "EISDIR"),
+    (Errno::LOOP, "ELOOP"),
+    (Errno::MFILE, "EMFILE"),
+    (Errno::NAMETOOLONG, "ENAMETOOLONG"),
+    (Errno::NETUNREACH, "ENETUNREACH"),
+    (Errno::NFILE, "ENFILE"),
+    (Errno::NOENT, "ENOENT"),
+    (Errno::NOEXEC, "ENOEXEC"),
+    (Errno::NOMEM, "ENOMEM"),
+    (Errno::NOSPC, "ENOSPC"),
+    (Errno::NOTDIR, "ENOTDIR"),
+    (Errno::NOTEMPTY, "ENOTEMPTY"),
+    (Errno::NOTSUP, "ENOTSUP"),
+    (Errno::NXIO, "ENXIO"),
+    (Errno::PERM, "EPERM"),
+    (Errno::PIPE, "EPIPE"),
+    (Errno::ROFS, "EROFS"),
+    (Errno::SRCH, "ESRCH"),
+    (Errno::TIMEDOUT, "ETIMEDOUT"),
+    (Errno::TOOBIG, "E2BIG"),
+    (Errno::TXTBSY, "ETXTBSY"),
+    (Errno::XDEV, "EXDEV"),
+];
+
+/// The POSIX name of `error`, if it has one.
+pub(super) fn code(error: &io::Error) -> Option<&'static str> {
+    let errno = Errno::from_io_error(error)?;
+    CODES.iter().find(|(known, _)| *known == errno).map(|(_, code)| *code)
+}
+
+/// Says that `error` befell `subject`, which is as the guest named it and never a path of the host.
+pub(super) fn failure(error: impl Into<io::Error>, subject: &str) -> Refusal {
+    let error = error.into();
+    let text = error.to_string();
+    let reason = text.split(" (os error").next().unwrap_or(&text);
+    failed(code(&error).unwrap_or("EIO"), subject, reason)
+}
+
+pub(super) fn failed(code: &'static str, subject: &str, reason: &str) -> Refusal {
+    Refusal::Failed { code, message: format!("`{}`: {}", printable(subject), printable(reason)) }
+}
+
+/// Says that the sandbox will not do to `subject` what the system would. The user is told too.
+pub(super) fn unsupported(subject: &str, reason: &str) -> Refusal {
+    Refusal::Unsupported(format!("`{}`: {reason}", printable(subject)))
+}
+
+/// Runs `work` on a thread that may block.
+pub async fn unblock<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, Refusal> + Send + 'static,
+) -> Result<T, Refusal> {
+    let outcome = tokio::task::spawn_blocking(work).await;
+    outcome.unwrap_or_else(|error| Err(Refusal::Failed { code: "EIO", message: error.to_string() }))
+}

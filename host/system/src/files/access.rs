@@ -1,0 +1,64 @@
+//! The check that comes before any thread is taken: whether the extension has the capability at all.
+//! Only [`System::explain_denial`] blocks.
+
+use carrel_contract::capability::Capability::{FsRead, FsWrite, Storage};
+use carrel_contract::capability::{Denial, Grant};
+use carrel_contract::refusal::Refusal;
+
+use super::policy::{Need, Policy};
+use super::scopes::Scopes;
+use super::trail::Trail;
+use super::{EMBEDDED, LastLink, STORAGE, absolute, normalize};
+use crate::System;
+
+/// What an operation does, as far as that decides the capability.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    /// Learns that a file exists, which either capability allows.
+    Look,
+    Read,
+    Write,
+}
+
+impl System {
+    /// Goes by the spelling of `path`, so passing says only that the real judgment is worth making.
+    pub fn check_access(&self, path: &str, access: Access) -> Result<(), Refusal> {
+        let permissions = &self.permissions;
+        let path = absolute(&self.workplace.cwd, path)?;
+        if path.starts_with(EMBEDDED) || path.starts_with(STORAGE) {
+            return Ok(permissions.require(Storage)?);
+        }
+        let capability = if access == Access::Write { FsWrite } else { FsRead };
+        if permissions.has(capability) || (access == Access::Look && permissions.has(FsWrite)) {
+            return Ok(());
+        }
+        let scopes = Scopes::unresolved(&self.workplace);
+        let includes = |grant: &Grant| {
+            let root = scopes.expand(grant.scope().unwrap_or("/"));
+            root.is_some_and(|root| path.starts_with(normalize(&root)))
+        };
+        permissions
+            .decide(capability, includes, includes, || scopes.grant_for(capability, &path))?;
+        Ok(permissions.require(capability)?)
+    }
+
+    /// For what names no path.
+    pub fn check_any_access(&self) -> Result<(), Refusal> {
+        if self.permissions.has(Storage) || self.permissions.has(FsWrite) {
+            return Ok(());
+        }
+        Ok(self.permissions.require(FsRead)?)
+    }
+
+    /// For a read that [`System::check_access`] has denied: the denial with links resolved, which also
+    /// knows whether there was anything to read.
+    pub fn explain_denial(&self, path: &str, access: Access, follow_links: bool) -> Option<Denial> {
+        let path = self.absolute(path).ok()?;
+        if path.starts_with(EMBEDDED) || path.starts_with(STORAGE) {
+            return None;
+        }
+        let last_link = if follow_links { LastLink::Follow } else { LastLink::Keep };
+        let need = if access == Access::Look { Need::Look } else { Need::Read };
+        self.judge(&Policy::new(self), &Trail::follow(&path, last_link), need).err()
+    }
+}

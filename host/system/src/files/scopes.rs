@@ -1,0 +1,160 @@
+//! Where the scopes of grants lie on this disk, for one session.
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use carrel_contract::capability::launch_points::LAUNCH_POINTS;
+use carrel_contract::capability::{Capability, Grant, Permissions};
+
+use super::LastLink;
+use super::secrets::{self, Stores};
+use super::trail::Trail;
+use crate::Workplace;
+
+/// Where programs are looked for in a session that has no `PATH`.
+pub(crate) const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
+
+/// What Pi runs or obeys in its folder.
+const RUN_BY_AGENT: &[&str] = &[
+    "extensions",
+    "settings.json",
+    "npm",
+    "git",
+    "bin",
+    "tools",
+    "skills",
+    "prompts",
+    "AGENTS.md",
+    "SYSTEM.md",
+    "APPEND_SYSTEM.md",
+];
+
+/// Fixed when a context first uses a path, so that no later change to a link moves a grant.
+pub(crate) struct Scopes {
+    pub cwd: PathBuf,
+    pub home: Option<PathBuf>,
+    /// Wherever Pi may keep its keys, settings and extensions.
+    pub(super) agent_folders: Vec<PathBuf>,
+    search_path: String,
+    roots: HashMap<String, PathBuf>,
+    launch_points: OnceLock<Vec<Trail>>,
+    stores: OnceLock<Stores>,
+}
+
+impl Scopes {
+    /// Only the session's folder and home as they are spelled, and no grants. Does no I/O.
+    pub(super) fn unresolved(workplace: &Workplace) -> Scopes {
+        Scopes {
+            cwd: workplace.cwd.clone(),
+            home: workplace.home(),
+            agent_folders: Vec::new(),
+            search_path: workplace.variable("PATH").unwrap_or_else(|| SYSTEM_PATH.to_owned()),
+            roots: HashMap::new(),
+            launch_points: OnceLock::new(),
+            stores: OnceLock::new(),
+        }
+    }
+
+    pub(super) fn new(workplace: &Workplace, permissions: &Permissions) -> Scopes {
+        let mut scopes = Scopes {
+            cwd: resolve(&workplace.cwd).path,
+            home: workplace.home().map(|home| resolve(&home).path),
+            agent_folders: secrets::agent_folders(workplace),
+            ..Scopes::unresolved(workplace)
+        };
+        let grants = permissions
+            .mentions(Capability::FsRead)
+            .chain(permissions.mentions(Capability::FsWrite));
+        for scope in grants.filter_map(Grant::scope) {
+            let Some(path) = scopes.expand(scope) else { continue };
+            // A repository that ships `docs` as a link to `~` must not widen `fs.read=docs`.
+            let trail =
+                Trail::follow_where(&path, LastLink::Follow, |link| !scopes.is_in_workspace(link));
+            scopes.roots.insert(scope.to_owned(), trail.path);
+        }
+        scopes
+    }
+
+    /// The absolute path that a scope spells.
+    pub(crate) fn expand(&self, scope: &str) -> Option<PathBuf> {
+        match Path::new(scope).strip_prefix("~") {
+            Ok(inner) => self.home.as_ref().map(|home| home.join(inner)),
+            Err(_) => Some(self.cwd.join(scope)),
+        }
+    }
+
+    /// The folder or file that a grant or request covers.
+    pub(super) fn root(&self, grant: &Grant) -> Option<&Path> {
+        grant
+            .scope()
+            .map_or(Some(Path::new("/")), |scope| self.roots.get(scope).map(PathBuf::as_path))
+    }
+
+    /// Whether `path` may have come with a repository. A session that runs in the home folder or
+    /// above it has no such place.
+    pub(crate) fn is_in_workspace(&self, path: &Path) -> bool {
+        let is_project = !self.home.as_deref().unwrap_or(Path::new("/")).starts_with(&self.cwd);
+        is_project && path.starts_with(&self.cwd)
+    }
+
+    /// `path` as a scope that would also serve in another checkout, or for another user.
+    pub(crate) fn abbreviate(&self, path: &Path) -> PathBuf {
+        let in_home = self.home.as_ref().and_then(|home| path.strip_prefix(home).ok());
+        match (path.strip_prefix(&self.cwd), in_home) {
+            (Ok(inner), _) if self.is_in_workspace(path) => Path::new(".").join(inner),
+            (_, Some(inner)) => Path::new("~").join(inner),
+            _ => path.to_owned(),
+        }
+    }
+
+    /// The narrowest grant that covers `path` and can be written down.
+    pub(super) fn grant_for(&self, capability: Capability, path: &Path) -> Grant {
+        let scope = self.abbreviate(path);
+        let mut grants =
+            scope.ancestors().filter_map(|scope| Grant::exactly(capability, scope.to_str()?));
+        grants.next().unwrap_or(capability.into())
+    }
+
+    /// The session's `PATH`, less whatever a workspace could fill.
+    pub(crate) fn program_folders(&self) -> impl Iterator<Item = &Path> {
+        self.search_folders().filter(|folder| {
+            let trail = resolve(folder);
+            let links = trail.detours.iter().map(|detour| &detour.link);
+            !links.chain([&trail.path]).any(|path| self.is_in_workspace(path))
+        })
+    }
+
+    /// The launch points that their names do not give away: Pi's folder, the folders on `PATH`, and
+    /// wherever the usual ones are links to, as in a repository of dotfiles.
+    pub(super) fn launch_points(&self) -> &[Trail] {
+        self.launch_points.get_or_init(|| {
+            let mut usual = Vec::new();
+            for base in self.home.iter().chain([&self.cwd]) {
+                let names = LAUNCH_POINTS.iter().chain(&[".git/hooks", ".git/config"]);
+                usual.extend(names.map(|name| base.join(name)));
+            }
+            for folder in self.agent_folders.iter().chain([&self.cwd.join(".pi")]) {
+                usual.extend(RUN_BY_AGENT.iter().map(|name| folder.join(name)));
+            }
+            let mut points: Vec<Trail> = usual.iter().map(|path| resolve(path)).collect();
+            points.retain(|point| !point.detours.is_empty());
+            let agent_folders = self.agent_folders.iter().map(PathBuf::as_path);
+            points.extend(agent_folders.chain(self.search_folders()).map(resolve));
+            points
+        })
+    }
+
+    pub(super) fn stores(&self, workplace: &Workplace) -> &Stores {
+        self.stores.get_or_init(|| Stores::find(workplace, self))
+    }
+
+    fn search_folders(&self) -> impl Iterator<Item = &Path> {
+        self.search_path.split(':').map(Path::new).filter(|folder| folder.is_absolute())
+    }
+}
+
+/// The trail of a path that came from the user or the embedder.
+pub(super) fn resolve(path: &Path) -> Trail {
+    Trail::follow(&std::path::absolute(path).unwrap_or_else(|_| path.to_owned()), LastLink::Follow)
+}

@@ -1,0 +1,148 @@
+//! A client that can connect only along a [`Route`].
+
+use std::convert::Infallible;
+use std::future::{Ready, ready};
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use bytes::Bytes;
+use carrel_contract::refusal::Refusal;
+use http_body_util::Full;
+use hyper::body::Incoming;
+use hyper::{Request, Response};
+use hyper_rustls::HttpsConnector;
+use hyper_util::client::legacy::connect::dns::Name;
+use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
+use hyper_util::client::legacy::connect::{Connect, HttpConnector};
+use hyper_util::client::legacy::{self, ResponseFuture};
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use tower_service::Service;
+use url::Url;
+
+use super::route::Route;
+use super::tls::{EXTRA_AUTHORITIES, Trust};
+use super::{Place, describe, origin};
+use crate::System;
+use crate::errors::{failed, unblock};
+
+/// Long enough for a run of requests to one server, and short enough not to hoard descriptors.
+const IDLE_TIME: Duration = Duration::from_secs(5);
+/// Probes at this pace keep a firewall from forgetting a connection that waits for a slow answer.
+const KEEPALIVE_TIME: Duration = Duration::from_secs(15);
+
+/// Hides the connector's type, which differs with the kind of proxy.
+type Sender = Box<dyn Fn(Request<Full<Bytes>>) -> ResponseFuture + Send + Sync>;
+
+/// A client, and all that it was made to reach.
+pub(super) struct Client {
+    origin: String,
+    route: Route,
+    trust: Trust,
+    sender: Sender,
+}
+
+impl System {
+    pub(super) async fn client_for(
+        &self,
+        url: &Url,
+        place: &Place,
+    ) -> Result<Arc<Client>, Refusal> {
+        let route = self.route(url, place).await?;
+        let origin = origin(url);
+        if let Some(last) = &*self.http.last_client.lock()
+            && last.goes_to(&origin, &route)
+        {
+            return Ok(Arc::clone(last));
+        }
+        let proxy_scheme = route.proxy.as_ref().and_then(|proxy| proxy.server.uri().scheme_str());
+        let trust = if url.scheme() == "https" || proxy_scheme == Some("https") {
+            let extra = self.workplace.variable(EXTRA_AUTHORITIES).filter(|path| !path.is_empty());
+            let extra = extra.map(|path| self.workplace.cwd.join(path));
+            unblock(move || Trust::system_and(extra.as_deref())).await?
+        } else {
+            Trust::nobody()?
+        };
+        let client = Arc::new(Client { sender: sender(&route, &trust), origin, route, trust });
+        *self.http.last_client.lock() = Some(Arc::clone(&client));
+        Ok(client)
+    }
+}
+
+impl Client {
+    fn goes_to(&self, origin: &str, route: &Route) -> bool {
+        let [ours, theirs] =
+            [&self.route, route].map(|route| route.proxy.as_ref().map(|proxy| &proxy.value));
+        self.origin == origin && self.route.addresses == route.addresses && ours == theirs
+    }
+
+    /// Returns when the response's headers have come. Dropping the future ends the request.
+    pub(super) async fn send(
+        &self,
+        request: Request<Full<Bytes>>,
+    ) -> Result<Response<Incoming>, Refusal> {
+        (self.sender)(request).await.map_err(|error| {
+            let (code, mut reason) = describe(&error);
+            if reason.contains("UnknownIssuer") {
+                let advice = format!("name a private authority's file in {EXTRA_AUTHORITIES}");
+                reason = format!("{reason}; {}", self.trust.problem.as_ref().unwrap_or(&advice));
+            }
+            if let Some(proxy) = &self.route.proxy {
+                reason = format!("through the proxy in {}: {reason}", proxy.variable);
+            }
+            failed(code, &self.origin, &reason)
+        })
+    }
+}
+
+fn sender(route: &Route, trust: &Trust) -> Sender {
+    let mut tcp = HttpConnector::new_with_resolver(Checked(route.addresses.clone()));
+    tcp.enforce_http(false);
+    tcp.set_nodelay(true);
+    tcp.set_keepalive(Some(KEEPALIVE_TIME));
+    let tls = || Arc::clone(&trust.config);
+    let Some(proxy) = &route.proxy else { return pooled(HttpsConnector::from((tcp, tls()))) };
+    let address = proxy.server.uri().clone();
+    if proxy.is_socks() {
+        let mut socks = SocksV5::new(address, tcp);
+        if let Some((user, password)) = proxy.server.raw_auth() {
+            socks = socks.with_auth(user.to_owned(), password.to_owned());
+        }
+        return pooled(HttpsConnector::from((socks, tls())));
+    }
+    // Plain HTTP is tunnelled too, as in Pi. The credentials are then no part of the guest's
+    // request, which a server or a proxy's error page could quote back to it.
+    let mut tunnel = Tunnel::new(address, HttpsConnector::from((tcp, tls())));
+    if let Some(credentials) = proxy.server.basic_auth() {
+        tunnel = tunnel.with_auth(credentials.clone());
+    }
+    pooled(HttpsConnector::from((tunnel, tls())))
+}
+
+fn pooled(connector: impl Connect + Clone + Send + Sync + 'static) -> Sender {
+    let client = legacy::Client::builder(TokioExecutor::new())
+        .pool_timer(TokioTimer::new())
+        .pool_max_idle_per_host(1)
+        .pool_idle_timeout(IDLE_TIME)
+        .build(connector);
+    Box::new(move |request| client.request(request))
+}
+
+/// Stands in for the client's resolver, so that a name cannot lead elsewhere when asked again.
+#[derive(Clone)]
+struct Checked(Vec<SocketAddr>);
+
+impl Service<Name> for Checked {
+    type Response = std::vec::IntoIter<SocketAddr>;
+    type Error = Infallible;
+    type Future = Ready<Result<Self::Response, Infallible>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, _: Name) -> Self::Future {
+        ready(Ok(self.0.clone().into_iter()))
+    }
+}

@@ -1,0 +1,142 @@
+//! Where a request may connect: to the addresses that its grants reach, or to the user's proxy.
+
+use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
+use std::sync::Arc;
+use std::time::Duration;
+
+use carrel_contract::capability::address::is_localhost;
+use carrel_contract::capability::{Capability, Denial, Grant};
+use carrel_contract::refusal::Refusal;
+use tokio::sync::Semaphore;
+use tokio::time::timeout;
+use url::{Host, Url};
+
+use super::proxy::Proxy;
+use super::{Place, origin};
+use crate::System;
+use crate::errors::{failed, unblock};
+
+/// Behind a proxy, questions about outside names often go unanswered, and the system's resolver
+/// would try for half a minute. One that works answers well within this.
+const LOOKUP_TIME_BEHIND_PROXY: Duration = Duration::from_secs(2);
+
+/// The way for one request, once its host has been checked.
+pub(super) struct Route {
+    /// The proxy's if there is one, and otherwise the host's.
+    pub(super) addresses: Vec<SocketAddr>,
+    pub(super) proxy: Option<Proxy>,
+}
+
+impl System {
+    /// Judges a URL's host by its name alone, which costs nothing.
+    pub(super) fn check_host(&self, url: &Url) -> Result<Grant, Refusal> {
+        let (host, port) = endpoint(url)?;
+        Ok(self.permissions.check_host(&host, port)?)
+    }
+
+    pub(super) async fn route(&self, url: &Url, place: &Place) -> Result<Route, Refusal> {
+        // Before any lookup, since the name asked for is itself a way to send data.
+        let grant = self.check_host(url)?;
+        let (host, port) = endpoint(url)?;
+        let proxy = Proxy::choose(url, |name| self.workplace.variable(name))?;
+        let lookup = addresses_of(host, port, place);
+        let addresses = match &proxy {
+            None => self.allowed_addresses(&grant, lookup.await?, url)?,
+            Some(proxy) => {
+                let found = timeout(LOOKUP_TIME_BEHIND_PROXY, lookup).await;
+                let found = found.ok().and_then(Result::ok).unwrap_or_default();
+                self.check_for_proxy(&grant, found)?;
+                proxy_addresses(proxy, place).await?
+            }
+        };
+        self.note_use(grant);
+        Ok(Route { addresses, proxy })
+    }
+
+    fn allowed_addresses(
+        &self,
+        grant: &Grant,
+        found: Vec<SocketAddr>,
+        url: &Url,
+    ) -> Result<Vec<SocketAddr>, Refusal> {
+        let mut allowed = Vec::new();
+        let mut refusal = None;
+        for address in found {
+            match self.check_address(grant, address) {
+                Ok(()) => allowed.push(address),
+                Err(denial) => refusal = refusal.or(Some(denial.into())),
+            }
+        }
+        if allowed.is_empty() {
+            return Err(refusal
+                .unwrap_or_else(|| failed("ENOTFOUND", &origin(url), "the name has no address")));
+        }
+        Ok(allowed)
+    }
+
+    /// A proxy looks the name up again and picks an address itself, so every one must be allowed.
+    /// A name that only the proxy can look up may lead anywhere, so no wide grant reaches it.
+    fn check_for_proxy(&self, grant: &Grant, found: Vec<SocketAddr>) -> Result<(), Denial> {
+        let names_it = |given: &Grant| {
+            given.covers(grant) && given.scope().is_some_and(|scope| !scope.starts_with("*:"))
+        };
+        if found.is_empty() && !self.permissions.names(Capability::Net, names_it) {
+            let reason = "only the proxy can look that name up, and it may be a private address";
+            return Err(Denial::unnamed(grant.clone(), reason));
+        }
+        found.into_iter().try_for_each(|address| self.check_address(grant, address))
+    }
+
+    fn check_address(&self, grant: &Grant, address: SocketAddr) -> Result<(), Denial> {
+        if let Some(further) = self.permissions.check_address(grant, address)? {
+            self.note_use(further);
+        }
+        Ok(())
+    }
+}
+
+fn endpoint(url: &Url) -> Result<(Host<&str>, u16), Refusal> {
+    let endpoint = url.host().zip(url.port_or_known_default());
+    endpoint.ok_or_else(|| Refusal::invalid("the URL has no host"))
+}
+
+/// The user chose the proxy, so its addresses need no grant.
+async fn proxy_addresses(proxy: &Proxy, place: &Place) -> Result<Vec<SocketAddr>, Refusal> {
+    let unknown = || failed("ENOTFOUND", proxy.variable, "the proxy's name has no address");
+    let name = proxy.server.uri().host().unwrap_or_default();
+    let found = match Host::parse(name).map_err(|_| unknown())? {
+        // The connector fills in the port.
+        Host::Domain(name) => addresses_of(Host::Domain(&name), 0, place).await,
+        Host::Ipv4(address) => Ok(vec![(address, 0).into()]),
+        Host::Ipv6(address) => Ok(vec![(address, 0).into()]),
+    };
+    found.map_err(|_| unknown())
+}
+
+async fn addresses_of(
+    host: Host<&str>,
+    port: u16,
+    place: &Place,
+) -> Result<Vec<SocketAddr>, Refusal> {
+    Ok(match host {
+        Host::Ipv4(address) => vec![(address, port).into()],
+        Host::Ipv6(address) => vec![(address, port).into()],
+        Host::Domain(name) if is_localhost(name.trim_end_matches('.')) => {
+            vec![(Ipv4Addr::LOCALHOST, port).into(), (Ipv6Addr::LOCALHOST, port).into()]
+        }
+        Host::Domain(name) => look_up(name.to_owned(), port, Arc::clone(place)).await?,
+    })
+}
+
+/// A lookup cannot be cancelled, so it keeps the request's place until it ends.
+async fn look_up(name: String, port: u16, place: Place) -> Result<Vec<SocketAddr>, Refusal> {
+    // Slow name servers must not take all of the runtime's threads, which files need too.
+    static UNDER_WAY: Semaphore = Semaphore::const_new(64);
+    let turn = UNDER_WAY.acquire().await;
+    unblock(move || {
+        let _held = (place, turn);
+        let found = (name.as_str(), port).to_socket_addrs();
+        found.map(Iterator::collect).map_err(|error| failed("ENOTFOUND", &name, &error.to_string()))
+    })
+    .await
+}

@@ -1,0 +1,232 @@
+//! From what a guest asked to run to what will run.
+
+use std::collections::BTreeMap;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use carrel_contract::capability::{Capability, Denial, Grant, printable};
+use carrel_contract::refusal::Refusal;
+use rustix::io::Errno;
+
+use super::Invocation;
+use crate::errors::{failed, failure};
+use crate::files::{SYSTEM_PATH, normalize};
+use crate::{System, environment};
+
+/// Variables that make a program load or start code that is not its own. `*` ends a prefix.
+const CODE_LOADING_VARIABLES: &[&str] = &[
+    "PATH",
+    "LD_*",
+    "DYLD_*",
+    "GCONV_PATH",
+    "GLIBC_TUNABLES",
+    "OPENSSL_CONF",
+    "OPENSSL_ENGINES",
+    "OPENSSL_MODULES",
+    "BASH_ENV",
+    "BASH_FUNC_*",
+    "ENV",
+    "PS4",
+    "SHELL",
+    "SHELLOPTS",
+    "ZDOTDIR",
+    "NODE_OPTIONS",
+    "NODE_PATH",
+    "PYTHONHOME",
+    "PYTHONPATH",
+    "PYTHONSTARTUP",
+    "PYTHONUSERBASE",
+    "PYTHONWARNINGS",
+    "PERL5*",
+    "PERLLIB",
+    "RUBYLIB",
+    "RUBYOPT",
+    "JAVA_TOOL_OPTIONS",
+    "JDK_JAVA_OPTIONS",
+    "_JAVA_OPTIONS",
+    "GIT_CONFIG*",
+    "GIT_EXEC_PATH",
+    "GIT_EXTERNAL_DIFF",
+    "GIT_PROXY_COMMAND",
+    "GIT_SSH*",
+    "GIT_TEMPLATE_DIR",
+];
+
+/// Without these a program would give other dates and another order than it does for the user.
+const LOCALE_VARIABLES: &[&str] = &[
+    "LANG",
+    "LANGUAGE",
+    "LC_ALL",
+    "LC_COLLATE",
+    "LC_CTYPE",
+    "LC_MESSAGES",
+    "LC_MONETARY",
+    "LC_NUMERIC",
+    "LC_TIME",
+    "TZ",
+];
+
+/// A program that may run.
+pub(super) struct Plan {
+    pub(super) file: PathBuf,
+    /// The first is the program's name, which some programs go by.
+    pub(super) arguments: Vec<String>,
+    pub(super) cwd: PathBuf,
+    pub(super) variables: BTreeMap<String, String>,
+}
+
+impl System {
+    /// Refuses an extension that may run no program, before it is given a thread or a descriptor.
+    /// Which programs the others may run takes a look at the disk, in [`System::plan`].
+    pub(super) fn check_any_program(&self, invocation: &Invocation) -> Result<(), Denial> {
+        if self.permissions.has(Capability::Exec) {
+            return Ok(());
+        }
+        let mut program = PathBuf::from(&invocation.program);
+        if invocation.program.contains('/') {
+            program = Path::new(invocation.cwd.as_deref().unwrap_or(".")).join(program);
+        }
+        let wanted = Grant::exactly(Capability::Exec, &program.to_string_lossy());
+        let spelling = wanted.and_then(|grant| grant.scope().map(str::to_owned));
+        self.permissions.check_program(spelling.as_slice())?;
+        self.permissions.require(Capability::Exec)
+    }
+
+    /// Blocks.
+    pub(super) fn plan(&self, invocation: Invocation) -> Result<Plan, Refusal> {
+        let Invocation { program, mut arguments, cwd, variables, .. } = invocation;
+        let has_nul = arguments
+            .iter()
+            .chain(variables.iter().map(|(_, value)| value))
+            .any(|text| text.contains('\0'));
+        if program.is_empty() || has_nul {
+            return Err(Refusal::invalid(
+                "a program needs a name, and no NUL in its arguments or variables",
+            ));
+        }
+        // For its checks of length and content.
+        self.absolute(&program)?;
+        let cwd = cwd.as_deref().unwrap_or(".");
+        let (file, spellings) = self.find_program(&program, &self.absolute(cwd)?);
+        self.note_use(self.permissions.check_program(&spellings)?);
+        // Only now, or an extension with no grant at all could learn which folders exist.
+        let cwd = self.child_folder(cwd)?;
+        let file = file.ok_or_else(|| {
+            failed("ENOENT", &program, "there is no such program on the session's PATH")
+        })?;
+        if !file.exists() {
+            return Err(failure(Errno::NOENT, &program));
+        }
+        let variables = self.child_variables(&file, variables)?;
+        arguments.insert(0, program);
+        Ok(Plan { file, arguments, cwd, variables })
+    }
+
+    /// The file to run, and each way in which a grant could name it.
+    fn find_program(&self, program: &str, cwd: &Path) -> (Option<PathBuf>, Vec<String>) {
+        let scopes = self.scopes();
+        let search = |name: &str| {
+            scopes
+                .program_folders()
+                .map(|folder| folder.join(name))
+                .find(|file| is_executable(file))
+        };
+        let (name, file) = if program.contains('/') {
+            let file = normalize(&cwd.join(program));
+            // `/bin/sh` is `sh` if the search finds it in that very folder. The same file under a
+            // link elsewhere is not, since the link could be changed before it is run.
+            let is_same = |found: PathBuf| {
+                let folder =
+                    |file: &Path| file.parent().and_then(|folder| folder.canonicalize().ok());
+                (folder(&found) == folder(&file)).then_some(found)
+            };
+            let name = file.file_name().and_then(|name| name.to_str()).unwrap_or_default();
+            match search(name).and_then(is_same) {
+                Some(found) => (Some(name.to_owned()), Some((found, file))),
+                None => (None, Some((file.clone(), file))),
+            }
+        } else {
+            (Some(program.to_owned()), search(program).map(|found| (found.clone(), found)))
+        };
+        let paths =
+            file.iter().flat_map(|(_, spelled)| [scopes.abbreviate(spelled), spelled.clone()]);
+        let paths = paths.filter_map(|path| {
+            let grant = Grant::exactly(Capability::Exec, path.to_str()?)?;
+            grant.scope().map(str::to_owned)
+        });
+        let spellings = name.into_iter().chain(paths).collect();
+        (file.map(|(found, _)| found), spellings)
+    }
+
+    fn child_variables(
+        &self,
+        file: &Path,
+        added: Vec<(String, String)>,
+    ) -> Result<BTreeMap<String, String>, Refusal> {
+        let mut variables: BTreeMap<String, String> =
+            self.granted_variables().into_iter().collect();
+        for &name in LOCALE_VARIABLES {
+            let is_denied = self.permissions.check_variable(name).is_err_and(|it| it.is_harmless);
+            if !is_denied && let Some(value) = self.workplace.variable(name) {
+                variables.insert(name.to_owned(), value);
+            }
+        }
+        // The child's own searches must not find the workspace either. If it may not see the
+        // session's PATH, it still needs one to find its interpreter and helpers.
+        let folders: Vec<&Path> = if variables.contains_key("PATH") {
+            self.scopes().program_folders().collect()
+        } else {
+            let own = file
+                .parent()
+                .filter(|folder| self.scopes().program_folders().any(|known| known == *folder));
+            own.into_iter().chain(SYSTEM_PATH.split(':').map(Path::new)).collect()
+        };
+        let path =
+            folders.iter().map(|folder| folder.to_string_lossy()).collect::<Vec<_>>().join(":");
+        let mut changed = BTreeMap::from([(
+            "PATH".to_owned(),
+            if path.is_empty() { SYSTEM_PATH.to_owned() } else { path },
+        )]);
+        for (name, value) in added {
+            environment::check_name(&name)?;
+            if variables.get(&name) == Some(&value) {
+                continue;
+            }
+            if loads_code(&name) {
+                self.check_any_code(&name)?;
+            }
+            changed.insert(name, value);
+        }
+        variables.extend(changed);
+        Ok(variables)
+    }
+
+    /// Whoever may run a shell can run anything already.
+    fn check_any_code(&self, variable: &str) -> Result<(), Denial> {
+        let check = |shell: &str| self.permissions.check_program(&[shell.to_owned()]);
+        match check("sh").or_else(|denial| check("bash").map_err(|_| denial)) {
+            Ok(grant) => {
+                self.note_use(grant);
+                Ok(())
+            }
+            Err(mut denial) => {
+                denial.message = format!(
+                    "setting `{}` can make a program run any code, so {}",
+                    printable(variable),
+                    denial.message
+                );
+                Err(denial)
+            }
+        }
+    }
+}
+
+fn loads_code(name: &str) -> bool {
+    CODE_LOADING_VARIABLES.iter().any(|known| {
+        known.strip_suffix('*').map_or(name == *known, |prefix| name.starts_with(prefix))
+    })
+}
+
+pub(super) fn is_executable(file: &Path) -> bool {
+    file.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
+}

@@ -4,10 +4,10 @@ import assert from "node:assert/strict";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { ModelRuntime } from "@earendil-works/pi-coding-agent";
+import { ModelRuntime, SessionManager } from "@earendil-works/pi-coding-agent";
 import { Host } from "../src/index.ts";
 import { loopbackModel } from "./support/loopback.ts";
-import { loaderOf, plain, sandboxed } from "./support/pi-sdk.ts";
+import { CWD, loaderOf, plain, sandboxed } from "./support/pi-sdk.ts";
 import { configure, folder, REDACTOR, until } from "./support/setup.ts";
 
 const host = new Host({ config: configure({ redactor: REDACTOR }) });
@@ -147,18 +147,14 @@ test("the user is told of a command that a reload cuts short", async (t) => {
   const waiting = prompt("/wait");
   await until(() => lines.includes("waiting"));
   await Promise.all([runtime.session.reload(), waiting]);
-  assert.ok(
-    lines.includes("/wait was cut short, because its session was reloaded or left"),
-    lines.join("\n"),
-  );
+  assert.match(lines.join("\n"), /^\/wait did not finish, and its session was reloaded or left: .*aborted/m);
 });
 
 test("a rename is taken back when its guard throws", async (t) => {
-  const variables = { GUARDED: "session_before_metadata_change" };
-  const { prompt, runtime, errors } = await sandboxed(t, { carrel: { host, variables } });
-  runtime.session.setSessionName("first");
-  await prompt("hello");
-  await prompt("/break");
+  const variables = { GUARDED: "session_before_metadata_change", FAILURES: "1" };
+  const sessionManager = SessionManager.inMemory(CWD);
+  sessionManager.appendSessionInfo("first");
+  const { runtime, errors } = await sandboxed(t, { sessionManager, carrel: { host, variables } });
   runtime.session.setSessionName("second");
   await until(() => runtime.session.sessionName === "first");
   assert.match(errors.join("\n"), /there are no rules/);

@@ -5,7 +5,7 @@ import type {
   ExtensionCommandContext,
   ExtensionContext,
 } from "@earendil-works/pi-coding-agent";
-import { hasKind } from "../error.ts";
+import { hasKind, messageOf } from "../error.ts";
 import type { Session } from "../session.ts";
 import type { Registrations } from "../types.ts";
 import type { Binding } from "./binding.ts";
@@ -96,12 +96,12 @@ export class Commands {
     try {
       await running;
     } catch (error) {
-      if (hasKind(error, "extension") && error.failure) throw errorOf(error.failure);
-      if (!hasKind(error, "aborted", "disposed", "stale")) throw error;
-      const { reports, failure } = this.#binding.link;
+      const { isActive, link } = this.#binding;
+      const cause = hasKind(error, "extension") && error.failure ? errorOf(error.failure) : error;
+      if (isActive && !hasKind(error, "aborted", "disposed", "stale")) throw cause;
       // After a quit or a dispose, that is what was asked for.
-      if (!hasKind(failure, "disposed"))
-        reports.warn(`${what} was cut short, because its session was reloaded or left`);
+      if (hasKind(link.failure, "disposed")) return;
+      link.reports.warn(`${what} did not finish, and its session was reloaded or left: ${messageOf(cause)}`);
     } finally {
       this.#running.delete(running);
     }

@@ -103,3 +103,15 @@ export function processes() {
 export function isRunning(pid) {
   return processes().some((each) => each.pid === pid);
 }
+
+/** Stops a process, and waits until it has: its threads may run on for a moment after the signal. */
+export async function stall(pid) {
+  process.kill(pid, "SIGSTOP");
+  const states = () => execFileSync("ps", ["-L", "-o", "stat=", "-p", String(pid)], { encoding: "utf8" });
+  await until(() =>
+    states()
+      .trim()
+      .split("\n")
+      .every((state) => state.startsWith("T")),
+  );
+}

@@ -14,6 +14,7 @@ import {
   rustGate,
   SUBJECT,
   SUBJECT_GRANTS,
+  stall,
   until,
 } from "./support/setup.ts";
 
@@ -139,7 +140,7 @@ test("a stuck server is killed, and what waited for it is stopped", async (t) =>
   const { host, session } = await open(t);
   const turn = await session.turn();
   const { pid } = host;
-  process.kill(pid, "SIGSTOP");
+  await stall(pid);
   assert.match((await turn.gate(bash("ls"))).reason, /did not answer for 10 seconds, and was killed/);
   await until(() => !isRunning(pid));
 });

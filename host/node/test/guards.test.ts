@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { loopbackModel } from "./support/loopback.ts";
 import { printed, rpc, terminal } from "./support/pi-command.ts";
-import { configure, folder, isRunning, REDACTOR, rustGate, until } from "./support/setup.ts";
+import { configure, folder, isRunning, REDACTOR, rustGate, stall, until } from "./support/setup.ts";
 
 const CONFIG = configure({ redactor: REDACTOR });
 const GATE = rustGate();
@@ -231,7 +231,7 @@ test("Pi quits though its server is stuck, in a run or not, and leaves no proces
     const running = rpc(t, CONFIG, undefined, { env: { GUARDED: "context,message_end" } });
     await running.prompt("hello");
     const [{ pid }] = running.servers();
-    process.kill(pid, "SIGSTOP");
+    await stall(pid);
     if (isInRun) await running.command("hello");
     running.child.stdin.end();
     assert.equal(await running.status, 0);

@@ -1,4 +1,4 @@
-//! The tables in `docs/security.md` and `docs/files.md` say what the code does.
+//! The tables in `docs/security.md`, `docs/events.md` and `docs/files.md` say what the code does.
 
 use carrel_host::{Capability, Grant, Limit, Limits};
 
@@ -10,8 +10,8 @@ fn section(page: &str, heading: &str) -> String {
     rest.split("\n## ").next().unwrap().to_owned()
 }
 
-fn rows(heading: &str) -> Vec<String> {
-    section("security.md", heading)
+fn rows(page: &str, heading: &str) -> Vec<String> {
+    section(page, heading)
         .lines()
         .filter(|line| line.starts_with("| `"))
         .map(str::to_owned)
@@ -25,12 +25,13 @@ fn the_table_of_limits_is_the_codes() {
         format!("| `{limit}` | {default} | {} |", limit.description())
     };
     let expected: Vec<String> = Limit::ALL.iter().map(row).collect();
-    assert!(rows("Limits") == expected, "the rows must be:\n{}", expected.join("\n"));
+    let rows = rows("security.md", "Limits");
+    assert!(rows == expected, "the rows must be:\n{}", expected.join("\n"));
 }
 
 #[test]
 fn every_capability_has_a_row() {
-    let rows = rows("Capabilities");
+    let rows = rows("events.md", "Capabilities");
     let names: String = rows.iter().filter_map(|row| row.split('|').nth(1)).collect();
     for capability in Capability::ALL {
         assert_contains(&names, &format!("`{capability}`"));

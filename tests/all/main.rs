@@ -9,7 +9,6 @@ mod languages;
 mod loading;
 mod misbehaving;
 mod races;
-mod reference;
 mod scenarios;
 mod sdk;
 mod support;

@@ -21,6 +21,8 @@ Usage: cargo xtask COMMAND
 
   demo            build the examples, and replay a recorded session through them 1,000 times at once
   fuzz TARGET [S] fuzz one parser for S seconds, 300 by default
+  generate        rewrite the files that follow from the schemas and the WIT; with --check, name
+                  those that are out of date
   test [STEP]...  set up, then run every formatter, linter and test, or only the named steps
   steps           list the steps of `test`
   compat          compare Pi's examples in Pi and in Carrel: all, those named, or --quick;
@@ -45,6 +47,7 @@ fn run() -> Result<()> {
     let tools = Tools::new();
     match command {
         "test" => steps::run(&tools, rest)?,
+        "generate" => steps::generate(&tools, rest)?,
         "compat" => javascript::compat(&tools, rest)?,
         "demo" => demo::run(&tools, rest)?,
         "fuzz" => fuzz::run(&tools, rest)?,

@@ -19,6 +19,7 @@ const STEPS: &[Step] = &[
     ("biome", "formatting and lints of all JavaScript and TypeScript", javascript::biome),
     ("tsc", "types of the JavaScript SDK", javascript::types),
     ("bridge-types", "types of the Node client, the bridge and the Python client", bridge::types),
+    ("generated", "that no generated file is out of date", generated),
     ("rust", "tests of the library and the command, with real guests", rust),
     ("rust-sdk", "unit tests, documentation and lints of the Rust SDK and its guests", rust_sdk),
     ("javascript", "tests of the JavaScript SDK and its Node layer", javascript::test),
@@ -51,6 +52,18 @@ fn ruff(tools: &Tools) -> Result<()> {
     tools.python()?;
     tools.command(".", "ruff format --check .").run()?;
     tools.command(".", "ruff check .").run()
+}
+
+pub(crate) fn generate(tools: &Tools, arguments: &[String]) -> Result<()> {
+    tools.rust_component("rustfmt", "fmt")?;
+    tools.python()?;
+    tools.npm_packages("guest-sdk/js")?;
+    let generator = tools.carrel()?.with_file_name("carrel-generate");
+    tools.program(generator).current_dir(&tools.root).args(arguments).run()
+}
+
+fn generated(tools: &Tools) -> Result<()> {
+    generate(tools, &["--check".to_owned()])
 }
 
 fn rust(tools: &Tools) -> Result<()> {

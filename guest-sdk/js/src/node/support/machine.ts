@@ -4,7 +4,7 @@ import { getPlatform, type Platform } from "carrel:extension/environment@1.0.0";
 import { getInfo } from "carrel:extension/session@1.0.0";
 import { call } from "../../runtime/index.ts";
 
-/** The host does not reveal its own. This usual one applies to the modes that an extension asks for. */
+/** What `process.umask` gives: the usual one, since the host does not reveal its own. */
 export const UMASK = 0o022;
 
 let known: Platform | undefined;

@@ -1,5 +1,6 @@
 //! What an extension says about itself.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::capability::Grant;
@@ -12,7 +13,7 @@ const LARGEST: usize = 64 * 1024;
 
 /// The `carrel:manifest` section. Its text is free of control sequences. It is the author's word:
 /// nothing is granted, or kept apart, by what it says.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Manifest {
     /// The author's name for it.
@@ -29,10 +30,11 @@ pub struct Manifest {
 }
 
 /// One thing that a [`Manifest`] asks for.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Requested {
     /// The capability, with its scope.
+    #[schemars(with = "String")]
     pub grant: Grant,
     /// Why, in the author's words.
     #[serde(default)]

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::capability::{Denial, Grant};
@@ -9,7 +10,7 @@ use crate::text::single_line;
 
 /// Something that went wrong in one extension. Its text is free of control sequences, and it
 /// serialises so that it can be stored with the session.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error, JsonSchema)]
 #[error("extension `{extension}` failed in {event}: {message}")]
 #[non_exhaustive]
 pub struct Failure {
@@ -34,7 +35,7 @@ impl Failure {
 }
 
 /// What kind of thing went wrong.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum FailureKind {
@@ -62,7 +63,7 @@ pub enum FailureKind {
 }
 
 /// How much a notice or log line matters.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Level {
     /// For the extension's author.
@@ -76,7 +77,7 @@ pub enum Level {
 }
 
 /// News of an extension, for the agent.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum Report {
@@ -119,6 +120,7 @@ pub enum Report {
         /// The import that it called, or the event whose result it set.
         operation: String,
         /// The narrowest grant that allows this use.
+        #[schemars(with = "String")]
         grant: Grant,
     },
     /// It logged or printed a line.

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use carrel_contract::limits::{Limit, Limits};
 use parking_lot::Mutex;
+use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 use tokio::time::Instant;
 
@@ -16,7 +17,7 @@ use crate::engine::{Engine, MemoryShare};
 const REQUEST_WORTH: Duration = Duration::from_millis(50);
 
 /// One extension's totals in one session.
-#[derive(Clone, Debug, Default, Serialize)]
+#[derive(Clone, Debug, Default, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ExtensionStatistics {
@@ -34,6 +35,7 @@ pub struct ExtensionStatistics {
     pub restarts: u64,
     /// Time spent running it, without its waits.
     #[serde(rename = "timeMs", serialize_with = "milliseconds")]
+    #[schemars(with = "f64")]
     pub time: Duration,
     /// The size of its memories and tables now. An interpreter's instances share most of theirs.
     pub memory: u64,

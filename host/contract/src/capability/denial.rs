@@ -6,14 +6,16 @@ use super::{Capability, Grant};
 const LONGEST_QUOTE: usize = 300;
 
 /// An extension tried something that its permissions do not allow.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error, serde::Serialize, schemars::JsonSchema)]
 #[error("{message}")]
 #[non_exhaustive]
 pub struct Denial {
     /// The capability that it takes.
+    #[schemars(with = "String")]
     pub capability: Capability,
     /// The grant that would allow it, or `None` if none could. The message says whether a denial
     /// must also be lifted, or the manifest changed.
+    #[schemars(with = "Option<String>")]
     pub grant: Option<Grant>,
     /// A sentence for a person, free of control characters.
     pub message: String,

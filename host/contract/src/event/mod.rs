@@ -10,6 +10,7 @@ mod table;
 use std::borrow::Cow;
 use std::collections::HashMap;
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -176,7 +177,7 @@ impl EventKind {
 }
 
 /// What came of an event.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Outcome {
     /// The handlers' results, combined into one. None if they changed nothing.
@@ -186,6 +187,7 @@ pub struct Outcome {
     /// Why a guard could not decide, if one could not. What the event announced must then not go on,
     /// and `result` is a stand-in that holds nothing of the payload's content.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "String")]
     pub stopped: Option<String>,
 }
 

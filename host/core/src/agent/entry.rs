@@ -2,12 +2,14 @@
 
 use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
 
 /// An entry in the shape of a line of Pi's session file. It is kept as text, and its clones share
 /// that text, so many sessions can hold one long history.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, JsonSchema)]
+#[schemars(inline, with = "serde_json::Map<String, serde_json::Value>")]
 pub struct Entry(Arc<(Links, Box<RawValue>)>);
 
 #[derive(Debug, Deserialize)]

@@ -3,21 +3,24 @@
 //! These serialise in camel case, with an enum's case under `type`.
 
 use carrel_contract::report::{Failure, Level};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::session::{Replacement, ToolCall};
 
 /// Which session the agent has open, and how it is run.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 #[non_exhaustive]
 pub struct SessionInfo {
     /// Changes with a new, fork or switch.
     pub id: String,
     /// Where the session is stored, if it is.
+    #[schemars(with = "String")]
     pub file: Option<String>,
     /// `tui`, `rpc`, `json` or `print`.
+    #[schemars(extend("enum" = ["tui", "rpc", "json", "print"]))]
     pub mode: String,
     /// Whether someone can answer dialogs.
     #[serde(rename = "hasUI")]
@@ -34,7 +37,7 @@ impl Default for SessionInfo {
 }
 
 /// The value of a command-line flag.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum FlagValue {
     /// On or off.
@@ -44,7 +47,7 @@ pub enum FlagValue {
 }
 
 /// Which entries an extension wants.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Selection {
     /// Every entry, in the order written.
@@ -54,7 +57,7 @@ pub enum Selection {
 }
 
 /// Which models an extension wants.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Catalogue {
     /// Every known model.
@@ -66,7 +69,7 @@ pub enum Catalogue {
 }
 
 /// An extension's call to a model.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ModelRequest {
     /// A method of Pi's model registry, such as `complete`.
@@ -78,23 +81,26 @@ pub struct ModelRequest {
     /// For `complete`, `{systemPrompt, messages, tools}`.
     pub input: Value,
     /// Sampling options only: no key, header or address.
+    #[schemars(extend("type" = "object"))]
     pub options: Value,
 }
 
 /// A message from an extension.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Message {
     /// None for a message sent as the user.
     pub custom_type: Option<String>,
     /// A string, or an array of text and image parts.
+    #[schemars(extend("type" = ["string", "array"], "items" = {"type": "object"}))]
     pub content: Value,
     /// Whether to show it to the user.
     pub display: bool,
     /// The extension's own data.
     pub details: Option<Value>,
     /// During a turn: `steer`, `followUp` or `nextTurn`.
+    #[schemars(extend("enum" = ["steer", "followUp", "nextTurn", null]))]
     pub deliver_as: Option<String>,
     /// Whether it should start a turn, if the extension said.
     pub trigger_turn: Option<bool>,
@@ -140,7 +146,7 @@ impl Message {
 }
 
 /// A question for the user. Its text is free of control sequences.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Dialog {
@@ -175,7 +181,7 @@ impl Answer {
 }
 
 /// How a [`Dialog`] is answered.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum DialogKind {
@@ -229,7 +235,7 @@ pub enum Recovery {
 }
 
 /// Something to show the user. Its text is free of control sequences.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum Notice {
@@ -254,6 +260,7 @@ pub enum Notice {
         /// None removes it.
         lines: Option<Vec<String>>,
         /// `aboveEditor` or `belowEditor`.
+        #[schemars(extend("enum" = ["aboveEditor", "belowEditor", null]))]
         placement: Option<String>,
     },
     /// The window's title.
@@ -276,7 +283,7 @@ pub enum Notice {
 }
 
 /// Something that an extension asked for, offered to [`Agent::take_over`](super::Agent::take_over).
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 #[non_exhaustive]
 pub enum Request {
@@ -303,6 +310,7 @@ pub enum Request {
         /// The entry to move to.
         target_id: String,
         /// `{summarize, customInstructions, replaceInstructions, label}`.
+        #[schemars(extend("type" = "object"))]
         options: Value,
     },
     /// Answer `{content, details, isError}`, after gating and filtering the call.

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use carrel_contract::error::Error;
 use carrel_contract::event::Outcome;
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{Dispatch, Hold, Kind, Session, Shared, Turn};
@@ -22,7 +23,7 @@ pub struct Compaction {
 }
 
 /// Why a compaction happens.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum CompactionReason {

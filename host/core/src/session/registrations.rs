@@ -6,6 +6,7 @@ use std::sync::Arc;
 use carrel_contract::refusal::Refusal;
 use carrel_contract::report::FailureKind;
 use carrel_runtime::wit::registry::FlagKind;
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -15,7 +16,7 @@ use crate::agent::FlagValue;
 use crate::instance::{Fault, Instance, Item, Topic};
 
 /// What the extensions of a session offer now, in their order. Names are free of control sequences.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Registrations {
     /// The extensions that were not left out.
@@ -35,7 +36,7 @@ pub struct Registrations {
 }
 
 /// A tool that an extension provides.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct RegisteredTool {
     /// The user's name for the extension.
@@ -47,13 +48,15 @@ pub struct RegisteredTool {
     /// For the model.
     pub description: String,
     /// The JSON Schema of its arguments.
+    #[schemars(extend("type" = "object"))]
     pub parameters: Value,
     /// The other data fields of Pi's tool definition, such as `promptSnippet`.
+    #[schemars(extend("type" = "object"))]
     pub options: Value,
 }
 
 /// A command that an extension provides.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct RegisteredCommand {
@@ -71,7 +74,7 @@ pub struct RegisteredCommand {
 }
 
 /// A command-line flag that an extension declared.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct RegisteredFlag {
@@ -88,7 +91,7 @@ pub struct RegisteredFlag {
 }
 
 /// A key that an extension wants.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct RegisteredShortcut {
     /// The user's name for the extension.
@@ -100,7 +103,7 @@ pub struct RegisteredShortcut {
 }
 
 /// A handler of an event.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Subscription {
     /// The user's name for the extension.

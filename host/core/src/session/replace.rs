@@ -7,6 +7,7 @@ use std::sync::{Arc, OnceLock};
 use carrel_contract::error::Error;
 use carrel_contract::limits::Limit;
 use carrel_runtime::signal::Signal;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -19,7 +20,7 @@ use super::{Dispatch, Epoch, Session, Shared};
 const LONGEST_CHAIN: u32 = 8;
 
 /// A way of ending one epoch and beginning the next.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "camelCase", rename_all_fields = "camelCase")]
 #[non_exhaustive]
 pub enum Replacement {
@@ -45,7 +46,7 @@ pub enum Replacement {
 }
 
 /// Where a fork's history ends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum ForkPosition {
     /// Just before the entry.
@@ -76,7 +77,7 @@ impl Replacement {
 }
 
 /// What a replacement does about a turn, command or compaction that is running.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum WhenBusy {
@@ -93,7 +94,7 @@ pub enum WhenBusy {
 }
 
 /// What came of a replacement.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum Replaced {

@@ -8,6 +8,7 @@ use carrel_contract::event::{TOOL_CALL, TOOL_RESULT};
 use carrel_contract::json;
 use carrel_contract::refusal::Refusal;
 use carrel_contract::report::FailureKind;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
@@ -23,7 +24,7 @@ const RESULT_FIELDS: &[&str] =
     &["content", "details", "structuredContent", "usage", "isError", "terminate"];
 
 /// A call that the model, or a tool, wants to make. It serialises as the payload of `tool_call`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ToolCall {
     /// The model's id for the call.
@@ -36,6 +37,7 @@ pub struct ToolCall {
     pub input: Value,
     /// The call of the tool that makes this one.
     #[serde(rename = "parentToolCallId", skip_serializing_if = "Option::is_none")]
+    #[schemars(default, with = "String")]
     pub parent_id: Option<String>,
 }
 
@@ -47,11 +49,12 @@ impl ToolCall {
 }
 
 /// What a tool gives back, in Pi's shape.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
 #[non_exhaustive]
 pub struct ToolResult {
     /// Text and image parts, for the model.
+    #[schemars(extend("items" = {"type": "object"}))]
     pub content: Vec<Value>,
     /// The tool's own data.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -61,6 +64,7 @@ pub struct ToolResult {
     pub structured_content: Option<Value>,
     /// What its own model calls cost.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("type" = "object"))]
     pub usage: Option<Value>,
     /// Whether it failed.
     pub is_error: bool,
@@ -90,7 +94,7 @@ impl ToolResult {
 }
 
 /// A tool call must not run: a gate said so, or could not answer.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, thiserror::Error, JsonSchema)]
 #[error("{reason}")]
 #[non_exhaustive]
 pub struct Blocked {
@@ -101,7 +105,7 @@ pub struct Blocked {
 }
 
 /// What came of [`Turn::call_tool`].
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
 pub struct ToolOutcome {
     /// The call, with the arguments that the gates left.

@@ -152,7 +152,8 @@ pub(crate) struct Content {
 
 impl Content {
     pub(crate) async fn read(config: &Config, wanted: &ExtensionConfig) -> Result<Content> {
-        let (source, limits) = (wanted.source.clone(), wanted.limits.over(&config.limits));
+        let source = wanted.source.clone();
+        let limits = wanted.limits.over(&config.limits);
         // What is pinned may have been swapped for other source, which is built before it is judged.
         let is_vouched_for = wanted.named && wanted.digest.is_none();
         let trust = if is_vouched_for { Trust::MayRunCode } else { Trust::MustNotRunCode };

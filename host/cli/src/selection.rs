@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use carrel_host::{Grant, Grants, Limit, Limits};
 
-use crate::commands::ConfigOption;
-use crate::config::Config;
+use crate::config::{Config, ConfigOption};
 use crate::loading;
 
 #[derive(clap::Args)]

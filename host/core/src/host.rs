@@ -12,25 +12,17 @@ use carrel_runtime::engine::{Cache, Capacity, Compiler, Engine};
 use carrel_system::{folders, survive_file_size_limit};
 use serde::Serialize;
 
-use crate::checkpoint::Linker;
-use crate::extension::{Extension, ExtensionOptions};
+use crate::loading::{ExtensionOptions, Loader};
 use crate::services;
-use crate::session::{Session, SessionOptions};
+use crate::session::{Extension, HostState, Session, SessionOptions};
 
 /// Loads extensions and opens sessions. Clones are cheap.
 ///
 /// Its asynchronous methods, and those of its sessions, need a Tokio runtime with time and I/O.
 #[derive(Clone)]
-pub struct Host(Arc<HostState>);
-
-pub(crate) struct HostState {
-    pub(crate) engine: Arc<Engine>,
-    pub(crate) linker: Linker,
-    pub(crate) compiler: Compiler,
-    pub(crate) events: EventTable,
-    pub(crate) limits: Limits,
-    pub(crate) storage: Option<PathBuf>,
-    pub(crate) protected: Arc<[PathBuf]>,
+pub struct Host {
+    state: Arc<HostState>,
+    loader: Arc<Loader>,
 }
 
 /// What the process holds, counting every host that shares its capacity.
@@ -73,8 +65,10 @@ impl Host {
         path: impl AsRef<Path>,
         options: impl Into<ExtensionOptions>,
     ) -> Result<Extension, LoadError> {
-        let (path, options) = (path.as_ref().to_owned(), options.into());
-        let (origin, limits) = (path.display().to_string(), options.limits.over(&self.0.limits));
+        let path = path.as_ref().to_owned();
+        let options = options.into();
+        let origin = path.display().to_string();
+        let limits = options.limits.over(&self.state.limits);
         let read = tokio::task::spawn_blocking(move || Artifact::read(path, &limits)).await;
         let artifact = read
             .map_err(|error| Problem(LoadErrorKind::Unreadable, error.to_string()).of(&origin))??;
@@ -87,7 +81,7 @@ impl Host {
         artifact: &Artifact,
         options: impl Into<ExtensionOptions>,
     ) -> Result<Extension, LoadError> {
-        let loaded = Extension::load(&self.0, artifact, options.into()).await;
+        let loaded = self.loader.load(&self.state, artifact, options.into()).await;
         loaded.map_err(|problem| problem.of(&artifact.origin))
     }
 
@@ -98,17 +92,17 @@ impl Host {
     ///
     /// Dropping the future frees whatever had been started.
     pub async fn open(&self, options: SessionOptions) -> Result<Session, Error> {
-        Session::open(Arc::clone(&self.0), options).await
+        Session::open(Arc::clone(&self.state), options).await
     }
 
     /// The events that extensions can subscribe to: Pi's, Carrel's and the embedder's.
     pub fn events(&self) -> impl Iterator<Item = &EventKind> {
-        self.0.events.iter()
+        self.state.events.iter()
     }
 
     /// What the process holds now.
     pub fn statistics(&self) -> HostStatistics {
-        let admission = &self.0.engine.admission;
+        let admission = &self.state.engine.admission;
         HostStatistics { instances: admission.instances(), memory: admission.memory() }
     }
 }
@@ -229,14 +223,10 @@ impl HostBuilder {
         let linker =
             services::linker(&engine).map_err(|error| Error::Setup(format!("{error:#}")))?;
         let cache = cache.map(|folder| Cache::new(&folder, &engine, folders::ensure_private));
-        Ok(Host(Arc::new(HostState {
-            compiler: Compiler { engine: Arc::clone(&engine), cache, child: self.child },
-            events: EventTable::new(self.events)?,
-            limits: self.limits,
-            protected: protected.into(),
-            engine,
-            linker,
-            storage,
-        })))
+        let compiler = Compiler { engine: Arc::clone(&engine), cache, child: self.child };
+        let state =
+            HostState { engine, events: EventTable::new(self.events)?, limits: self.limits };
+        let loader = Loader { linker, compiler, storage, protected: protected.into() };
+        Ok(Host { state: Arc::new(state), loader: Arc::new(loader) })
     }
 }

@@ -23,43 +23,35 @@
 //! # }
 //! ```
 
-mod agent;
-mod checkpoint;
-mod extension;
 mod host;
-mod instance;
+mod loading;
 mod services;
 mod session;
+mod types;
 
-pub use agent::{
-    Agent, AgentError, Answer, Catalogue, Dialog, DialogKind, Entry, FlagValue, Level, MemoryAgent,
-    Message, ModelRequest, Notice, Recovery, Request, Selection, SessionInfo,
-};
 /// For implementing [`Agent`].
 pub use async_trait::async_trait;
 pub use carrel_contract::capability::{
     Capability, Denial, Grant, GrantError, Grants, Permissions, Risk,
 };
 pub use carrel_contract::digest::Digest;
-pub use carrel_contract::error::{Error, LoadError, LoadErrorKind};
+pub use carrel_contract::error::{AgentError, Error, LoadError, LoadErrorKind};
 pub use carrel_contract::event::{Combine, EventKind, Outcome};
 pub use carrel_contract::limits::{Limit, LimitError, Limits, Unit};
 pub use carrel_contract::manifest::{Manifest, Requested};
-pub use carrel_contract::report::{Failure, FailureKind, Report};
+pub use carrel_contract::report::{Failure, FailureKind, Level, Report};
 pub use carrel_contract::surrogates;
 pub use carrel_contract::text::{printable, single_line};
 pub use carrel_runtime::account::ExtensionStatistics;
 pub use carrel_runtime::artifact::{API_VERSION, Artifact};
 pub use carrel_runtime::engine::run_compiler;
 pub use carrel_system::{Confinement, folders};
-pub use extension::{Extension, ExtensionOptions};
 pub use host::{Host, HostBuilder, HostStatistics};
+pub use loading::ExtensionOptions;
 pub use session::{
-    Blocked, Compaction, CompactionReason, ForkPosition, QueuedTurn, RegisteredCommand,
-    RegisteredFlag, RegisteredShortcut, RegisteredTool, Registrations, Replaced, Replacement,
-    Session, SessionOptions, Subscription, ToolCall, ToolOutcome, ToolResult, Turn, WeakSession,
-    WhenBusy,
+    Agent, Extension, MemoryAgent, QueuedTurn, Session, SessionOptions, Turn, WeakSession,
 };
+pub use types::*;
 
 #[cfg(doctest)]
 #[doc = include_str!("../../../docs/embedding.md")]

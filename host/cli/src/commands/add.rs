@@ -7,8 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Result, anyhow, bail};
 use carrel_host::{Grant, Grants};
 
-use super::ConfigOption;
-use crate::config::{self, Addition, Config, ExtensionConfig};
+use crate::config::{self, Addition, Config, ConfigOption, ExtensionConfig};
 use crate::loading::{self, Content};
 use crate::review::{self, Wish};
 use crate::text::say;
@@ -66,7 +65,8 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
         bail!("nothing was added; to add it, answer `y` or pass --yes");
     }
     // What is pinned is what was shown, even if the file has changed while the user read.
-    let (name, source) = (&extension.name, &extension.source);
+    let name = &extension.name;
+    let source = &extension.source;
     config::add(&config.path, &Addition { name, source, digest: content.digest, grants: &grants })?;
     say(format!("Added `{name}` to {}.", config.path.display()));
     Ok(ExitCode::SUCCESS)

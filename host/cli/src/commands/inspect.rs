@@ -7,8 +7,7 @@ use anyhow::Result;
 use carrel_host::Capability;
 use serde_json::{Value, json};
 
-use super::ConfigOption;
-use crate::config::{Config, ExtensionConfig};
+use crate::config::{Config, ConfigOption, ExtensionConfig};
 use crate::loading::{self, Content};
 use crate::review::{self, Wish};
 use crate::text::{say, wrapped};

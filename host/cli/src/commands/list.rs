@@ -6,8 +6,7 @@ use anyhow::Result;
 use carrel_host::{Grant, single_line};
 use serde_json::json;
 
-use super::ConfigOption;
-use crate::config::{Config, ExtensionConfig};
+use crate::config::{Config, ConfigOption, ExtensionConfig};
 use crate::loading::Content;
 use crate::review;
 use crate::text::{quoted, say, wrapped};
@@ -63,7 +62,9 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
         for (label, value) in rows.iter().filter(|(_, value)| !value.is_empty()) {
             say(format!("  {label:<9} {}", single_line(value)));
         }
-        cautions.iter().for_each(|caution| say(wrapped(caution, 2)));
+        for caution in &cautions {
+            say(wrapped(caution, 2));
+        }
     }
     Ok(ExitCode::SUCCESS)
 }

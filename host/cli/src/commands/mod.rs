@@ -14,7 +14,6 @@ mod test;
 mod wit;
 
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -63,19 +62,6 @@ impl Command {
             Command::Completions(arguments) => completions::run(arguments).await,
             Command::Paths => paths::run().await,
         }
-    }
-}
-
-#[derive(clap::Args)]
-pub(crate) struct ConfigOption {
-    /// The configuration [default: $CARREL_CONFIG, or else carrel.toml in the folder that `carrel paths` shows]
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
-}
-
-impl ConfigOption {
-    pub(crate) fn path(&self) -> Option<&Path> {
-        self.config.as_deref()
     }
 }
 

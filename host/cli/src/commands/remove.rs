@@ -4,8 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::ConfigOption;
-use crate::config::{self, Config};
+use crate::config::{self, Config, ConfigOption};
 use crate::text::say;
 
 #[derive(clap::Args)]

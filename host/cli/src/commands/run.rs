@@ -64,7 +64,8 @@ pub(crate) struct Arguments {
 pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
     let config = arguments.selection.config()?;
     let cwd = working_folder(&arguments.cwd)?;
-    let (terminal, sessions) = (Terminal::open(), arguments.sessions as usize);
+    let terminal = Terminal::open();
+    let sessions = arguments.sessions as usize;
     let printer = Arc::new(Printer::new(arguments.json, sessions, terminal.clone()));
     let recording = match &arguments.replay {
         Some(file) => Some((path::absolute(file)?, read_recording(file, &printer)?)),
@@ -104,7 +105,9 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
     let began = Instant::now();
     let mut performance = Performance::new(&console, Arc::new(stage), watch)?;
     let outcome = performance.give(sessions, input).await;
-    terminal.iter().for_each(|terminal| terminal.restore());
+    if let Some(terminal) = &terminal {
+        terminal.restore();
+    }
     let cast = performance.close().await?;
     if outcome.is_ok() {
         console.summarise(&cast, began.elapsed());

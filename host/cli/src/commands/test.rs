@@ -142,7 +142,8 @@ async fn check(runner: &Runner, file: &Path, accept: bool) -> Result<(Verdict, S
         return Ok((Verdict::Passed, String::new()));
     }
     let text = |lines: &[String]| lines.iter().map(|line| format!("{line}\n")).collect::<String>();
-    let (expected, actual) = (text(&scenario.lines), text(&played.revised));
+    let expected = text(&scenario.lines);
+    let actual = text(&played.revised);
     let mut account = TextDiff::from_lines(&expected, &actual).unified_diff().to_string();
     if accept && played.mistakes.is_empty() {
         ensure!(fs::read(file)? == saved.as_bytes(), "it was edited during the test; run it again");

@@ -45,7 +45,8 @@ pub(super) fn config(text: &str, path: PathBuf) -> Result<Config> {
 
 /// Syntax is checked first, because `toml_edit` reads on past a mistake and can then panic.
 fn document(text: &str) -> Result<Document<&str>, Problem> {
-    let (tokens, mut mistake) = (Source::new(text).lex().into_vec(), None::<ParseError>);
+    let tokens = Source::new(text).lex().into_vec();
+    let mut mistake = None::<ParseError>;
     parse_document(&tokens, &mut RecursionGuard::new(&mut (), DEEPEST), &mut mistake);
     if let Some(mistake) = mistake {
         let span = mistake.unexpected().or(mistake.context()).map(|span| span.start()..span.end());

@@ -47,7 +47,8 @@ impl Saved {
     }
 
     fn add(&self, name: &str, grants: &[&str]) {
-        let (source, grants) = (self.0.path().join("a.wasm"), Grants::parse(grants).unwrap());
+        let source = self.0.path().join("a.wasm");
+        let grants = Grants::parse(grants).unwrap();
         let addition =
             Addition { name, source: &source, digest: DIGEST.parse().unwrap(), grants: &grants };
         add(&self.path(), &addition).unwrap();

@@ -48,7 +48,8 @@ impl Dialogs {
         let mut open = Open { terminal: &self.terminal, printer, asker, is_answered: false };
         let answer = open.answer(&dialog.kind).await.unwrap_or(Answer::Dismissed);
         open.is_answered = true;
-        let (asker, given_to) = (asker.to_owned(), HashSet::from([session]));
+        let asker = asker.to_owned();
+        let given_to = HashSet::from([session]);
         answered.push(Answered { asker, dialog, answer: answer.clone(), given_to });
         answer
     }

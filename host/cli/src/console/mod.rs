@@ -51,7 +51,9 @@ impl Console {
     /// Forgets the answers and builds that sessions shared for the last input.
     pub(crate) async fn next_input(&self) {
         self.rebuilder.forget().await;
-        self.dialogs.iter().for_each(Dialogs::forget);
+        if let Some(dialogs) = &self.dialogs {
+            dialogs.forget();
+        }
     }
 
     /// Fails if the log is incomplete.
@@ -65,7 +67,9 @@ impl Audience for Console {
     fn hear(&self, session: usize, output: Output) {
         if let Output::Report(report @ (Report::Used { .. } | Report::Denied { .. })) = &output {
             self.needs.record(report);
-            self.log.iter().for_each(|log| log.record(session, report));
+            if let Some(log) = &self.log {
+                log.record(session, report);
+            }
         }
         if !matches!(output, Output::Report(Report::Used { .. })) {
             self.printer.print(session, &output);

@@ -72,7 +72,9 @@ impl<'a> Performance<'a> {
 
 impl Show<'_> {
     async fn give(&mut self, sessions: usize, input: Option<Input>) -> Result<ExitCode> {
-        let (printer, stage, cast) = (&self.console.printer, &self.stage, &mut self.cast);
+        let printer = &self.console.printer;
+        let stage = &self.stage;
+        let cast = &mut self.cast;
         let beginning = async {
             let work = printer.work("Opening", Some(sessions));
             cast.open(stage, sessions, || work.bar.inc(1)).await?;
@@ -95,7 +97,8 @@ impl Show<'_> {
 
     /// A mistaken line does not stop the rest, but unless a person typed it, it fails the run.
     async fn converse(&mut self, mut input: Input) -> Result<ExitCode> {
-        let (mut status, is_typed) = (ExitCode::SUCCESS, input.number().is_none());
+        let mut status = ExitCode::SUCCESS;
+        let is_typed = input.number().is_none();
         if is_typed {
             self.console.printer.note("Type a prompt, or :help for the rest. Ctrl-D ends the run.");
         }
@@ -141,7 +144,8 @@ impl Show<'_> {
         is_typed: bool,
     ) -> Result<Option<T>> {
         // It stays alive through a reload, so that a line typed during one is kept.
-        let (mut input, mut given) = (std::pin::pin!(input), None);
+        let mut input = std::pin::pin!(input);
+        let mut given = None;
         loop {
             if given.is_none() {
                 tokio::select! {
@@ -174,7 +178,11 @@ impl Show<'_> {
                 mistakes = &mut playing => {
                     return Ok(Some(mistakes?.into_iter().map(|(session, error)| (session, error.to_string())).collect()));
                 }
-                _ = self.interrupt.recv() => self.cast.players().for_each(|(_, player)| player.interrupt()),
+                _ = self.interrupt.recv() => {
+                    for (_, player) in self.cast.players() {
+                        player.interrupt();
+                    }
+                }
             }
         }
         Ok(None)
@@ -193,10 +201,8 @@ impl Show<'_> {
                 .into_iter()
                 .map(|it| (format!(":tool {}", it.name), it.extension, it.description));
             for (index, (line, extension, description)) in commands.chain(tools).enumerate() {
-                let (gap, summary) = (
-                    if index == 0 { "\n" } else { "" },
-                    description.lines().next().unwrap_or_default(),
-                );
+                let gap = if index == 0 { "\n" } else { "" };
+                let summary = description.lines().next().unwrap_or_default();
                 text += &format!("{gap}\n{line:<17} [{extension}] {summary}");
             }
         }

@@ -78,7 +78,8 @@ impl Printer {
             drop(guard);
             return self.write_tallied(stream, &text, session, 1);
         };
-        let (order, length) = (gathered.lines.len(), text.len());
+        let order = gathered.lines.len();
+        let length = text.len();
         let first = Tally { order, first_session: session, times: 0 };
         let tally = gathered.lines.entry((stream, text)).or_insert(first);
         tally.times += 1;

@@ -98,8 +98,8 @@ fn table(totals: &[ExtensionStatistics]) -> String {
     let cells = |total: &ExtensionStatistics| {
         let [calls, blocks, denials, errors] =
             [total.calls, total.blocks, total.denials, total.errors].map(|n| n.to_string());
-        let (time, memory) =
-            (format!("{:.1?}", total.time), HumanBytes(total.peak_memory).to_string());
+        let time = format!("{:.1?}", total.time);
+        let memory = HumanBytes(total.peak_memory).to_string();
         [total.extension.clone(), calls, blocks, denials, errors, time, memory]
     };
     let headings = (!totals.is_empty()).then(|| HEADINGS.map(str::to_owned));

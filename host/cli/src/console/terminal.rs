@@ -64,7 +64,8 @@ impl Terminal {
             let mut readers = self.readers.lock();
             readers.waiting.push(sender);
             if !std::mem::replace(&mut readers.reading, true) {
-                let (terminal, draft) = (Arc::clone(self), draft.to_owned());
+                let terminal = Arc::clone(self);
+                let draft = draft.to_owned();
                 std::thread::spawn(move || terminal.deliver(terminal.edit(&draft)));
             }
         }

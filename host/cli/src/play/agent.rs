@@ -1,5 +1,6 @@
 //! The agent that extensions see in a played session.
 
+use std::pin::Pin;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock, Weak};
@@ -15,7 +16,7 @@ use serde_json::{Value, json};
 
 use super::initiative::Initiative;
 use super::transcript::Transcript;
-use super::{Output, Stage, context, script};
+use super::{Output, Stage, context};
 
 /// Pi's own tools. None is ever run, but taking one's name needs `tools.control`, as it does in Pi.
 const TOOLS: [&str; 7] = ["read", "bash", "edit", "write", "grep", "find", "ls"];
@@ -27,9 +28,19 @@ pub(super) struct StandIn {
     pub(super) cues: Mutex<Cues>,
     pub(super) has_quit: AtomicBool,
     number: usize,
+    follow: Follow,
     this: Weak<StandIn>,
     session: OnceLock<WeakSession>,
 }
+
+/// Plays the turn that an extension's message asks for.
+pub(super) type Follow = fn(
+    Arc<StandIn>,
+    Session,
+    QueuedTurn,
+    Message,
+    Entry,
+) -> Pin<Box<dyn Future<Output = ()> + Send>>;
 
 /// What the player tells the agent ahead of the host's questions.
 #[derive(Default)]
@@ -44,7 +55,7 @@ pub(super) struct Cues {
 }
 
 impl StandIn {
-    pub(super) fn new(stage: Arc<Stage>, number: usize) -> Arc<StandIn> {
+    pub(super) fn new(stage: Arc<Stage>, number: usize, follow: Follow) -> Arc<StandIn> {
         let mut info = SessionInfo::default();
         info.has_ui = stage.audience.has_ui();
         // Pi's RPC mode is the one that has dialogs and no terminal components.
@@ -59,6 +70,7 @@ impl StandIn {
             initiative: Initiative::new(stage.max_turns),
             cues: Mutex::default(),
             has_quit: AtomicBool::new(false),
+            follow,
             this: this.clone(),
             session: OnceLock::new(),
             number,
@@ -115,15 +127,17 @@ impl Agent for StandIn {
         if turn.is_some() {
             self.allow_more(Some(extension))?;
         }
-        let (custom_type, text) = (message.custom_type.clone(), message.text());
+        let custom_type = message.custom_type.clone();
+        let text = message.text();
         self.tell(Output::Message { extension: Some(extension.to_owned()), custom_type, text });
         let entry = self.transcript.draft(message.to_entry())?;
         let handles = self.this.upgrade().zip(self.session.get().and_then(WeakSession::upgrade));
         match turn.zip(handles) {
             Some((turn, (agent, session))) => {
                 let busy = self.initiative.occupy();
+                let followed = (self.follow)(agent, session, turn, message, entry);
                 tokio::spawn(async move {
-                    script::follow(&agent, &session, turn, &message, entry).await;
+                    followed.await;
                     drop(busy);
                 });
             }

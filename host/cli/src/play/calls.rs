@@ -53,9 +53,12 @@ impl Run<'_> {
             None => self.turn.filter_result(&call, given.clone()).await,
         };
         let ended = || {
-            let (id, name) = (&call.id, &call.name);
+            let id = &call.id;
+            let name = &call.name;
             let mut ended = json!({"toolCallId": id, "toolName": name, "result": result, "isError": result.is_error});
-            duration.into_iter().for_each(|duration| ended["durationMs"] = duration);
+            if let Some(duration) = duration {
+                ended["durationMs"] = duration;
+            }
             ended
         };
         self.emit("tool_execution_end", ended).await?;
@@ -86,7 +89,8 @@ impl Run<'_> {
         result: Option<Value>,
         as_recorded: bool,
     ) {
-        let (name, input) = (call.name, call.input);
+        let name = call.name;
+        let input = call.input;
         self.agent.tell(Output::Tool(ToolOutcome { name, input, blocked, result, as_recorded }));
     }
 }

@@ -26,7 +26,9 @@ impl Cast {
         count: usize,
         advance: impl Fn(),
     ) -> Result<()> {
-        let (mut numbers, mut tasks, mut failure) = (1..=count, JoinSet::new(), None);
+        let mut numbers = 1..=count;
+        let mut tasks = JoinSet::new();
+        let mut failure = None;
         loop {
             // The first opens alone, since what is wrong with one is wrong with all.
             let room = if self.players.is_empty() { 1 } else { AT_ONCE } - tasks.len();
@@ -96,11 +98,13 @@ impl Cast {
     where
         Work: Future<Output: Send> + Send + 'static,
     {
-        let (mut players, mut tasks, mut outputs) =
-            (self.players.iter(), JoinSet::new(), Vec::new());
+        let mut players = self.players.iter();
+        let mut tasks = JoinSet::new();
+        let mut outputs = Vec::new();
         loop {
             for (number, player) in players.by_ref().take(at_once - tasks.len()) {
-                let (number, work) = (*number, work(Arc::clone(player)));
+                let number = *number;
+                let work = work(Arc::clone(player));
                 tasks.spawn(async move { (number, work.await) });
             }
             let Some(output) = tasks.join_next().await else { return Ok(outputs) };

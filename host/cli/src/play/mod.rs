@@ -61,19 +61,17 @@ impl Stage {
         audience: Arc<dyn Audience>,
         cwd: PathBuf,
     ) -> Stage {
-        let (flags, max_turns) = (HashMap::new(), DEFAULT_MAX_TURNS);
-        let (variables, namespace, recording, audit) = Default::default();
         Stage {
             host,
             loaded,
             audience,
             cwd,
-            flags,
-            variables,
-            namespace,
-            recording,
-            audit,
-            max_turns,
+            flags: HashMap::new(),
+            variables: None,
+            namespace: None,
+            recording: None,
+            audit: false,
+            max_turns: DEFAULT_MAX_TURNS,
         }
     }
 }

@@ -34,7 +34,12 @@ pub(crate) struct Player {
 impl Player {
     /// Opens a session, which the audience knows by `number`.
     pub(crate) async fn open(stage: Arc<Stage>, number: usize) -> Result<Player, Error> {
-        let agent = StandIn::new(Arc::clone(&stage), number);
+        let agent =
+            StandIn::new(Arc::clone(&stage), number, |agent, session, turn, message, entry| {
+                Box::pin(
+                    async move { script::follow(&agent, &session, turn, &message, entry).await },
+                )
+            });
         for (extension, message) in stage.loaded.left_out.iter().cloned() {
             agent.tell(Output::Error { extension: Some(extension), message });
         }
@@ -203,7 +208,8 @@ impl Player {
 
     /// Waits for whatever extensions have set off, but not for their timers.
     async fn settle(&self) {
-        let (session, initiative) = (&self.session, &self.agent.initiative);
+        let session = &self.session;
+        let initiative = &self.agent.initiative;
         loop {
             initiative.finished().await;
             let has_settled = tokio::time::timeout(PATIENCE, session.settled()).await.is_ok();

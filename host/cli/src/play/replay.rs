@@ -127,7 +127,9 @@ impl<'a> Replay<'a> {
 
     async fn end_step(&mut self) -> Result<(), Error> {
         let Some(run) = &mut self.run else { return Ok(()) };
-        self.calls.drain(..).for_each(|judged| run.abandon(judged));
+        for judged in self.calls.drain(..) {
+            run.abandon(judged);
+        }
         run.end_step().await.map(drop)
     }
 

@@ -186,7 +186,8 @@ impl<'a> Run<'a> {
 
     /// Sends `agent_settled`, with the session idle unless another run has been asked for.
     pub(super) async fn settle(self) -> Result<(), Error> {
-        let (session, aborted) = (self.turn.session().clone(), self.outcome() == "aborted");
+        let session = self.turn.session().clone();
+        let aborted = self.outcome() == "aborted";
         drop(self);
         session.emit("agent_settled", &json!({"aborted": aborted})).await.map(drop)
     }

@@ -33,8 +33,10 @@ fn fields(recorded: &Recorded) -> Value {
 
 #[test]
 fn the_branch_is_the_path_to_the_last_entry() {
-    let (root, left) = (user("a", None, "root"), user("b", Some("a"), "left"));
-    let (right, leaf) = (user("c", Some("a"), "right"), user("d", Some("c"), "leaf"));
+    let root = user("a", None, "root");
+    let left = user("b", Some("a"), "left");
+    let right = user("c", Some("a"), "right");
+    let leaf = user("d", Some("c"), "leaf");
     let recording = read(&[HEADER, &root, &left, &right, &leaf]).unwrap();
     assert_eq!(entries(&recording), [&root, &right, &leaf]);
 

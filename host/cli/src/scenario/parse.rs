@@ -31,7 +31,8 @@ impl Scenario {
             text.trim_start_matches('\u{feff}').lines().map(str::to_owned).collect();
         let start = lines.iter().take_while(|line| line.starts_with('#')).count();
         let opening = Step { start, ..Step::default() };
-        let (mut settings, mut steps) = (Settings::default(), vec![opening]);
+        let mut settings = Settings::default();
+        let mut steps = vec![opening];
         let mut continued = Continued::Nothing;
         for (index, line) in lines.iter().enumerate() {
             continued = read(line.trim(), index, continued, &mut settings, &mut steps)

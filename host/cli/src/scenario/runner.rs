@@ -147,7 +147,8 @@ async fn take(step: &Step, player: &Player, user: &User) -> Result<()> {
             outcome = &mut playing => break outcome?,
         }
     }
-    let (is_wait, waited) = (matches!(line, Line::Wait(_)), Instant::now());
+    let is_wait = matches!(line, Line::Wait(_));
+    let waited = Instant::now();
     while is_wait && user.lines_in_step() < step.expected.len() && waited.elapsed() < LENIENCE {
         player.play(&Line::Wait(POLL)).await?;
     }

@@ -64,9 +64,9 @@ impl User {
             let places = self.places.iter().zip(PLACES);
             places.fold(line, |line, (path, name)| line.replace(path, name))
         };
-        notes.happened.last_mut().into_iter().for_each(|step| {
-            step.extend(lines.iter().cloned().map(tidy));
-        });
+        if let Some(step) = notes.happened.last_mut() {
+            step.extend(lines.into_iter().map(tidy));
+        }
     }
 
     fn react(&self, notes: &mut Notes) -> Reaction {

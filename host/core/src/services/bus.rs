@@ -1,18 +1,23 @@
 //! Sending and hearing bus messages.
 
-use std::sync::Arc;
-
 use carrel_contract::capability::{Capability, Grant};
 use carrel_contract::json;
 use carrel_contract::limits::Limit;
 use carrel_contract::refusal::Refusal;
+use carrel_runtime::instance::Quota;
 
-use super::registry::{check_name, register};
-use crate::checkpoint::{Interface, Needs, Permit, Quota, SessionAccess};
-use crate::instance::{Handler, Item, Topic};
-use crate::session::Parcel;
+use super::names::check_name;
+use crate::session::{self, Handler, Interface, Item, Topic, UsesBus, UsesRegistry};
 
-pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
+pub(super) struct Bus;
+
+impl UsesBus for Bus {}
+impl UsesRegistry for Bus {}
+
+type Permit = session::Permit<Bus>;
+type Needs<Arguments> = session::Needs<Bus, Arguments>;
+
+pub(super) fn link(mut interface: Interface<'_, Bus>) -> wasmtime::Result<()> {
     interface.immediate(
         "emit",
         Needs::scoped(may_use).before_start().rate(Limit::BusRate),
@@ -22,10 +27,10 @@ pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
         "listen",
         Needs::scoped(may_use).registers(),
         |permit, (channel, id): (String, u32)| {
-            register(
-                permit,
-                Item::Handler(Topic::Channel(channel), Handler { id, sees_content: true }),
-            )
+            permit.register(Item::Handler(
+                Topic::Channel(channel),
+                Handler { id, sees_content: true },
+            ))
         },
     )
 }
@@ -40,7 +45,6 @@ fn emit(permit: &Permit, (channel, data): (String, String)) -> Result<(), Refusa
     let share = [permit.lease(Quota::Queue, 1)?, permit.lease(Quota::QueueSize, data.len())?];
     // Kept as text, which is what the quota counted.
     let data = json::parse(&data, permit.limits(), "the message")?.to_string();
-    let parcel = Parcel { channel, data, sender: Some((Arc::clone(permit.instance()), share)) };
-    permit.session().post(permit.epoch(), Some(parcel));
+    permit.post(channel, data, share);
     Ok(())
 }

@@ -1,29 +1,28 @@
 //! Replacing, compacting and stopping the session.
 
-use std::sync::Arc;
-
-use carrel_contract::capability::Capability::{ContextEdit, SessionControl, SessionWrite};
+use carrel_contract::capability::Capability::{
+    ContextEdit, SessionControl, SessionRead, SessionWrite,
+};
 use carrel_contract::error::Error;
 use carrel_contract::json;
 use carrel_contract::limits::Limit;
 use carrel_contract::refusal::Refusal;
-use carrel_contract::report::FailureKind;
-use carrel_runtime::wit::ContextHandle;
+use carrel_runtime::checkpoint::WaitKind;
+use carrel_runtime::instance::Quota;
 use carrel_runtime::wit::control::{Outcome, Position};
 use carrel_runtime::wit::types::Origin;
 use serde_json::Value;
-use tokio::sync::oneshot;
-use wasmtime::component::Resource;
 
-use crate::agent::Request;
-use crate::checkpoint::{
-    self, AgentAccess, Interface, Needs, Permit, Quota, SessionAccess, WaitKind,
-};
-use crate::instance::{Fault, Role};
-use crate::session::{
-    Compaction, CompactionReason, Epoch, ForkPosition, Kind, Replaced, Replacement, Validity,
-    WhenBusy,
-};
+use crate::session::{self, CallKind, Interface, UsesAgent, UsesSchedule};
+use crate::types::{Compaction, CompactionReason, ForkPosition, Replaced, Replacement, Request};
+
+pub(super) struct Control;
+
+impl UsesAgent for Control {}
+impl UsesSchedule for Control {}
+
+type Permit = session::Permit<Control>;
+type Needs<Arguments> = session::Needs<Control, Arguments>;
 
 /// What a new, fork or switch counts for in the history, since the agent keeps the session left.
 const SESSION_COST: usize = 16 * 1024;
@@ -32,7 +31,7 @@ fn control<Arguments>() -> Needs<Arguments> {
     Needs::capability(SessionControl).rate(Limit::MessageRate)
 }
 
-pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
+pub(super) fn link(mut interface: Interface<'_, Control>) -> wasmtime::Result<()> {
     let across = WaitKind::AcrossEpochs;
     interface.waiting("reload", control().wait_kind(across), |permit, origin, ()| {
         replace(permit, origin, Replacement::Reload)
@@ -59,7 +58,7 @@ pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
     interface.waiting("compact", control(), compact)?;
     interface.waiting("navigate-tree", control(), navigate)?;
     interface.immediate("abort", control(), |permit, ()| {
-        permit.session().abort_turn();
+        permit.abort_turn();
         permit.agent().abort();
         Ok(())
     })?;
@@ -71,24 +70,21 @@ async fn replace(
     origin: Origin,
     replacement: Replacement,
 ) -> Result<Outcome, Refusal> {
-    let (session, is_reload) = (permit.session(), replacement == Replacement::Reload);
+    let is_reload = replacement == Replacement::Reload;
     if !is_reload {
         permit.lease(Quota::HistorySize, SESSION_COST)?.spend();
     }
-    let command =
-        permit.command(origin.call).filter(|_| permit.instance().extension().overlaps_calls);
-    let suspension = command.map(|command| session.suspend(command));
+    let suspension = permit.suspend(origin.call);
     let request =
         Request::Replace { replacement: replacement.clone(), awaited: suspension.is_some() };
     let (replaced, epoch) = match permit.agent().take_over(permit.extension(), &request).await? {
         Some(_) if suspension.is_none() => return Ok(Outcome::Queued),
         Some(answer) if answer["cancelled"] == true => return Ok(Outcome::Vetoed),
-        Some(_) => (Replaced::Done, session.epoch()),
+        Some(_) => (Replaced::Done, permit.current_epoch()),
         None => {
-            let verdict =
-                session.order(replacement, WhenBusy::Wait, Some(permit.epoch()))?.verdict();
+            let verdict = permit.replace(replacement)?;
             if suspension.is_none() {
-                return in_background(&permit, verdict).map(|_| Outcome::Queued);
+                return permit.in_background(verdict).map(|_| Outcome::Queued);
             }
             verdict.await?
         }
@@ -96,22 +92,8 @@ async fn replace(
     Ok(match replaced {
         Replaced::Vetoed => Outcome::Vetoed,
         _ if is_reload => Outcome::Done(None),
-        _ => Outcome::Done(successor(&permit, &epoch, origin.call)?),
+        _ => Outcome::Done(permit.successor(origin.call, &epoch)?),
     })
-}
-
-/// Gives a command a context for `epoch`, with the grants that its extension has in both.
-fn successor(
-    permit: &Permit,
-    epoch: &Arc<Epoch>,
-    call: u32,
-) -> Result<Option<Resource<ContextHandle>>, Refusal> {
-    let Some(slot) = epoch.slot(permit.extension()) else { return Ok(None) };
-    let make = || {
-        let permissions = permit.permissions().intersect(slot.extension.permissions());
-        checkpoint::context(permit.session(), epoch, Arc::new(permissions))
-    };
-    permit.successor(call, |context| Arc::ptr_eq(&context.epoch, epoch), make).map(Some)
 }
 
 async fn compact(
@@ -121,27 +103,22 @@ async fn compact(
 ) -> Result<Option<String>, Refusal> {
     // They decide what the summary says.
     if instructions.as_ref().is_some_and(|instructions| !instructions.is_empty()) {
-        permit.permissions().require(ContextEdit)?;
-        permit.used(ContextEdit.into());
+        permit.require(ContextEdit)?;
     }
-    let in_turn = permit.instance().with_role(origin.call, |role| {
-        matches!(role, Some(Role::Handler | Role::Tool(..) | Role::Job(_)))
-    });
-    let awaited = !in_turn && permit.instance().extension().overlaps_calls;
+    // Any other call may be part of the turn that the compaction has to wait for.
+    let is_outside_turn =
+        matches!(permit.call_kind(origin.call), CallKind::Command | CallKind::None);
+    let awaited = is_outside_turn && permit.overlaps_calls();
     let request = Request::Compact { instructions: instructions.clone(), awaited };
     if let Some(entry) = permit.agent().take_over(permit.extension(), &request).await? {
         return Ok(awaited.then(|| readable(&permit, &entry)));
     }
-    let session = Arc::clone(permit.session());
-    let place = session.claim(
-        Kind::Exclusive,
-        Validity::Epoch(permit.epoch().number),
-        permit.command(origin.call).as_ref(),
-    );
     let size = permit.lease(Quota::QueueSize, instructions.as_ref().map_or(0, String::len))?;
-    let compacted = in_background(&permit, async move {
+    let compaction =
+        permit.compact(origin.call, Compaction { instructions, reason: CompactionReason::Manual });
+    let compacted = permit.in_background(async move {
         let _size = size;
-        session.compact(place, &Compaction { instructions, reason: CompactionReason::Manual }).await
+        compaction.await
     })?;
     if !awaited {
         return Ok(None);
@@ -156,7 +133,7 @@ async fn compact(
 
 /// A compaction's summary is history, and takes `session.read`.
 fn readable(permit: &Permit, entry: &Value) -> String {
-    if permit.permissions().has(crate::Capability::SessionRead) {
+    if permit.permissions().has(SessionRead) {
         return entry.to_string();
     }
     serde_json::json!({"type": entry["type"], "id": entry["id"]}).to_string()
@@ -172,8 +149,7 @@ async fn navigate(
     options.retain(|_, value| !value.is_null());
     for (option, capability) in [("customInstructions", ContextEdit), ("label", SessionWrite)] {
         if options.contains_key(option) {
-            permit.permissions().require(capability)?;
-            permit.used(capability.into());
+            permit.require(capability)?;
         }
     }
     let options = Value::Object(options);
@@ -181,40 +157,13 @@ async fn navigate(
     if let Some(answer) = permit.agent().take_over(permit.extension(), &request).await? {
         return Ok(answer["cancelled"] != true);
     }
-    let session = Arc::clone(permit.session());
     // Its hold on the epoch could keep a replacement waiting, and this behind that.
-    if permit.instance().with_role(origin.call, |role| matches!(role, Some(Role::Job(_)))) {
+    if permit.call_kind(origin.call) == CallKind::Job {
         return Err(Refusal::invalid("a hook cannot move in the history; use a command"));
     }
-    if !session.is_idle() {
+    if !permit.is_idle() {
         return Err(Error::Busy("a turn is running; wait for idle first").into());
     }
-    let place = session.claim(
-        Kind::Exclusive,
-        Validity::Epoch(permit.epoch().number),
-        permit.command(origin.call).as_ref(),
-    );
-    let moved =
-        in_background(&permit, async move { session.navigate(place, &target_id, options).await })?;
+    let moved = permit.in_background(permit.navigate(origin.call, target_id, options))?;
     Ok(moved.await.map_err(|_| Refusal::Stale)??)
-}
-
-/// Runs work that must finish even if its asker traps. A failure that nobody awaits is reported.
-fn in_background<T: Send + 'static>(
-    permit: &Permit,
-    work: impl Future<Output = Result<T, Error>> + Send + 'static,
-) -> Result<oneshot::Receiver<Result<T, Error>>, Refusal> {
-    let (place, asker, (sender, receiver)) =
-        (permit.lease(Quota::Queue, 1)?, permit.clone(), oneshot::channel());
-    permit.session().runtime.spawn(async move {
-        let _place = place;
-        match sender.send(work.await) {
-            Err(Err(Error::Disposed | Error::Stale | Error::Aborted)) => {}
-            Err(Err(error)) => drop(
-                asker.instance().fail(asker.operation(), Fault::new(FailureKind::Threw, error)),
-            ),
-            _ => {}
-        }
-    });
-    Ok(receiver)
 }

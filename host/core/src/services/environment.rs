@@ -8,9 +8,16 @@ use carrel_contract::refusal::Refusal;
 use carrel_runtime::wit::environment::{Platform, TimeZone};
 use jiff::{Timestamp, tz};
 
-use crate::checkpoint::{Interface, Needs, Permit, SystemAccess};
+use crate::session::{self, Interface, UsesMachine};
 
-pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
+pub(super) struct Environment;
+
+impl UsesMachine for Environment {}
+
+type Permit = session::Permit<Environment>;
+type Needs<Arguments> = session::Needs<Environment, Arguments>;
+
+pub(super) fn link(mut interface: Interface<'_, Environment>) -> wasmtime::Result<()> {
     let status = Needs::capability(SessionStatus).before_start();
     interface.immediate("get-platform", status, get_platform)?;
     let status = Needs::capability(SessionStatus).before_start();
@@ -22,7 +29,7 @@ pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
 }
 
 fn get_platform(permit: &Permit, (): ()) -> Result<Platform, Refusal> {
-    let workplace = &permit.context().workplace;
+    let workplace = permit.workplace();
     Ok(Platform {
         os: OS.to_owned(),
         arch: ARCH.to_owned(),
@@ -40,7 +47,7 @@ fn get_time_zone(permit: &Permit, (name, at): (Option<String>, i64)) -> Result<T
                 printable(&name)
             ))
         })?,
-        None => permit.context().workplace.time_zone(),
+        None => permit.workplace().time_zone(),
     };
     let nearest = if at < 0 { Timestamp::MIN } else { Timestamp::MAX };
     let rules = zone.to_offset_info(Timestamp::from_second(at).unwrap_or(nearest));

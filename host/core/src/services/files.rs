@@ -1,7 +1,6 @@
 //! Files and folders. Each operation runs on a thread that may block, which an extension without the
 //! capability never gets.
 
-use std::path::PathBuf;
 use std::time::Duration;
 
 use carrel_contract::capability::{Capability, Grant, printable};
@@ -14,7 +13,14 @@ use carrel_system::files::{Access, Descriptor};
 use carrel_system::{System, files, unblock};
 use tokio::sync::Semaphore;
 
-use crate::checkpoint::{AgentAccess, Interface, Needs, Permit, SystemAccess};
+use crate::session::{self, Interface, UsesMachine};
+
+pub(super) struct Files;
+
+impl UsesMachine for Files {}
+
+type Permit = session::Permit<Files>;
+type Needs<Arguments> = session::Needs<Files, Arguments>;
 
 /// A guard that was denied a file which does not exist can still decide, and only the disk knows
 /// that. All extensions that may read nothing share this many threads for asking it.
@@ -23,13 +29,13 @@ static LOOKUPS: Semaphore = Semaphore::const_new(2);
 /// After this long the disk is stuck, and the file is taken to exist.
 const LONGEST_LOOKUP: Duration = Duration::from_secs(5);
 
-pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
+pub(super) fn link(mut interface: Interface<'_, Files>) -> wasmtime::Result<()> {
     link_reads(&mut interface)?;
     link_changes(&mut interface)?;
     link_descriptors(&mut interface)
 }
 
-fn link_reads(interface: &mut Interface<'_>) -> wasmtime::Result<()> {
+fn link_reads(interface: &mut Interface<'_, Files>) -> wasmtime::Result<()> {
     interface.blocking("read", Needs::system(), |permit, given: (String, u64, Option<u64>)| {
         let (path, offset, length) = given;
         read(permit, path, Access::Read, true, move |system, path| {
@@ -61,7 +67,7 @@ fn link_reads(interface: &mut Interface<'_>) -> wasmtime::Result<()> {
     })
 }
 
-fn link_changes(interface: &mut Interface<'_>) -> wasmtime::Result<()> {
+fn link_changes(interface: &mut Interface<'_, Files>) -> wasmtime::Result<()> {
     let needs = Needs::scoped(check_write).before_start();
     interface.blocking("write", needs, |permit, (path, data, mode)| {
         on_disk(permit, move |system| system.write(&path, &data, to_write_mode(mode)))
@@ -99,7 +105,7 @@ fn link_changes(interface: &mut Interface<'_>) -> wasmtime::Result<()> {
     })
 }
 
-fn link_descriptors(interface: &mut Interface<'_>) -> wasmtime::Result<()> {
+fn link_descriptors(interface: &mut Interface<'_, Files>) -> wasmtime::Result<()> {
     interface
         .immediate("get-piece-size", any_files(), |permit, ()| Ok(permit.system().piece_size()))?;
     interface.blocking("open", Needs::system(), open)?;
@@ -202,7 +208,7 @@ async fn read<T: Send + 'static>(
     let system = permit.system();
     match system.check_access(&path, access) {
         Ok(()) => {
-            let system = system.with_session_file(session_file(&permit));
+            let system = system.with_session_file(permit.session_file());
             unblock(move || work(&system, &path)).await
         }
         Err(Refusal::Denied(denial)) => {
@@ -219,14 +225,6 @@ async fn read<T: Send + 'static>(
         }
         Err(refusal) => Err(refusal),
     }
-}
-
-/// The current session's file tells nothing that `session.read` does not.
-fn session_file(permit: &Permit) -> Option<PathBuf> {
-    if !permit.permissions().has(Capability::SessionRead) {
-        return None;
-    }
-    permit.agent().info().file.map(PathBuf::from)
 }
 
 async fn with_open<T: Send + 'static>(

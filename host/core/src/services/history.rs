@@ -5,11 +5,19 @@ use carrel_contract::json;
 use carrel_contract::limits::Limit;
 use carrel_contract::refusal::Refusal;
 use carrel_contract::text::single_line;
+use carrel_runtime::instance::Quota;
 use carrel_runtime::wit::history::Selection;
 use serde_json::{Value, json};
 
-use crate::agent;
-use crate::checkpoint::{AgentAccess, Interface, Needs, Permit, Quota};
+use crate::session::{self, Interface, UsesAgent};
+use crate::types;
+
+pub(super) struct History;
+
+impl UsesAgent for History {}
+
+type Permit = session::Permit<History>;
+type Needs<Arguments> = session::Needs<History, Arguments>;
 
 /// About what an entry's id, parent and timestamp add to it.
 pub(super) const ENTRY_OVERHEAD: usize = 256;
@@ -18,14 +26,14 @@ fn write<Arguments>() -> Needs<Arguments> {
     Needs::capability(SessionWrite).rate(Limit::MessageRate)
 }
 
-pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
+pub(super) fn link(mut interface: Interface<'_, History>) -> wasmtime::Result<()> {
     interface.blocking(
         "get-entries",
         Needs::capability(SessionRead),
         |permit, (selection,)| async move {
             let selection = match selection {
-                Selection::All => agent::Selection::All,
-                Selection::Branch => agent::Selection::Branch,
+                Selection::All => types::Selection::All,
+                Selection::Branch => types::Selection::Branch,
             };
             json::write(&permit.agent().entries(selection).await?, permit.limits(), "the history")
         },
@@ -48,9 +56,7 @@ pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
     interface.blocking("get-header", Needs::capability(SessionRead), |permit, ()| async move {
         let mut header = permit.agent().header().await?;
         if let Value::Object(fields) = &mut header {
-            fields
-                .entry("cwd")
-                .or_insert_with(|| permit.context().workplace.cwd.to_string_lossy().into());
+            fields.entry("cwd").or_insert_with(|| permit.cwd().to_string_lossy().into());
         }
         Ok(header.to_string())
     })?;

@@ -4,18 +4,26 @@ use std::time::Duration;
 
 use carrel_contract::capability::Capability::Net;
 use carrel_contract::refusal::Refusal;
+use carrel_runtime::checkpoint::WaitKind;
 use carrel_runtime::wit::http::{Request, Response};
 use carrel_runtime::wit::types::Origin;
 use carrel_system::http;
 
-use crate::checkpoint::{Interface, Needs, Permit, SystemAccess, WaitKind};
+use crate::session::{self, Interface, UsesMachine};
+
+pub(super) struct Http;
+
+impl UsesMachine for Http {}
+
+type Permit = session::Permit<Http>;
+type Needs<Arguments> = session::Needs<Http, Arguments>;
 
 /// For the body of a request that has been allowed.
 fn sent<Arguments>() -> Needs<Arguments> {
     Needs::scoped(|permit, _| Ok(permit.permissions().require(Net).map(|()| None)?)).before_start()
 }
 
-pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
+pub(super) fn link(mut interface: Interface<'_, Http>) -> wasmtime::Result<()> {
     interface.waiting("send", Needs::system().wait_kind(WaitKind::ForMachine), send)?;
     interface.waiting(
         "read-body",

@@ -2,30 +2,33 @@
 
 use carrel_contract::capability::Capability;
 use carrel_contract::limits::Limit;
-use carrel_contract::refusal::Refusal;
-use carrel_contract::report::FailureKind;
+use carrel_contract::report;
 use carrel_runtime::wit::log::Level;
 
-use crate::agent;
-use crate::checkpoint::{Interface, Needs};
-use crate::instance::Fault;
+use crate::session::{self, Interface, UsesLog};
+
+pub(super) struct Log;
+
+impl UsesLog for Log {}
+
+type Needs<Arguments> = session::Needs<Log, Arguments>;
 
 fn log<Arguments>() -> Needs<Arguments> {
     Needs::capability(Capability::Log).before_start()
 }
 
-pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
+pub(super) fn link(mut interface: Interface<'_, Log>) -> wasmtime::Result<()> {
     interface.immediate(
         "write",
         log().rate(Limit::LogRate),
         |permit, (level, text): (Level, String)| {
             let level = match level {
-                Level::Debug => agent::Level::Debug,
-                Level::Info => agent::Level::Info,
-                Level::Warning => agent::Level::Warning,
-                Level::Error => agent::Level::Error,
+                Level::Debug => report::Level::Debug,
+                Level::Info => report::Level::Info,
+                Level::Warning => report::Level::Warning,
+                Level::Error => report::Level::Error,
             };
-            permit.instance().log(level, &text);
+            permit.log(level, &text);
             Ok(())
         },
     )?;
@@ -33,9 +36,7 @@ pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
         "report-error",
         log().rate(Limit::LogRate),
         |permit, (message, trace)| {
-            permit
-                .instance()
-                .fail("background", Fault { kind: FailureKind::Threw, message, trace });
+            permit.report_error(message, trace);
             Ok(())
         },
     )?;
@@ -43,7 +44,7 @@ pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
         "report-unsupported",
         Needs::capability(Capability::SessionStatus).before_start(),
         |permit, (message,): (String,)| {
-            permit.instance().refused(None, "a feature", &Refusal::Unsupported(message));
+            permit.report_unsupported("a feature", message);
             Ok(())
         },
     )?;
@@ -51,13 +52,13 @@ pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
         "report-ignored",
         Needs::capability(Capability::SessionStatus).before_start(),
         |permit, (message,): (String,)| {
-            permit.instance().report_once("a feature", &message);
+            permit.report_ignored("a feature", &message);
             Ok(())
         },
     )?;
     // It has no rate, so that a flood of output cannot hide why the guest died.
     interface.immediate("report-panic", log(), |permit, (message,): (String,)| {
-        permit.instance().note_panic(&message);
+        permit.note_panic(&message);
         Ok(())
     })
 }

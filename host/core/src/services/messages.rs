@@ -5,15 +5,25 @@ use carrel_contract::json;
 use carrel_contract::limits::Limit;
 use carrel_contract::refusal::Refusal;
 use carrel_contract::text::single_line;
+use carrel_runtime::instance::Quota;
 use serde_json::{Map, Value};
 
 use super::history::ENTRY_OVERHEAD;
-use crate::agent::Message;
-use crate::checkpoint::{AgentAccess, Interface, Needs, Permit, Quota, SessionAccess};
+use crate::session::{self, Interface, UsesAgent, UsesRegistry, UsesSchedule};
+use crate::types::Message;
+
+pub(super) struct Messages;
+
+impl UsesAgent for Messages {}
+impl UsesRegistry for Messages {}
+impl UsesSchedule for Messages {}
+
+type Permit = session::Permit<Messages>;
+type Needs<Arguments> = session::Needs<Messages, Arguments>;
 
 type Arguments = (u32, String, String);
 
-pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
+pub(super) fn link(mut interface: Interface<'_, Messages>) -> wasmtime::Result<()> {
     interface.blocking(
         "send-message",
         Needs::capability(AgentSend).rate(Limit::MessageRate),
@@ -66,7 +76,7 @@ async fn send_user_message(
 
 /// Another extension's command would run with that extension's rights, or with the user's.
 async fn check_command(permit: &Permit, name: &str) -> Result<(), Refusal> {
-    let is_foreign = match permit.epoch().commands().iter().find(|command| command.name == name) {
+    let is_foreign = match permit.commands().iter().find(|command| command.name == name) {
         Some(command) => command.extension != permit.extension(),
         None => {
             let is_text =
@@ -124,14 +134,7 @@ async fn send(
     size: usize,
 ) -> Result<(), Refusal> {
     let room = permit.lease(Quota::HistorySize, size + ENTRY_OVERHEAD)?;
-    let turn = match starts_turn {
-        true => Some(permit.session().queue_turn(
-            permit.epoch(),
-            permit.command(call).as_ref(),
-            permit.limits(),
-        )?),
-        false => None,
-    };
+    let turn = if starts_turn { Some(permit.queue_turn(call)?) } else { None };
     permit.agent().send_message(permit.extension(), message, turn).await?;
     room.spend();
     Ok(())

@@ -1,7 +1,10 @@
-//! The WIT's imports, a file for each interface or two. Each names what it [`Needs`], and its body runs
-//! only once the checkpoint has passed it.
+//! The WIT's imports. A *service* is a module that owns one feature: its imports, the capability and rate
+//! that each [`Needs`], its quotas, and any [`ServiceState`] to clean up. The `Uses…` traits that it
+//! implements say what its [`Permit`] can reach.
 //!
-//! [`Needs`]: crate::checkpoint::Needs
+//! [`Needs`]: crate::session::Needs
+//! [`Permit`]: crate::session::Permit
+//! [`ServiceState`]: crate::session::ServiceState
 
 mod bus;
 mod calls;
@@ -13,6 +16,7 @@ mod http;
 mod log;
 mod messages;
 mod models;
+mod names;
 mod programs;
 mod registry;
 mod session;
@@ -21,7 +25,7 @@ mod ui;
 
 use carrel_runtime::engine::Engine;
 
-use crate::checkpoint::Linker;
+use crate::session::Linker;
 
 pub(crate) fn linker(engine: &Engine) -> wasmtime::Result<Linker> {
     let mut linker = Linker::new(engine)?;

@@ -6,12 +6,22 @@ use carrel_contract::event::without_secrets;
 use carrel_contract::json;
 use carrel_contract::limits::Limit;
 use carrel_contract::refusal::Refusal;
+use carrel_runtime::checkpoint::WaitKind;
+use carrel_runtime::instance::Quota;
 use carrel_runtime::wit::models::{Catalogue, ModelRequest};
 use carrel_runtime::wit::types::Origin;
 use serde_json::{Map, Value, json};
 
-use crate::agent;
-use crate::checkpoint::{AgentAccess, Interface, Needs, Permit, Quota, WaitKind};
+use super::names::check_name;
+use crate::session::{self, Interface, UsesAgent};
+use crate::types;
+
+pub(super) struct Models;
+
+impl UsesAgent for Models {}
+
+type Permit = session::Permit<Models>;
+type Needs<Arguments> = session::Needs<Models, Arguments>;
 
 /// The options of Pi's providers that only shape an answer or time a request. Any other might carry
 /// a key, or send the request elsewhere.
@@ -52,7 +62,7 @@ fn choose<Arguments>() -> Needs<Arguments> {
     Needs::capability(Model).rate(Limit::MessageRate)
 }
 
-pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
+pub(super) fn link(mut interface: Interface<'_, Models>) -> wasmtime::Result<()> {
     interface.blocking("get-model", Needs::capability(SessionStatus), |permit, ()| async move {
         Ok(permit.agent().model().await?.map(|model| without_secrets(model).to_string()))
     })?;
@@ -61,9 +71,9 @@ pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
         Needs::capability(SessionStatus),
         |permit, (catalogue,)| async move {
             let catalogue = match catalogue {
-                Catalogue::All => agent::Catalogue::All,
-                Catalogue::Available => agent::Catalogue::Available,
-                Catalogue::Scoped => agent::Catalogue::Scoped,
+                Catalogue::All => types::Catalogue::All,
+                Catalogue::Available => types::Catalogue::Available,
+                Catalogue::Scoped => types::Catalogue::Scoped,
             };
             json::write(
                 &without_secrets(permit.agent().models(catalogue).await?.into()),
@@ -88,12 +98,7 @@ pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
         "set-thinking-level",
         choose(),
         |permit, (level,): (String,)| async move {
-            super::registry::check_name(
-                "a thinking level",
-                &level,
-                "only letters",
-                char::is_alphanumeric,
-            )?;
+            check_name("a thinking level", &level, "only letters", char::is_alphanumeric)?;
             Ok(permit.agent().set_thinking_level(level).await?)
         },
     )?;
@@ -117,7 +122,7 @@ fn sampling_options(permit: &Permit, options: Map<String, Value>) -> Map<String,
              and takes only the options that shape the answer",
             left_out.join(", ")
         );
-        permit.instance().refused(None, "models.call-model", &Refusal::Unsupported(message));
+        permit.report_unsupported("models.call-model", message);
     }
     kept
 }
@@ -131,7 +136,7 @@ async fn call_model(
     let _parsed = permit.lease(Quota::QueueSize, overhead)?;
     let options = json::parse_object(&request.options, permit.limits(), "the options")?;
     let options = sampling_options(&permit, options);
-    let request = agent::ModelRequest {
+    let request = types::ModelRequest {
         input: json::parse(&request.input, permit.limits(), "the input")?,
         options: options.into(),
         operation: request.operation,

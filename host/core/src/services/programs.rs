@@ -4,17 +4,25 @@ use std::time::Duration;
 
 use carrel_contract::capability::Capability::Exec;
 use carrel_contract::refusal::Refusal;
+use carrel_runtime::checkpoint::WaitKind;
 use carrel_runtime::wit::programs::{ChildEvent, ExitStatus, Invocation, Output};
 use carrel_system::programs;
 
-use crate::checkpoint::{Interface, Needs, Permit, SystemAccess, WaitKind};
+use crate::session::{self, Interface, UsesMachine};
+
+pub(super) struct Programs;
+
+impl UsesMachine for Programs {}
+
+type Permit = session::Permit<Programs>;
+type Needs<Arguments> = session::Needs<Programs, Arguments>;
 
 /// For a child that has been allowed to start.
 fn started<Arguments>() -> Needs<Arguments> {
     Needs::scoped(|permit, _| Ok(permit.permissions().require(Exec).map(|()| None)?)).before_start()
 }
 
-pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
+pub(super) fn link(mut interface: Interface<'_, Programs>) -> wasmtime::Result<()> {
     let waits = WaitKind::ForMachine;
     interface
         .waiting("run", Needs::system().wait_kind(waits), |permit, _, given| run(permit, given))?;

@@ -8,14 +8,20 @@ use carrel_contract::text::{printable, printable_json, single_line};
 use carrel_runtime::wit::registry::{Command, Flag, FlagKind, FlagValue, Interest, Tool};
 use serde_json::Value;
 
-use crate::agent::{self, Level};
-use crate::checkpoint::{AgentAccess, Interface, Needs, Permit, SessionAccess};
-use crate::instance::{self, Handler, Item, Topic};
+use super::names::check_name;
+use crate::session::{self, Handler, Interface, Item, Topic, UsesAgent, UsesLog, UsesRegistry};
+use crate::types;
 
-/// Longer than any provider allows a tool's name to be.
-const LONGEST_NAME: usize = 128;
+pub(super) struct Registry;
 
-pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
+impl UsesAgent for Registry {}
+impl UsesLog for Registry {}
+impl UsesRegistry for Registry {}
+
+type Permit = session::Permit<Registry>;
+type Needs<Arguments> = session::Needs<Registry, Arguments>;
+
+pub(super) fn link(mut interface: Interface<'_, Registry>) -> wasmtime::Result<()> {
     interface.immediate("subscribe", Needs::scoped(may_subscribe).registers(), subscribe)?;
     interface.immediate(
         "unsubscribe",
@@ -23,8 +29,7 @@ pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
         |permit, (id,): (u32,)| {
             let handler =
                 Item::Handler(Topic::Unknown(String::new()), Handler { id, sees_content: false });
-            permit.instance().registry.lock().remove(&handler);
-            changed(permit);
+            permit.unregister(&handler);
             Ok(())
         },
     )?;
@@ -43,10 +48,10 @@ pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
         Needs::capability(Capability::Ui).registers(),
         |permit, (key, description): (String, String)| {
             check_name("a shortcut's key", &key, "no spaces", |_| true)?;
-            register(
-                permit,
-                Item::Shortcut { key, description: single_line(&description).into_owned() },
-            )
+            permit.register(Item::Shortcut {
+                key,
+                description: single_line(&description).into_owned(),
+            })
         },
     )?;
     interface.immediate(
@@ -57,44 +62,20 @@ pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
     interface.immediate("get-flag", Needs::capability(Capability::Flags).before_start(), get_flag)
 }
 
-pub(super) fn register(permit: &Permit, item: Item) -> Result<(), Refusal> {
-    permit.epoch().register(permit.instance(), item)?;
-    changed(permit);
-    Ok(())
-}
-
-fn changed(permit: &Permit) {
-    if permit.instance().has_started() {
-        permit.agent().registrations_changed();
-    }
-}
-
-pub(super) fn check_name(
-    what: &str,
-    name: &str,
-    rule: &str,
-    allowed: fn(char) -> bool,
-) -> Result<(), Refusal> {
-    let is_plain =
-        name.chars().all(|c| allowed(c) && !c.is_whitespace()) && printable(name) == name;
-    if name.is_empty() || name.len() > LONGEST_NAME || !is_plain {
-        return Err(Refusal::invalid(format!(
-            "{what} must have 1 to {LONGEST_NAME} bytes, and {rule}"
-        )));
-    }
-    Ok(())
-}
-
 fn may_subscribe(
     permit: &Permit,
     (event, _, interest): &(String, u32, Interest),
 ) -> Result<Option<Grant>, Refusal> {
-    let needs = match permit.session().host.events.find(event) {
-        Ok(event) if *interest == Interest::Content => event.kind.needs(),
+    let needs = match permit.event(event) {
+        Some(event) if *interest == Interest::Content => event.kind.needs(),
         _ => &[Capability::SessionStatus],
     };
-    needs.iter().try_for_each(|&capability| permit.permissions().require(capability))?;
-    needs.iter().for_each(|&capability| permit.used(capability.into()));
+    for &capability in needs {
+        permit.permissions().require(capability)?;
+    }
+    for &capability in needs {
+        permit.used(capability.into());
+    }
     Ok(None)
 }
 
@@ -102,35 +83,26 @@ fn subscribe(
     permit: &Permit,
     (event, id, interest): (String, u32, Interest),
 ) -> Result<(), Refusal> {
-    let instance = permit.instance();
     if let Some((_, reason)) = WITHHELD.iter().find(|(name, _)| *name == event) {
         let message = format!("no extension may handle `{event}`, because {reason}");
         return Err(Refusal::Unsupported(message));
     }
-    let topic = match permit.session().host.events.find(&event) {
-        Ok(event) => Topic::Event(event.id),
-        Err(_) => {
+    let topic = match permit.event(&event) {
+        Some(event) => Topic::Event(event.id),
+        None => {
             check_name("an event's name", &event, "no spaces", |_| true)?;
-            if instance.may_log() {
-                instance.log(
-                    Level::Warning,
-                    &format!("it handles `{event}`, an event that this host never sends"),
-                );
-            }
+            permit.warn(&format!("it handles `{event}`, an event that this host never sends"));
             Topic::Unknown(event)
         }
     };
-    register(
-        permit,
-        Item::Handler(topic, Handler { id, sees_content: interest == Interest::Content }),
-    )
+    permit
+        .register(Item::Handler(topic, Handler { id, sees_content: interest == Interest::Content }))
 }
 
 fn may_register_tool(permit: &Permit, (tool,): &(Tool,)) -> Result<Option<Grant>, Refusal> {
     permit.permissions().require(Capability::ToolsRegister)?;
     if permit.agent().has_tool(&tool.name) {
-        permit.permissions().require(Capability::ToolsControl)?;
-        permit.used(Capability::ToolsControl.into());
+        permit.require(Capability::ToolsControl)?;
     }
     Ok(Some(Capability::ToolsRegister.into()))
 }
@@ -150,7 +122,7 @@ fn register_tool(permit: &Permit, (tool,): (Tool,)) -> Result<(), Refusal> {
         options: printable_json(object(&tool.options, "the tool's options")?).to_string(),
         name: tool.name,
     };
-    register(permit, Item::Tool(Box::new(tool)))
+    permit.register(Item::Tool(Box::new(tool)))
 }
 
 fn register_command(permit: &Permit, (command,): (Command,)) -> Result<(), Refusal> {
@@ -163,14 +135,14 @@ fn register_command(permit: &Permit, (command,): (Command,)) -> Result<(), Refus
         ));
     }
     let options = json::parse_object(&command.options, permit.limits(), "the command's options")?;
-    let command = instance::Command {
+    let command = session::Command {
         name: command.name,
         description: single_line(&command.description).into_owned(),
         completes_arguments: options
             .get("completesArguments")
             .is_some_and(|completes| completes == true),
     };
-    register(permit, Item::Command(Box::new(command)))
+    permit.register(Item::Command(Box::new(command)))
 }
 
 fn register_flag(permit: &Permit, (mut flag,): (Flag,)) -> Result<(), Refusal> {
@@ -179,32 +151,26 @@ fn register_flag(permit: &Permit, (mut flag,): (Flag,)) -> Result<(), Refusal> {
     if let Some(FlagValue::Text(text)) = &mut flag.default_value {
         *text = printable(text).into_owned();
     }
-    register(permit, Item::Flag(Box::new(flag)))
+    permit.register(Item::Flag(Box::new(flag)))
 }
 
 fn get_flag(permit: &Permit, (name,): (String,)) -> Result<Option<FlagValue>, Refusal> {
-    let declared = permit
-        .instance()
-        .registry
-        .lock()
-        .flag(&name)
-        .map(|flag| (flag.kind, flag.default_value.clone()));
-    let Some((kind, default)) = declared else { return Ok(None) };
+    let Some(Flag { kind, default_value, .. }) = permit.flag(&name) else { return Ok(None) };
     Ok(match permit.agent().flag(permit.extension(), &name) {
-        Some(agent::FlagValue::Boolean(value)) => Some(FlagValue::Boolean(value)),
-        Some(agent::FlagValue::Text(text)) => match (kind, text.parse()) {
+        Some(types::FlagValue::Boolean(value)) => Some(FlagValue::Boolean(value)),
+        Some(types::FlagValue::Text(text)) => match (kind, text.parse()) {
             (FlagKind::Boolean, Ok(value)) => Some(FlagValue::Boolean(value)),
             _ => Some(FlagValue::Text(text)),
         },
-        None => default,
+        None => default_value,
     })
 }
 
-impl From<FlagValue> for agent::FlagValue {
-    fn from(value: FlagValue) -> agent::FlagValue {
+impl From<FlagValue> for types::FlagValue {
+    fn from(value: FlagValue) -> types::FlagValue {
         match value {
-            FlagValue::Boolean(value) => agent::FlagValue::Boolean(value),
-            FlagValue::Text(text) => agent::FlagValue::Text(text),
+            FlagValue::Boolean(value) => types::FlagValue::Boolean(value),
+            FlagValue::Text(text) => types::FlagValue::Text(text),
         }
     }
 }

@@ -1,21 +1,27 @@
 //! The tools and commands of the whole session.
 
-use std::sync::Arc;
-
 use carrel_contract::capability::Capability::{SessionStatus, ToolsControl};
 use carrel_contract::json;
 use carrel_contract::limits::Limit;
 use carrel_contract::refusal::Refusal;
+use carrel_runtime::instance::Quota;
 use carrel_runtime::wit::types::Origin;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use crate::agent::Request;
-use crate::checkpoint::{AgentAccess, Interface, Needs, Permit, Quota, SessionAccess};
-use crate::instance::Role;
-use crate::session::ToolCall;
+use crate::session::{self, Interface, UsesAgent, UsesRegistry, UsesSchedule};
+use crate::types::{Request, ToolCall};
 
-pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
+pub(super) struct Tools;
+
+impl UsesAgent for Tools {}
+impl UsesRegistry for Tools {}
+impl UsesSchedule for Tools {}
+
+type Permit = session::Permit<Tools>;
+type Needs<Arguments> = session::Needs<Tools, Arguments>;
+
+pub(super) fn link(mut interface: Interface<'_, Tools>) -> wasmtime::Result<()> {
     interface.blocking(
         "get-active-tools",
         Needs::capability(SessionStatus),
@@ -57,10 +63,11 @@ fn merge(mut listed: Vec<Value>, ours: impl Iterator<Item = Value>) -> Vec<Value
 }
 
 async fn all_tools(permit: &Permit) -> Result<Vec<Value>, Refusal> {
-    let ours = permit.epoch().registrations(permit.session()).tools.into_iter().map(|tool| {
+    let ours = permit.tools().into_iter().map(|tool| {
         let mut record = if tool.options.is_object() { tool.options } else { json!({}) };
-        (record["name"], record["description"], record["parameters"]) =
-            (tool.name.into(), tool.description.into(), tool.parameters);
+        record["name"] = tool.name.into();
+        record["description"] = tool.description.into();
+        record["parameters"] = tool.parameters;
         record["sourceInfo"] = source(&tool.extension);
         record
     });
@@ -68,7 +75,7 @@ async fn all_tools(permit: &Permit) -> Result<Vec<Value>, Refusal> {
 }
 
 async fn get_commands(permit: Permit, (): ()) -> Result<String, Refusal> {
-    let ours = permit.epoch().commands().into_iter().map(|command| {
+    let ours = permit.commands().into_iter().map(|command| {
         json!({"name": command.name, "description": command.description, "source": "extension", "sourceInfo": source(&command.extension)})
     });
     json::write(
@@ -89,13 +96,17 @@ async fn execute_tool(
     (name, arguments): (String, String),
 ) -> Result<String, Refusal> {
     permit.require_overlap()?;
-    let (turn, parent_id) = permit.instance().with_role(origin.call, |role| match role {
-        Some(Role::Tool(turn, progress)) => Ok((Arc::clone(turn), progress.id.clone())),
-        _ => Err(Refusal::invalid("only a running tool can call another")),
-    })?;
+    let parent = permit
+        .running_tool(origin.call)
+        .ok_or_else(|| Refusal::invalid("only a running tool can call another"))?;
     let _parsed = permit.lease(Quota::QueueSize, json::overhead(&arguments))?;
     let input = json::parse_object(&arguments, permit.limits(), "the arguments")?.into();
-    let call = ToolCall { id: Uuid::new_v4().to_string(), name, input, parent_id: Some(parent_id) };
+    let call = ToolCall {
+        id: Uuid::new_v4().to_string(),
+        name,
+        input,
+        parent_id: Some(parent.id.clone()),
+    };
     if let Some(result) = permit
         .agent()
         .take_over(permit.extension(), &Request::CallTool { call: call.clone() })
@@ -103,9 +114,5 @@ async fn execute_tool(
     {
         return json::write(&result, permit.limits(), "the tool's result");
     }
-    json::write(
-        &permit.session().call_tool(&turn, call).await.result,
-        permit.limits(),
-        "the tool's result",
-    )
+    json::write(&parent.call(call).await, permit.limits(), "the tool's result")
 }

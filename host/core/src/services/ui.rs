@@ -6,14 +6,27 @@ use carrel_contract::capability::Capability;
 use carrel_contract::json;
 use carrel_contract::limits::Limit;
 use carrel_contract::refusal::Refusal;
+use carrel_contract::report::Level;
 use carrel_contract::text::{bounded, printable, printable_json, single_line};
+use carrel_runtime::checkpoint::{WaitKind, Weigh};
 use carrel_runtime::wit::types::Origin;
 use carrel_runtime::wit::ui::Severity;
 use tokio::sync::Semaphore;
 
-use crate::agent::{Answer, Dialog, DialogKind, Level, Notice};
-use crate::checkpoint::{AgentAccess, Interface, Needs, Permit, WaitKind, Weigh};
-use crate::instance::Item;
+use crate::session::{self, Interface, Item, ServiceState, UsesAgent, UsesRegistry};
+use crate::types::{Answer, Dialog, DialogKind, Notice};
+
+pub(super) struct Ui {
+    /// Places for open dialogs.
+    dialogs: Semaphore,
+}
+
+impl ServiceState for Ui {}
+impl UsesAgent for Ui {}
+impl UsesRegistry for Ui {}
+
+type Permit = session::Permit<Ui>;
+type Needs<Arguments> = session::Needs<Ui, Arguments>;
 
 const HINTS: &[&str] = &[
     "workingMessage",
@@ -31,7 +44,7 @@ fn dialog<Arguments>() -> Needs<Arguments> {
     notice().wait_kind(WaitKind::ForAnswer)
 }
 
-pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
+pub(super) fn link(mut interface: Interface<'_, Ui>) -> wasmtime::Result<()> {
     interface.waiting(
         "confirm",
         dialog(),
@@ -76,7 +89,8 @@ pub(super) fn link(mut interface: Interface<'_>) -> wasmtime::Result<()> {
         "set-status",
         notice(),
         |permit, (key, text): (String, Option<String>)| {
-            let (key, text) = (line(permit, &key), text.map(|text| line(permit, &text)));
+            let key = line(permit, &key);
+            let text = text.map(|text| line(permit, &text));
             keep(permit, "status", &key, text.as_ref().map(String::len))?;
             show(permit, Notice::Status { key, text })
         },
@@ -139,11 +153,10 @@ fn keep(
     size: Option<usize>,
 ) -> Result<(), Refusal> {
     let item = Item::Display { kind, key: key.to_owned(), size: size.unwrap_or_default() };
-    let mut registry = permit.instance().registry.lock();
     if size.is_some() {
-        return registry.add(item, permit.limits());
+        return permit.register(item);
     }
-    registry.remove(&item);
+    permit.unregister(&item);
     Ok(())
 }
 
@@ -208,8 +221,8 @@ async fn ask_in_turn(permit: &Permit, dialog: Dialog) -> Result<Answer, Refusal>
     if most == 0 {
         return Err(Refusal::limit(permit.limits(), Limit::Dialogs, "it may open no dialog"));
     }
-    let places = permit.instance().dialogs.get_or_init(|| Box::new(Semaphore::new(most)));
-    let _open = places.acquire().await;
+    let ui = permit.state(|| Ui { dialogs: Semaphore::new(most) });
+    let _open = ui.dialogs.acquire().await;
     Ok(permit.agent().ask(permit.extension(), dialog).await?)
 }
 

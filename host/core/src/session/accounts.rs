@@ -3,36 +3,36 @@
 use std::sync::Arc;
 
 use carrel_runtime::account::{Account, ExtensionStatistics};
+use carrel_runtime::engine::Engine;
+use parking_lot::Mutex;
 
-use super::{Session, Shared};
+#[derive(Default)]
+pub(super) struct Accounts(Mutex<Vec<Arc<Account>>>);
 
-impl Shared {
+impl Accounts {
+    pub(super) fn of(&self, extension: &str, engine: &Arc<Engine>) -> Arc<Account> {
+        let mut accounts = self.0.lock();
+        if let Some(account) = accounts.iter().find(|account| account.extension == extension) {
+            return Arc::clone(account);
+        }
+        let account = Arc::new(Account::new(extension, engine));
+        accounts.push(Arc::clone(&account));
+        account
+    }
+
     pub(super) fn renew_history_quotas(&self) {
-        for account in self.accounts.lock().iter() {
+        for account in self.0.lock().iter() {
             account.renew_history_quota();
         }
     }
 
     pub(super) fn release_memory(&self) {
-        for account in self.accounts.lock().iter() {
+        for account in self.0.lock().iter() {
             account.release_memory();
         }
     }
 
-    pub(crate) fn account(&self, extension: &str) -> Arc<Account> {
-        let mut accounts = self.accounts.lock();
-        if let Some(account) = accounts.iter().find(|account| account.extension == extension) {
-            return Arc::clone(account);
-        }
-        let account = Arc::new(Account::new(extension, &self.host.engine));
-        accounts.push(Arc::clone(&account));
-        account
-    }
-}
-
-impl Session {
-    /// The totals of each extension that has run in this session. They outlast disposal.
-    pub fn statistics(&self) -> Vec<ExtensionStatistics> {
-        self.shared().accounts.lock().iter().map(|account| account.statistics()).collect()
+    pub(super) fn statistics(&self) -> Vec<ExtensionStatistics> {
+        self.0.lock().iter().map(|account| account.statistics()).collect()
     }
 }

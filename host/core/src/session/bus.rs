@@ -1,6 +1,5 @@
 //! The session's event bus: JSON, in order.
 
-use std::collections::VecDeque;
 use std::sync::Arc;
 
 use carrel_contract::error::Error;
@@ -11,108 +10,76 @@ use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use serde_json::{Value, json};
 
-use super::{Epoch, Session, Shared};
-use crate::checkpoint::Lease;
-use crate::instance::{Handler, Instance, Pending, Topic};
+use super::epoch::{BusMessage, BusState, Epoch};
+use super::instance::{Handler, Topic};
+use super::role::handler_call;
+use super::{Instance, Pending, Session, Shared, restart};
 
 /// Listeners start in order and then overlap, since one may be waiting for a later message. This
 /// leaves most of an instance's calls for its gates and tools.
 const LISTENERS_RUNNING: usize = 64;
 
-pub(crate) struct Parcel {
-    pub(crate) channel: String,
-    /// Valid JSON.
-    pub(crate) data: String,
-    /// The sender, and its share of the queue. None for the agent.
-    pub(crate) sender: Option<(Arc<Instance>, [Lease; 2])>,
-}
-
-#[derive(Default)]
-pub(super) struct Bus {
-    queue: VecDeque<Parcel>,
-    state: State,
-}
-
-#[derive(Default, PartialEq, Eq)]
-enum State {
-    /// What is sent during activation waits until every listener has registered.
-    #[default]
-    Held,
-    Idle,
-    Delivering,
-}
-
-impl Bus {
-    pub(super) fn is_delivering(&self) -> bool {
-        self.state == State::Delivering
-    }
-
-    pub(super) fn clear(&mut self) {
-        self.queue.clear();
-    }
-}
-
 impl Session {
     /// Queues a bus message from the agent, for the extensions whose grants name this channel.
     pub fn publish(&self, channel: &str, data: &Value) -> Result<(), Error> {
-        let (shared, epoch) = (self.shared(), self.shared().epoch());
+        let shared = self.shared();
+        let epoch = self.shared().epoch();
         if shared.is_disposed() {
             return Err(Error::Disposed);
         }
         if epoch.bus.lock().queue.len() >= shared.host.limits.count(Limit::Queue) {
             return Err(Error::Busy("its bus has too many messages queued"));
         }
-        shared.post(
+        post(
+            shared,
             &epoch,
-            Some(Parcel { channel: channel.to_owned(), data: data.to_string(), sender: None }),
+            Some(BusMessage { channel: channel.to_owned(), data: data.to_string(), sender: None }),
         );
         Ok(())
     }
 }
 
-impl Shared {
-    pub(super) fn open_bus(self: &Arc<Self>, epoch: &Arc<Epoch>) {
-        epoch.bus.lock().state = State::Idle;
-        self.post(epoch, None);
-    }
+pub(super) fn open(session: &Arc<Shared>, epoch: &Arc<Epoch>) {
+    epoch.bus.lock().state = BusState::Idle;
+    post(session, epoch, None);
+}
 
-    /// Queues the parcel, if there is one, and sees to it that the queue is being delivered.
-    pub(crate) fn post(self: &Arc<Self>, epoch: &Arc<Epoch>, parcel: Option<Parcel>) {
-        let mut bus = epoch.bus.lock();
-        if epoch.closed.has_fired() {
-            return;
-        }
-        bus.queue.extend(parcel);
-        if bus.state == State::Idle && !bus.queue.is_empty() {
-            bus.state = State::Delivering;
-            drop(bus);
-            self.runtime.spawn(
-                Courier { session: Arc::clone(self), epoch: Arc::clone(epoch), is_done: false }
-                    .run(),
-            );
-        } else {
-            drop(bus);
-            self.changed.notify_waiters();
-        }
+/// Queues the message, if there is one, and sees to it that the queue is being delivered.
+pub(super) fn post(session: &Arc<Shared>, epoch: &Arc<Epoch>, message: Option<BusMessage>) {
+    let mut bus = epoch.bus.lock();
+    if epoch.closed.has_fired() {
+        return;
+    }
+    bus.queue.extend(message);
+    if bus.state == BusState::Idle && !bus.queue.is_empty() {
+        bus.state = BusState::Delivering;
+        drop(bus);
+        session.runtime.spawn(
+            Delivery { session: Arc::clone(session), epoch: Arc::clone(epoch), is_done: false }
+                .run(),
+        );
+    } else {
+        drop(bus);
+        session.changed.notify_waiters();
     }
 }
 
-struct Courier {
+struct Delivery {
     session: Arc<Shared>,
     epoch: Arc<Epoch>,
     is_done: bool,
 }
 
-impl Drop for Courier {
+impl Drop for Delivery {
     fn drop(&mut self) {
         if !self.is_done {
-            self.epoch.bus.lock().state = State::Idle;
+            self.epoch.bus.lock().state = BusState::Idle;
         }
         self.session.changed.notify_waiters();
     }
 }
 
-impl Courier {
+impl Delivery {
     async fn run(mut self) {
         self.is_done = self.epoch.closed.unless(self.deliver_all()).await.is_some();
     }
@@ -122,66 +89,70 @@ impl Courier {
         loop {
             let next = match &mut *self.epoch.bus.lock() {
                 bus if bus.queue.is_empty() && running.is_empty() => {
-                    return bus.state = State::Idle;
+                    bus.state = BusState::Idle;
+                    return;
                 }
                 bus => bus.queue.pop_front(),
             };
-            let Some(parcel) = next.map(Arc::new) else {
+            let Some(message) = next.map(Arc::new) else {
                 tokio::select! {
                     _ = running.next() => {}
                     () = until(&self.session.changed, || !self.epoch.bus.lock().queue.is_empty()) => {}
                 }
                 continue;
             };
-            for (instance, handler, payload) in self.addressees(&parcel).await {
+            for (instance, handler, payload) in self.listeners(&message).await {
                 if running.len() >= LISTENERS_RUNNING {
                     running.next().await;
                 }
-                match instance.submit(handler.call(&BUS.into(), payload)) {
-                    Ok(pending) => running.push(heard(instance, pending, Arc::clone(&parcel))),
+                match instance.submit(handler_call(handler, &BUS.into(), payload)) {
+                    Ok(pending) => running.push(heard(instance, pending, Arc::clone(&message))),
                     Err(fault) => drop(instance.fail(BUS, fault)),
                 }
             }
         }
     }
 
-    async fn addressees(&self, parcel: &Parcel) -> Vec<(Arc<Instance>, Handler, Arc<str>)> {
-        let (Parcel { channel, data, .. }, sender) =
-            (parcel, parcel.sender.as_ref().map(|(sender, _)| sender));
-        let (data, mut addressees) =
-            (serde_json::from_str::<Value>(data).unwrap_or_default(), Vec::new());
+    async fn listeners(&self, message: &BusMessage) -> Vec<(Arc<Instance>, Handler, Arc<str>)> {
+        let BusMessage { channel, data, .. } = message;
+        let sender = message.sender.as_ref().map(|(sender, _)| sender);
+        let data = serde_json::from_str::<Value>(data).unwrap_or_default();
+        let mut listeners = Vec::new();
         match sender {
             // It was left out.
-            Some(sender) if !sender.has_started() && !sender.is_alive() => return addressees,
+            Some(sender) if !sender.has_started() && !sender.is_alive() => return listeners,
             Some(sender) if sender.extension().permissions.names_channel(channel) => {
                 self.session.agent.room().await;
                 self.session.agent.publish(sender.name(), channel, &data);
             }
             _ => {}
         }
-        let (topic, sender) = (Topic::Channel(channel.clone()), sender.map(|sender| sender.name()));
+        let topic = Topic::Channel(channel.clone());
+        let sender = sender.map(|sender| sender.name());
         for slot in self.epoch.slots.iter().filter(|slot| slot.is_subscribed(&topic)) {
             if sender.is_none() && !slot.extension.permissions().names_channel(channel) {
                 continue;
             }
-            let Ok(instance) = self.session.ready(&self.epoch, slot, BUS).await else { continue };
+            let Ok(instance) = restart::ready(&self.session, &self.epoch, slot, BUS).await else {
+                continue;
+            };
             let own =
-                parcel.sender.as_ref().is_some_and(|(sender, _)| Arc::ptr_eq(sender, &instance));
+                message.sender.as_ref().is_some_and(|(sender, _)| Arc::ptr_eq(sender, &instance));
             let payload = json!({"type": BUS, "channel": channel, "data": data, "sender": sender, "own": own});
             let payload: Arc<str> = payload.to_string().into();
             let registry = instance.registry.lock();
-            addressees.extend(
+            listeners.extend(
                 registry
                     .handlers(&topic)
                     .map(|handler| (Arc::clone(&instance), handler, Arc::clone(&payload))),
             );
         }
-        addressees
+        listeners
     }
 }
 
-/// Keeps the parcel, and so its sender's share of the queue, until the listener has returned.
-async fn heard(instance: Arc<Instance>, pending: Pending, _parcel: Arc<Parcel>) {
+/// Keeps the message, and so its sender's share of the queue, until the listener has returned.
+async fn heard(instance: Arc<Instance>, pending: Pending, _message: Arc<BusMessage>) {
     if let Err(fault) = pending.reply(None).await {
         instance.fail(BUS, fault);
     }

@@ -3,13 +3,15 @@
 use std::sync::Arc;
 
 use carrel_contract::error::Error;
-use carrel_contract::json;
-use carrel_contract::report::{Failure, FailureKind};
+use carrel_runtime::instance::Request;
 use serde_json::{Value, json};
 
+use super::dispatch::Dispatch;
 use super::epoch::Slot;
-use super::{Dispatch, Kind, Session};
-use crate::instance::{Call, Fault, Progress, Request, Role};
+use super::role::{Progress, Role};
+use super::schedule::Kind;
+use super::{Call, Session};
+use crate::types::RegisteredCommand;
 
 impl Session {
     /// Runs the command with this name, as [`Session::registrations`] gives it, and waits for it. It
@@ -57,7 +59,7 @@ impl Session {
     pub async fn run_shortcut(&self, key: &str) -> Result<(), Error> {
         let hold = self.shared().hold(Kind::Concurrent).await?;
         let dispatch = Dispatch::held(self.shared(), &hold.claim)?;
-        let shortcuts = dispatch.epoch.registrations(self.shared()).shortcuts;
+        let shortcuts = dispatch.epoch.registrations(&self.shared().host.events).shortcuts;
         let slot = shortcuts
             .iter()
             .rfind(|shortcut| shortcut.key == key)
@@ -94,39 +96,11 @@ impl Session {
 }
 
 impl<'a> Dispatch<'a> {
-    fn command(self, name: &str) -> Result<(&'a Slot, super::RegisteredCommand), Error> {
+    fn command(self, name: &str) -> Result<(&'a Slot, RegisteredCommand), Error> {
         let command = self.epoch.commands().into_iter().find(|command| command.name == name);
         self.check_live()?;
         let found =
             command.and_then(|command| Some((self.epoch.slot(&command.extension)?, command)));
         found.ok_or_else(|| Error::not_found("command", name))
-    }
-
-    pub(super) async fn call_hook(
-        self,
-        slot: &Slot,
-        hook: &str,
-        payload: &Value,
-        role: Role,
-    ) -> Result<Option<Value>, Error> {
-        let event = format!("hook {hook}");
-        let instance = self.ready(slot, &event, self.abort()).await;
-        let instance = instance.map_err(|failure| self.error(failure))?;
-        let request = Request::Hook { name: hook.to_owned(), payload: payload.to_string() };
-        let answer = instance.call(Call { request, role }, self.abort()).await.and_then(|answer| {
-            answer
-                .map(|answer| json::parse(&answer, instance.limits(), "its result"))
-                .transpose()
-                .map_err(Fault::from)
-        });
-        answer.map_err(|fault| self.error(instance.fail(&event, fault)))
-    }
-
-    /// An abort is not the extension's failure, wherever it caught the call.
-    fn error(self, failure: Failure) -> Error {
-        match failure.kind {
-            FailureKind::Aborted => self.check_live().err().unwrap_or(Error::Aborted),
-            _ => failure.into(),
-        }
     }
 }

@@ -2,31 +2,45 @@
 //!
 //! # Who owns what
 //!
-//! The embedder's [`Session`] handles share one `Owner`, whose drop abandons the session. Everything
-//! else (instances, background tasks) holds only [`Shared`], and so never keeps a session open.
+//! The embedder's [`Session`]s share one `Handle`, whose drop abandons the session. Everything else
+//! (instances, background tasks) holds only [`Shared`], and so never keeps a session open.
 //!
-//! [`schedule`] owns the current [`Epoch`] and decides who runs in it. The epoch owns the instances,
-//! which point back at it and at `Shared`; [`Epoch::close`] breaks those cycles. [`lifecycle`] starts
-//! and ends epochs, and [`delivery`] carries events to the instances of one.
+//! The [`schedule`] owns the current [`Epoch`] and decides who runs in it; its page has the states and
+//! the lock order. The epoch owns the instances, which point back at it and at `Shared`;
+//! [`Epoch::close`] breaks those cycles.
 //!
-//! The schedule's lock is never held while the agent or a guest runs.
+//! Each row uses only those above it:
+//!
+//! | Modules | Are |
+//! |---|---|
+//! | [`extension`], [`instance`], [`epoch`], [`schedule`], [`accounts`], [`lingering`] | The state |
+//! | [`role`], [`scope`] | What is kept with each call and each context |
+//! | [`greeting`], [`restart`], [`dispatch`] | Starting an instance, and calling it |
+//! | [`turn`], [`tools`], [`commands`], [`history`], [`naming`], [`bus`] | The kinds of work |
+//! | [`agent`], [`options`] | What the embedder supplies |
+//! | [`lifecycle`], [`replace`] | Beginning and ending epochs |
+//! | [`permit`] | What a service may do with all that |
 
 mod accounts;
-mod answers;
+mod agent;
 mod bus;
 mod commands;
-mod delivery;
 mod dispatch;
 mod epoch;
+mod extension;
+mod greeting;
 mod history;
+mod instance;
 mod lifecycle;
+mod lingering;
 mod naming;
 mod options;
-mod recovery;
-mod registrations;
+mod permit;
 mod replace;
 mod restart;
+mod role;
 mod schedule;
+mod scope;
 mod tools;
 mod turn;
 
@@ -35,9 +49,11 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Weak};
 
 use carrel_contract::error::Error;
-use carrel_contract::event::Outcome;
+use carrel_contract::event::{EventTable, Outcome};
+use carrel_contract::limits::Limits;
 use carrel_contract::report::Report;
-use carrel_runtime::account::Account;
+use carrel_runtime::account::{Account, ExtensionStatistics};
+use carrel_runtime::engine::Engine;
 use carrel_runtime::signal::{Signal, until};
 use carrel_runtime::wit::types::StaleError;
 use carrel_system::Workplace;
@@ -45,24 +61,36 @@ use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::sync::Notify;
 
-pub(crate) use self::bus::Parcel;
+use self::accounts::Accounts;
+pub use self::agent::{Agent, MemoryAgent};
 use self::dispatch::Dispatch;
-pub(crate) use self::epoch::Epoch;
-pub use self::history::{Compaction, CompactionReason};
+use self::epoch::Epoch;
+pub use self::extension::Extension;
+pub(crate) use self::extension::{Guards, Loaded};
+use self::instance::Member;
+pub(crate) use self::instance::{Command, Handler, Item, Topic};
+use self::lingering::Lingering;
 pub use self::options::SessionOptions;
-pub use self::registrations::{
-    RegisteredCommand, RegisteredFlag, RegisteredShortcut, RegisteredTool, Registrations,
-    Subscription,
-};
-pub use self::replace::{ForkPosition, Replaced, Replacement, WhenBusy};
-use self::schedule::Schedule;
-pub(crate) use self::schedule::{Claim, Hold, Kind, Validity};
-pub use self::tools::{Blocked, ToolCall, ToolOutcome, ToolResult};
+pub(crate) use self::permit::*;
+use self::role::Role;
+use self::schedule::{Hold, Kind, Phase, Schedule, Validity};
+use self::scope::Scope;
+pub(crate) use self::scope::ServiceState;
 pub use self::turn::{QueuedTurn, Turn};
-use crate::agent::Agent;
-use crate::checkpoint::Scope;
-use crate::host::HostState;
-use crate::instance::{Instance, Member, Role, Topic};
+use crate::types::Registrations;
+
+type Call = carrel_runtime::instance::Call<Shared>;
+type Context = carrel_runtime::context::Context<Shared>;
+type Instance = carrel_runtime::instance::Instance<Shared>;
+type Lease = carrel_runtime::instance::Lease<Shared>;
+type Pending = carrel_runtime::instance::Pending<Shared>;
+
+/// What all the sessions of one host have in common.
+pub(crate) struct HostState {
+    pub(crate) engine: Arc<Engine>,
+    pub(crate) events: EventTable,
+    pub(crate) limits: Limits,
+}
 
 /// One conversation, with its own instance of each extension. Clones are cheap.
 ///
@@ -70,32 +98,32 @@ use crate::instance::{Instance, Member, Role, Topic};
 ///
 /// An [`Agent`] must not await its own session's methods, which may be waiting for it: spawn a task.
 #[derive(Clone)]
-pub struct Session(Arc<Owner>);
+pub struct Session(Arc<Handle>);
 
 /// A handle that does not keep its session open. An [`Agent`] should keep no other kind.
 #[derive(Clone, Debug, Default)]
-pub struct WeakSession(Weak<Owner>);
+pub struct WeakSession(Weak<Handle>);
 
-struct Owner(Arc<Shared>);
+struct Handle(Arc<Shared>);
 
-impl Drop for Owner {
+impl Drop for Handle {
     fn drop(&mut self) {
-        self.0.abandon();
+        lifecycle::abandon(&self.0);
     }
 }
 
 /// What lasts through all of a session's epochs.
 pub(crate) struct Shared {
-    pub(crate) host: Arc<HostState>,
-    pub(crate) agent: Arc<dyn Agent>,
-    pub(crate) workplace: Mutex<Arc<Workplace>>,
-    pub(crate) audit: bool,
+    host: Arc<HostState>,
+    agent: Arc<dyn Agent>,
+    workplace: Mutex<Arc<Workplace>>,
+    audit: bool,
     /// See [`SessionOptions::partial`].
     is_partial: bool,
     /// Names the session in spans. The agent's id would change with a new, fork or switch.
-    pub(crate) number: u64,
-    pub(crate) runtime: tokio::runtime::Handle,
-    owner: WeakSession,
+    number: u64,
+    runtime: tokio::runtime::Handle,
+    handle: WeakSession,
     schedule: Mutex<Schedule>,
     /// Copies of what the schedule knows, for imports that must not take its lock.
     epoch_number: AtomicU64,
@@ -107,15 +135,54 @@ pub(crate) struct Shared {
     is_over: AtomicBool,
     /// Held while an epoch is being ended or made.
     lifecycle: tokio::sync::Mutex<()>,
-    accounts: Mutex<Vec<Arc<Account>>>,
-    /// Instances of ended epochs, each alive only for a command that asked for the replacement.
-    lingering: Mutex<Vec<Weak<Instance>>>,
+    accounts: Accounts,
+    lingering: Lingering,
     /// How many things the embedder has asked for. Each refills the rate limits a little.
     requests: AtomicU64,
 }
 
 impl Shared {
-    pub(crate) fn epoch_number(&self) -> u64 {
+    /// Changes the schedule, and then starts whatever may now run.
+    fn reschedule<T>(self: &Arc<Self>, change: impl FnOnce(&mut Schedule) -> T) -> T {
+        let mut schedule = self.schedule.lock();
+        let output = change(&mut schedule);
+        let order = schedule.advance();
+        self.has_turn.store(schedule.turn().is_some(), SeqCst);
+        drop(schedule);
+        if let Some(order) = order {
+            self.runtime.spawn(replace::carry_out(Arc::clone(self), order));
+        }
+        self.changed.notify_waiters();
+        output
+    }
+
+    /// Holds the epoch for something that the embedder asked for.
+    async fn hold(self: &Arc<Self>, kind: Kind) -> Result<Hold, Error> {
+        self.count_request();
+        Hold::new(self, kind, Validity::None, None).admitted().await
+    }
+
+    fn abort_turn(&self) {
+        if let Some(claim) = self.schedule.lock().turn() {
+            claim.abort.fire();
+        }
+    }
+
+    fn is_disposed(&self) -> bool {
+        self.schedule.lock().phase == Phase::Disposed
+    }
+
+    fn epoch(&self) -> Arc<Epoch> {
+        Arc::clone(&self.schedule.lock().epoch)
+    }
+
+    /// The current epoch, unless the session is between two.
+    fn open_epoch(&self) -> Option<Arc<Epoch>> {
+        let schedule = self.schedule.lock();
+        (schedule.phase == Phase::Open).then(|| Arc::clone(&schedule.epoch))
+    }
+
+    fn epoch_number(&self) -> u64 {
         self.epoch_number.load(SeqCst)
     }
 
@@ -123,11 +190,11 @@ impl Shared {
         self.requests.fetch_add(1, Relaxed);
     }
 
-    pub(crate) fn is_idle(&self) -> bool {
+    fn is_idle(&self) -> bool {
         !self.has_turn.load(SeqCst) && self.agent.is_idle()
     }
 
-    pub(crate) async fn wait_for_idle(&self) -> Result<(), Error> {
+    async fn wait_for_idle(&self) -> Result<(), Error> {
         loop {
             until(&self.changed, || !self.has_turn.load(SeqCst)).await;
             self.agent.wait_for_idle().await?;
@@ -137,7 +204,7 @@ impl Shared {
         }
     }
 
-    pub(crate) fn report_failure(&self, account: &Account, report: Report) {
+    fn report_failure(&self, account: &Account, report: Report) {
         account.count_error();
         self.agent.report(report);
     }
@@ -214,6 +281,23 @@ impl Session {
     pub fn is_subscribed(&self, event: &str) -> bool {
         let event = self.shared().host.events.find(event);
         event.is_ok_and(|event| self.shared().epoch().is_subscribed(&Topic::Event(event.id)))
+    }
+
+    /// What the extensions offer now. It never waits, and during a replacement gives the old epoch's
+    /// or the new one's.
+    pub fn registrations(&self) -> Registrations {
+        loop {
+            let epoch = self.shared().epoch();
+            let registrations = epoch.registrations(&self.shared().host.events);
+            if Arc::ptr_eq(&epoch, &self.shared().epoch()) {
+                return registrations;
+            }
+        }
+    }
+
+    /// The totals of each extension that has run in this session. They outlast disposal.
+    pub fn statistics(&self) -> Vec<ExtensionStatistics> {
+        self.shared().accounts.statistics()
     }
 
     /// Changes [the session's variables](SessionOptions::variables) for the instances that start from

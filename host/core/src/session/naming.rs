@@ -10,28 +10,15 @@ use carrel_contract::text::{bounded, single_line};
 use carrel_runtime::signal::until;
 use serde_json::{Value, json};
 
-use super::{Dispatch, Epoch, Kind, Session, Shared};
+use super::dispatch::Dispatch;
+use super::epoch::{Epoch, Naming};
+use super::schedule::Kind;
+use super::{Session, Shared};
 
 const CHANGED: &str = "session_info_changed";
 const METADATA_CHANGED: &str = "session_metadata_change";
 
 type Name = Option<String>;
-
-#[derive(Default)]
-pub(super) enum Naming {
-    #[default]
-    Idle,
-    /// The before-handlers are running. This has any write that they have not been shown yet.
-    Chain(Option<Name>),
-    /// The name is stored, and handlers are hearing of it.
-    Announcing,
-}
-
-impl Naming {
-    pub(super) fn is_idle(&self) -> bool {
-        matches!(self, Naming::Idle)
-    }
-}
 
 impl Session {
     /// Renames the session; an empty name clears it. Extensions may change or cancel that, so this
@@ -44,11 +31,12 @@ impl Session {
         let shared = self.shared();
         let hold = shared.hold(Kind::Concurrent).await?;
         let dispatch = Dispatch::held(shared, &hold.claim)?;
-        let (epoch, name) = (dispatch.epoch, shared.tidy_name(name));
+        let epoch = dispatch.epoch;
+        let name = tidy_name(shared, name);
         let renamed = async {
             // A person's rename gets a round of its own, rather than joining one that is open.
-            until(&shared.changed, || shared.write_name(epoch, &name, true)).await;
-            until(&shared.changed, || epoch.naming.lock().is_idle()).await;
+            until(&shared.changed, || write_name(shared, epoch, &name, true)).await;
+            until(&shared.changed, || *epoch.naming.lock() == Naming::Idle).await;
         };
         let finished = hold.claim.abort.unless(renamed).await;
         dispatch.check_live()?;
@@ -56,43 +44,47 @@ impl Session {
     }
 }
 
-impl Shared {
-    /// An extension's rename. It never waits for handlers.
-    pub(crate) fn rename(self: &Arc<Self>, epoch: &Arc<Epoch>, name: &str) {
-        self.write_name(epoch, &self.tidy_name(name), false);
-    }
+/// An extension's rename. It never waits for handlers.
+pub(super) fn rename(session: &Arc<Shared>, epoch: &Arc<Epoch>, name: &str) {
+    write_name(session, epoch, &tidy_name(session, name), false);
+}
 
-    fn tidy_name(&self, name: &str) -> Name {
-        let name = bounded(single_line(name).trim(), self.host.limits.count(Limit::TextSize));
-        Some(name).filter(|name| !name.is_empty())
-    }
+fn tidy_name(session: &Shared, name: &str) -> Name {
+    let name = bounded(single_line(name).trim(), session.host.limits.count(Limit::TextSize));
+    Some(name).filter(|name| !name.is_empty())
+}
 
-    /// Gives false, having done nothing, if a round is open and `only_when_idle`.
-    fn write_name(self: &Arc<Self>, epoch: &Arc<Epoch>, name: &Name, only_when_idle: bool) -> bool {
-        let (dispatch, mut naming) = (Dispatch::unheld(self, epoch), epoch.naming.lock());
-        match &mut *naming {
-            Naming::Chain(_) | Naming::Announcing if only_when_idle => return false,
-            Naming::Chain(written) => *written = Some(name.clone()),
-            _ if epoch.closed.has_fired() || self.agent.name() == *name => {}
-            Naming::Announcing => self.agent.set_name(name.clone()),
-            Naming::Idle => {
-                let has_chain = dispatch.is_subscribed(BEFORE_RENAME);
-                if !has_chain {
-                    self.agent.set_name(name.clone());
-                }
-                if has_chain
-                    || dispatch.is_subscribed(CHANGED)
-                    || dispatch.is_subscribed(METADATA_CHANGED)
-                {
-                    *naming = if has_chain { Naming::Chain(None) } else { Naming::Announcing };
-                    drop(naming);
-                    let renaming = Renaming { session: Arc::clone(self), epoch: Arc::clone(epoch) };
-                    self.runtime.spawn(renaming.run(name.clone(), has_chain));
-                }
+/// Gives false, having done nothing, if a round is open and `only_when_idle`.
+fn write_name(
+    session: &Arc<Shared>,
+    epoch: &Arc<Epoch>,
+    name: &Name,
+    only_when_idle: bool,
+) -> bool {
+    let dispatch = Dispatch::unheld(session, epoch);
+    let mut naming = epoch.naming.lock();
+    match &mut *naming {
+        Naming::Chain(_) | Naming::Announcing if only_when_idle => return false,
+        Naming::Chain(written) => *written = Some(name.clone()),
+        _ if epoch.closed.has_fired() || session.agent.name() == *name => {}
+        Naming::Announcing => session.agent.set_name(name.clone()),
+        Naming::Idle => {
+            let has_chain = dispatch.is_subscribed(BEFORE_RENAME);
+            if !has_chain {
+                session.agent.set_name(name.clone());
+            }
+            if has_chain
+                || dispatch.is_subscribed(CHANGED)
+                || dispatch.is_subscribed(METADATA_CHANGED)
+            {
+                *naming = if has_chain { Naming::Chain(None) } else { Naming::Announcing };
+                drop(naming);
+                let renaming = Renaming { session: Arc::clone(session), epoch: Arc::clone(epoch) };
+                session.runtime.spawn(renaming.run(name.clone(), has_chain));
             }
         }
-        true
     }
+    true
 }
 
 /// One round. However it ends, the next may begin.
@@ -141,7 +133,7 @@ impl Renaming {
             return None;
         }
         let updated = outcome.take("update").map(|update| {
-            self.session.tidy_name(update.get("name").and_then(Value::as_str).unwrap_or_default())
+            tidy_name(&self.session, update.get("name").and_then(Value::as_str).unwrap_or_default())
         });
         let mut naming = self.epoch.naming.lock();
         let name = take_written(&mut naming).or(updated).unwrap_or(proposal);

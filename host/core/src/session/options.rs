@@ -5,8 +5,8 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::agent::Agent;
-use crate::extension::Extension;
+use super::agent::Agent;
+use super::extension::Extension;
 
 /// For [`Host::open`](crate::Host::open).
 #[derive(Clone, Default)]

@@ -8,120 +8,30 @@ use carrel_contract::event::{TOOL_CALL, TOOL_RESULT};
 use carrel_contract::json;
 use carrel_contract::refusal::Refusal;
 use carrel_contract::report::FailureKind;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use carrel_runtime::instance::{Fault, Request};
+use serde::Serialize;
 use serde_json::{Value, json};
 use tokio::sync::mpsc;
 use tokio::time::Instant;
 
+use super::dispatch::Dispatch;
 use super::epoch::Slot;
-use super::{Claim, Dispatch, Shared, Turn};
-use crate::checkpoint::Lease;
-use crate::instance::{Call, Fault, Progress, Request, Role};
+use super::role::{Progress, Role};
+use super::schedule::Claim;
+use super::turn::Turn;
+use super::{Call, Lease, Shared};
+use crate::types::{Blocked, ToolCall, ToolOutcome, ToolResult};
 
 /// The fields of a [`ToolResult`].
 const RESULT_FIELDS: &[&str] =
     &["content", "details", "structuredContent", "usage", "isError", "terminate"];
-
-/// A call that the model, or a tool, wants to make. It serialises as the payload of `tool_call`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[non_exhaustive]
-pub struct ToolCall {
-    /// The model's id for the call.
-    #[serde(rename = "toolCallId")]
-    pub id: String,
-    /// The tool.
-    #[serde(rename = "toolName")]
-    pub name: String,
-    /// The arguments.
-    pub input: Value,
-    /// The call of the tool that makes this one.
-    #[serde(rename = "parentToolCallId", skip_serializing_if = "Option::is_none")]
-    #[schemars(default, with = "String")]
-    pub parent_id: Option<String>,
-}
-
-impl ToolCall {
-    /// A call from the model.
-    pub fn new(id: impl Into<String>, name: impl Into<String>, input: Value) -> ToolCall {
-        ToolCall { id: id.into(), name: name.into(), input, parent_id: None }
-    }
-}
-
-/// What a tool gives back, in Pi's shape.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase", default)]
-#[non_exhaustive]
-pub struct ToolResult {
-    /// Text and image parts, for the model.
-    #[schemars(extend("items" = {"type": "object"}))]
-    pub content: Vec<Value>,
-    /// The tool's own data.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub details: Option<Value>,
-    /// What its `outputSchema` describes.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub structured_content: Option<Value>,
-    /// What its own model calls cost.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    #[schemars(extend("type" = "object"))]
-    pub usage: Option<Value>,
-    /// Whether it failed.
-    pub is_error: bool,
-    /// Whether the agent should stop after it.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub terminate: bool,
-}
-
-impl ToolResult {
-    /// A result with one text part.
-    pub fn text(text: impl Into<String>) -> ToolResult {
-        ToolResult {
-            content: vec![json!({"type": "text", "text": text.into()})],
-            ..ToolResult::default()
-        }
-    }
-
-    /// A failure with one text part.
-    pub fn error(text: impl Into<String>) -> ToolResult {
-        ToolResult { is_error: true, ..ToolResult::text(text) }
-    }
-
-    /// Its text parts, joined by line breaks.
-    pub fn to_text(&self) -> String {
-        self.content.iter().filter_map(|part| part["text"].as_str()).collect::<Vec<_>>().join("\n")
-    }
-}
-
-/// A tool call must not run: a gate said so, or could not answer.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, thiserror::Error, JsonSchema)]
-#[error("{reason}")]
-#[non_exhaustive]
-pub struct Blocked {
-    /// For the model.
-    pub reason: String,
-    /// Whether the gate also wants the agent to stop.
-    pub terminate: bool,
-}
-
-/// What came of [`Turn::call_tool`].
-#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
-#[non_exhaustive]
-pub struct ToolOutcome {
-    /// The call, with the arguments that the gates left.
-    pub call: ToolCall,
-    /// Why it did not run, if it did not.
-    pub blocked: Option<Blocked>,
-    /// For the model: the filtered result, or an error with the reason for the block.
-    pub result: ToolResult,
-}
 
 impl Turn {
     /// Does all of one tool call, with its `tool_execution_*` events: [`Turn::prepare_arguments`],
     /// [`Turn::gate`], [`Turn::run_tool`] and [`Turn::filter_result`]. Every failure becomes an error
     /// result.
     pub async fn call_tool(&self, call: ToolCall) -> ToolOutcome {
-        self.session().shared().call_tool(&self.hold.claim, call).await
+        call_tool(self.session().shared(), &self.hold.claim, call).await
     }
 
     /// Lets the extension that provides the tool mend the model's arguments, if it offers to.
@@ -162,21 +72,17 @@ fn withheld(error: Error) -> ToolResult {
     ToolResult::error(format!("The result was withheld: {error}"))
 }
 
-impl Shared {
-    pub(crate) async fn call_tool(
-        self: &Arc<Self>,
-        turn: &Arc<Claim>,
-        mut call: ToolCall,
-    ) -> ToolOutcome {
-        let outcome = async {
-            Dispatch::held(self, turn).map_err(Blocked::because)?.call_tool(&mut call).await
-        };
-        match outcome.await {
-            Ok(result) => ToolOutcome { call, blocked: None, result },
-            Err(blocked) => {
-                ToolOutcome { call, result: blocked.to_result(), blocked: Some(blocked) }
-            }
-        }
+pub(super) async fn call_tool(
+    session: &Arc<Shared>,
+    turn: &Arc<Claim>,
+    mut call: ToolCall,
+) -> ToolOutcome {
+    let outcome = async {
+        Dispatch::held(session, turn).map_err(Blocked::because)?.call_tool(&mut call).await
+    };
+    match outcome.await {
+        Ok(result) => ToolOutcome { call, blocked: None, result },
+        Err(blocked) => ToolOutcome { call, result: blocked.to_result(), blocked: Some(blocked) },
     }
 }
 

@@ -1,14 +1,12 @@
 //! A turn: the agent at work, holding the epoch.
 
-use std::sync::Arc;
-
 use carrel_contract::error::Error;
 use carrel_contract::event::Outcome;
-use carrel_contract::limits::{Limit, Limits};
-use carrel_contract::refusal::Refusal;
 use serde::Serialize;
 
-use super::{Claim, Dispatch, Epoch, Hold, Kind, Session, Shared, Validity, WeakSession};
+use super::dispatch::Dispatch;
+use super::schedule::{Hold, Kind};
+use super::{Session, WeakSession};
 
 /// One run of the agent, from a prompt until it settles. While it lives, no other turn or compaction
 /// begins, and replacements wait. Drop it to end it.
@@ -22,8 +20,8 @@ pub struct Turn {
 
 /// A turn that an extension asked for, with its place in the queue. Dropping it gives that up.
 pub struct QueuedTurn {
-    hold: Hold,
-    session: WeakSession,
+    pub(super) hold: Hold,
+    pub(super) session: WeakSession,
 }
 
 impl Session {
@@ -34,21 +32,6 @@ impl Session {
     /// Dropping the future gives up its place in the queue.
     pub async fn turn(&self) -> Result<Turn, Error> {
         Ok(Turn { hold: self.shared().hold(Kind::Exclusive).await?, session: self.clone() })
-    }
-}
-
-impl Shared {
-    pub(crate) fn queue_turn(
-        self: &Arc<Self>,
-        epoch: &Epoch,
-        command: Option<&Arc<Claim>>,
-        limits: &Limits,
-    ) -> Result<QueuedTurn, Refusal> {
-        if self.schedule.lock().length() >= limits.count(Limit::Queue) {
-            return Err(Refusal::limit(limits, Limit::Queue, "too many turns are queued"));
-        }
-        let hold = self.claim(Kind::Exclusive, Validity::Conversation(epoch.conversation), command);
-        Ok(QueuedTurn { hold, session: self.owner.clone() })
     }
 }
 

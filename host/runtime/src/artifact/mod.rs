@@ -65,7 +65,8 @@ impl Artifact {
 
     /// Takes a component from memory. `origin` names it in errors.
     pub fn new(origin: impl Into<String>, wasm: Vec<u8>) -> Result<Artifact, LoadError> {
-        let (origin, wasm) = (origin.into(), Bytes::from(wasm));
+        let origin = origin.into();
+        let wasm = Bytes::from(wasm);
         let examined = outline(&wasm).and_then(|outline| {
             Ok((api_version(&outline.exports)?, manifest(&outline.sections)?, outline))
         });
@@ -169,7 +170,8 @@ fn outline(wasm: &Bytes) -> Result<Outline, Problem> {
         )
     };
     let mut outline = Outline::default();
-    let (mut stacks, mut depth) = (StackCount::default(), 0_usize);
+    let mut stacks = StackCount::default();
+    let mut depth = 0_usize;
     for payload in Parser::new(0).parse_all(wasm) {
         let payload = payload.map_err(damaged)?;
         stacks.read(&payload).map_err(damaged)?;

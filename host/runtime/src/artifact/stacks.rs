@@ -33,8 +33,8 @@ impl StackCount {
         let Some(scope) = self.open.last_mut() else { return Ok(()) };
         match payload {
             Payload::End(_) => {
-                let (is_component, stacks) =
-                    (scope.is_component, scope.parts.saturating_add(scope.waits.into()));
+                let is_component = scope.is_component;
+                let stacks = scope.parts.saturating_add(scope.waits.into());
                 self.largest = self.largest.max(stacks);
                 self.open.pop();
                 if let Some(parent) = self.open.last_mut().filter(|_| is_component) {

@@ -14,10 +14,10 @@ use wasmtime::component::{
     Component, ComponentNamedList, InstancePre, Lift, LinkerInstance, Lower, Resource, ResourceType,
 };
 
-use super::{Guest, Needs, Permit, WaitKind, Weigh};
+use super::{Guest, Needs, Pass, Permit, WaitKind, Weigh};
 use crate::artifact::API_VERSION;
 use crate::engine::Engine;
-use crate::instance::{Awaited, Quota};
+use crate::instance::{Awaited, Lease, Quota};
 use crate::owner::Owner;
 use crate::wit::ContextHandle;
 use crate::wit::types::Origin;
@@ -62,7 +62,7 @@ impl<O: Owner> Linker<O> {
     pub fn new(engine: &Engine) -> wasmtime::Result<Self> {
         let mut linker = Linker(wasmtime::component::Linker::new(&engine.wasmtime));
         wasmtime_wasi::p2::add_to_linker_async(&mut linker.0)?;
-        linker.interface("types")?.0.resource(
+        linker.0.instance(&interface_name("types"))?.resource(
             "context",
             ResourceType::host::<ContextHandle>(),
             |_, _| Ok(()),
@@ -70,8 +70,11 @@ impl<O: Owner> Linker<O> {
         Ok(linker)
     }
 
-    pub fn interface(&mut self, name: &str) -> wasmtime::Result<Interface<'_, O>> {
-        self.0.instance(&format!("carrel:extension/{name}@{API_VERSION}")).map(Interface)
+    pub fn interface<P: Permit<Owner = O>>(
+        &mut self,
+        name: &str,
+    ) -> wasmtime::Result<Interface<'_, P>> {
+        self.0.instance(&interface_name(name)).map(Interface)
     }
 
     pub(crate) fn link(&self, component: &Component) -> wasmtime::Result<InstancePre<Guest<O>>> {
@@ -79,15 +82,20 @@ impl<O: Owner> Linker<O> {
     }
 }
 
-pub struct Interface<'a, O: Owner>(LinkerInstance<'a, Guest<O>>);
+fn interface_name(name: &str) -> String {
+    format!("carrel:extension/{name}@{API_VERSION}")
+}
 
-impl<O: Owner> Interface<'_, O> {
+/// One WIT interface, whose imports are all given the same kind of permit.
+pub struct Interface<'a, P: Permit>(LinkerInstance<'a, Guest<P::Owner>>);
+
+impl<P: Permit> Interface<'_, P> {
     /// A `func` that answers at once, unless its rate makes it wait.
     pub fn immediate<A: Arguments, R: Lower + Send + 'static>(
         &mut self,
         name: &'static str,
-        needs: Needs<O, A>,
-        body: fn(&Permit<O>, A) -> Result<R, Refusal>,
+        needs: Needs<P, A>,
+        body: fn(&P, A) -> Result<R, Refusal>,
     ) -> wasmtime::Result<()> {
         if needs.pace().is_some() {
             return self.blocking(name, needs, move |permit, arguments| async move {
@@ -96,12 +104,12 @@ impl<O: Owner> Interface<'_, O> {
         }
         self.0.func_wrap(name, move |mut store, parameters: A::Direct| {
             let (handle, arguments) = A::direct(parameters);
-            let permit = store.data_mut().keyring.permit(&handle, name)?;
-            let answer = permit.context().enter().and_then(|_effect| {
-                permit.check(&needs, &arguments)?;
-                body(&permit, arguments)
+            let pass = store.data_mut().keyring.pass(&handle, name)?;
+            let answer = pass.context().enter().and_then(|_effect| {
+                pass.check(&needs, &arguments)?;
+                body(P::from_ref(&pass), arguments)
             });
-            Ok((answer.map_err(|refusal| permit.explain(None, refusal)),))
+            Ok((answer.map_err(|refusal| pass.explain(None, refusal)),))
         })
     }
 
@@ -109,8 +117,8 @@ impl<O: Owner> Interface<'_, O> {
     pub fn blocking<A: Arguments, R: Lower + 'static, Work>(
         &mut self,
         name: &'static str,
-        needs: Needs<O, A>,
-        body: impl Fn(Permit<O>, A) -> Work + Copy + Send + Sync + 'static,
+        needs: Needs<P, A>,
+        body: impl Fn(P, A) -> Work + Copy + Send + Sync + 'static,
     ) -> wasmtime::Result<()>
     where
         Work: Future<Output = Result<R, Refusal>> + Send + 'static,
@@ -118,20 +126,18 @@ impl<O: Owner> Interface<'_, O> {
         let needs = Arc::new(needs);
         self.0.func_wrap_async(name, move |mut store, parameters: A::Direct| {
             let (handle, arguments) = A::direct(parameters);
-            let (permit, needs) = (
-                store.data_mut().keyring.permit(&handle, name).map(Cow::into_owned),
-                Arc::clone(&needs),
-            );
+            let pass = store.data_mut().keyring.pass(&handle, name).map(Cow::into_owned);
+            let needs = Arc::clone(&needs);
             Box::new(async move {
-                let permit = permit?;
-                let work = checked(&permit, &needs, arguments, |arguments| {
-                    Box::pin(body(permit.clone(), arguments))
+                let pass = pass?;
+                let work = checked(&pass, &needs, arguments, |arguments| {
+                    Box::pin(body(P::new(pass.clone()), arguments))
                 });
                 let answer = match work {
-                    Ok(work) => while_blocking(&permit, pin!(in_epoch(&permit, work))).await,
+                    Ok(work) => while_blocking(&pass, pin!(in_epoch(&pass, work))).await,
                     Err(refusal) => Err(refusal),
                 };
-                Ok((answer.map_err(|refusal| permit.explain(None, refusal)),))
+                Ok((answer.map_err(|refusal| pass.explain(None, refusal)),))
             })
         })
     }
@@ -141,8 +147,8 @@ impl<O: Owner> Interface<'_, O> {
     pub fn waiting<A: Arguments, R: Lower + 'static, Work>(
         &mut self,
         name: &'static str,
-        needs: Needs<O, A>,
-        body: fn(Permit<O>, Origin, A) -> Work,
+        needs: Needs<P, A>,
+        body: fn(P, Origin, A) -> Work,
     ) -> wasmtime::Result<()>
     where
         Work: Future<Output = Result<R, Refusal>> + Send + 'static,
@@ -152,15 +158,15 @@ impl<O: Owner> Interface<'_, O> {
             let (handle, origin, arguments) = A::waiting(parameters);
             let needs = Arc::clone(&needs);
             Box::pin(async move {
-                let permit = accessor.with(|mut store| {
-                    store.data_mut().keyring.permit(&handle, name).map(Cow::into_owned)
+                let pass = accessor.with(|mut store| {
+                    store.data_mut().keyring.pass(&handle, name).map(Cow::into_owned)
                 })?;
                 let weight = arguments.weight();
-                let work = checked(&permit, &needs, arguments, |arguments| {
-                    Box::pin(body(permit.clone(), origin, arguments))
+                let work = checked(&pass, &needs, arguments, |arguments| {
+                    Box::pin(body(P::new(pass.clone()), origin, arguments))
                 });
-                let answer = wait(&permit, needs.wait_kind, origin, weight, work).await;
-                Ok((answer.map_err(|refusal| permit.explain(Some(origin.call), refusal)),))
+                let answer = wait(&pass, needs.wait_kind, origin, weight, work).await;
+                Ok((answer.map_err(|refusal| pass.explain(Some(origin.call), refusal)),))
             })
         })
     }
@@ -169,29 +175,29 @@ impl<O: Owner> Interface<'_, O> {
 /// Boxed, so that what follows is compiled once for each type of answer and not for each import.
 type Work<R> = BoxFuture<'static, Result<R, Refusal>>;
 
-fn checked<O: Owner, A: Weigh, R: 'static>(
-    permit: &Permit<O>,
-    needs: &Needs<O, A>,
+fn checked<P: Permit, A: Weigh, R: 'static>(
+    pass: &Pass<P::Owner>,
+    needs: &Needs<P, A>,
     arguments: A,
     start: impl FnOnce(A) -> Work<R>,
 ) -> Result<Work<R>, Refusal> {
-    let _effect = permit.context().enter()?;
-    permit.check(needs, &arguments)?;
+    let _effect = pass.context().enter()?;
+    pass.check(needs, &arguments)?;
     let mut work = start(arguments);
     if needs.wait_kind == WaitKind::AcrossEpochs {
-        work = Box::pin(across_epochs(permit.clone(), work));
+        work = Box::pin(across_epochs(pass.clone(), work));
     }
     let Some(rate) = needs.pace() else { return Ok(work) };
-    let permit = permit.clone();
+    let pass = pass.clone();
     Ok(Box::pin(async move {
-        permit.take_turn(rate).await;
+        pass.take_turn(rate).await;
         work.await
     }))
 }
 
 /// Each poll of `work` enters the context, so no part of it runs after the epoch has ended.
-async fn in_epoch<O: Owner, R>(permit: &Permit<O>, mut work: Work<R>) -> Result<R, Refusal> {
-    let context = permit.context();
+async fn in_epoch<O: Owner, R>(pass: &Pass<O>, mut work: Work<R>) -> Result<R, Refusal> {
+    let context = pass.context();
     let guarded = poll_fn(|waker| {
         let _effect = context.enter()?;
         work.as_mut().poll(waker)
@@ -200,13 +206,13 @@ async fn in_epoch<O: Owner, R>(permit: &Permit<O>, mut work: Work<R>) -> Result<
 }
 
 /// Only the first poll of `work` enters the context.
-async fn across_epochs<O: Owner, R>(permit: Permit<O>, mut work: Work<R>) -> Result<R, Refusal> {
+async fn across_epochs<O: Owner, R>(pass: Pass<O>, mut work: Work<R>) -> Result<R, Refusal> {
     let mut has_begun = false;
     poll_fn(|waker| {
         let _effect = if std::mem::replace(&mut has_begun, true) {
             None
         } else {
-            Some(permit.context().enter()?)
+            Some(pass.context().enter()?)
         };
         work.as_mut().poll(waker)
     })
@@ -214,36 +220,36 @@ async fn across_epochs<O: Owner, R>(permit: Permit<O>, mut work: Work<R>) -> Res
 }
 
 async fn while_blocking<O: Owner, R>(
-    permit: &Permit<O>,
+    pass: &Pass<O>,
     mut work: Pin<&mut (dyn Future<Output = Result<R, Refusal>> + Send + '_)>,
 ) -> Result<R, Refusal> {
     if let Poll::Ready(answer) = futures::poll!(work.as_mut()) {
         return answer;
     }
-    let _blocking = permit.instance().block();
+    let _blocking = pass.instance().block();
     let answer =
-        Box::pin(tokio::time::timeout(permit.limits().duration(Limit::BlockingTime), work)).await;
-    let what = || format!("`{}` held the instance for too long", permit.operation);
-    answer.unwrap_or_else(|_| Err(Refusal::limit(permit.limits(), Limit::BlockingTime, what())))
+        Box::pin(tokio::time::timeout(pass.limits().duration(Limit::BlockingTime), work)).await;
+    let what = || format!("`{}` held the instance for too long", pass.operation);
+    answer.unwrap_or_else(|_| Err(Refusal::limit(pass.limits(), Limit::BlockingTime, what())))
 }
 
 async fn wait<O: Owner, R: Send>(
-    permit: &Permit<O>,
+    pass: &Pass<O>,
     wait_kind: WaitKind,
     origin: Origin,
     weight: usize,
     work: Result<Work<R>, Refusal>,
 ) -> Result<R, Refusal> {
-    let instance = permit.instance();
+    let instance = pass.instance();
     if wait_kind == WaitKind::Park {
-        let answer = async { in_epoch(permit, work?).await }.await;
+        let answer = async { in_epoch(pass, work?).await }.await;
         if matches!(answer, Err(Refusal::Stale)) {
             tokio::time::sleep(STALE_PARK).await;
         }
         return answer;
     }
     let work = work?;
-    let _in_flight = permit.lease(Quota::QueueSize, weight)?;
+    let _in_flight = Lease::take(instance, Quota::QueueSize, weight)?;
     let awaited = match wait_kind {
         WaitKind::ForAnswer => Awaited::Answer,
         WaitKind::ForMachine => Awaited::Machine,
@@ -255,9 +261,9 @@ async fn wait<O: Owner, R: Send>(
             WaitKind::AcrossEpochs => work.await,
             // For a guest that takes one call at a time, every wait holds the instance.
             WaitKind::Plain | WaitKind::ForMachine if !instance.definition.overlaps_calls => {
-                while_blocking(permit, pin!(in_epoch(permit, work))).await
+                while_blocking(pass, pin!(in_epoch(pass, work))).await
             }
-            _ => in_epoch(permit, work).await,
+            _ => in_epoch(pass, work).await,
         }
     });
     answer.await.unwrap_or(Err(Refusal::Cancelled))

@@ -2,7 +2,8 @@
 //!
 //! An import cannot skip it. The only way to add one is an [`Interface`] method, because Wasmtime's
 //! linker is private to this module, and each of those takes [`Needs`]. An import's body is given no
-//! store: it reaches the session only through a [`Permit`], which only this module can make.
+//! store: it reaches the session only through a [`Permit`]. That is made of a [`Pass`], which only this
+//! module can make.
 
 mod guest;
 mod link;
@@ -12,7 +13,7 @@ mod weigh;
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use carrel_contract::capability::{Grant, Permissions};
+use carrel_contract::capability::Grant;
 use carrel_contract::limits::{Limit, Limits};
 use carrel_contract::refusal::Refusal;
 use wasmtime::component::Resource;
@@ -23,7 +24,7 @@ use self::needs::Right;
 pub use self::needs::{Check, Needs, WaitKind};
 pub use self::weigh::Weigh;
 use crate::context::Context;
-use crate::instance::{Instance, Lease, Quota};
+use crate::instance::Instance;
 use crate::owner::Owner;
 use crate::wit::ContextHandle;
 use crate::wit::types::{DeniedError, Error, FailedError, LimitError};
@@ -33,7 +34,7 @@ pub(crate) const OWN_CONTEXT: u32 = 0;
 
 /// Turns a guest's handle into the context that it stands for. Wasmtime keeps a handle's number out
 /// of the guest's reach, and a store knows only its own instance, so none can be forged.
-struct Keyring<O: Owner>(Permit<O>);
+struct Keyring<O: Owner>(Pass<O>);
 
 struct Holder<O: Owner> {
     instance: Arc<Instance<O>>,
@@ -44,15 +45,15 @@ impl<O: Owner> Keyring<O> {
     fn new(instance: &Arc<Instance<O>>) -> Self {
         let holder =
             Holder { instance: Arc::clone(instance), context: Arc::clone(&instance.context) };
-        Keyring(Permit { holder: Arc::new(holder), operation: "" })
+        Keyring(Pass { holder: Arc::new(holder), operation: "" })
     }
 
     #[inline]
-    fn permit(
+    fn pass(
         &mut self,
         handle: &Resource<ContextHandle>,
         operation: &'static str,
-    ) -> wasmtime::Result<Cow<'_, Permit<O>>> {
+    ) -> wasmtime::Result<Cow<'_, Pass<O>>> {
         self.0.operation = operation;
         match handle.rep().checked_sub(1) {
             None => Ok(Cow::Borrowed(&self.0)),
@@ -61,44 +62,51 @@ impl<O: Owner> Keyring<O> {
     }
 
     #[cold]
-    fn successor(&self, index: usize) -> wasmtime::Result<Permit<O>> {
+    fn successor(&self, index: usize) -> wasmtime::Result<Pass<O>> {
         let instance = Arc::clone(self.0.instance());
         let context = instance.successors.lock().get(index).map(|(_, context)| Arc::clone(context));
         let context =
             context.ok_or_else(|| wasmtime::format_err!("the host has lost a context"))?;
-        Ok(Permit { holder: Arc::new(Holder { instance, context }), operation: self.0.operation })
+        Ok(Pass { holder: Arc::new(Holder { instance, context }), operation: self.0.operation })
     }
 }
 
+/// What an import's body is given: a [`Pass`], wrapped by its owner so as to show only part of it.
+pub trait Permit: Send + 'static {
+    type Owner: Owner;
+    fn new(pass: Pass<Self::Owner>) -> Self;
+    fn from_ref(pass: &Pass<Self::Owner>) -> &Self;
+}
+
 /// One call of one import, by one context.
-pub struct Permit<O: Owner> {
+pub struct Pass<O: Owner> {
     holder: Arc<Holder<O>>,
     operation: &'static str,
 }
 
-impl<O: Owner> Clone for Permit<O> {
+impl<O: Owner> Clone for Pass<O> {
     fn clone(&self) -> Self {
-        Permit { holder: Arc::clone(&self.holder), operation: self.operation }
+        Pass { holder: Arc::clone(&self.holder), operation: self.operation }
     }
 }
 
-impl<O: Owner> Permit<O> {
+impl<O: Owner> Pass<O> {
     /// The capability and the quotas. The caller has entered the context, which is the check of the epoch.
-    fn check<Arguments: Weigh>(
+    fn check<P: Permit<Owner = O>, Arguments: Weigh>(
         &self,
-        needs: &Needs<O, Arguments>,
+        needs: &Needs<P, Arguments>,
         arguments: &Arguments,
     ) -> Result<(), Refusal> {
         let instance = self.instance();
         let limits = self.limits();
         match needs.right {
             Right::Capability(capability) => {
-                self.permissions().require(capability)?;
+                self.context().permissions.require(capability)?;
                 instance.used(self.operation, || capability.into());
             }
             Right::Scoped(check) => {
-                if let Some(grant) = check(self, arguments)? {
-                    self.used(grant);
+                if let Some(grant) = check(P::from_ref(self), arguments)? {
+                    instance.used(self.operation, || grant);
                 }
             }
         }
@@ -167,42 +175,13 @@ impl<O: Owner> Permit<O> {
         &self.holder.context
     }
 
-    pub fn permissions(&self) -> &Permissions {
-        &self.context().permissions
-    }
-
-    /// The user's name for the extension.
-    pub fn extension(&self) -> &str {
-        self.instance().name()
-    }
-
-    pub fn limits(&self) -> &Limits {
+    fn limits(&self) -> &Limits {
         self.instance().limits()
     }
 
     /// The import's name.
     pub fn operation(&self) -> &'static str {
         self.operation
-    }
-
-    /// Refuses a wait that may need this instance's own handlers, if it cannot run them meanwhile.
-    pub fn require_overlap(&self) -> Result<(), Refusal> {
-        if self.instance().definition.overlaps_calls {
-            return Ok(());
-        }
-        let operation = self.operation;
-        Err(Refusal::Unsupported(format!(
-            "`{operation}` could wait for ever in an extension that takes one call at a time"
-        )))
-    }
-
-    /// Records the use of a grant that the checkpoint could not name.
-    pub fn used(&self, grant: Grant) {
-        self.instance().used(self.operation, || grant);
-    }
-
-    pub fn lease(&self, quota: Quota, amount: usize) -> Result<Lease<O>, Refusal> {
-        Lease::take(self.instance(), quota, amount)
     }
 
     /// Gives the guest another context, which ends with `call`. `make` is not used if that call has one

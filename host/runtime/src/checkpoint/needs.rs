@@ -4,16 +4,13 @@ use carrel_contract::capability::{Capability, Grant};
 use carrel_contract::limits::Limit;
 use carrel_contract::refusal::Refusal;
 
-use super::Permit;
-use crate::owner::Owner;
-
 /// Finds the grant that these arguments use, or refuses them. None means that the body's own,
 /// finer check will name it.
-pub type Check<O, Arguments> = fn(&Permit<O>, &Arguments) -> Result<Option<Grant>, Refusal>;
+pub type Check<P, Arguments> = fn(&P, &Arguments) -> Result<Option<Grant>, Refusal>;
 
-pub(super) enum Right<O: Owner, Arguments> {
+pub(super) enum Right<P, Arguments> {
     Capability(Capability),
-    Scoped(Check<O, Arguments>),
+    Scoped(Check<P, Arguments>),
 }
 
 /// How an asynchronous import waits.
@@ -32,22 +29,22 @@ pub enum WaitKind {
 }
 
 /// There is no way to make one that checks nothing.
-pub struct Needs<O: Owner, Arguments> {
-    pub(super) right: Right<O, Arguments>,
+pub struct Needs<P, Arguments> {
+    pub(super) right: Right<P, Arguments>,
     pub(super) rate: Option<Limit>,
     pub(super) before_start: bool,
     pub(super) own_epoch_only: bool,
     pub(super) wait_kind: WaitKind,
 }
 
-impl<O: Owner, Arguments> Needs<O, Arguments> {
+impl<P, Arguments> Needs<P, Arguments> {
     /// A capability that has no scope. The import is refused until the session has started.
     pub fn capability(capability: Capability) -> Self {
         Needs::of(Right::Capability(capability))
     }
 
     /// A right that depends on the arguments.
-    pub fn scoped(check: Check<O, Arguments>) -> Self {
+    pub fn scoped(check: Check<P, Arguments>) -> Self {
         Needs::of(Right::Scoped(check))
     }
 
@@ -57,7 +54,7 @@ impl<O: Owner, Arguments> Needs<O, Arguments> {
         Needs::scoped(|_, _| Ok(None)).before_start()
     }
 
-    fn of(right: Right<O, Arguments>) -> Self {
+    fn of(right: Right<P, Arguments>) -> Self {
         Needs {
             right,
             rate: None,

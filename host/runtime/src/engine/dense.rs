@@ -52,7 +52,8 @@ struct Slot {
 
 impl Arena {
     fn reserve(slots: u32, slot_size: usize) -> io::Result<Arc<Arena>> {
-        let (size, access) = (slots as usize * slot_size, ProtFlags::READ | ProtFlags::WRITE);
+        let size = slots as usize * slot_size;
+        let access = ProtFlags::READ | ProtFlags::WRITE;
         // SAFETY: the kernel chooses the address, so nothing is replaced.
         let start = unsafe {
             mmap_anonymous(

@@ -115,7 +115,8 @@ fn dense_engine(requested: Capacity) -> Option<(wasmtime::Engine, u32, Layout)> 
     let wanted = requested.wanted_slots().filter(|wanted| *wanted > requested.slots())?;
     #[cfg(target_os = "linux")]
     {
-        let (slots, mut config) = (wanted.min(dense::MOST_SLOTS), config(Layout::Dense));
+        let slots = wanted.min(dense::MOST_SLOTS);
+        let mut config = config(Layout::Dense);
         if dense::allocate_with(&mut config, slots).is_ok() {
             return Some((wasmtime::Engine::new(&config).ok()?, slots, Layout::Dense));
         }

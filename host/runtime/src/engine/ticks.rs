@@ -28,7 +28,8 @@ struct Flags {
 impl Ticks {
     /// The thread ends soon after the engine is dropped.
     pub(super) fn start(engine: &wasmtime::Engine) -> std::io::Result<Ticks> {
-        let (engine, flags) = (engine.weak(), Arc::new(Flags::default()));
+        let engine = engine.weak();
+        let flags = Arc::new(Flags::default());
         let shared = Arc::clone(&flags);
         let handle = thread::Builder::new().name("carrel-ticks".to_owned()).spawn(move || {
             let mut quiet = TICKS_BEFORE_REST;

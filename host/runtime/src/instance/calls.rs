@@ -8,126 +8,11 @@ use carrel_contract::limits::Limit;
 use carrel_contract::report::FailureKind;
 use tokio::sync::oneshot;
 
+use super::records::{Call, Clock, Finished, Record, Reply, Request};
 use super::task::Task;
-use super::waits::Waits;
 use super::{Fault, Instance};
 use crate::owner::{Owner, Role};
 use crate::signal::{Signal, until};
-
-pub type Reply = Result<Option<String>, Fault>;
-
-/// How a call ended.
-pub struct Finished {
-    pub reply: Reply,
-    /// The first refusal that the guest may have met on the call's behalf.
-    pub refusal: Option<Arc<Fault>>,
-}
-
-impl From<Fault> for Finished {
-    fn from(fault: Fault) -> Finished {
-        Finished { reply: Err(fault), refusal: None }
-    }
-}
-
-pub struct Call<O: Owner> {
-    pub request: Request,
-    pub role: O::Role,
-}
-
-/// An export, with its arguments.
-pub enum Request {
-    Activate,
-    Event { handler: u32, name: Arc<str>, payload: Arc<str> },
-    Tool { name: String, id: String, arguments: String },
-    Command { name: String, arguments: String },
-    Hook { name: String, payload: String },
-}
-
-pub(super) struct Calls<O: Owner> {
-    pub(super) records: Vec<Record<O>>,
-    pub(super) waits: Waits,
-    /// Set once, when the instance begins to end.
-    pub(super) ending: Option<Fault>,
-    pub(super) is_gone: bool,
-    /// Its epoch is winding down, and it takes no new calls.
-    door_closed: bool,
-    /// Its epoch has ended, and it lives only as long as the commands that ended it.
-    lingering: bool,
-    pub(super) last_id: u32,
-}
-
-pub(super) struct Record<O: Owner> {
-    pub(super) id: u32,
-    /// Taken when the guest is called.
-    pub(super) request: Option<Request>,
-    /// Taken early if the call times out.
-    pub(super) reply: Option<oneshot::Sender<Finished>>,
-    pub(super) role: O::Role,
-    pub(super) clock: Clock,
-    /// The guest's number for the event handler, if it is one.
-    pub(super) handler: Option<u32>,
-    /// The CPU time that the instance may still use at full speed on its behalf.
-    pub(super) allowance: Duration,
-    pub(super) refusal: Option<Arc<Fault>>,
-}
-
-#[derive(Default)]
-pub(super) struct Clock {
-    /// Whether a whole beat has passed since the phase below began.
-    pub(super) is_counting: bool,
-    pub(super) spent: Duration,
-    /// Time not charged because an import was blocking the instance.
-    pub(super) blocked: Duration,
-    /// Time not charged because of programs and requests.
-    pub(super) excused: Duration,
-    /// From here `spent` counts against the grace time.
-    pub(super) is_aborted: bool,
-}
-
-impl<O: Owner> Calls<O> {
-    pub(super) fn new() -> Calls<O> {
-        Calls {
-            records: Vec::new(),
-            waits: Waits::default(),
-            ending: None,
-            is_gone: false,
-            door_closed: false,
-            lingering: false,
-            last_id: 0,
-        }
-    }
-
-    pub(super) fn find(&self, id: u32) -> Option<&Record<O>> {
-        self.records.iter().find(|record| record.id == id)
-    }
-
-    /// Whether whatever the guest does now is background work, which is throttled.
-    pub(super) fn is_background(&self) -> bool {
-        self.records.iter().all(|record| record.allowance.is_zero() && !record.clock.is_aborted)
-    }
-
-    /// Charges every call under way. Gives whether that used up the last allowance.
-    pub(super) fn spend_cpu(&mut self, time: Duration) -> bool {
-        let was_background = self.is_background();
-        for record in &mut self.records {
-            record.allowance = record.allowance.saturating_sub(time);
-        }
-        !was_background && !self.records.is_empty() && self.is_background()
-    }
-
-    fn remove(&mut self, id: u32) -> Option<Record<O>> {
-        let index = self.records.iter().position(|record| record.id == id)?;
-        Some(self.records.remove(index))
-    }
-
-    pub(super) fn signal_abort(&mut self, index: usize) {
-        let record = &mut self.records[index];
-        if !record.clock.is_aborted {
-            record.clock = Clock { is_aborted: true, ..Clock::default() };
-            self.waits.cancel_for_call(record.id);
-        }
-    }
-}
 
 impl<O: Owner> Instance<O> {
     /// Queues a call, which starts by the time its reply is awaited. Calls start in the order submitted.
@@ -205,8 +90,9 @@ impl<O: Owner> Instance<O> {
                 return None;
             }
             let record = &mut calls.records[index];
-            let (id, request, has_timed_out) =
-                (record.id, record.request.take()?, record.clock.is_aborted);
+            let id = record.id;
+            let request = record.request.take()?;
+            let has_timed_out = record.clock.is_aborted;
             drop(calls);
             if !has_timed_out {
                 return Some((id, request));
@@ -218,8 +104,8 @@ impl<O: Owner> Instance<O> {
     pub fn finish(&self, id: u32, reply: Reply) {
         let mut calls = self.calls.lock();
         let record = calls.remove(id);
-        let (door_closed, is_over) =
-            (calls.door_closed, calls.lingering && calls.records.is_empty());
+        let door_closed = calls.door_closed;
+        let is_over = calls.lingering && calls.records.is_empty();
         drop(calls);
         let Some(Record { reply: sender, role, refusal, .. }) = record else { return };
         if !role.is_handler() {
@@ -297,8 +183,8 @@ impl<O: Owner> Instance<O> {
     pub(super) fn answer_all(&self, fault: Fault) {
         self.end(fault.clone());
         let mut calls = self.calls.lock();
-        let (records, fault) =
-            (std::mem::take(&mut calls.records), calls.ending.clone().unwrap_or(fault));
+        let records = std::mem::take(&mut calls.records);
+        let fault = calls.ending.clone().unwrap_or(fault);
         calls.is_gone = true;
         drop(calls);
         let senders: Vec<_> = records.into_iter().filter_map(|record| record.reply).collect();

@@ -10,8 +10,7 @@ use std::time::Duration;
 use carrel_contract::limits::Limit;
 use tokio::time::{Instant, Sleep};
 
-use super::calls::Calls;
-use super::waits::Excuse;
+use super::records::{Calls, Excuse};
 use super::{Fault, Instance};
 use crate::owner::{Owner, Role};
 

@@ -57,7 +57,8 @@ impl CpuMeter {
     }
 
     pub(super) fn begin_poll(&self) {
-        let (state, now) = (&mut *self.0.lock(), Instant::now());
+        let state = &mut *self.0.lock();
+        let now = Instant::now();
         let repaid = now.duration_since(state.poll_began) / BACKGROUND_SHARE;
         state.background_debt = state.background_debt.saturating_sub(repaid);
         let is_busy = state.was_interrupted || state.background_debt > BACKGROUND_BURST / 8;

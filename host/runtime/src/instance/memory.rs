@@ -34,7 +34,8 @@ impl<O: Owner> MemoryLimiter<O> {
         desired: usize,
         maximum: Option<usize>,
     ) -> Result<bool, Fault> {
-        let (limits, growth) = (self.instance.limits(), desired.saturating_sub(current));
+        let limits = self.instance.limits();
+        let growth = desired.saturating_sub(current);
         if self.total.saturating_add(growth) > limits.count(Limit::Memory) {
             return Err(Fault::limit(limits, Limit::Memory, "it ran out of memory"));
         }

@@ -23,6 +23,7 @@ mod driver;
 mod fault;
 mod memory;
 mod output;
+mod records;
 mod refusals;
 mod task;
 mod usage;
@@ -41,17 +42,18 @@ use carrel_contract::text::bounded;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 
-use self::calls::Calls;
-pub use self::calls::{Call, Finished, Pending, Reply, Request};
+pub use self::calls::Pending;
 pub(crate) use self::cpu::CpuMeter;
 pub(crate) use self::driver::Supervisor;
 pub use self::fault::Fault;
 pub(crate) use self::memory::MemoryLimiter;
 pub use self::output::Output;
+use self::records::Calls;
+pub use self::records::{Awaited, Call, Finished, Reply, Request};
 use self::task::Task;
 use self::usage::Usage;
 pub use self::usage::{Lease, Quota};
-pub use self::waits::{Awaited, Wait};
+pub use self::waits::Wait;
 use crate::account::Account;
 use crate::context::Context;
 use crate::definition::Definition;
@@ -151,7 +153,7 @@ impl<O: Owner> Instance<O> {
         self.task.wake();
     }
 
-    /// No effect lands after this. The driver drops the store when it is next polled.
+    /// No effect happens after this. The driver drops the store when it is next polled.
     fn end(&self, fault: Fault) {
         self.calls.lock().ending.get_or_insert(fault);
         self.context.close();

@@ -124,8 +124,8 @@ impl<O: Owner> Task<O> {
 impl<O: Owner> Driver<O> {
     /// If the runtime has shut down, this ends the instance.
     fn spawn(self) {
-        let (instance, runtime) =
-            (Arc::clone(&self.instance), self.instance.session.runtime().clone());
+        let instance = Arc::clone(&self.instance);
+        let runtime = self.instance.session.runtime().clone();
         let mut spawned = Spawned(Some(self));
         runtime.spawn(poll_fn(move |context| {
             let driver = spawned.driver();
@@ -155,7 +155,7 @@ impl<O: Owner> Drop for Spawned<O> {
         static UNFINISHED: LazyLock<mpsc::Sender<Box<dyn Send>>> = LazyLock::new(|| {
             let (sender, drivers) = mpsc::channel();
             let thread = std::thread::Builder::new().name("carrel-cleanup".to_owned());
-            drop(thread.spawn(move || drivers.into_iter().for_each(drop)));
+            drop(thread.spawn(move || drop(drivers)));
             sender
         });
         if let Some(driver) = self.0.take() {

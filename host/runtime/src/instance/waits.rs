@@ -6,76 +6,10 @@ use carrel_contract::limits::Limit;
 use carrel_contract::refusal::Refusal;
 
 use super::Instance;
-use super::calls::{Calls, Record};
+use super::records::{Awaited, Waiting};
 use crate::owner::Owner;
 use crate::signal::Signal;
 use crate::wit::types::Origin;
-
-/// What an import waits for, which decides whether a call's clock runs meanwhile.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Awaited {
-    /// A timer, or the session. The clock runs.
-    Other,
-    /// A program or a request that was granted.
-    Machine,
-    /// A dialog or a model.
-    Answer,
-}
-
-/// Why a call's clock is paused.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Excuse {
-    /// It waits for a program or a request, which may hang. So this excuse runs out.
-    Limited,
-    /// It waits for a person or a model.
-    Unlimited,
-}
-
-#[derive(Default)]
-pub(super) struct Waits {
-    waiting: Vec<Waiting>,
-    /// Imports that hold the whole instance.
-    pub(super) blocking: u32,
-}
-
-struct Waiting {
-    origin: Origin,
-    awaited: Awaited,
-    /// The newest call when the wait began.
-    newest_call: u32,
-    cancelled: Arc<Signal>,
-}
-
-impl Waits {
-    pub(super) fn cancel_for_call(&self, call: u32) {
-        for wait in self.waiting.iter().filter(|wait| wait.origin.call == call) {
-            wait.cancelled.fire();
-        }
-    }
-}
-
-impl<O: Owner> Calls<O> {
-    pub(super) fn excuse(&self, record: &Record<O>) -> Option<Excuse> {
-        let excuse = |wait: &Waiting| {
-            let is_its_own = match self.find(wait.origin.call) {
-                Some(owner) if owner.id == record.id => true,
-                // A gate may ask about parallel tool calls one at a time.
-                Some(owner) => {
-                    wait.awaited == Awaited::Answer
-                        && owner.handler.is_some()
-                        && owner.handler == record.handler
-                }
-                None => record.id <= wait.newest_call,
-            };
-            match wait.awaited {
-                Awaited::Answer if is_its_own => Some(Excuse::Unlimited),
-                Awaited::Machine if is_its_own => Some(Excuse::Limited),
-                _ => None,
-            }
-        };
-        self.waits.waiting.iter().filter_map(excuse).max()
-    }
-}
 
 /// Registers a wait until it is dropped.
 pub struct Wait<'a, O: Owner> {

@@ -98,7 +98,8 @@ fn new_store<O: Owner>(
     if let Some(tasks) = store.concurrent_resource_table() {
         tasks.set_max_capacity(handles);
     }
-    let (meter, instance) = (meter.clone(), Arc::clone(instance));
+    let meter = meter.clone();
+    let instance = Arc::clone(instance);
     store.epoch_deadline_callback(move |_| Ok(meter.on_tick(&instance)?));
     store.set_epoch_deadline(1);
     store

@@ -1,16 +1,25 @@
 //! Making calls into the instances of one epoch.
 
+mod answers;
+mod delivery;
+mod recovery;
+
 use std::sync::Arc;
 
 use carrel_contract::error::Error;
 use carrel_contract::event::{Event, Outcome, Round};
-use carrel_contract::report::Failure;
+use carrel_contract::json;
+use carrel_contract::report::{Failure, FailureKind};
+use carrel_runtime::instance::{Fault, Request};
 use carrel_runtime::signal::Signal;
 use serde::Serialize;
+use serde_json::Value;
 
-use super::epoch::Slot;
-use super::{Claim, Epoch, Shared};
-use crate::instance::{Fault, Instance, Topic};
+use super::epoch::{Epoch, Slot};
+use super::instance::Topic;
+use super::role::Role;
+use super::schedule::Claim;
+use super::{Call, Instance, Shared, restart};
 
 /// Where, and for whom, calls into the instances are made.
 #[derive(Clone, Copy)]
@@ -84,10 +93,38 @@ impl<'a> Dispatch<'a> {
         if let Some(instance) = slot.instance().filter(|instance| instance.is_alive()) {
             return Ok(instance);
         }
-        let ready = Box::pin(self.session.ready(self.epoch, slot, event));
+        let ready = Box::pin(restart::ready(self.session, self.epoch, slot, event));
         let Some(abort) = abort else { return ready.await };
         let aborted =
             || Err(Fault::aborted("it was aborted").into_failure(&slot.extension.0, event));
         abort.unless(ready).await.unwrap_or_else(aborted)
+    }
+
+    pub(super) async fn call_hook(
+        self,
+        slot: &Slot,
+        hook: &str,
+        payload: &Value,
+        role: Role,
+    ) -> Result<Option<Value>, Error> {
+        let event = format!("hook {hook}");
+        let instance = self.ready(slot, &event, self.abort()).await;
+        let instance = instance.map_err(|failure| self.error(failure))?;
+        let request = Request::Hook { name: hook.to_owned(), payload: payload.to_string() };
+        let answer = instance.call(Call { request, role }, self.abort()).await.and_then(|answer| {
+            answer
+                .map(|answer| json::parse(&answer, instance.limits(), "its result"))
+                .transpose()
+                .map_err(Fault::from)
+        });
+        answer.map_err(|fault| self.error(instance.fail(&event, fault)))
+    }
+
+    /// An abort is not the extension's failure, wherever it caught the call.
+    pub(super) fn error(self, failure: Failure) -> Error {
+        match failure.kind {
+            FailureKind::Aborted => self.check_live().err().unwrap_or(Error::Aborted),
+            _ => failure.into(),
+        }
     }
 }

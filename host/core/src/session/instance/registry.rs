@@ -1,14 +1,10 @@
 //! What one instance has registered. It outlasts a trap, so that a dead gate still counts as a gate.
 
-use std::sync::Arc;
-
 use carrel_contract::event::EventId;
 use carrel_contract::limits::{Limit, Limits};
 use carrel_contract::refusal::Refusal;
+use carrel_runtime::checkpoint::Weigh;
 use carrel_runtime::wit::registry::{Flag, Tool};
-
-use super::{Call, Request, Role};
-use crate::checkpoint::Weigh;
 
 /// What a handler is called for.
 #[derive(Clone, PartialEq, Eq)]
@@ -24,17 +20,6 @@ pub(crate) struct Handler {
     pub(crate) id: u32,
     /// False for one that is told only that the event happened.
     pub(crate) sees_content: bool,
-}
-
-impl Handler {
-    pub(crate) fn call(self, event: &Arc<str>, payload: Arc<str>) -> Call {
-        let payload =
-            if self.sees_content { payload } else { format!(r#"{{"type":"{event}"}}"#).into() };
-        Call {
-            request: Request::Event { handler: self.id, name: Arc::clone(event), payload },
-            role: Role::Handler,
-        }
-    }
 }
 
 pub(crate) struct Command {
@@ -72,6 +57,11 @@ impl Item {
             }
             _ => self.exclusive_name().is_some_and(|name| other.exclusive_name() == Some(name)),
         }
+    }
+
+    /// Whether it appears in the session's `Registrations`.
+    pub(crate) fn is_offered(&self) -> bool {
+        !matches!(self, Item::Display { .. })
     }
 
     /// The kind and name of something that only one extension in a session may have.

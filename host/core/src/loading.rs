@@ -1,9 +1,6 @@
-//! A loaded extension: compiled code with its grants, shared by every session and never changed.
+//! Turning a component and the user's decisions about it into an [`Extension`].
 
-mod guards;
-
-use std::ops::Deref;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -14,13 +11,11 @@ use carrel_contract::limits::Limits;
 use carrel_contract::manifest::Manifest;
 use carrel_contract::text::single_line;
 use carrel_runtime::artifact::Artifact;
-use carrel_runtime::definition::Definition;
+use carrel_runtime::engine::Compiler;
 use carrel_runtime::program::Program;
 use carrel_system::SystemConfig;
 
-use self::guards::Guards;
-use crate::host::HostState;
-use crate::session::Shared;
+use crate::session::{Extension, Guards, HostState, Linker, Loaded};
 
 /// Room for any real name, and short enough to label a dialog with.
 const LONGEST_NAME: usize = 128;
@@ -86,31 +81,17 @@ impl From<Grants> for ExtensionOptions {
     }
 }
 
-/// An extension that is ready to run in any number of sessions. Clones are cheap.
-#[derive(Clone)]
-pub struct Extension(pub(crate) Arc<Loaded>);
-
-pub(crate) struct Loaded {
-    pub(crate) host: Arc<HostState>,
-    pub(crate) program: Program<Shared>,
-    pub(crate) system: Arc<SystemConfig>,
-    /// What the user said, if anything.
-    pub(crate) required: Option<bool>,
-    pub(crate) guards: Guards,
-    digest: Digest,
-    manifest: Option<Manifest>,
+/// What a host needs only for loading.
+pub(crate) struct Loader {
+    pub(crate) linker: Linker,
+    pub(crate) compiler: Compiler,
+    pub(crate) storage: Option<PathBuf>,
+    pub(crate) protected: Arc<[PathBuf]>,
 }
 
-impl Deref for Loaded {
-    type Target = Definition;
-
-    fn deref(&self) -> &Definition {
-        &self.program.definition
-    }
-}
-
-impl Extension {
+impl Loader {
     pub(crate) async fn load(
+        &self,
         host: &Arc<HostState>,
         artifact: &Artifact,
         options: ExtensionOptions,
@@ -144,13 +125,13 @@ impl Extension {
             .map(|(path, data)| (path.to_owned(), Bytes::copy_from_slice(data)));
         let system = SystemConfig {
             embedded: embedded.collect(),
-            storage_root: host.storage.clone(),
+            storage_root: self.storage.clone(),
             extension_name: name.clone(),
-            protected: Arc::clone(&host.protected),
+            protected: Arc::clone(&self.protected),
             confine_children: !options.unconfined,
         };
         let program =
-            Program::compile(&host.compiler, &host.linker, artifact, name, permissions, limits)
+            Program::compile(&self.compiler, &self.linker, artifact, name, permissions, limits)
                 .await?;
         Ok(Extension(Arc::new(Loaded {
             host: Arc::clone(host),
@@ -161,38 +142,5 @@ impl Extension {
             digest,
             manifest,
         })))
-    }
-
-    /// The user's name for it.
-    pub fn name(&self) -> &str {
-        &self.0.name
-    }
-
-    /// The digest of its file.
-    pub fn digest(&self) -> Digest {
-        self.0.digest
-    }
-
-    /// Its manifest, if it has one.
-    pub fn manifest(&self) -> Option<&Manifest> {
-        self.0.manifest.as_ref()
-    }
-
-    /// What it both requested and was granted.
-    pub fn permissions(&self) -> &Permissions {
-        &self.0.permissions
-    }
-
-    /// Whether a session refuses to open if it fails before it has registered anything. By default
-    /// that is so if it [may guard](Permissions::may_guard), unless its source subscribes to no event
-    /// that it could guard. Once it has registered, it is required only if it really has a guard.
-    pub fn is_required(&self) -> bool {
-        self.0.required.unwrap_or(self.0.guards.is_possible)
-    }
-}
-
-impl std::fmt::Debug for Extension {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(formatter, "Extension({}, {})", self.0.name, self.0.digest)
     }
 }

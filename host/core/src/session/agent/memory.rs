@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 
+use carrel_contract::error::AgentError;
 use jiff::Timestamp;
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::{AgentError, Entry, FlagValue, Selection, SessionInfo};
-use crate::session::{ForkPosition, Replacement};
+use crate::types::{Entry, FlagValue, ForkPosition, Replacement, Selection, SessionInfo};
 
 /// The version of Pi's session format that entries follow.
 const SESSION_FORMAT: u32 = 3;
@@ -248,7 +248,8 @@ impl MemoryAgent {
                 (target.clone(), state.stored.remove(target).unwrap_or_default())
             }
         };
-        let (left_id, left) = (state.id().to_owned(), state.open(next));
+        let left_id = state.id().to_owned();
+        let left = state.open(next);
         state.stored.insert(left_id, left);
         (state.info.id, state.info.file) = (id, None);
     }

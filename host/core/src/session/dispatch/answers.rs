@@ -9,8 +9,7 @@ use carrel_contract::refusal::Refusal;
 use carrel_system::unblock;
 use serde_json::{Map, Value};
 
-use crate::checkpoint;
-use crate::instance::Instance;
+use crate::session::{Instance, scope};
 
 /// Its results are lists of paths, which the agent then reads with its own rights.
 const NAMES_FILES: &str = "resources_discover";
@@ -62,7 +61,7 @@ impl Answerer<'_> {
                     printable(path)
                 )));
             }
-            let system = checkpoint::system(self.instance, &self.instance.context, self.event);
+            let system = scope::system(self.instance, &self.instance.context, self.event);
             let path = path.to_owned();
             self.report(unblock(move || system.check_readable(&path)).await)?;
         }

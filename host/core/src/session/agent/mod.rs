@@ -1,20 +1,20 @@
 //! The agent's side of a session.
 
-mod entry;
 mod memory;
-mod types;
 
 use async_trait::async_trait;
-pub use carrel_contract::error::AgentError;
-pub use carrel_contract::report::Level;
+use carrel_contract::error::AgentError;
 use carrel_contract::report::{Failure, Report};
 use serde_json::Value;
 
-pub use self::entry::Entry;
 pub use self::memory::MemoryAgent;
-pub use self::types::*;
-use crate::extension::Extension;
-use crate::session::{QueuedTurn, Replacement, Session, ToolCall, ToolResult};
+use super::Session;
+use super::extension::Extension;
+use super::turn::QueuedTurn;
+use crate::types::{
+    Answer, Catalogue, Dialog, Entry, FlagValue, Message, ModelRequest, Notice, Recovery,
+    Replacement, Request, Selection, SessionInfo, ToolCall, ToolResult,
+};
 
 /// What an embedder supplies for each session: its history, its user and its models.
 ///

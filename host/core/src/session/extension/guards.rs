@@ -16,7 +16,7 @@ pub(crate) struct Guards {
 }
 
 impl Guards {
-    pub(super) fn expected(
+    pub(crate) fn expected(
         table: &EventTable,
         artifact: &Artifact,
         granted: &Permissions,

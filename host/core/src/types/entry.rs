@@ -48,7 +48,7 @@ impl Entry {
         &self.0.1
     }
 
-    pub(super) fn with_parent(&self, parent_id: Option<&str>) -> Result<Entry, serde_json::Error> {
+    pub(crate) fn with_parent(&self, parent_id: Option<&str>) -> Result<Entry, serde_json::Error> {
         let mut fields: carrel_contract::json::Fields = serde_json::from_str(self.json().get())?;
         fields.insert("parentId".to_owned(), serde_json::value::to_raw_value(&parent_id)?);
         Entry::new(serde_json::value::to_raw_value(&fields)?)

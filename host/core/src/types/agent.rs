@@ -1,4 +1,4 @@
-//! What passes between the host and an [`Agent`](super::Agent).
+//! What passes between the host and an [`Agent`](crate::Agent).
 //!
 //! These serialise in camel case, with an enum's case under `type`.
 
@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::session::{Replacement, ToolCall};
+use super::{Replacement, ToolCall};
 
 /// Which session the agent has open, and how it is run.
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

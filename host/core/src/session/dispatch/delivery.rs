@@ -8,16 +8,20 @@ use std::sync::Arc;
 use carrel_contract::error::Error;
 use carrel_contract::event::{Combine, Event, Flow, MESSAGE_END, Outcome, Round};
 use carrel_contract::report::{Failure, FailureKind};
+use carrel_runtime::instance::Fault;
 use carrel_runtime::signal::Signal;
 
 use super::Dispatch;
 use super::answers::Answerer;
-use super::epoch::Slot;
-use crate::agent::Recovery;
-use crate::instance::{Fault, Handler, Instance, Topic};
+use super::recovery::recover;
+use crate::session::Instance;
+use crate::session::epoch::Slot;
+use crate::session::instance::{Handler, Topic};
+use crate::session::role::handler_call;
+use crate::types::Recovery;
 
 /// Looks at the round before and after each handler.
-pub(super) type Interlude<'a> = &'a (dyn Fn(&mut Round<'_>) + Sync);
+pub(crate) type Interlude<'a> = &'a (dyn Fn(&mut Round<'_>) + Sync);
 
 /// One event on its way.
 struct Delivery<'a> {
@@ -42,14 +46,14 @@ struct Approval<'a> {
 
 /// How far an event has got through one extension's handlers.
 #[derive(Default)]
-struct Progress {
+struct Position {
     instance: Option<Arc<Instance>>,
     /// Those still to be asked, the next one last.
     handlers: Vec<Handler>,
 }
 
 impl Dispatch<'_> {
-    pub(super) async fn deliver(
+    pub(crate) async fn deliver(
         self,
         event: Event<'_>,
         round: Round<'_>,
@@ -99,8 +103,8 @@ impl<'a> Delivery<'a> {
         }
         for Approval { slot, instance, handler, version } in std::mem::take(&mut self.approvals) {
             if version < self.round.version && slot.instance().is_some() {
-                let progress = Progress { instance: Some(instance), handlers: vec![handler] };
-                if self.consult(slot, progress, true).await == Flow::Stop {
+                let position = Position { instance: Some(instance), handlers: vec![handler] };
+                if self.consult(slot, position, true).await == Flow::Stop {
                     return;
                 }
             }
@@ -113,7 +117,7 @@ impl<'a> Delivery<'a> {
         for slot in &self.dispatch.epoch.slots {
             if is_chosen(slot)
                 && slot.is_subscribed(&topic)
-                && self.consult(slot, Progress::default(), false).await == Flow::Stop
+                && self.consult(slot, Position::default(), false).await == Flow::Stop
             {
                 return Flow::Stop;
             }
@@ -125,20 +129,20 @@ impl<'a> Delivery<'a> {
     async fn consult(
         &mut self,
         slot: &'a Slot,
-        mut progress: Progress,
+        mut position: Position,
         verdict_only: bool,
     ) -> Flow {
-        let mut failure = match self.ask_all(slot, &mut progress, verdict_only).await {
+        let mut failure = match self.ask_all(slot, &mut position, verdict_only).await {
             Ok(flow) => return flow,
             Err(failure) => failure,
         };
-        match Box::pin(self.dispatch.recover(slot, &failure, self.abort)).await {
+        match Box::pin(recover(self.dispatch, slot, &failure, self.abort)).await {
             Recovery::GoOnWithout => {
                 self.failures.push(failure);
                 return Flow::Continue;
             }
             Recovery::TryAgain => {
-                match Box::pin(self.ask_all(slot, &mut progress, verdict_only)).await {
+                match Box::pin(self.ask_all(slot, &mut position, verdict_only)).await {
                     Ok(flow) => return flow,
                     Err(again) => failure = again,
                 }
@@ -146,7 +150,8 @@ impl<'a> Delivery<'a> {
             Recovery::Stop => {}
         }
         if self.event.kind.combine() == Combine::Gate {
-            self.dispatch.session.account(slot.extension.name()).count_block();
+            let session = self.dispatch.session;
+            session.accounts.of(slot.extension.name(), &session.host.engine).count_block();
         }
         self.stopped = Some(failure.to_string());
         self.failures.push(failure);
@@ -157,7 +162,7 @@ impl<'a> Delivery<'a> {
     async fn ask_all(
         &mut self,
         slot: &'a Slot,
-        progress: &mut Progress,
+        position: &mut Position,
         verdict_only: bool,
     ) -> Result<Flow, Failure> {
         let Event { id, kind, name } = self.event;
@@ -166,14 +171,14 @@ impl<'a> Delivery<'a> {
             Err(_) if slot.instance().is_none() => return Ok(Flow::Continue),
             Err(failure) => return self.failed(slot.guards(self.event), failure),
         };
-        if !progress.instance.as_ref().is_some_and(|asked| Arc::ptr_eq(asked, &instance)) {
-            progress.handlers = instance.registry.lock().handlers(&Topic::Event(id)).collect();
-            progress.handlers.reverse();
-            progress.instance = Some(Arc::clone(&instance));
+        if !position.instance.as_ref().is_some_and(|asked| Arc::ptr_eq(asked, &instance)) {
+            position.handlers = instance.registry.lock().handlers(&Topic::Event(id)).collect();
+            position.handlers.reverse();
+            position.instance = Some(Arc::clone(&instance));
         }
         let permissions = slot.extension.permissions();
         let may_guard = kind.is_guarded_by(permissions);
-        while let Some(&handler) = progress.handlers.last() {
+        while let Some(&handler) = position.handlers.last() {
             if self.dispatch.check_live().is_err() {
                 return Ok(Flow::Stop);
             }
@@ -185,7 +190,7 @@ impl<'a> Delivery<'a> {
             if flow == Flow::Stop {
                 return Ok(Flow::Stop);
             }
-            progress.handlers.pop();
+            position.handlers.pop();
             if handler.sees_content
                 && kind.combine() == Combine::Gate
                 && kind.is_rewritten_by(permissions)
@@ -220,7 +225,7 @@ impl<'a> Delivery<'a> {
     ) -> Result<Flow, Fault> {
         let Event { kind, name, .. } = self.event;
         (self.interlude)(&mut self.round);
-        let pending = instance.submit(handler.call(name, self.round.payload()))?;
+        let pending = instance.submit(handler_call(handler, name, self.round.payload()))?;
         let finished = pending.finished(self.abort).await;
         (self.interlude)(&mut self.round);
         let changes = match finished.reply? {

@@ -1,0 +1,62 @@
+//! What a session keeps with each of the runtime's instances.
+
+mod registry;
+
+use std::sync::atomic::AtomicBool;
+
+use carrel_contract::event::EventId;
+use parking_lot::Mutex;
+
+pub(crate) use self::registry::{Command, Handler, Item, Registry, Topic};
+use super::extension::{Extension, Loaded};
+
+/// What the session keeps with each instance.
+pub(crate) struct Member {
+    extension: Extension,
+    pub(crate) registry: Mutex<Registry>,
+    /// Whether it has been sent `session_start`, and so is owed `session_shutdown`.
+    pub(crate) greeted: AtomicBool,
+    /// Whether the instance whose place it takes had a guard.
+    follows_a_guard: bool,
+}
+
+impl Member {
+    pub(crate) fn new(extension: &Extension, previous: Option<&Member>) -> Member {
+        Member {
+            extension: extension.clone(),
+            registry: Mutex::default(),
+            greeted: AtomicBool::new(false),
+            follows_a_guard: previous.is_some_and(|previous| !previous.guarded_events().is_empty()),
+        }
+    }
+
+    pub(crate) fn extension(&self) -> &Loaded {
+        &self.extension.0
+    }
+
+    /// The events for which it has a handler that may block or edit.
+    pub(crate) fn guarded_events(&self) -> Vec<EventId> {
+        let extension = self.extension();
+        let mut guarded = Vec::new();
+        for item in self.registry.lock().items() {
+            if let Item::Handler(Topic::Event(id), Handler { sees_content: true, .. }) = item
+                && extension.host.events.kind(*id).is_guarded_by(&extension.permissions)
+                && !guarded.contains(id)
+            {
+                guarded.push(*id);
+            }
+        }
+        guarded
+    }
+
+    /// Whether the session must not go on without it: as the user said, or else if it has a guard,
+    /// takes the place of one, or says that it will have one.
+    pub(crate) fn is_required(&self) -> bool {
+        let extension = self.extension();
+        extension.required.unwrap_or_else(|| {
+            extension.guards.is_declared
+                || self.follows_a_guard
+                || !self.guarded_events().is_empty()
+        })
+    }
+}

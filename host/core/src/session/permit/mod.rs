@@ -1,0 +1,144 @@
+//! What an import's body is given once the checkpoint has passed it.
+//!
+//! A [`Permit`] is for one service, and never hands out the session or the instance. Every service can
+//! look at its grants and limits, and keep state of its own. For more it must implement one of the
+//! `Uses…` traits, each of which unlocks the methods in one `impl` block.
+
+mod calls;
+mod registry;
+mod schedule;
+
+use std::marker::PhantomData;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use carrel_contract::capability::{Capability, Grant, Permissions};
+use carrel_contract::limits::Limits;
+use carrel_contract::refusal::Refusal;
+use carrel_runtime::checkpoint;
+use carrel_runtime::instance::Quota;
+use carrel_system::{System, Workplace};
+use ref_cast::{RefCastCustom, ref_cast_custom};
+
+pub(crate) use self::calls::{CallKind, UsesCalls, UsesLog};
+pub(crate) use self::registry::{UsesBus, UsesRegistry};
+pub(crate) use self::schedule::UsesSchedule;
+use super::agent::Agent;
+use super::epoch::Epoch;
+use super::scope::{self, ServiceState};
+use super::{Instance, Lease, Shared};
+
+pub(crate) type Linker = checkpoint::Linker<Shared>;
+pub(crate) type Interface<'a, Service> = checkpoint::Interface<'a, Permit<Service>>;
+pub(crate) type Needs<Service, Arguments> = checkpoint::Needs<Permit<Service>, Arguments>;
+
+/// One call of one of `Service`'s imports, by one context.
+#[derive(RefCastCustom)]
+#[repr(transparent)]
+pub(crate) struct Permit<Service> {
+    pass: checkpoint::Pass<Shared>,
+    service: PhantomData<fn() -> Service>,
+}
+
+impl<Service: 'static> checkpoint::Permit for Permit<Service> {
+    type Owner = Shared;
+
+    fn new(pass: checkpoint::Pass<Shared>) -> Self {
+        Permit { pass, service: PhantomData }
+    }
+
+    #[ref_cast_custom]
+    fn from_ref(pass: &checkpoint::Pass<Shared>) -> &Self;
+}
+
+impl<Service> Permit<Service> {
+    /// The user's name for the extension.
+    pub(crate) fn extension(&self) -> &str {
+        self.instance().name()
+    }
+
+    pub(crate) fn permissions(&self) -> &Permissions {
+        &self.pass.context().permissions
+    }
+
+    pub(crate) fn limits(&self) -> &Limits {
+        self.instance().limits()
+    }
+
+    /// The session's working folder.
+    pub(crate) fn cwd(&self) -> &Path {
+        &self.pass.context().workplace.cwd
+    }
+
+    /// Checks a capability that only some arguments need, and records its use.
+    pub(crate) fn require(&self, capability: Capability) -> Result<(), Refusal> {
+        self.permissions().require(capability)?;
+        self.used(capability.into());
+        Ok(())
+    }
+
+    /// Records the use of a grant that the checkpoint could not name.
+    pub(crate) fn used(&self, grant: Grant) {
+        self.instance().used(self.pass.operation(), || grant);
+    }
+
+    /// Tells the user once that part of the call was left undone. A guard then counts as undecided.
+    pub(crate) fn report_unsupported(&self, what: &str, message: String) {
+        self.instance().refused(None, what, &Refusal::Unsupported(message));
+    }
+
+    pub(crate) fn lease(&self, quota: Quota, amount: usize) -> Result<Lease, Refusal> {
+        Lease::take(self.instance(), quota, amount)
+    }
+
+    /// The service's own state in this instance. It is closed when the instance ends.
+    pub(crate) fn state(&self, make: impl FnOnce() -> Service) -> Arc<Service>
+    where
+        Service: ServiceState,
+    {
+        scope::state(&self.instance().context, make)
+    }
+
+    fn instance(&self) -> &Arc<Instance> {
+        self.pass.instance()
+    }
+
+    fn session(&self) -> &Arc<Shared> {
+        &self.instance().session
+    }
+
+    /// The context's epoch.
+    fn epoch(&self) -> &Arc<Epoch> {
+        &self.pass.context().epoch
+    }
+}
+
+/// The service speaks to the embedder's agent.
+pub(crate) trait UsesAgent {}
+
+impl<Service: UsesAgent> Permit<Service> {
+    pub(crate) fn agent(&self) -> &dyn Agent {
+        &*self.session().agent
+    }
+}
+
+/// The service acts on files, programs, the network or variables.
+pub(crate) trait UsesMachine {}
+
+impl<Service: UsesMachine> Permit<Service> {
+    pub(crate) fn system(&self) -> System {
+        scope::system(self.instance(), self.pass.context(), self.pass.operation())
+    }
+
+    pub(crate) fn workplace(&self) -> &Workplace {
+        &self.pass.context().workplace
+    }
+
+    /// The current session's file, for an extension to which it tells nothing that `session.read` does not.
+    pub(crate) fn session_file(&self) -> Option<PathBuf> {
+        if !self.permissions().has(Capability::SessionRead) {
+            return None;
+        }
+        self.session().agent.info().file.map(PathBuf::from)
+    }
+}

@@ -1,0 +1,90 @@
+//! What a session keeps with each context.
+
+use std::any::Any;
+use std::sync::Arc;
+
+use carrel_contract::capability::Permissions;
+use carrel_system::{System, Witness, Workplace};
+use parking_lot::Mutex;
+
+use super::epoch::Epoch;
+use super::{Context, Instance, Shared};
+
+pub(crate) struct Scope {
+    /// For a successor, this is not its instance's.
+    pub(crate) epoch: Arc<Epoch>,
+    /// The session's folder and variables, as they were when the context was made.
+    pub(crate) workplace: Arc<Workplace>,
+    /// At most one of each type. Most contexts never have any.
+    states: Mutex<Vec<Arc<dyn ServiceState>>>,
+}
+
+/// What a service keeps with a context, such as a quota or open handles.
+pub(crate) trait ServiceState: Any + Send + Sync {
+    /// Ends whatever it has started. It is called when the context closes, maybe more than once.
+    fn close(&self) {}
+}
+
+impl ServiceState for System {
+    fn close(&self) {
+        (**self).close();
+    }
+}
+
+impl carrel_runtime::owner::Scope for Scope {
+    fn close(&self) {
+        let states = self.states.lock().clone();
+        for state in states {
+            state.close();
+        }
+    }
+}
+
+/// The context's state of this type, which `make` gives on first use.
+pub(crate) fn state<T: ServiceState>(context: &Context, make: impl FnOnce() -> T) -> Arc<T> {
+    let mut states = context.states.lock();
+    for state in states.iter() {
+        let state: Arc<dyn Any + Send + Sync> = state.clone();
+        if let Ok(state) = state.downcast() {
+            return state;
+        }
+    }
+    let state = Arc::new(make());
+    states.push(state.clone());
+    drop(states);
+    // A close that came first did not see it.
+    if context.closed.has_fired() {
+        state.close();
+    }
+    state
+}
+
+/// Makes a context that ends with `epoch`.
+pub(crate) fn context(
+    session: &Shared,
+    epoch: &Arc<Epoch>,
+    permissions: Arc<Permissions>,
+) -> Arc<Context> {
+    let workplace = Arc::clone(&session.workplace.lock());
+    let scope = Scope { epoch: Arc::clone(epoch), workplace, states: Mutex::default() };
+    let context = Context::new(permissions, scope);
+    epoch.enrol(&context);
+    context
+}
+
+/// The machine, for one `operation`, under whose name the grants that it uses are reported.
+pub(crate) fn system(instance: &Arc<Instance>, context: &Context, operation: &str) -> System {
+    let system = state(context, || {
+        System::new(
+            Arc::clone(&instance.extension().system),
+            Arc::clone(&context.workplace),
+            Arc::clone(&context.permissions),
+            Arc::clone(&instance.definition.limits),
+        )
+    });
+    system.witnessed(instance.session.audit.then(|| -> Witness {
+        let instance = Arc::clone(instance);
+        let operation = operation.to_owned();
+        Arc::new(move |grant| instance.used(&operation, || grant))
+    }))
+}

@@ -1,0 +1,15 @@
+//! The plain data that an embedder and a session exchange.
+
+mod agent;
+mod compaction;
+mod entry;
+mod registrations;
+mod replacement;
+mod tool;
+
+pub use self::agent::*;
+pub use self::compaction::*;
+pub use self::entry::*;
+pub use self::registrations::*;
+pub use self::replacement::*;
+pub use self::tool::*;

@@ -155,7 +155,11 @@ impl<O: Owner> Drop for Spawned<O> {
         static UNFINISHED: LazyLock<mpsc::Sender<Box<dyn Send>>> = LazyLock::new(|| {
             let (sender, drivers) = mpsc::channel();
             let thread = std::thread::Builder::new().name("carrel-cleanup".to_owned());
-            drop(thread.spawn(move || drop(drivers)));
+            drop(thread.spawn(move || {
+                for driver in drivers {
+                    drop(driver);
+                }
+            }));
             sender
         });
         if let Some(driver) = self.0.take() {

@@ -84,7 +84,8 @@ impl Context {
     /// }
     /// ```
     pub fn command(&self, name: &str, description: &str) -> CommandBuilder {
-        let (name, description) = (name.to_owned(), description.to_owned());
+        let name = name.to_owned();
+        let description = description.to_owned();
         CommandBuilder { ctx: self.clone(), name, description, complete: None }
     }
 

@@ -38,12 +38,12 @@ impl Context {
         Context { raw: Rc::new(raw), call: None }
     }
 
-    pub(crate) fn within(&self, call: Option<Rc<Call>>) -> Context {
+    pub(crate) fn with_call(&self, call: Option<Rc<Call>>) -> Context {
         Context { raw: Rc::clone(&self.raw), call }
     }
 
     /// The same call, acting on the epoch that replaced this one.
-    pub(crate) fn succeeded_by(&self, raw: types::Context) -> Context {
+    pub(crate) fn in_new_epoch(&self, raw: types::Context) -> Context {
         Context { raw: Rc::new(raw), call: self.call.clone() }
     }
 
@@ -76,7 +76,8 @@ impl Context {
 
     /// Waits until this call is aborted or times out.
     pub async fn aborted(&self) -> Result {
-        calls::park(self.raw(), self.origin()).await.map(drop).map_err(Error::refused)
+        calls::park(self.raw(), self.origin()).await.map_err(Error::refused)?;
+        Ok(())
     }
 }
 

@@ -128,7 +128,7 @@ impl Context {
 
     fn replacement(&self, outcome: Result<Outcome, types::Error>) -> Result<Replacement> {
         Ok(match outcome.map_err(Error::refused)? {
-            Outcome::Done(next) => Replacement::Done(next.map(|raw| self.succeeded_by(raw))),
+            Outcome::Done(next) => Replacement::Done(next.map(|raw| self.in_new_epoch(raw))),
             Outcome::Vetoed => Replacement::Vetoed,
             Outcome::Queued => Replacement::Queued,
         })

@@ -17,7 +17,7 @@ use crate::context::{Call, from_json, to_json};
 use crate::{Context, Error, ErrorKind, Result};
 
 /// How long an aborted call has for an answer of its own: half of the default `grace-time`.
-const OWN_ANSWER_TIME: Duration = Duration::from_secs(1);
+const DETACH_DELAY: Duration = Duration::from_secs(1);
 
 /// What the host names a callback by.
 #[derive(PartialEq)]
@@ -97,9 +97,11 @@ async fn run(
         }),
     };
     let call = Rc::new(Call { id: Cell::new(id), tool_call_id });
-    let ctx = ROOT.with(|root| root.get().map(|root| root.within(Some(Rc::clone(&call)))));
+    let ctx = ROOT.with(|root| root.get().map(|root| root.with_call(Some(Rc::clone(&call)))));
     let answer = match (callback, ctx, key) {
-        (Some(callback), Some(ctx), _) => unless_abandoned(callback(input, ctx.clone()), ctx).await,
+        (Some(callback), Some(ctx), _) => {
+            detach_after_abort(callback(input, ctx.clone()), ctx).await
+        }
         // The event was already on its way when the subscription was cancelled.
         (None, _, Key::Handler(_)) => return Ok(None),
         _ => Err(unknown()),
@@ -110,14 +112,14 @@ async fn run(
 
 /// Waits for `work`. If it is still waiting a moment after an abort, it goes on in the background,
 /// because the host would end the instance over a call that does not return.
-async fn unless_abandoned(
+async fn detach_after_abort(
     mut work: LocalBoxFuture<'static, Result<String>>,
     ctx: Context,
 ) -> Result<String> {
     let abandoned = async {
         ctx.aborted().await?;
         // Without timers there is no moment to give.
-        let _ = ctx.within(None).sleep(OWN_ANSWER_TIME).await;
+        let _ = ctx.with_call(None).sleep(DETACH_DELAY).await;
         Ok::<(), Error>(())
     };
     match select(&mut work, pin!(abandoned)).await {
@@ -159,8 +161,10 @@ fn report_panic(panic: &std::panic::PanicHookInfo<'_>) {
         Some(location) => format!("panicked at {location}: {text}"),
         None => format!("panicked: {text}"),
     };
-    // If this is refused, the trap that follows is still reported.
-    let _ = ROOT.with(|root| root.get().map(|root| log::report_panic(root.raw(), &message)));
+    if let Some(root) = ROOT.with(|root| root.get().cloned()) {
+        // If this is refused, the trap that follows is still reported.
+        let _ = log::report_panic(root.raw(), &message);
+    }
 }
 
 /// Names the author's `activate` function.
@@ -199,7 +203,8 @@ impl<A: Activate> Guest for Exports<A> {
     }
 
     async fn run_command(call: u32, name: String, arguments: String) -> Result<(), Failure> {
-        run(Key::Command(name), call, None, arguments).await.map(drop)
+        run(Key::Command(name), call, None, arguments).await?;
+        Ok(())
     }
 
     async fn run_hook(call: u32, hook: String, payload: String) -> Result<Option<String>, Failure> {

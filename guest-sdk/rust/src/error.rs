@@ -165,7 +165,8 @@ mod tests {
 
     #[test]
     fn a_converted_error_names_the_line_of_the_question_mark() {
-        let (line, parse) = (line!(), || -> Result<u8> { Ok("x".parse::<u8>()?) });
+        let line = line!() + 1;
+        let parse = || -> Result<u8> { Ok("x".parse::<u8>()?) };
         let failure = parse().unwrap_err().context("reading the port").into_failure();
         assert_eq!(failure.message, "reading the port: invalid digit found in string");
         assert!(failure.trace.unwrap().contains(&format!("error.rs:{line}:")));

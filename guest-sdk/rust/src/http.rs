@@ -126,8 +126,7 @@ impl Response {
 
     /// Reads the rest of the body as UTF-8, in which other bytes become U+FFFD.
     pub async fn text(self) -> Result<String> {
-        let text = String::from_utf8(self.bytes().await?);
-        Ok(text.unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
+        Ok(String::from_utf8_lossy(&self.bytes().await?).into_owned())
     }
 
     /// Reads the rest of the body as JSON.

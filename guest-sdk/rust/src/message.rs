@@ -196,7 +196,9 @@ mod tests {
         let text = r#"{"role":"oracle","z":0.30000000000000004,"content":[{"type":"text","text":"a","signature":"s"},{"type":"smell","text":"a"}]}"#;
         let mut message: Message = serde_json::from_str(text).unwrap();
         assert_eq!((message.role().as_str(), message.text().as_str()), ("oracle", "a"));
-        message.texts_mut().for_each(|text| text.push('b'));
+        for text in message.texts_mut() {
+            text.push('b');
+        }
         assert_eq!(serde_json::to_string(&message).unwrap(), text.replacen("\"a\"", "\"ab\"", 1));
     }
 

@@ -140,8 +140,8 @@ impl Output {
         if self.status.success() {
             return Ok(String::from_utf8_lossy(&self.stdout).into_owned());
         }
-        let complaint = String::from_utf8_lossy(&self.stderr);
-        let message = format!("`{}` {}: {}", self.program, self.status, complaint.trim());
+        let stderr = String::from_utf8_lossy(&self.stderr);
+        let message = format!("`{}` {}: {}", self.program, self.status, stderr.trim());
         Err(Error::from(message.trim_end_matches(": ")))
     }
 }

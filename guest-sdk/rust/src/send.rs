@@ -51,7 +51,8 @@ impl Delivery {
 impl Context {
     /// Sends a message as the extension.
     pub fn send_message(&self, message: CustomMessage, delivery: Delivery) -> Result {
-        let (message, options) = (to_json(&message)?, to_json(&delivery)?);
+        let message = to_json(&message)?;
+        let options = to_json(&delivery)?;
         messages::send_message(self.raw(), self.call_id(), &message, &options)
             .map_err(Error::refused)
     }

@@ -27,7 +27,7 @@ impl Context {
     /// Starts work that goes on after the current call has returned. An error that it ends with is
     /// reported as a failure of the extension.
     pub fn spawn(&self, work: impl AsyncFnOnce(Context) -> Result + 'static) -> Task {
-        let ctx = self.within(None);
+        let ctx = self.with_call(None);
         let (work, handle) = abortable(async move {
             if let Err(error) = work(ctx.clone()).await {
                 ctx.report_error(error);

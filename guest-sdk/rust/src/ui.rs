@@ -58,7 +58,9 @@ pub enum Placement {
 impl Context {
     /// Asks for a yes or no.
     pub fn confirm(&self, title: &str, message: &str) -> Dialog<bool> {
-        let (ctx, title, message) = (self.clone(), title.to_owned(), message.to_owned());
+        let ctx = self.clone();
+        let title = title.to_owned();
+        let message = message.to_owned();
         Dialog::new(async move |timeout| {
             let answer = ui::confirm(ctx.raw(), ctx.origin(), title, message, timeout);
             answer.await.map_err(Error::refused)
@@ -71,7 +73,8 @@ impl Context {
         title: &str,
         options: impl IntoIterator<Item: Into<String>>,
     ) -> Dialog<Option<String>> {
-        let (ctx, title) = (self.clone(), title.to_owned());
+        let ctx = self.clone();
+        let title = title.to_owned();
         let options = options.into_iter().map(Into::into).collect();
         Dialog::new(async move |timeout| {
             let answer = ui::select(ctx.raw(), ctx.origin(), title, options, timeout);
@@ -81,7 +84,8 @@ impl Context {
 
     /// Asks for a line of text.
     pub fn input(&self, title: &str, placeholder: Option<&str>) -> Dialog<Option<String>> {
-        let (ctx, title) = (self.clone(), title.to_owned());
+        let ctx = self.clone();
+        let title = title.to_owned();
         let placeholder = placeholder.map(str::to_owned);
         Dialog::new(async move |timeout| {
             let answer = ui::input(ctx.raw(), ctx.origin(), title, placeholder, timeout);

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::cache;
+use crate::{cache, sources};
 
 static FILES: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/bundle.rs"));
 
@@ -38,7 +38,10 @@ pub(crate) fn unpack_into(part: &str, folder: &Path) -> Result<()> {
 
 /// Writes a part into `folder`.
 pub fn write(part: &str, folder: &Path) -> Result<()> {
-    files(part).try_for_each(|(path, content)| write_if_changed(&folder.join(path), content))
+    for (path, content) in files(part) {
+        write_if_changed(&folder.join(path), content)?;
+    }
+    Ok(())
 }
 
 /// Makes the file and its folder. One that is already right keeps its time, by which Cargo and
@@ -47,8 +50,7 @@ pub fn write_if_changed(path: &Path, content: &[u8]) -> Result<()> {
     if fs::read(path).is_ok_and(|present| present == content) {
         return Ok(());
     }
-    path.parent()
-        .map_or(Ok(()), fs::create_dir_all)
-        .and_then(|()| fs::write(path, content))
-        .with_context(|| format!("cannot write {}", path.display()))
+    let failed = || format!("cannot write {}", path.display());
+    fs::create_dir_all(sources::folder_of(path)).with_context(failed)?;
+    fs::write(path, content).with_context(failed)
 }

@@ -7,9 +7,8 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use wit_bindgen_core::Files;
 
-use super::tools::{self, Package};
-use super::{cache, module, sections, sources};
-use crate::bundle;
+use crate::tools::{self, Package};
+use crate::{bundle, cache, module, sections, sources};
 
 /// Clang, a linker and the WASI libc, in one package that needs no root.
 const ZIG: Package = Package { name: "ziglang", version: "0.17.1" };
@@ -17,14 +16,14 @@ const OTHER_COMPILERS: &str =
     "set WASI_SDK_PATH to a wasi-sdk, or CARREL_CC to a clang that has a WASI sysroot";
 
 /// Always runs the compiler, since only that knows which headers the source includes.
-pub(super) fn component(source: &Path) -> Result<PathBuf> {
+pub(crate) fn component(source: &Path) -> Result<PathBuf> {
     let compiler = Compiler::find()?;
     let sdk = compiled_sdk(&compiler)?;
-    let (folder, files) = match source.is_dir() {
-        true => (source, files(source)?),
-        false => {
-            (sources::folder_of(source), source.file_name().into_iter().map(Into::into).collect())
-        }
+    let folder = if source.is_dir() { source } else { sources::folder_of(source) };
+    let files = if source.is_dir() {
+        files(source)?
+    } else {
+        vec![source.file_name().unwrap_or_default().into()]
     };
     let scratch = tempfile::tempdir()?;
     let output = scratch.path().join("extension.wasm");
@@ -34,12 +33,14 @@ pub(super) fn component(source: &Path) -> Result<PathBuf> {
     link.arg("-Wl,-z,stack-size=1048576");
     // With the stack below the data, running out of it traps and overwrites nothing. Zig always
     // puts it there.
-    link.args(matches!(compiler, Compiler::Clang(_)).then_some("-Wl,--stack-first"));
+    if let Compiler::Clang(_) = compiler {
+        link.arg("-Wl,--stack-first");
+    }
     link.arg("-I").arg(sdk.join("include")).args(["-I", ".", "-I", "include"]);
     link.args(files.iter().map(|file| Path::new(".").join(file)));
     let objects = sources::walk(&sdk, &|path| sources::has_extension(path, "o"))?;
     link.args(objects.iter().map(|object| sdk.join(object))).arg("-o").arg(&output);
-    eprint!("{}", tools::run(&mut link, OTHER_COMPILERS)?.err);
+    eprint!("{}", tools::run(&mut link, OTHER_COMPILERS)?.stderr);
 
     let mut component = module::wrap(sources::read(&output)?)?;
     if source.is_dir() {
@@ -50,7 +51,7 @@ pub(super) fn component(source: &Path) -> Result<PathBuf> {
 }
 
 /// The `.c` files at the top of a project, and anywhere under its `src`.
-pub(super) fn files(project: &Path) -> Result<Vec<PathBuf>> {
+pub(crate) fn files(project: &Path) -> Result<Vec<PathBuf>> {
     let wanted = |path: &Path| {
         let hidden = path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
         let is_source = sources::has_extension(path, "c") && path.is_file();
@@ -60,7 +61,7 @@ pub(super) fn files(project: &Path) -> Result<Vec<PathBuf>> {
 }
 
 /// Writes the SDK's source, and the bindings for the WIT.
-pub(super) fn write_sdk(folder: &Path) -> Result<()> {
+pub(crate) fn write_sdk(folder: &Path) -> Result<()> {
     bundle::write("c", folder)?;
     let mut options = wit_bindgen_c::Opts { no_object_file: true, ..Default::default() };
     options.async_.push("-all");
@@ -76,7 +77,7 @@ pub(super) fn write_sdk(folder: &Path) -> Result<()> {
 
 /// Gives a folder with the SDK's headers and object files.
 fn compiled_sdk(compiler: &Compiler) -> Result<PathBuf> {
-    let version = tools::run(compiler.command().arg("--version"), OTHER_COMPILERS)?.out;
+    let version = tools::run(compiler.command().arg("--version"), OTHER_COMPILERS)?.stdout;
     let carrel = env!("CARGO_PKG_VERSION").to_owned();
     let key = cache::key([bundle::digest("c"), bundle::digest("wit"), version, carrel]);
     let folder = cache::folder("sdk")?.join(format!("c-{key}"));

@@ -4,7 +4,8 @@
 //! blocks, like the rest of a build, and nothing that is already whole takes one.
 
 use std::fs::{self, File};
-use std::io::Write;
+use std::io::{self, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
@@ -30,15 +31,15 @@ pub fn key(inputs: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
 /// Gives the cache's folder at the relative `path`, having made and checked each one on the way.
 pub fn folder(path: &str) -> Result<PathBuf> {
     let mut folder = folders::cache()?;
-    check(&folder)?;
+    ensure_private(&folder)?;
     for name in path.split('/') {
         folder.push(name);
-        check(&folder)?;
+        ensure_private(&folder)?;
     }
     Ok(folder)
 }
 
-fn check(folder: &Path) -> Result<()> {
+fn ensure_private(folder: &Path) -> Result<()> {
     folders::ensure_private(folder).map_err(|error| {
         anyhow!(
             "cannot keep builds in {}: {error}; remove it, or set CARREL_CACHE_DIR to a folder \
@@ -51,22 +52,22 @@ fn check(folder: &Path) -> Result<()> {
 /// Has `fill` make the content of `folder`, unless that exists. It appears whole or not at all.
 pub(crate) fn folder_once(folder: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
     if folder.is_dir() {
-        return check(folder);
+        return ensure_private(folder);
     }
     let _lock = lock(folder)?;
     if folder.is_dir() {
-        return check(folder);
+        return ensure_private(folder);
     }
     // The lock makes the name ours, and a fixed name lets the next run clear up after a killed one.
     let staging = folder.with_added_extension("partial");
     let _ = fs::remove_dir_all(&staging);
-    check(&staging)?;
+    ensure_private(&staging)?;
     fill(&staging)?;
     fs::rename(&staging, folder).with_context(|| format!("cannot make {}", folder.display()))
 }
 
 /// Gives the component stored under `key`, which `build` makes if it is missing or damaged.
-pub(super) fn component(key: &str, build: impl FnOnce() -> Result<Vec<u8>>) -> Result<PathBuf> {
+pub(crate) fn component(key: &str, build: impl FnOnce() -> Result<Vec<u8>>) -> Result<PathBuf> {
     if let Some(path) = stored_component(key)? {
         return Ok(path);
     }
@@ -74,7 +75,13 @@ pub(super) fn component(key: &str, build: impl FnOnce() -> Result<Vec<u8>>) -> R
     let path = folder.join(format!("{key}.wasm"));
     let _lock = lock(&path)?;
     if stored_component(key)?.is_none() {
-        let built = build().inspect_err(|_| forget(&path))?;
+        let built = match build() {
+            Ok(built) => built,
+            Err(error) => {
+                remove_component(&path);
+                return Err(error);
+            }
+        };
         replace(&path, &built)?;
         replace(&path.with_added_extension("sum"), checksum(key, &built).as_bytes())?;
         prune(&folder);
@@ -84,15 +91,15 @@ pub(super) fn component(key: &str, build: impl FnOnce() -> Result<Vec<u8>>) -> R
 
 /// Gives the component stored under `key`, if it is still what the build made. A pin of source
 /// says nothing of these bytes, so this is all that stands between damage and a run.
-pub(super) fn stored_component(key: &str) -> Result<Option<PathBuf>> {
+pub(crate) fn stored_component(key: &str) -> Result<Option<PathBuf>> {
     let path = folder("components")?.join(format!("{key}.wasm"));
-    let is_whole = || -> std::io::Result<bool> {
+    let is_intact = || -> io::Result<bool> {
         // Its time tells `prune` that it is in use.
         File::open(&path)?.set_modified(SystemTime::now())?;
         let recorded = fs::read_to_string(path.with_added_extension("sum"))?;
         Ok(recorded == checksum(key, &fs::read(&path)?))
     };
-    Ok(is_whole().unwrap_or(false).then_some(path))
+    Ok(is_intact().unwrap_or(false).then_some(path))
 }
 
 /// It covers the name, so that one component cannot pass for another.
@@ -102,8 +109,6 @@ fn checksum(name: &str, component: &[u8]) -> String {
 
 /// Writes a file so that a reader sees the old content or the new.
 pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
-    use std::os::unix::fs::PermissionsExt;
-
     let write = || -> Result<()> {
         let path = std::path::absolute(path)?;
         let folder = path.parent().context("it is not a file")?;
@@ -118,10 +123,11 @@ pub fn replace(path: &Path, content: &[u8]) -> Result<()> {
 }
 
 /// Keeps other processes from making `path`, until the result is dropped.
-pub(super) fn lock(path: &Path) -> Result<File> {
-    let lock = || {
+pub(crate) fn lock(path: &Path) -> Result<File> {
+    let lock = || -> io::Result<File> {
         let file = File::create(path.with_added_extension("lock"))?;
-        file.lock().map(|()| file)
+        file.lock()?;
+        Ok(file)
     };
     lock().with_context(|| {
         format!("cannot write {}; set CARREL_CACHE_DIR to a folder that you can", path.display())
@@ -137,13 +143,13 @@ fn prune(folder: &Path) {
     components.sort();
     for (age, path) in components.iter().skip(COMPONENTS_KEPT) {
         if *age > IN_USE {
-            forget(path);
+            remove_component(path);
         }
     }
 }
 
 /// What cannot be removed only takes up room.
-fn forget(component: &Path) {
+fn remove_component(component: &Path) {
     let _ = fs::remove_file(component);
     let _ = fs::remove_file(component.with_added_extension("sum"));
     let _ = fs::remove_file(component.with_added_extension("lock"));

@@ -15,7 +15,7 @@ const LEAST_IMMORTAL: u32 = 1 << 30;
 const IMMORTAL: u32 = 5 << 28;
 
 /// `addresses` are little-endian words.
-pub(super) fn mark(component: &mut [u8], addresses: &[u8]) -> Result<()> {
+pub(crate) fn mark(component: &mut [u8], addresses: &[u8]) -> Result<()> {
     let segments = segments(component)?;
     for address in addresses.as_chunks::<4>().0.iter().map(|word| u32::from_le_bytes(*word)) {
         // Zeros are left out of the file, so a count may be only partly there. It stays mortal.

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::{Language, javascript, project_of, sections, sources};
+use crate::{Language, javascript, project_of, sections, sources};
 
 const SETTINGS: &[&str] =
     &["Cargo.toml", "manifest.json", "package.json", "pyproject.toml", "requirements.txt"];

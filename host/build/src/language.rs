@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, bail};
 
-use super::{c, javascript, python, sources};
+use crate::{c, javascript, python, sources};
 
 /// A language that has an SDK.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -51,7 +51,7 @@ impl Language {
             Language::Python
         } else if !c::files(source)?.is_empty() {
             Language::C
-        } else if javascript::recognises(source) {
+        } else if javascript::has_scripts(source) {
             Language::TypeScript
         } else {
             bail!(
@@ -61,7 +61,7 @@ impl Language {
         })
     }
 
-    pub(super) fn of_file(file: &Path) -> Option<Language> {
+    pub(crate) fn of_file(file: &Path) -> Option<Language> {
         Some(match file.extension()?.to_str()? {
             "rs" => Language::Rust,
             "ts" | "mts" | "cts" | "js" | "mjs" | "cjs" => Language::TypeScript,
@@ -72,7 +72,7 @@ impl Language {
     }
 
     /// The file in which a project says where its SDK is.
-    pub(super) fn settings_file(self) -> &'static str {
+    pub(crate) fn settings_file(self) -> &'static str {
         match self {
             Language::Rust => "Cargo.toml",
             Language::TypeScript => "tsconfig.json",

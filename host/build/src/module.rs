@@ -10,14 +10,13 @@ use wasi_preview1_component_adapter_provider::{
 use wit_bindgen_core::wit_parser::{Resolve, WorldId};
 use wit_component::{ComponentEncoder, StringEncoding};
 
-use super::{cache, sections, sources};
-use crate::bundle;
+use crate::{bundle, cache, sections, sources};
 
 /// The magic number and the version. A component has another version.
 const CORE_MODULE: &[u8] = b"\0asm\x01\0\0\0";
 
 /// Builds from a module that the author compiled, in a language for which there is no SDK.
-pub(super) fn component(file: &Path) -> Result<PathBuf> {
+pub(crate) fn component(file: &Path) -> Result<PathBuf> {
     let module = sources::read(file)?;
     ensure!(
         module.starts_with(CORE_MODULE),
@@ -29,7 +28,7 @@ pub(super) fn component(file: &Path) -> Result<PathBuf> {
     cache::component(&cache::key([&component]), || Ok(component))
 }
 
-pub(super) fn wrap(mut module: Vec<u8>) -> Result<Vec<u8>> {
+pub(crate) fn wrap(mut module: Vec<u8>) -> Result<Vec<u8>> {
     let (resolve, world) = world()?;
     wit_component::embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8)?;
     ComponentEncoder::default()
@@ -39,7 +38,7 @@ pub(super) fn wrap(mut module: Vec<u8>) -> Result<Vec<u8>> {
         .context("the module's imports and exports do not match the WIT that `carrel wit` shows")
 }
 
-pub(super) fn world() -> Result<(Resolve, WorldId)> {
+pub(crate) fn world() -> Result<(Resolve, WorldId)> {
     let mut resolve = Resolve::default();
     let (package, _) = resolve.push_dir(bundle::unpack("wit")?)?;
     let world = resolve.select_world(&[package], Some("extension"))?;

@@ -9,17 +9,16 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, ensure};
 use toml_edit::DocumentMut;
 
-use super::tools::{self, Package};
-use super::{cache, immortal, sections, sources};
-use crate::bundle;
+use crate::tools::{self, Package};
+use crate::{bundle, cache, immortal, sections, sources};
 
 const COMPONENTIZE: Package = Package { name: "componentize-py", version: "0.25.1" };
 /// The interpreter in that version.
 const PYTHON_VERSION: &str = "3.14";
 /// Where a project's extension may be, in order.
-pub(super) const ENTRIES: &[&str] = &["extension.py", "extension/__init__.py", "main.py"];
+pub(crate) const ENTRIES: &[&str] = &["extension.py", "extension/__init__.py", "main.py"];
 
-pub(super) fn component(source: &Path) -> Result<PathBuf> {
+pub(crate) fn component(source: &Path) -> Result<PathBuf> {
     let project = Project::read(source)?;
     let mut inputs = vec![
         bundle::digest("python").into_bytes(),
@@ -62,8 +61,8 @@ impl Project {
         let entry = ENTRIES.iter().find(|entry| source.join(entry).is_file());
         let entry = entry.context("it has no extension.py; give the main file that name")?;
         let mut files = Vec::new();
-        let apart = ["tests", sections::EMBEDDED].map(|name| source.join(name));
-        let is_code = |path: &Path| sources::is_source(path) && !apart.iter().any(|it| it == path);
+        let skipped = ["tests", sections::EMBEDDED].map(|name| source.join(name));
+        let is_code = |path: &Path| sources::is_authored(path) && !skipped.contains(&path.into());
         for path in sources::walk_within(source, source, &is_code)? {
             let content = sources::read(&source.join(&path))?;
             files.push((path, content));
@@ -83,8 +82,10 @@ impl Project {
     fn build(&self) -> Result<Vec<u8>> {
         let tool = COMPONENTIZE.installed()?;
         let scratch = tempfile::tempdir()?;
-        let [sdk, code, environment, exchange] =
-            ["sdk", "code", "environment", "exchange"].map(|name| scratch.path().join(name));
+        let sdk = scratch.path().join("sdk");
+        let code = scratch.path().join("code");
+        let environment = scratch.path().join("environment");
+        let exchange = scratch.path().join("exchange");
         bundle::write("python", &sdk)?;
         for (path, content) in &self.files {
             bundle::write_if_changed(&code.join(path), content)?;

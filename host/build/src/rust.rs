@@ -6,15 +6,14 @@ use std::process::Command;
 use anyhow::{Context, Result, bail};
 use serde::Deserialize;
 
-use super::{cache, sections, sources, tools};
-use crate::bundle;
+use crate::{bundle, cache, sections, sources, tools};
 
 const TARGET: &str = "wasm32-wasip2";
 const INSTALL_RUST: &str = "install Rust from https://rustup.rs";
 
 /// Always runs Cargo, since only that knows what has changed.
-pub(super) fn component(source: &Path) -> Result<PathBuf> {
-    let project = if source.is_dir() { source.to_owned() } else { crate_around(source)? };
+pub(crate) fn component(source: &Path) -> Result<PathBuf> {
+    let project = if source.is_dir() { source.to_owned() } else { wrapper_crate(source)? };
     let project = project.canonicalize()?;
     install_target(&project)?;
 
@@ -26,10 +25,12 @@ pub(super) fn component(source: &Path) -> Result<PathBuf> {
     } else if !project.join("Cargo.lock").exists() {
         eprintln!("Building {}", source.display());
     }
-    let printed = tools::run(&mut cargo, INSTALL_RUST)?;
-    eprint!("{}", printed.err);
+    let output = tools::run(&mut cargo, INSTALL_RUST)?;
+    eprint!("{}", output.stderr);
 
-    let built = (printed.out.lines())
+    let built = output
+        .stdout
+        .lines()
         .filter_map(|line| serde_json::from_str::<Artifact>(line).ok())
         .filter(|artifact| artifact.manifest_path == project.join("Cargo.toml"))
         .flat_map(|artifact| artifact.filenames)
@@ -51,7 +52,7 @@ struct Artifact {
 fn install_target(project: &Path) -> Result<()> {
     let mut rustc = Command::new("rustc");
     rustc.current_dir(project).args(["--print", "target-libdir", "--target", TARGET]);
-    if Path::new(tools::run(&mut rustc, INSTALL_RUST)?.out.trim()).exists() {
+    if Path::new(tools::run(&mut rustc, INSTALL_RUST)?.stdout.trim()).exists() {
         return Ok(());
     }
     eprintln!("Running `rustup target add {TARGET}` (once)");
@@ -64,7 +65,7 @@ fn install_target(project: &Path) -> Result<()> {
 }
 
 /// Makes a crate in the cache whose whole source is `file`, with the template's dependencies.
-fn crate_around(file: &Path) -> Result<PathBuf> {
+fn wrapper_crate(file: &Path) -> Result<PathBuf> {
     let file = file.canonicalize()?;
     let name = format!("extension-{}", cache::key([file.as_os_str().as_encoded_bytes()]));
     let project = cache::folder(&format!("rust/{name}"))?;

@@ -4,19 +4,20 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::Value;
+use wasm_encoder::{CustomSection, Section};
 
-use super::sources;
+use crate::sources;
 
 /// The folder of a project whose files the extension reads at `/.carrel/embedded`.
-pub(super) const EMBEDDED: &str = "embedded";
+pub(crate) const EMBEDDED: &str = "embedded";
 
 /// Adds `manifest`, which is JSON text.
-pub(super) fn add_manifest(component: &mut Vec<u8>, manifest: &str) {
+pub(crate) fn add_manifest(component: &mut Vec<u8>, manifest: &str) {
     add(component, "carrel:manifest", manifest.as_bytes());
 }
 
 /// Adds the project's `manifest.json`, if it has one.
-pub(super) fn add_manifest_file(component: &mut Vec<u8>, project: &Path) -> Result<()> {
+pub(crate) fn add_manifest_file(component: &mut Vec<u8>, project: &Path) -> Result<()> {
     let path = project.join("manifest.json");
     sources::check_within(project, &path)?;
     if let Some(text) = sources::optional_text(&path)? {
@@ -29,7 +30,7 @@ pub(super) fn add_manifest_file(component: &mut Vec<u8>, project: &Path) -> Resu
 }
 
 /// Adds the files in the project's [`EMBEDDED`] folder, if it has one.
-pub(super) fn add_embedded(component: &mut Vec<u8>, project: &Path) -> Result<()> {
+pub(crate) fn add_embedded(component: &mut Vec<u8>, project: &Path) -> Result<()> {
     let folder = project.join(EMBEDDED);
     if !folder.is_dir() {
         return Ok(());
@@ -44,20 +45,5 @@ pub(super) fn add_embedded(component: &mut Vec<u8>, project: &Path) -> Result<()
 
 /// A custom section may follow any other, so it is enough to append one.
 fn add(component: &mut Vec<u8>, name: &str, content: &[u8]) {
-    const CUSTOM: u8 = 0;
-    let name = [&leb128(name.len()), name.as_bytes()].concat();
-    component.push(CUSTOM);
-    component.extend(leb128(name.len() + content.len()));
-    component.extend(name);
-    component.extend(content);
-}
-
-fn leb128(mut number: usize) -> Vec<u8> {
-    let mut bytes = Vec::new();
-    while number >= 0x80 {
-        bytes.push(number as u8 | 0x80);
-        number >>= 7;
-    }
-    bytes.push(number as u8);
-    bytes
+    CustomSection { name: name.into(), data: content.into() }.append_to(component);
 }

@@ -10,13 +10,13 @@ const NOT_SOURCE: &[&str] = &["node_modules", "target", "__pycache__"];
 /// Far more than any project has, and few enough that a loop of links ends quickly.
 const DEEPEST: usize = 32;
 
-/// The files under `folder` for which [`is_source`] holds, sorted, as relative paths.
+/// The files under `folder` for which [`is_authored`] holds, sorted, as relative paths.
 pub fn list(folder: &Path) -> Result<Vec<PathBuf>> {
-    walk(folder, &is_source)
+    walk(folder, &is_authored)
 }
 
 /// False for hidden files, editors' backups, virtual environments and what builds make.
-pub(super) fn is_source(path: &Path) -> bool {
+pub(crate) fn is_authored(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let skipped = name.starts_with(['.', '#'])
         || name.ends_with('~')
@@ -27,12 +27,12 @@ pub(super) fn is_source(path: &Path) -> bool {
 }
 
 /// The files under `folder` that are `wanted` and in wanted folders, sorted, as relative paths.
-pub(super) fn walk(folder: &Path, wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
+pub(crate) fn walk(folder: &Path, wanted: &dyn Fn(&Path) -> bool) -> Result<Vec<PathBuf>> {
     search(folder, &|path| Ok(wanted(path)))
 }
 
 /// As [`walk`], for files that go into a component. It fails at a link that leads out of `project`.
-pub(super) fn walk_within(
+pub(crate) fn walk_within(
     project: &Path,
     folder: &Path,
     wanted: &dyn Fn(&Path) -> bool,
@@ -48,7 +48,7 @@ pub(super) fn walk_within(
 }
 
 /// A project's link could put any file of the user's into a component, and so past the sandbox.
-pub(super) fn check_within(project: &Path, path: &Path) -> Result<()> {
+pub(crate) fn check_within(project: &Path, path: &Path) -> Result<()> {
     // What leads nowhere cannot be read either.
     let Ok(real) = path.canonicalize() else { return Ok(()) };
     ensure!(
@@ -85,12 +85,12 @@ fn search(folder: &Path, wanted: &dyn Fn(&Path) -> Result<bool>) -> Result<Vec<P
     Ok(found)
 }
 
-pub(super) fn read(path: &Path) -> Result<Vec<u8>> {
+pub(crate) fn read(path: &Path) -> Result<Vec<u8>> {
     fs::read(path).with_context(|| format!("cannot read {}", path.display()))
 }
 
 /// A text file that need not exist, without its byte order mark.
-pub(super) fn optional_text(path: &Path) -> Result<Option<String>> {
+pub(crate) fn optional_text(path: &Path) -> Result<Option<String>> {
     if !path.exists() {
         return Ok(None);
     }

@@ -6,14 +6,14 @@ use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail};
 
-use super::cache;
+use crate::cache;
 
-pub(super) const INSTALL_PYTHON: &str = "install Python 3.9 or later with pip (on Debian or \
+pub(crate) const INSTALL_PYTHON: &str = "install Python 3.9 or later with pip (on Debian or \
     Ubuntu `sudo apt install python3-pip`, on macOS `brew install python`)";
 
-/// Runs a tool, and gives its standard output. If it fails, the error is all that it printed.
+/// Runs a tool, and gives its output. If it fails, the error is all that it printed.
 /// `missing` says what to do if it is not installed.
-pub(super) fn run(command: &mut Command, missing: &str) -> Result<Printed> {
+pub(crate) fn run(command: &mut Command, missing: &str) -> Result<Output> {
     let program = command.get_program().display().to_string();
     // Standard input and output may be a session's.
     let output = match command.stdin(Stdio::null()).output() {
@@ -22,33 +22,33 @@ pub(super) fn run(command: &mut Command, missing: &str) -> Result<Printed> {
         }
         other => other.with_context(|| format!("cannot start `{program}`"))?,
     };
-    let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
-    let printed = Printed { out: text(&output.stdout), err: text(&output.stderr) };
+    let stdout = String::from_utf8_lossy(&output.stdout).into_owned();
+    let stderr = String::from_utf8_lossy(&output.stderr).into_owned();
     if !output.status.success() {
-        let reason = if printed.err.trim().is_empty() { printed.out } else { printed.err };
+        let reason = if stderr.trim().is_empty() { stdout } else { stderr };
         if reason.trim().is_empty() {
             bail!("`{program}` failed ({})", output.status);
         }
         bail!("\n{}", reason.trim_end());
     }
-    Ok(printed)
+    Ok(Output { stdout, stderr })
 }
 
 /// What a tool that succeeded has printed.
-pub(super) struct Printed {
-    pub(super) out: String,
-    pub(super) err: String,
+pub(crate) struct Output {
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
 }
 
 /// Python, deaf to modules in the working folder, which may be a stranger's.
-pub(super) fn python() -> Command {
+pub(crate) fn python() -> Command {
     let mut command = Command::new("python3");
     command.arg("-I");
     command
 }
 
 /// Has pip install into `folder`. It takes only wheels, so that installing runs no code.
-pub(super) fn pip_install(folder: &Path, arguments: impl FnOnce(&mut Command)) -> Result<()> {
+pub(crate) fn pip_install(folder: &Path, arguments: impl FnOnce(&mut Command)) -> Result<()> {
     if run(python().args(["-m", "pip", "--version"]), INSTALL_PYTHON).is_err() {
         bail!("`python3 -m pip` does not work; {INSTALL_PYTHON}");
     }
@@ -57,18 +57,19 @@ pub(super) fn pip_install(folder: &Path, arguments: impl FnOnce(&mut Command)) -
     pip.args(["--no-compile", "--only-binary=:all:", "--target"]).arg(folder);
     pip.env("PIP_REQUIRE_VIRTUALENV", "0").env("PIP_USER", "0");
     arguments(&mut pip);
-    run(&mut pip, INSTALL_PYTHON).map(drop)
+    run(&mut pip, INSTALL_PYTHON)?;
+    Ok(())
 }
 
 /// A tool on PyPI, at the version that Carrel is tested with.
-pub(super) struct Package {
-    pub(super) name: &'static str,
-    pub(super) version: &'static str,
+pub(crate) struct Package {
+    pub(crate) name: &'static str,
+    pub(crate) version: &'static str,
 }
 
 impl Package {
     /// Gives the folder that holds the package, installing it the first time.
-    pub(super) fn installed(&self) -> Result<PathBuf> {
+    pub(crate) fn installed(&self) -> Result<PathBuf> {
         let Package { name, version } = self;
         let folder = cache::folder("tools")?.join(format!("{name}-{version}"));
         cache::folder_once(&folder, |staging| {

@@ -13,8 +13,7 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 
 use self::record::{Build, Input, Record};
-use super::{cache, sources, tools};
-use crate::bundle;
+use crate::{bundle, cache, sources, tools};
 
 const INSTALL_NODE: &str = "install Node 20 or later with npm (see https://nodejs.org)";
 
@@ -27,7 +26,7 @@ struct Report {
 }
 
 /// Whether a folder holds scripts that Pi would load.
-pub(super) fn recognises(folder: &Path) -> bool {
+pub(crate) fn has_scripts(folder: &Path) -> bool {
     let is_script =
         |name: &String| [".ts", ".js", ".mts", ".mjs"].iter().any(|end| name.ends_with(end));
     [folder, &folder.join("extensions")]
@@ -36,7 +35,7 @@ pub(super) fn recognises(folder: &Path) -> bool {
 }
 
 /// Builds a file, a folder or a Pi package, unless the cache has it, and gives the component's path.
-pub(super) fn component(source: &Path) -> Result<PathBuf> {
+pub(crate) fn component(source: &Path) -> Result<PathBuf> {
     let source = fs::canonicalize(source).context("cannot find it")?;
     let sdk = bundle::digest("js");
     let path = record_path(&source, &sdk)?;
@@ -69,7 +68,7 @@ fn stored_component(source: &Path, path: &Path) -> Result<Option<PathBuf>> {
 }
 
 /// The author's files that the current build of `source` read.
-pub(super) fn files_read(source: &Path) -> Option<Vec<PathBuf>> {
+pub(crate) fn files_read(source: &Path) -> Option<Vec<PathBuf>> {
     let source = fs::canonicalize(source).ok()?;
     let record = Record::read(&record_path(&source, &bundle::digest("js")).ok()?);
     let build = record.current(&source)?;
@@ -99,9 +98,9 @@ fn run_builder(source: &Path, sdk: &str) -> Result<(Build, Vec<u8>)> {
     let mut node = Command::new("node");
     // Away from the source's folder, whose settings a version manager might obey.
     node.current_dir(&folder).arg(folder.join("builder/main.mjs")).arg(source).arg(output.path());
-    let printed = tools::run(&mut node, INSTALL_NODE)?;
+    let report = tools::run(&mut node, INSTALL_NODE)?.stdout;
     let Report { root, inputs, warnings } =
-        serde_json::from_str(&printed.out).context("cannot read the builder's report")?;
+        serde_json::from_str(&report).context("cannot read the builder's report")?;
     let levels_up = source.ancestors().position(|folder| folder == root);
     let levels_up = levels_up.context("the builder's report is about another folder")?;
     Ok((Build { levels_up, inputs, warnings }, sources::read(output.path())?))
@@ -115,17 +114,16 @@ fn installed_sdk(digest: &str) -> Result<PathBuf> {
     let packages = cache::folder("tools")?.join(format!("js-{key}"));
     cache::folder_once(&packages, |staging| {
         eprintln!("Installing the JavaScript build tools into {} (once)", packages.display());
-        settings().try_for_each(|(name, content)| fs::write(staging.join(name), content))?;
+        for (name, content) in settings() {
+            fs::write(staging.join(name), content)?;
+        }
         let mut npm = Command::new("npm");
-        npm.current_dir(staging).args([
-            "ci",
-            "--ignore-scripts",
-            "--omit=dev",
-            "--include=optional",
-        ]);
+        npm.current_dir(staging).args(["ci", "--ignore-scripts", "--prefer-offline"]);
+        npm.args(["--omit=dev", "--include=optional"]);
         // Pi's packages ask for a newer Node, but here they are only bundled.
         npm.args(["--engine-strict=false", "--no-audit", "--no-fund", "--loglevel=error"]);
-        tools::run(npm.arg("--prefer-offline"), INSTALL_NODE).map(drop)
+        tools::run(&mut npm, INSTALL_NODE)?;
+        Ok(())
     })
     .context("cannot install the JavaScript build tools from npm")?;
     let folder = packages.join(format!("sdk-{digest}"));

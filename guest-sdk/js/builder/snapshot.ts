@@ -44,14 +44,10 @@ export async function snapshot(bundle: Bundle, table: SourceTable): Promise<Uint
   const folder = mkdtempSync(join(tmpdir(), "carrel-build-"));
   try {
     const jsPath = join(folder, "carrel-sdk.js");
-    writeFileSync(jsPath, withOurAsync(outputFiles[0].text));
+    const jsSource = withOurAsync(outputFiles[0].text);
+    writeFileSync(jsPath, jsSource);
     writeFileSync(join(folder, BUNDLE_FILE), bundle.code);
-    const options = {
-      witPath: join(SDK, "wit"),
-      jsSource: withOurAsync(outputFiles[0].text),
-      jsPath,
-      moduleRoot: folder,
-    };
+    const options = { witPath: join(SDK, "wit"), jsSource, jsPath, moduleRoot: folder };
     return withOneMemory((await componentize(options)).component);
   } catch (error) {
     throw new BuildError(`the JavaScript engine refused the code: ${(error as Error).message}`);

@@ -7,7 +7,7 @@ import { EMPTY, native, sandboxed } from "./sides.ts";
 import { difference, type Trace } from "./trace.ts";
 
 /** What Pi does. It throws if the scenario proves nothing, which is a fault of the scenario. */
-export async function expectedTrace(example: Example, scenario: Scenario): Promise<Trace> {
+async function expectedTrace(example: Example, scenario: Scenario): Promise<Trace> {
   const { trace, stderr } = await play(scenario, native(example));
   const unshown = scenario.shows.filter((text) => !JSON.stringify(trace).includes(text));
   if (unshown.length > 0) {

@@ -30,13 +30,14 @@ declare module "core-js-pure/web/url-search-params.js" {
   export { URLSearchParams as default } from "node:url";
 }
 
-// The parts of WASI that wit/world.wit adds.
-
-declare module "wasi:random/random@0.2.12" {
-  export function getRandomBytes(length: bigint): Uint8Array;
-  export function getRandomU64(): bigint;
+declare module "unenv/node/querystring" {
+  export { default } from "node:querystring";
 }
 
-declare module "wasi:cli/exit@0.2.12" {
-  export function exit(status: { tag: "ok" | "err" }): never;
+declare module "unenv/node/url" {
+  export { default } from "node:url";
+}
+
+declare module "unenv/node/internal/http/constants" {
+  export { STATUS_CODES } from "node:http";
 }

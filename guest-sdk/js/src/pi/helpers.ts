@@ -11,7 +11,7 @@ export interface Helpers {
   streams: { createAssistantMessageEventStream: typeof createAssistantMessageEventStream };
 }
 
-export type HelperLoaders = { [Name in keyof Helpers]?: () => Helpers[Name] };
+type HelperLoaders = { [Name in keyof Helpers]?: () => Helpers[Name] };
 
 let loaders: HelperLoaders = {};
 

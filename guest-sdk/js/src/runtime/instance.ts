@@ -1,11 +1,10 @@
 // The SDK's modules run once, at build time, and every instance starts from that snapshot.
-// Whatever differs between instances must therefore be read on use, or in `onInstance`.
+// Whatever differs between instances must therefore be read on use.
 
 import type { Context } from "carrel:extension/types@1.0.0";
 
 let own: Context | undefined;
 let current: Context | undefined;
-const initialisers: (() => void)[] = [];
 
 /** The context that imports act on. */
 export function context(): Context {
@@ -18,16 +17,9 @@ export function ownContext(): Context {
   return own ?? context();
 }
 
-/** Runs `initialise` in each instance, before any of the extension's code. */
-export function onInstance(initialise: () => void): void {
-  if (current) initialise();
-  else initialisers.push(initialise);
-}
-
 export function startInstance(handle: Context): void {
   own = handle;
   current = handle;
-  for (const initialise of initialisers) initialise();
 }
 
 /** Lets a command that replaced the session go on using files, timers and the log. */

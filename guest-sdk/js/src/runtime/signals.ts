@@ -1,7 +1,7 @@
 // Which call an abort signal stands for. A wait that is given the signal then names that call, so the
 // host knows whose time it is.
 
-export interface SignalOwner {
+interface SignalOwner {
   readonly id: number;
   abort(): void;
 }

@@ -1,12 +1,12 @@
 // Paths, flags and modes, in each of the forms that Node takes.
 
 import type { Context } from "carrel:extension/types@1.0.0";
+import * as constants from "unenv/node/internal/fs/constants";
 import { call } from "../../runtime/index.ts";
 import { decodeUtf8 } from "../support/bytes.ts";
 import { asSyscall, invalidType, invalidValue, requireInteger } from "../support/errors.ts";
 import { isUrl, pathOfUrl } from "../support/file-url.ts";
 import { locate } from "../support/machine.ts";
-import { constants } from "./constants.ts";
 
 export type Path = string | Uint8Array | URL;
 export type Mode = number | string;

@@ -1,6 +1,7 @@
 // Reading and writing whole files.
 
 import * as files from "carrel:extension/files@1.0.0";
+import * as constants from "unenv/node/internal/fs/constants";
 import { call } from "../../runtime/index.ts";
 import { present, toBytes } from "../support/buffer.ts";
 import { asSyscall, codeOf, requireInteger, systemError } from "../support/errors.ts";
@@ -16,7 +17,6 @@ import {
   permissionsOf,
   USUAL_MODE,
 } from "./arguments.ts";
-import { constants } from "./constants.ts";
 import { close, fsync, open, readBytes, write } from "./descriptors.ts";
 import { OpenFile } from "./open-file.ts";
 import { largestPiece, piecesOf, usualPiece, type WholeWrite, writePieces } from "./pieces.ts";

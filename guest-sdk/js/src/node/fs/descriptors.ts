@@ -10,7 +10,7 @@ import { type StatOptions, type Stats, toStats } from "./stats.ts";
 
 type Position = number | bigint | null;
 export type Range = [offset?: number | null, length?: number | null, position?: Position];
-export type RangeOptions = { offset?: number; length?: number; position?: Position };
+type RangeOptions = { offset?: number; length?: number; position?: Position };
 
 const opened = new Map<number, OpenFile>();
 /** Numbers are not used again, so a descriptor that was closed can never mean another file. */

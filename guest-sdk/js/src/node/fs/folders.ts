@@ -122,7 +122,7 @@ interface CopyOptions {
 }
 
 /** Yields each answer of the filter and is given it back, so that `promises.cp` can await it. */
-export function* copyTree(from: string, to: string, options: CopyOptions = {}): Generator<unknown, void> {
+function* copyTree(from: string, to: string, options: CopyOptions = {}): Generator<unknown, void> {
   if (options.filter && !(yield options.filter(from, to))) return;
   const { kind } = onPath("lstat", files.stat, from, Boolean(options.dereference));
   if (kind === "symlink") throw notAvailable(`Copying the link ${from}`, `${NO_LINKS}; pass \`dereference\``);

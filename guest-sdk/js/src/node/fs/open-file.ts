@@ -1,12 +1,12 @@
 // A file that the host holds open.
 
 import * as files from "carrel:extension/files@1.0.0";
+import * as constants from "unenv/node/internal/fs/constants";
 import { call } from "../../runtime/index.ts";
 import { concatenate } from "../support/bytes.ts";
 import { asSyscall, systemError } from "../support/errors.ts";
 import { locate } from "../support/machine.ts";
 import { flagsOf, type Mode, permissionsOf } from "./arguments.ts";
-import { constants } from "./constants.ts";
 import { largestPiece, piecesOf, usualPiece } from "./pieces.ts";
 
 export { PIECE_BYTES } from "./pieces.ts";

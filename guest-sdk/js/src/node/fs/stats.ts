@@ -1,11 +1,11 @@
 // Facts about files.
 
 import * as files from "carrel:extension/files@1.0.0";
+import * as constants from "unenv/node/internal/fs/constants";
 import { present } from "../support/buffer.ts";
 import { encodeUtf8 } from "../support/bytes.ts";
 import { codeOf, systemError, unlessCode } from "../support/errors.ts";
 import { type Encoded, type Mode, modeOf, onPath, optionsOf, type Path, pathOf } from "./arguments.ts";
-import { constants } from "./constants.ts";
 
 const TYPE_BITS = {
   file: constants.S_IFREG,

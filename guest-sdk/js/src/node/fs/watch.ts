@@ -19,7 +19,7 @@ const REST_RATIO = 50;
 type Listener = (...args: unknown[]) => unknown;
 export type WatchOptions = Encoded<{ recursive?: boolean; signal?: AbortSignal }>;
 
-export class Watcher extends EventEmitter {
+class Watcher extends EventEmitter {
   #timer: Timeout | undefined;
 
   constructor(poll: () => void, interval: number) {

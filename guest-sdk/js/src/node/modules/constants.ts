@@ -1,4 +1,4 @@
-import { constants as files } from "../fs/constants.ts";
-import { constants as system } from "./os.ts";
+import * as files from "unenv/node/internal/fs/constants";
+import { errno, signals } from "unenv/node/internal/os/constants";
 
-export default { ...system.errno, ...system.signals, ...files };
+export default { ...errno, ...signals, ...files };

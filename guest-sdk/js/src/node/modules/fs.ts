@@ -1,7 +1,7 @@
 // Each operation is written once, synchronously. Its callback and promise forms are made here.
 
+import * as constants from "unenv/node/internal/fs/constants";
 import type { Path } from "../fs/arguments.ts";
-import { constants } from "../fs/constants.ts";
 import {
   appendFile,
   copyFile,

@@ -1,6 +1,6 @@
+import { STATUS_CODES } from "unenv/node/internal/http/constants";
 import { ClientRequest, IncomingMessage, request } from "../support/http-client.ts";
 import { missingMembers } from "../support/missing.ts";
-import { STATUS_CODES } from "../support/status-codes.ts";
 import { NO_SOCKETS } from "../table.ts";
 import EventEmitter from "./events.ts";
 

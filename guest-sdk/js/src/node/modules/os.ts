@@ -1,11 +1,11 @@
 import { runBlocking } from "carrel:extension/programs@1.0.0";
+import { errno, signals } from "unenv/node/internal/os/constants";
 import { call } from "../../runtime/index.ts";
 import { decodeUtf8 } from "../support/bytes.ts";
 import { env } from "../support/environment.ts";
-import { asSyscall, SYSTEM_ERRORS, systemError } from "../support/errors.ts";
+import { asSyscall, systemError } from "../support/errors.ts";
 import { arch, machine, platform } from "../support/machine.ts";
 import { missingMembers } from "../support/missing.ts";
-import { SIGNALS } from "../support/pids.ts";
 
 const answers = new Map<string, string>();
 
@@ -21,15 +21,10 @@ function ask(member: string, program: string, flag: string): string {
   return answer;
 }
 
-export const constants = {
-  signals: SIGNALS,
-  errno: Object.fromEntries(Object.entries(SYSTEM_ERRORS).map(([code, [number]]) => [code, number])),
-};
-
 export default {
   EOL: "\n",
   devNull: "/dev/null",
-  constants,
+  constants: { signals, errno },
   platform,
   arch,
   homedir: (): string => env.HOME ?? machine().home,

@@ -2,7 +2,7 @@
 
 import { HostError } from "../../runtime/index.ts";
 
-export type CodedError = Error & { code: string };
+type CodedError = Error & { code: string };
 
 export interface SystemError extends CodedError {
   errno?: number;

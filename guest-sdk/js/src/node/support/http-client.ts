@@ -1,5 +1,6 @@
 // `http.request`. The host sends a request whole, so it leaves when `end` is called.
 
+import { STATUS_CODES } from "unenv/node/internal/http/constants";
 import stream from "../modules/stream.ts";
 import { urlToHttpOptions } from "../modules/url.ts";
 import { NO_SOCKETS } from "../table.ts";
@@ -9,7 +10,6 @@ import { concatenate } from "./bytes.ts";
 import { abortError, coded } from "./errors.ts";
 import { type Exchange, exchange } from "./exchange.ts";
 import { notAvailable } from "./missing.ts";
-import { STATUS_CODES } from "./status-codes.ts";
 import { nextTick, runTask } from "./ticks.ts";
 import { setTimeout, type Timeout } from "./timers.ts";
 

@@ -2,19 +2,15 @@
 
 import { unsupported } from "../../runtime/index.ts";
 
-/** Marks a stand-in, for code that must tell one from the real thing. */
-export const MISSING: unique symbol = Symbol.for("carrel.missing");
-
 export function notAvailable(what: string, reason?: string): Error {
   return unsupported(what, `is not available in Carrel's sandbox${reason ? `: ${reason}` : ""}`);
 }
 
 export function missing(what: string, reason?: string): () => never {
   // An arrow function could not be subclassed or called with `new`.
-  function standIn(): never {
+  return function standIn(): never {
     throw notAvailable(what, reason);
-  }
-  return Object.assign(standIn, { [MISSING]: true });
+  };
 }
 
 /** Stand-ins for the members of `owner` that `names` lists, separated by white space. */

@@ -7,7 +7,7 @@ import { random } from "./random.ts";
 /** Linux's ceiling for a process id, which is above that of macOS. */
 const HIGHEST_REAL_PID = 2 ** 22;
 
-export const SIGNALS: Record<string, number> = {
+const SIGNALS: Record<string, number> = {
   SIGHUP: 1,
   SIGINT: 2,
   SIGQUIT: 3,
@@ -27,7 +27,7 @@ export const SIGNALS: Record<string, number> = {
 };
 
 /** Sends a signal to a child; undefined only asks whether it lives. Says whether that worked. */
-export type Signaller = (signal: string | undefined) => boolean;
+type Signaller = (signal: string | undefined) => boolean;
 
 export const livingChildren: Map<number, Signaller> = new Map();
 

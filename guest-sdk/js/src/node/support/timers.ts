@@ -91,7 +91,7 @@ export class Timeout extends Task {
   }
 }
 
-export class Immediate extends Task {
+class Immediate extends Task {
   constructor(callback: unknown, args: unknown[]) {
     super(callback, args);
     immediates.push(this);

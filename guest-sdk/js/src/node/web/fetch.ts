@@ -1,7 +1,7 @@
+import { STATUS_CODES } from "unenv/node/internal/http/constants";
 import { codeOf } from "../support/errors.ts";
 import { type Exchange, exchange } from "../support/exchange.ts";
 import { refuseOptions } from "../support/missing.ts";
-import { STATUS_CODES } from "../support/status-codes.ts";
 import { Request, type RequestInit, Response, STATUSES_WITHOUT_BODY } from "./messages.ts";
 import { ReadableStream } from "./streams.ts";
 
@@ -78,6 +78,7 @@ export async function fetch(input: unknown, init?: RequestInit): Promise<Respons
   const received = answer.headers.map(([name, value]) => [name, unescape(encodeURIComponent(value))]);
   return Object.assign(new Response(empty ? null : bodyOf(answer, signal), { headers: received }), {
     status,
+    // The host gives only the number, so this is the standard phrase and not the server's.
     statusText: STATUS_CODES[status] ?? "",
     type: "basic",
     url: answer.url,

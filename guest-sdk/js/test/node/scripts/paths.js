@@ -102,7 +102,19 @@ export default {
     url.format({ protocol: "https", hostname: "example.com", pathname: "p", query: { a: [1, 2] } }),
     [url.resolve("/one/two", "three"), url.resolve("http://example.com/a", "/b")],
   ],
+  "the old URL functions, on untidy input": () =>
+    outcomes([
+      () =>
+        [...ADDRESSES, "http:\\\\a\\b", "http://a/<'>?{|}", "//a/b"].map((text) => ({ ...url.parse(text) })),
+      () => url.parse("//a/b", false, true).host,
+      () => url.format(new URL("https://me@a/?q#h"), { auth: false, search: false, fragment: false }),
+      () => url.format({ pathname: "a#b?c" }),
+      () => [url.resolve("one/two", "../../three"), url.domainToUnicode("xn--mnchen-3ya.example")],
+    ]),
   "query strings": () => [
+    querystring.parse("a=1&b=2&c=3", null, null, { maxKeys: 2 }),
+    querystring.stringify({ a: "x y" }, ";", ":", { encodeURIComponent: (text) => text }),
+    querystring.parse("a=%ff%41"),
     querystring.parse("a=1&a=2&b=x+y%C3%A9&c&d=%zz=&&__proto__=p"),
     querystring.stringify({ a: [1, true], b: "x y&", c: null, d: [] }),
   ],

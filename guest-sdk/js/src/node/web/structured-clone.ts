@@ -8,6 +8,8 @@ const ERRORS: Record<string, ErrorConstructor> = {
 };
 const BOXES = [Number, String, Boolean, BigInt];
 const UNCLONEABLE = [Promise, WeakMap, WeakSet, WeakRef];
+/** By tag, so that the classes need not be bundled. A copy would lose their private fields. */
+const UNCLONEABLE_TAGS = ["URL", "URLSearchParams", "Headers", "FormData", "Request", "Response"];
 
 type View = new (buffer: ArrayBufferLike, offset: number, length: number) => object;
 
@@ -31,8 +33,10 @@ function copyLeaf(value: object, copy: <Value>(value: Value) => Value): object |
   }
   if (value instanceof DOMException) return new DOMException(value.message, value.name);
   if (BOXES.some((Box) => value instanceof Box)) return Object(value.valueOf());
-  if (UNCLONEABLE.some((Kind) => value instanceof Kind)) refuse(value);
-  return undefined;
+  const tag = Reflect.get(value, Symbol.toStringTag);
+  if (UNCLONEABLE.some((Kind) => value instanceof Kind) || UNCLONEABLE_TAGS.includes(tag)) refuse(value);
+  // These cannot be changed, so they serve as their own copies.
+  return tag === "Blob" || tag === "File" ? value : undefined;
 }
 
 export function structuredClone<Root>(root: Root, options?: { transfer?: ArrayBuffer[] }): Root {

@@ -73,6 +73,9 @@ export default {
         structuredClone(Buffer.of(1)),
       ],
       () => structuredClone({ callback() {} }),
+      () => structuredClone(new URL("file:///a")),
+      () => structuredClone(new Headers({ a: "1" })),
+      () => structuredClone(new Blob(["kept"])).text(),
     ]),
   "callbacks and promises convert": () =>
     outcomes([

@@ -1,6 +1,7 @@
 // The capabilities that a source appears to need. It goes by words, so it is advice for the person
 // who decides, and grants nothing.
 
+import { IMPORTS_NEEDING } from "./generated/imports.ts";
 import type { Request } from "./package.ts";
 
 const event = (names: string): string => `(?<=\\bon\\(\\s*["'\`])(?:${names})(?=["'\`])`;
@@ -8,36 +9,39 @@ const called = (names: string): string => `\\b(?:${names})(?=\\s*[(<])`;
 
 const SHELL_TOOL = "createBashTool(?:Definition)?|createLocalBashOperations";
 
+/** Imports that an extension reaches by other words, which `SIGNS` has. */
+const RENAMED = /^ui\.|^history\.renderSystemPrompt$|^models\.callModel$/;
+
+/** Pi's API has an import under its own name. A single word, such as `abort`, counts only on `ctx`. */
+function importSigns(capability: string): string[] {
+  return (IMPORTS_NEEDING[capability] ?? [])
+    .filter((path) => !RENAMED.test(path))
+    .map((path) => path.split(".")[1])
+    .map((name) => (/[A-Z]/.test(name) ? called(name) : `\\bctx\\.${name}\\b`));
+}
+
+/** What shows a need, apart from the names of imports. Needs are listed in this order. */
 const SIGNS: Record<string, string[]> = {
-  ui: [called("registerCommand|registerShortcut"), "\\bui\\??\\.(?!theme)\\w+"],
-  "tools.register": [called("registerTool")],
+  ui: ["\\bui\\??\\.(?!theme)\\w+"],
+  "tools.register": [],
   "tools.gate": [event("tool_call")],
   "tools.control": [
-    called("setActiveTools|executeTool|create(?:Bash|Read|Write|Edit|Grep|Find|Ls)Tool(?:Definition)?"),
+    called("create(?:Bash|Read|Write|Edit|Grep|Find|Ls)Tool(?:Definition)?"),
     event("user_bash"),
     "\\bevent\\.input\\.\\w+(?=\\s*\\+?=[^=])",
   ],
   "session.read": [
-    called(
-      "getEntries|getBranch|getEntry|getLeafEntry|getLeafId|getLabel|getTree|getHeader|getSessionName|getSystemPrompt(?:Options)?",
-    ),
+    called("getBranch|getLeafEntry|getLabel|getTree"),
     event(
       "input|context(?:_with_system)?|before_agent_start|agent_end|turn_end|message_\\w+|tool_result|tool_execution_\\w+|provider_stream_event|before_provider_request",
     ),
     event("session_(?:info_changed|metadata_change|compact|tree|before_compact|before_tree)"),
   ],
-  "session.write": [
-    called("appendEntry|appendUsage|setSessionName|setLabel"),
-    event("session_before_metadata_change"),
-  ],
-  "session.control": [
-    called("newSession|switchSession|navigateTree"),
-    "\\bctx\\.(?:reload|fork|compact|abort|shutdown)\\b",
-    event("session_before_(?:switch|fork)"),
-  ],
-  "agent.send": [called("sendMessage|sendUserMessage"), `\\baction: ["'](?:transform|handled)["']`],
+  "session.write": [event("session_before_metadata_change")],
+  "session.control": [event("session_before_(?:switch|fork)")],
+  "agent.send": [`\\baction: ["'](?:transform|handled)["']`],
   "context.edit": [event("context(?:_with_system)?|before_agent_start|tool_result|resources_discover")],
-  model: [called("setModel|setThinkingLevel|complete|completeSimple|streamSimple|classify")],
+  model: [called("complete|completeSimple|streamSimple|classify")],
   provider: [event("before_provider_\\w+|after_provider_response")],
   bus: ["\\bevents\\.(?:on|emit)\\b"],
   "fs.read": [
@@ -73,7 +77,8 @@ const COMMENT_LINE = /^\s*(\/\/|\/?\*).*$/gm;
 export function apparentNeeds(texts: string[]): Request[] {
   const code = texts.join("\n").replace(COMMENT_LINE, "");
   const needs = new Map<string, string>();
-  for (const [capability, signs] of Object.entries(SIGNS)) {
+  for (const capability of Object.keys({ ...SIGNS, ...IMPORTS_NEEDING })) {
+    const signs = [...importSigns(capability), ...(SIGNS[capability] ?? [])];
     const found = new Set(code.match(new RegExp(signs.join("|"), "g")));
     if (found.size > 0) needs.set(capability, `the source has ${[...found].slice(0, 3).join(", ")}`);
   }

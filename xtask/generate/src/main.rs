@@ -4,6 +4,7 @@
 mod capabilities;
 mod events;
 mod output;
+mod wit;
 
 use std::fs;
 
@@ -11,7 +12,8 @@ use anyhow::{Result, bail, ensure};
 
 use crate::output::Output;
 
-const GENERATORS: &[fn() -> Result<Vec<Output>>] = &[capabilities::generate, events::generate];
+const GENERATORS: &[fn() -> Result<Vec<Output>>] =
+    &[capabilities::generate, events::generate, wit::generate];
 
 fn main() -> Result<()> {
     let only_check = match std::env::args().nth(1).as_deref() {

@@ -32,7 +32,7 @@ function exit(code: number | string | undefined = process.exitCode): never {
   const status = Number(code ?? 0);
   guard(() => process.emit("exit", status));
   guard(() => call(reportPanic, `the extension called process.exit(${status})`));
-  return endInstance({ tag: status === 0 ? "ok" : "err" });
+  return endInstance({ tag: status === 0 ? "ok" : "err" }) as never;
 }
 
 function kill(pid: number, signal?: string | number): true {

@@ -11,6 +11,7 @@ pub mod event;
 pub mod json;
 pub mod limits;
 pub mod manifest;
+pub mod profile;
 pub mod refusal;
 pub mod report;
 pub mod surrogates;

@@ -1,51 +1,33 @@
-//! The session's variables.
+//! The session's folder and variables, as the host itself uses them.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
-use carrel_contract::capability::{Capability, Grant};
-use carrel_contract::refusal::Refusal;
 use jiff::tz::TimeZone;
 
-use super::{System, Workplace};
+/// What is the same for all instances in one session.
+#[derive(Clone, Debug, Default)]
+pub struct Environment {
+    pub cwd: PathBuf,
+    pub namespace: Option<String>,
+    /// The agent's own folder, if the embedder named one. It is absolute.
+    pub agent_dir: Option<PathBuf>,
+    /// `None` stands for the process's own.
+    pub variables: Option<HashMap<String, String>>,
+}
 
-/// Variables that say how to show things or where things are, and hold no secret. They need no grant.
-const HARMLESS: &[&str] = &[
-    "CI",
-    "CLICOLOR",
-    "CLICOLOR_FORCE",
-    "COLORTERM",
-    "COLUMNS",
-    "FORCE_COLOR",
-    "HOME",
-    "LANG",
-    "LANGUAGE",
-    "LC_ALL",
-    "LC_COLLATE",
-    "LC_CTYPE",
-    "LC_MESSAGES",
-    "LC_MONETARY",
-    "LC_NUMERIC",
-    "LC_TIME",
-    "LINES",
-    "NODE_ENV",
-    "NO_COLOR",
-    "PI_CODING_AGENT_DIR",
-    "TERM",
-    "TERM_PROGRAM",
-    "TERM_PROGRAM_VERSION",
-    "TMPDIR",
-    "TZ",
-    "XDG_CACHE_HOME",
-    "XDG_CONFIG_HOME",
-    "XDG_DATA_HOME",
-    "XDG_STATE_HOME",
-];
-
-impl Workplace {
-    pub(super) fn variable(&self, name: &str) -> Option<String> {
+impl Environment {
+    pub(crate) fn variable(&self, name: &str) -> Option<String> {
         match &self.variables {
             Some(variables) => variables.get(name).cloned(),
             None => std::env::var(name).ok(),
+        }
+    }
+
+    pub(crate) fn variable_names(&self) -> Vec<String> {
+        match &self.variables {
+            Some(variables) => variables.keys().cloned().collect(),
+            None => std::env::vars_os().filter_map(|(name, _)| name.into_string().ok()).collect(),
         }
     }
 
@@ -69,61 +51,4 @@ impl Workplace {
         let temp = self.variable("TMPDIR").map(PathBuf::from).filter(|temp| temp.is_absolute());
         temp.unwrap_or_else(std::env::temp_dir)
     }
-}
-
-impl System {
-    pub fn variable(&self, name: &str) -> Result<Option<String>, Refusal> {
-        check_name(name)?;
-        let value = self.workplace.variable(name);
-        match self.permissions.check_variable(name) {
-            Ok(()) => self
-                .note_use(Grant::exactly(Capability::Env, name).unwrap_or(Capability::Env.into())),
-            // A denial that the user wrote always holds.
-            Err(denial) if !denial.is_harmless && (value.is_none() || HARMLESS.contains(&name)) => {
-            }
-            Err(denial) => return Err(denial.into()),
-        }
-        Ok(value)
-    }
-
-    /// Every variable that is set, and granted or harmless, sorted by name.
-    pub fn variables(&self) -> Result<Vec<(String, String)>, Refusal> {
-        self.permissions.require(Capability::Env)?;
-        let mut variables = self.granted_variables();
-        for grant in variables.iter().filter_map(|(name, _)| Grant::exactly(Capability::Env, name))
-        {
-            self.note_use(grant);
-        }
-        for name in HARMLESS {
-            if self.permissions.check_variable(name).is_err_and(|denial| !denial.is_harmless) {
-                variables
-                    .extend(self.workplace.variable(name).map(|value| ((*name).to_owned(), value)));
-            }
-        }
-        variables.sort();
-        Ok(variables)
-    }
-
-    pub(super) fn granted_variables(&self) -> Vec<(String, String)> {
-        let mut variables: Vec<(String, String)> = match &self.workplace.variables {
-            _ if !self.permissions.has(Capability::Env) => Vec::new(),
-            Some(variables) => variables.clone().into_iter().collect(),
-            None => std::env::vars_os()
-                .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()))
-                .collect(),
-        };
-        variables.retain(|(name, _)| self.permissions.check_variable(name).is_ok());
-        variables.sort();
-        variables
-    }
-}
-
-/// With a `=` in it, one name could stand for another variable and the start of its value.
-pub(super) fn check_name(name: &str) -> Result<(), Refusal> {
-    if name.is_empty() || name.contains(['=', '\0']) {
-        return Err(Refusal::invalid(
-            "a variable's name is not empty, and has no `=` or NUL in it",
-        ));
-    }
-    Ok(())
 }

@@ -46,25 +46,41 @@ const CODES: &[(Errno, &str)] = &[
 ];
 
 /// The POSIX name of `error`, if it has one.
-pub(super) fn code(error: &io::Error) -> Option<&'static str> {
+pub(crate) fn code(error: &io::Error) -> Option<&'static str> {
     let errno = Errno::from_io_error(error)?;
     CODES.iter().find(|(known, _)| *known == errno).map(|(_, code)| *code)
 }
 
 /// Says that `error` befell `subject`, which is as the guest named it and never a path of the host.
-pub(super) fn failure(error: impl Into<io::Error>, subject: &str) -> Refusal {
+pub(crate) fn failure(error: impl Into<io::Error>, subject: &str) -> Refusal {
     let error = error.into();
     let text = error.to_string();
     let reason = text.split(" (os error").next().unwrap_or(&text);
     failed(code(&error).unwrap_or("EIO"), subject, reason)
 }
 
-pub(super) fn failed(code: &'static str, subject: &str, reason: &str) -> Refusal {
+pub(crate) trait OrFail<T> {
+    /// Turns an error into a [`failure`] of `subject`.
+    fn or_fail(self, subject: &str) -> Result<T, Refusal>;
+}
+
+impl<T, E: Into<io::Error>> OrFail<T> for Result<T, E> {
+    fn or_fail(self, subject: &str) -> Result<T, Refusal> {
+        self.map_err(|error| failure(error, subject))
+    }
+}
+
+/// What errors quote of a URL, since the rest often holds a token.
+pub(crate) fn origin(url: &url::Url) -> String {
+    url.origin().ascii_serialization()
+}
+
+pub(crate) fn failed(code: &'static str, subject: &str, reason: &str) -> Refusal {
     Refusal::Failed { code, message: format!("`{}`: {}", printable(subject), printable(reason)) }
 }
 
 /// Says that the sandbox will not do to `subject` what the system would. The user is told too.
-pub(super) fn unsupported(subject: &str, reason: &str) -> Refusal {
+pub(crate) fn unsupported(subject: &str, reason: &str) -> Refusal {
     Refusal::Unsupported(format!("`{}`: {reason}", printable(subject)))
 }
 

@@ -1,35 +1,40 @@
 //! Everything that an extension does to the machine: files, programs, HTTP and variables.
 //!
 //! One [`System`] belongs to one context, and is made when that context first needs it. It owns the
-//! context's open files, children and requests, and ends them in [`State::close`]. Every operation checks its
-//! own scope against the [`Permissions`], and causes its effects inside [`Lifetime::enter`], so none
-//! lands after `close` has returned. Nothing here knows of Wasmtime.
+//! context's open files, children and requests, and ends them in [`State::close`]. Each effect takes an
+//! [`Allowed`] value, which only the `policy` module can make, and happens under an `EffectLock`, so
+//! none follows `close`. Nothing here knows of Wasmtime.
 
 #![allow(missing_docs, reason = "only `carrel-host` and the builders use this crate")]
 
+mod budget;
+mod effects;
 mod environment;
 mod errors;
 pub mod files;
 pub mod folders;
 pub mod http;
-mod lifetime;
-mod meter;
+mod policy;
 pub mod programs;
 mod size_signal;
+mod storage;
+pub mod stream;
 mod table;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use carrel_contract::capability::{Grant, Permissions};
 use carrel_contract::limits::{Limit, Limits};
 
+use self::budget::Budget;
+use self::effects::EffectLock;
+pub use self::environment::Environment;
 pub use self::errors::unblock;
-use self::lifetime::Lifetime;
-use self::meter::Meter;
+pub use self::policy::Allowed;
 pub use self::programs::Confinement;
 pub use self::size_signal::survive_file_size_limit;
 
@@ -47,37 +52,28 @@ pub struct SystemConfig {
     pub confine_children: bool,
 }
 
-/// What is the same for all instances in one session.
-#[derive(Clone, Debug, Default)]
-pub struct Workplace {
-    pub cwd: PathBuf,
-    pub namespace: Option<String>,
-    /// The agent's own folder, if the embedder named one. It is absolute.
-    pub agent_dir: Option<PathBuf>,
-    /// `None` stands for the process's own.
-    pub variables: Option<HashMap<String, String>>,
-}
-
 /// Hears the narrowest grant for each use, before the use has any effect.
-pub type Witness = Arc<dyn Fn(Grant) + Send + Sync>;
+pub type UseObserver = Arc<dyn Fn(Grant) + Send + Sync>;
 
 /// One context's access to the machine. A clone is made for each operation.
 #[derive(Clone)]
 pub struct System {
     state: Arc<State>,
-    witness: Option<Witness>,
+    observer: Option<UseObserver>,
     /// The session's own file, if the extension may read the conversation anyway.
     session_file: Option<PathBuf>,
 }
 
 pub struct State {
     config: Arc<SystemConfig>,
-    workplace: Arc<Workplace>,
+    environment: Arc<Environment>,
     permissions: Arc<Permissions>,
     limits: Arc<Limits>,
-    lifetime: Lifetime,
+    effects: EffectLock,
     /// Input and output that the host holds for programs and requests.
-    buffered: Meter,
+    buffered: Budget,
+    policy: policy::files::State,
+    storage: OnceLock<Arc<storage::Storage>>,
     files: files::Files,
     programs: programs::Programs,
     http: http::Http,
@@ -87,35 +83,41 @@ impl System {
     /// Does no I/O.
     pub fn new(
         config: Arc<SystemConfig>,
-        workplace: Arc<Workplace>,
+        environment: Arc<Environment>,
         permissions: Arc<Permissions>,
         limits: Arc<Limits>,
     ) -> System {
         let state = State {
-            lifetime: Lifetime::default(),
-            buffered: Meter::new(&limits, Limit::QueueSize, "too much data is in flight"),
+            effects: EffectLock::default(),
+            buffered: Budget::new(&limits, Limit::QueueSize, "too much data is in flight"),
+            policy: policy::files::State::default(),
+            storage: OnceLock::new(),
             files: files::Files::new(&limits),
             programs: programs::Programs::new(&limits),
             http: http::Http::new(&limits),
             config,
-            workplace,
+            environment,
             permissions,
             limits,
         };
-        System { state: Arc::new(state), witness: None, session_file: None }
+        System { state: Arc::new(state), observer: None, session_file: None }
     }
 
-    pub fn witnessed(&self, witness: Option<Witness>) -> System {
-        System { state: Arc::clone(&self.state), witness, session_file: None }
+    pub fn observed_by(&self, observer: Option<UseObserver>) -> System {
+        System { state: Arc::clone(&self.state), observer, session_file: None }
     }
 
     pub fn with_session_file(self, session_file: Option<PathBuf>) -> System {
         System { session_file, ..self }
     }
 
+    pub fn read_variable(&self, name: &Allowed<String>) -> Option<String> {
+        self.environment.variable(name)
+    }
+
     fn note_use(&self, grant: Grant) {
-        if let Some(witness) = &self.witness {
-            witness(grant);
+        if let Some(observer) = &self.observer {
+            observer(grant);
         }
     }
 }
@@ -132,7 +134,7 @@ impl State {
     /// Closes the files, kills the children, ends the requests, and makes every later operation `stale`. It waits
     /// for a system call that is changing a file or starting a program at this moment.
     pub fn close(&self) {
-        self.lifetime.end();
+        self.effects.close();
         self.files.close();
         self.programs.close();
         self.http.close();

@@ -75,7 +75,8 @@ async fn dropping_a_session_ends_them() {
 
 #[test]
 fn dropping_a_session_whose_runtime_has_gone_ends_them() {
-    let (family, runtime) = (Family::new(), tokio::runtime::Runtime::new().unwrap());
+    let family = Family::new();
+    let runtime = tokio::runtime::Runtime::new().unwrap();
     let fixture = runtime.block_on(family.open(Family::probe()));
     drop(runtime);
     drop(fixture);

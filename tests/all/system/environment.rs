@@ -56,7 +56,8 @@ async fn the_processes_variables_stand_in_only_for_a_session_that_has_none() {
 #[tokio::test]
 async fn the_platform_is_the_sessions() {
     let machine = Machine::new().variables(&[("TMPDIR", "/scratch")]);
-    let (os, arch) = (std::env::consts::OS, std::env::consts::ARCH);
+    let os = std::env::consts::OS;
+    let arch = std::env::consts::ARCH;
     assert_eq!(
         machine.allowing(&[]).await.ok(json!(["environment.get-platform"])).await,
         json!({"os": os, "arch": arch, "home": machine.home(), "temp": "/scratch"})

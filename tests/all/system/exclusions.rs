@@ -78,7 +78,8 @@ async fn a_write_exclusion_leaves_the_file_readable_and_whole() {
 #[tokio::test]
 async fn no_grant_reaches_what_is_protected() {
     let vault = tempfile::tempdir().unwrap();
-    let (keys, cache) = (vault.path().join("agent/keys"), vault.path().join("cache"));
+    let keys = vault.path().join("agent/keys");
+    let cache = vault.path().join("cache");
     let setup = Setup::with_host(|host| host.protect(&keys));
     let machine = Machine::on(setup).file(keys.to_str().unwrap(), "hush");
     let machine = machine.link("shortcut", keys.to_str().unwrap());

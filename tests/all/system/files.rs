@@ -181,12 +181,12 @@ async fn a_context_that_has_been_replaced_touches_nothing() {
 
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn no_write_lands_after_dispose_has_returned() {
-    let machine = Machine::new();
-    let append = json!([["files.write", "log", "x", "Append"]]);
-    let writer = Probe::new()
-        .allow(BOTH)
-        .at_activation(json!([["spawn", [["timers.sleep", 50], ["repeat", u32::MAX, append]]]]));
-    let fixture = machine.open(writer.limit(Limit::ShutdownTime, 50)).await;
+    let machine = Machine::new().fifo("start");
+    let wait = json!(["programs.run", {"program": "cat", "arguments": ["start"]}]);
+    let append = json!(["repeat", u32::MAX, [["files.write", "log", "x", "Append"]]]);
+    let writer = Probe::new().allow(BOTH).allow(["exec=cat"]).limit(Limit::ShutdownTime, 50);
+    let fixture = machine.open(writer.at_activation(json!([["spawn", [wait, append]]]))).await;
+    soon(tokio::fs::write(machine.path("start"), "")).await.unwrap();
     eventually(|| machine.read("log").is_some_and(|log| log.len() > 20)).await;
     soon(fixture.dispose()).await;
     let written = machine.read("log");

@@ -67,8 +67,8 @@ async fn a_body_that_is_cut_short_is_an_error() {
 async fn a_server_that_cannot_be_spoken_to_is_a_failure_that_quotes_no_token() {
     let deaf = TcpSocket::new_v4().unwrap();
     deaf.bind("127.0.0.1:0".parse().unwrap()).unwrap();
-    let (deaf, babbling) =
-        (deaf.local_addr().unwrap(), Server::start(|_| Reply::Whole("\x1b[2J".into())).await);
+    let deaf = deaf.local_addr().unwrap();
+    let babbling = Server::start(|_| Reply::Whole("\x1b[2J".into())).await;
     let fixture = reaching(&babbling).allow([format!("net={deaf}")]).open().await;
     let urls = [format!("http://{deaf}/?token=hush"), babbling.url("/?token=hush")];
     for (url, expected) in urls.iter().zip(["failed ECONNREFUSED", "failed EPROTO"]) {
@@ -162,14 +162,16 @@ async fn bodies_that_are_never_read_are_bounded() {
     let server = Server::start(|_| Reply::Endless).await;
     let fixture = reaching(&server).limit(Limit::QueueSize, 4000).open().await;
     fixture.ok(get(&server.url("/"))).await;
-    let drain = json!([["timers.sleep", 20], ["http.read-body", 1]]);
+    server.deserted().await;
+    let drain = json!([["http.read-body", 1]]);
     expect(&fixture, json!([[["repeat", 1000, drain], "limit queue-size"]])).await;
 }
 
 #[tokio::test]
 async fn an_abort_ends_a_request() {
     let server = silent().await;
-    let (fixture, step) = (reaching(&server).open().await, get(&server.url("/")));
+    let fixture = reaching(&server).open().await;
+    let step = get(&server.url("/"));
     let waiting = fixture.spawn(async |fixture| fixture.step(step).await);
     server.asked(1).await;
     fixture.abort();
@@ -180,7 +182,8 @@ async fn an_abort_ends_a_request() {
 #[tokio::test]
 async fn dispose_ends_requests_bodies_and_idle_connections() {
     let idle = Server::start(|_| Reply::Stalled("HTTP/1.1 204 -\r\n\r\n".into())).await;
-    let (waiting, streaming) = (silent().await, halting().await);
+    let waiting = silent().await;
+    let streaming = halting().await;
     let fixture = reaching(&idle).allow([waiting.grant(), streaming.grant()]).open().await;
     fixture.run(json!([["spawn", [get(&waiting.url("/"))]], get(&streaming.url("/"))])).await;
     waiting.asked(1).await;

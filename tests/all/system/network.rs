@@ -20,7 +20,8 @@ async fn redirecting() -> Server {
 
 #[tokio::test]
 async fn a_server_that_is_not_granted_is_never_contacted() {
-    let (granted, other) = (plain().await, plain().await);
+    let granted = plain().await;
+    let other = plain().await;
     let denial = format!("denied {}", other.grant());
     for probe in [Probe::new(), Probe::new().allow([granted.grant()])] {
         let table = json!([
@@ -35,7 +36,8 @@ async fn a_server_that_is_not_granted_is_never_contacted() {
 #[tokio::test]
 async fn no_wide_grant_reaches_loopback_under_any_spelling() {
     let server = plain().await;
-    let (port, denial) = (server.port, format!("denied {}", server.grant()));
+    let port = server.port;
+    let denial = format!("denied {}", server.grant());
     let hosts = ["127.0.0.1", "127.1", "2130706433", "0x7f.0.0.1", "[::ffff:127.0.0.1]"];
     let table = hosts.map(|host| json!([get(&format!("http://{host}:{port}/")), denial]));
     let probe = Probe::new().allow_all().allow([format!("net=*:{port}")]);
@@ -57,7 +59,8 @@ async fn a_name_is_judged_again_by_each_of_its_addresses() {
 
 #[tokio::test]
 async fn a_redirect_to_what_is_not_granted_is_denied() {
-    let (first, other) = (redirecting().await, plain().await);
+    let first = redirecting().await;
+    let other = plain().await;
     let machine = Machine::new();
     let away = first.url(&format!("/302/{}", other.url("/")));
     let table = json!([
@@ -74,7 +77,8 @@ async fn a_redirect_to_what_is_not_granted_is_denied() {
 
 #[tokio::test]
 async fn a_redirect_to_another_origin_carries_no_keys() {
-    let (first, second) = (redirecting().await, plain().await);
+    let first = redirecting().await;
+    let second = plain().await;
     let fixture = Probe::new().allow([first.grant(), second.grant()]).open().await;
     let headers =
         json!([["Authorization", "hush"], ["X-Api-Key", "hush"], ["Accept", "text/plain"]]);

@@ -116,7 +116,8 @@ async fn a_streamed_child_answers_as_it_is_fed() {
 #[tokio::test]
 async fn a_child_is_known_only_to_the_instance_that_started_it() {
     let setup = Machine::new().setup.probe(Probe::new().allow(["exec=cat"]));
-    let (owner, other) = (setup.open().await, setup.open().await);
+    let owner = setup.open().await;
+    let other = setup.open().await;
     let child = owner.ok(json!(["programs.spawn", {"program": "cat"}])).await;
     assert_eq!(verdict(&other.step(json!(["programs.kill", child, "SIGKILL"])).await), "invalid");
     owner.ok(json!(["programs.write-input", child, "alive"])).await;

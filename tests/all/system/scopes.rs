@@ -141,7 +141,8 @@ async fn moving_a_file_does_not_make_it_readable() {
 async fn swapping_a_folder_for_a_link_during_a_read_never_leads_out() {
     let machine = Machine::new().file("folder/secret", "harmless").link("link", "../home");
     let fixture = machine.allowing(&["fs.read=."]).await;
-    let (cwd, is_over) = (machine.setup.cwd(), Arc::new(AtomicBool::new(false)));
+    let cwd = machine.setup.cwd();
+    let is_over = Arc::new(AtomicBool::new(false));
     let stop = Arc::clone(&is_over);
     let swapper = thread::spawn(move || {
         for name in ["folder", "link"].iter().cycle().take_while(|_| !stop.load(Relaxed)) {
@@ -150,7 +151,8 @@ async fn swapping_a_folder_for_a_link_during_a_read_never_leads_out() {
             fs::rename(cwd.join("swapped"), cwd.join(name)).unwrap();
         }
     });
-    let (mut allowed, mut denied) = (0, 0);
+    let mut allowed = 0;
+    let mut denied = 0;
     while allowed < 20 || denied < 20 {
         for result in fixture.run(vec![json!(["files.read", "swapped/secret"]); 100].into()).await {
             assert_ne!(result["ok"], "hush");

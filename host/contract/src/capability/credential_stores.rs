@@ -1,9 +1,11 @@
 //! Places that hold keys, logins or conversations. Reading or writing there needs a grant that names
 //! them.
 
+use std::ffi::OsStr;
 use std::path::Path;
 
-use super::launch_points::fold;
+use super::launch_points::{begins_with, folded};
+use crate::profile::PROFILES;
 
 /// From the home folder, in any case. Where a tool keeps ordinary settings beside its keys, only the
 /// keys are listed.
@@ -84,8 +86,7 @@ pub const IN_HOME: &[&str] = &[
     "Library/Application Support/com.operasoftware.Opera",
     "Library/Application Support/Vivaldi",
     "Library/Application Support/Arc",
-    // Agents' logins and conversations.
-    ".pi/agent/sessions",
+    // The logins and conversations of agents that have no profile.
     ".claude.json",
     ".claude/.credentials.json",
     ".claude/history.jsonl",
@@ -129,32 +130,24 @@ pub const MOVED_BY: &[(&str, &str)] = &[
     ("DOCKER_CONFIG", ".docker"),
     ("GH_CONFIG_DIR", ".config/gh"),
     ("HF_HOME", ".cache/huggingface"),
-    ("PI_CODING_AGENT_SESSION_DIR", ".pi/agent/sessions"),
     ("CLAUDE_CONFIG_DIR", ".claude"),
     ("CODEX_HOME", ".codex"),
 ];
 
-/// From Pi's folder, wherever that is: its conversations, and logs that quote them.
-pub const IN_AGENT_FOLDER: &[&str] = &["sessions", "pi-debug.log", "mcp.log"];
-
 /// If the path made of `names` is one of `stores` or inside one, how many names that store has.
-pub fn depth<'a>(
-    stores: &[&str],
-    names: impl Iterator<Item = &'a std::ffi::OsStr>,
-) -> Option<usize> {
-    let names: Vec<String> = names.map(|name| fold(&name.to_string_lossy())).collect();
-    let store = stores.iter().find(|store| {
-        let mut names = names.iter();
-        store
-            .split('/')
-            .all(|part| names.next().is_some_and(|name| name.eq_ignore_ascii_case(part)))
-    })?;
+pub fn depth<'a>(stores: &[&str], names: impl Iterator<Item = &'a OsStr>) -> Option<usize> {
+    let names = folded(names);
+    let store = stores.iter().find(|store| begins_with(&names, store.split('/')))?;
     Some(store.split('/').count())
 }
 
 /// The store that a scope such as `~/.ssh/config` is, or is inside.
 pub(super) fn enclosing(scope: &Path) -> Option<&Path> {
     let inner = scope.strip_prefix("~").ok()?;
-    let depth = depth(IN_HOME, inner.iter())?;
+    let mut in_agent_folders = PROFILES.iter().filter_map(|profile| {
+        let start = depth(&[profile.folder], inner.iter())?;
+        Some(start + depth(profile.conversations, inner.iter().skip(start))?)
+    });
+    let depth = depth(IN_HOME, inner.iter()).or_else(|| in_agent_folders.next())?;
     scope.ancestors().nth(inner.iter().count() - depth)
 }

@@ -4,8 +4,7 @@ use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 
-use super::denial::printable;
-use super::{Capability, address, credential_stores, launch_points, scope};
+use super::{Capability, GrantError, address, credential_stores, launch_points, printable, scope};
 
 /// A capability, perhaps narrowed to a scope. It is written `CAPABILITY[=SCOPE]`.
 ///
@@ -197,39 +196,4 @@ impl<'de> serde::Deserialize<'de> for Grant {
     fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Grant, D::Error> {
         String::deserialize(deserializer)?.parse().map_err(serde::de::Error::custom)
     }
-}
-
-/// A grant could not be read. What it quotes has had its control characters escaped.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[non_exhaustive]
-pub enum GrantError {
-    /// There is no capability of that name.
-    #[error("there is no capability named `{name}`; did you mean `{nearest}`?")]
-    #[non_exhaustive]
-    Unknown {
-        /// What was written.
-        name: String,
-        /// The capability with the most similar name.
-        nearest: Capability,
-    },
-    /// The name stands for something that Carrel withholds from every extension.
-    #[error("`{name}` is not offered: {reason}")]
-    #[non_exhaustive]
-    NotOffered {
-        /// What was written.
-        name: String,
-        /// Why, and what comes nearest.
-        reason: &'static str,
-    },
-    /// The scope does not suit the capability.
-    #[error("`{capability}={scope}` is not a grant: {problem}")]
-    #[non_exhaustive]
-    Scope {
-        /// The capability.
-        capability: Capability,
-        /// What was written after the `=`.
-        scope: String,
-        /// What is wrong, and what to write instead.
-        problem: &'static str,
-    },
 }

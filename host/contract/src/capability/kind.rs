@@ -3,8 +3,6 @@
 use std::fmt;
 use std::str::FromStr;
 
-use super::GrantError;
-
 /// A kind of power that an extension may have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
@@ -272,7 +270,7 @@ impl FromStr for Capability {
                 "extensions cannot draw on the terminal; `ui` gives dialogs and notices"
             }
             _ => {
-                let name = super::denial::printable(name);
+                let name = super::printable(name);
                 let lowercase = name.to_lowercase();
                 let likeness =
                     |capability: &Capability| strsim::jaro_winkler(capability.name(), &lowercase);
@@ -292,4 +290,39 @@ impl serde::Serialize for Capability {
     fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.serialize_str(self.name())
     }
+}
+
+/// A grant could not be read. What it quotes has had its control characters escaped.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum GrantError {
+    /// There is no capability of that name.
+    #[error("there is no capability named `{name}`; did you mean `{nearest}`?")]
+    #[non_exhaustive]
+    Unknown {
+        /// What was written.
+        name: String,
+        /// The capability with the most similar name.
+        nearest: Capability,
+    },
+    /// The name stands for something that Carrel withholds from every extension.
+    #[error("`{name}` is not offered: {reason}")]
+    #[non_exhaustive]
+    NotOffered {
+        /// What was written.
+        name: String,
+        /// Why, and what comes nearest.
+        reason: &'static str,
+    },
+    /// The scope does not suit the capability.
+    #[error("`{capability}={scope}` is not a grant: {problem}")]
+    #[non_exhaustive]
+    Scope {
+        /// The capability.
+        capability: Capability,
+        /// What was written after the `=`.
+        scope: String,
+        /// What is wrong, and what to write instead.
+        problem: &'static str,
+    },
 }

@@ -1,12 +1,15 @@
 //! Places from which other programs run code unasked. Writing there needs a grant that names them.
 
+use std::ffi::OsStr;
 use std::path::Path;
 
 use icu_normalizer::DecomposingNormalizerBorrowed;
 
+use crate::profile::PROFILES;
+
 /// Matched at any depth and in any case. All of `.git` is here because `commondir`, `modules` and
 /// a `.git` file can each point Git at other hooks and configuration.
-pub const LAUNCH_POINTS: &[&str] = &[
+const LAUNCH_POINTS: &[&str] = &[
     ".git",
     ".gitconfig",
     ".githooks",
@@ -14,7 +17,6 @@ pub const LAUNCH_POINTS: &[&str] = &[
     ".pre-commit-config.yaml",
     ".github/workflows",
     ".hg",
-    ".pi",
     ".agents",
     ".claude",
     ".codex",
@@ -49,25 +51,33 @@ pub const LAUNCH_POINTS: &[&str] = &[
     "Library/LaunchAgents",
 ];
 
+/// Every launch point that is known by its name, the agents' project folders included.
+pub fn names() -> impl Iterator<Item = &'static str> {
+    LAUNCH_POINTS.iter().copied().chain(PROFILES.iter().map(|profile| profile.project_folder))
+}
+
 /// The innermost launch point that `path` is, or is inside.
 pub fn enclosing(path: &Path) -> Option<&Path> {
     path.ancestors().find(|ancestor| {
-        let names = ancestor.iter().rev().take(2).map(|name| fold(&name.to_string_lossy()));
-        let names: Vec<String> = names.collect();
-        LAUNCH_POINTS.iter().any(|point| {
-            let mut names = names.iter();
-            point
-                .rsplit('/')
-                .all(|part| names.next().is_some_and(|name| name.eq_ignore_ascii_case(part)))
-        })
+        let last = folded(ancestor.iter().rev().take(2));
+        names().any(|point| begins_with(&last, point.rsplit('/')))
     })
 }
 
 /// Whether `path` is a folder such as `.github`, one level above a launch point.
 pub fn may_hold(path: &Path) -> bool {
     let name = fold(&path.file_name().unwrap_or_default().to_string_lossy());
-    let mut folders = LAUNCH_POINTS.iter().filter_map(|point| point.split_once('/'));
+    let mut folders = names().filter_map(|point| point.split_once('/'));
     folders.any(|(folder, _)| name.eq_ignore_ascii_case(folder))
+}
+
+pub(super) fn folded<'a>(names: impl Iterator<Item = &'a OsStr>) -> Vec<String> {
+    names.map(|name| fold(&name.to_string_lossy())).collect()
+}
+
+pub(super) fn begins_with<'a>(folded: &[String], mut parts: impl Iterator<Item = &'a str>) -> bool {
+    let mut names = folded.iter();
+    parts.all(|part| names.next().is_some_and(|name| name.eq_ignore_ascii_case(part)))
 }
 
 /// One spelling for the names that a case-insensitive file system takes to be the same. HFS+ also

@@ -12,14 +12,15 @@ mod grants;
 mod kind;
 pub mod launch_points;
 mod permissions;
+mod quote;
 mod scope;
 mod smallest;
 #[cfg(test)]
 mod tests;
 
 pub use denial::Denial;
-pub use denial::printable;
-pub use grant::{Grant, GrantError};
+pub use grant::Grant;
 pub use grants::Grants;
-pub use kind::{Capability, Risk};
+pub use kind::{Capability, GrantError, Risk};
 pub use permissions::Permissions;
+pub use quote::printable;

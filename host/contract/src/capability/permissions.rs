@@ -1,6 +1,6 @@
 //! The decisions.
 
-use std::net::{IpAddr, SocketAddr};
+use std::net::SocketAddr;
 use std::path::Path;
 
 use url::Host;
@@ -148,7 +148,8 @@ impl Permissions {
         address: SocketAddr,
     ) -> Result<Option<Grant>, Denial> {
         let capability = Capability::Net;
-        let (ip, port): (IpAddr, u16) = (address.ip().to_canonical(), address.port());
+        let ip = address.ip().to_canonical();
+        let port = address.port();
         let literal = format!("{}:{port}", address::host_text(ip));
         let wanted = Grant::exactly(capability, &literal).unwrap_or(capability.into());
         let excludes = |rule: &&Grant| {
@@ -257,7 +258,8 @@ fn may_meet(left: &Grant, right: &Grant) -> bool {
         Capability::FsRead | Capability::FsWrite => true,
         Capability::Exec => first == second || first.contains('/') || second.contains('/'),
         Capability::Net => {
-            let (first, second) = (scope::split_port(first).0, scope::split_port(second).0);
+            let (first, _) = scope::split_port(first);
+            let (second, _) = scope::split_port(second);
             let contains = |outer, inner| scope::contains(Capability::Net, outer, inner);
             (contains(first, second) || contains(second, first))
                 && left.port().zip(right.port()).is_none_or(|(left, right)| left == right)

@@ -5,7 +5,7 @@ use std::net::Ipv6Addr;
 use url::Host;
 
 use super::Capability;
-use super::denial::is_unprintable;
+use super::quote::is_unprintable;
 
 /// `PATH_MAX` on Linux: nothing longer can name a file, and no other scope comes near it.
 const LONGEST_SCOPE: usize = 4096;
@@ -51,7 +51,8 @@ pub(super) fn contains(capability: Capability, outer: &str, inner: &str) -> bool
     match capability {
         Capability::FsRead | Capability::FsWrite => path_contains(outer, inner),
         Capability::Net => {
-            let ((host, port), (inner_host, inner_port)) = (split_port(outer), split_port(inner));
+            let (host, port) = split_port(outer);
+            let (inner_host, inner_port) = split_port(inner);
             let same_host = match host.strip_prefix('*') {
                 Some(suffix) => inner_host.ends_with(suffix),
                 None => host == inner_host,

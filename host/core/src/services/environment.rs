@@ -2,7 +2,7 @@
 
 use std::env::consts::{ARCH, OS};
 
-use carrel_contract::capability::Capability::SessionStatus;
+use carrel_contract::capability::Capability::{Env, SessionStatus};
 use carrel_contract::capability::printable;
 use carrel_contract::refusal::Refusal;
 use carrel_runtime::wit::environment::{Platform, TimeZone};
@@ -22,19 +22,26 @@ pub(super) fn link(mut interface: Interface<'_, Environment>) -> wasmtime::Resul
     interface.immediate("get-platform", status, get_platform)?;
     let status = Needs::capability(SessionStatus).before_start();
     interface.immediate("get-time-zone", status, get_time_zone)?;
-    interface.immediate("get-variable", Needs::system(), |permit, (name,): (String,)| {
-        permit.system().variable(&name)
+    let needs = Needs::machine(|permit, (name,): &(String,)| permit.system().check_variable(name));
+    interface.immediate("get-variable", needs, |permit, (name,)| {
+        let system = permit.system();
+        Ok(system.allow_variable(name)?.and_then(|name| system.read_variable(&name)))
     })?;
-    interface.immediate("get-variables", Needs::system(), |permit, ()| permit.system().variables())
+    let needs = Needs::machine(|permit, _| Ok(permit.permissions().require(Env)?));
+    interface.immediate("get-variables", needs, |permit, ()| {
+        let system = permit.system();
+        let read = |name| system.read_variable(&name).map(|value| (String::clone(&name), value));
+        Ok(system.allow_variables().into_iter().filter_map(read).collect::<Vec<_>>())
+    })
 }
 
 fn get_platform(permit: &Permit, (): ()) -> Result<Platform, Refusal> {
-    let workplace = permit.workplace();
+    let environment = permit.environment();
     Ok(Platform {
         os: OS.to_owned(),
         arch: ARCH.to_owned(),
-        home: workplace.home().unwrap_or_else(|| "/".into()).to_string_lossy().into_owned(),
-        temp: workplace.temp().to_string_lossy().into_owned(),
+        home: environment.home().unwrap_or_else(|| "/".into()).to_string_lossy().into_owned(),
+        temp: environment.temp().to_string_lossy().into_owned(),
     })
 }
 
@@ -47,7 +54,7 @@ fn get_time_zone(permit: &Permit, (name, at): (Option<String>, i64)) -> Result<T
                 printable(&name)
             ))
         })?,
-        None => permit.workplace().time_zone(),
+        None => permit.environment().time_zone(),
     };
     let nearest = if at < 0 { Timestamp::MIN } else { Timestamp::MAX };
     let rules = zone.to_offset_info(Timestamp::from_second(at).unwrap_or(nearest));

@@ -3,13 +3,12 @@
 
 use std::time::Duration;
 
-use carrel_contract::capability::{Capability, Grant, printable};
 use carrel_contract::limits::Limit;
 use carrel_contract::refusal::Refusal;
 use carrel_runtime::wit::files::{
     DirectoryEntry, FileKind, Metadata, OpenOptions, Status, WriteMode,
 };
-use carrel_system::files::{Access, Descriptor};
+use carrel_system::files::Access::{self, Add, Look, Read};
 use carrel_system::{System, files, unblock};
 use tokio::sync::Semaphore;
 
@@ -36,71 +35,54 @@ pub(super) fn link(mut interface: Interface<'_, Files>) -> wasmtime::Result<()> 
 }
 
 fn link_reads(interface: &mut Interface<'_, Files>) -> wasmtime::Result<()> {
-    interface.blocking("read", Needs::system(), |permit, given: (String, u64, Option<u64>)| {
-        let (path, offset, length) = given;
-        read(permit, path, Access::Read, true, move |system, path| {
-            system.read(path, offset, length)
-        })
+    let needs = on_path(|(path, _, _): &(String, _, _)| (path, Read, true));
+    interface.blocking("read", needs, |permit, (path, offset, length)| {
+        read(permit, move |system| system.read(&path, offset, length))
     })?;
-    interface.blocking("stat", Needs::system(), |permit, (path, follow): (String, bool)| {
-        read(permit, path, Access::Look, follow, move |system, path| {
-            system.stat(path, follow).map(to_metadata)
-        })
+    let looks = || on_path(|(path, follow): &(String, bool)| (path, Look, *follow));
+    interface.blocking("stat", looks(), |permit, (path, follow)| {
+        read(permit, move |system| system.stat(&path, follow).map(to_metadata))
     })?;
-    interface.blocking(
-        "get-status",
-        Needs::system(),
-        |permit, (path, follow): (String, bool)| {
-            read(permit, path, Access::Look, follow, move |system, path| {
-                system.stat(path, follow).map(to_status)
-            })
-        },
-    )?;
-    interface.blocking("read-directory", Needs::system(), |permit, (path,): (String,)| {
-        read(permit, path, Access::Read, true, read_directory)
+    interface.blocking("get-status", looks(), |permit, (path, follow)| {
+        read(permit, move |system| system.stat(&path, follow).map(to_status))
     })?;
-    interface.blocking("real-path", Needs::system(), |permit, (path,): (String,)| {
-        read(permit, path, Access::Look, true, System::real_path)
+    let needs = |access, follow| on_path(move |(path,): &(String,)| (path, access, follow));
+    interface.blocking("read-directory", needs(Read, true), |permit, (path,)| {
+        read(permit, move |system| read_directory(system, &path))
     })?;
-    interface.blocking("read-link", Needs::system(), |permit, (path,): (String,)| {
-        read(permit, path, Access::Read, false, System::read_link)
+    interface.blocking("real-path", needs(Look, true), |permit, (path,)| {
+        read(permit, move |system| system.real_path(&path))
+    })?;
+    interface.blocking("read-link", needs(Read, false), |permit, (path,)| {
+        read(permit, move |system| system.read_link(&path))
     })
 }
 
 fn link_changes(interface: &mut Interface<'_, Files>) -> wasmtime::Result<()> {
-    let needs = Needs::scoped(check_write).before_start();
-    interface.blocking("write", needs, |permit, (path, data, mode)| {
+    interface.blocking("write", Needs::machine(check_write), |permit, (path, data, mode)| {
         on_disk(permit, move |system| system.write(&path, &data, to_write_mode(mode)))
     })?;
-    interface.blocking("truncate", writes(), |permit, (path, length): (String, u64)| {
+    interface.blocking("truncate", writes(), |permit, (path, length)| {
         on_disk(permit, move |system| system.truncate(&path, length))
     })?;
-    interface.blocking("set-mode", writes(), |permit, (path, mode): (String, u32)| {
+    interface.blocking("set-mode", writes(), |permit, (path, mode)| {
         on_disk(permit, move |system| system.set_mode(&path, mode))
     })?;
-    interface.blocking(
-        "create-directory",
-        writes(),
-        |permit, (path, recursive): (String, bool)| {
-            on_disk(permit, move |system| system.create_directory(&path, recursive))
-        },
-    )?;
-    let needs = Needs::scoped(|permit, (path,): &(String,)| may_write(permit, path)).before_start();
+    interface.blocking("create-directory", writes(), |permit, (path, recursive)| {
+        on_disk(permit, move |system| system.create_directory(&path, recursive))
+    })?;
+    let needs = Needs::machine(|permit, (path,): &(String,)| may_write(permit, path));
     interface.blocking("remove-file", needs, |permit, (path,)| {
         on_disk(permit, move |system| system.remove_file(&path))
     })?;
-    interface.blocking(
-        "remove-directory",
-        writes(),
-        |permit, (path, recursive): (String, bool)| {
-            on_disk(permit, move |system| system.remove_directory(&path, recursive))
-        },
-    )?;
-    let needs = Needs::scoped(|permit, (from, to): &(String, String)| {
+    interface.blocking("remove-directory", writes(), |permit, (path, recursive)| {
+        on_disk(permit, move |system| system.remove_directory(&path, recursive))
+    })?;
+    let needs = Needs::machine(|permit, (from, to): &(String, String)| {
         may_write(permit, from)?;
         may_write(permit, to)
     });
-    interface.blocking("rename", needs.before_start(), |permit, (from, to)| {
+    interface.blocking("rename", needs, |permit, (from, to)| {
         on_disk(permit, move |system| system.rename(&from, &to))
     })
 }
@@ -108,132 +90,116 @@ fn link_changes(interface: &mut Interface<'_, Files>) -> wasmtime::Result<()> {
 fn link_descriptors(interface: &mut Interface<'_, Files>) -> wasmtime::Result<()> {
     interface
         .immediate("get-piece-size", any_files(), |permit, ()| Ok(permit.system().piece_size()))?;
-    interface.blocking("open", Needs::system(), open)?;
-    interface.blocking("read-open", any_files(), |permit, given: (u32, Option<u64>, u64)| {
-        let (id, offset, length) = given;
-        with_open(permit, id, move |system, file| system.read_open(file, offset, length))
+    // Whoever may write in a folder may open it, to sync it.
+    let needs = on_path(|(path, options): &(String, OpenOptions)| {
+        let access = if to_open_options(*options).changes_anything() { Add } else { Look };
+        (path, access, options.follow_links)
+    });
+    interface.blocking("open", needs, open)?;
+    interface.blocking("read-open", any_files(), |permit, (id, offset, length)| {
+        on_disk(permit, move |system| system.read_open(id, offset, length))
     })?;
-    interface.blocking(
-        "write-open",
-        any_files(),
-        |permit, given: (u32, Option<u64>, Vec<u8>)| {
-            let (id, offset, data) = given;
-            with_open(permit, id, move |system, file| system.write_open(file, offset, &data))
-        },
-    )?;
-    interface.blocking("stat-open", any_files(), |permit, (id,): (u32,)| {
-        with_open(permit, id, |system, file| system.stat_open(file).map(to_status))
+    interface.blocking("write-open", any_files(), |permit, (id, at, data): (_, _, Vec<u8>)| {
+        on_disk(permit, move |system| system.write_open(id, at, &data))
     })?;
-    interface.blocking("truncate-open", any_files(), |permit, (id, length): (u32, u64)| {
-        with_open(permit, id, move |system, file| system.truncate_open(file, length))
+    interface.blocking("stat-open", any_files(), |permit, (id,)| {
+        on_disk(permit, move |system| system.stat_open(id).map(to_status))
     })?;
-    interface.blocking("set-mode-open", any_files(), |permit, (id, mode): (u32, u32)| {
-        with_open(permit, id, move |system, file| system.set_mode_open(file, mode))
+    interface.blocking("truncate-open", any_files(), |permit, (id, length)| {
+        on_disk(permit, move |system| system.truncate_open(id, length))
     })?;
-    interface.blocking("sync", any_files(), |permit, (id, data_only): (u32, bool)| {
-        with_open(permit, id, move |system, file| system.sync(file, data_only))
+    interface.blocking("set-mode-open", any_files(), |permit, (id, mode)| {
+        on_disk(permit, move |system| system.set_mode_open(id, mode))
     })?;
-    interface.blocking("close", any_files(), |permit, (id,): (u32,)| async move {
-        let file = permit.system().take_descriptor(id)?;
-        unblock(move || {
-            drop(file);
-            Ok(())
-        })
-        .await
+    interface.blocking("sync", any_files(), |permit, (id, data_only)| {
+        on_disk(permit, move |system| system.sync(id, data_only))
     })?;
-    let needs =
-        Needs::scoped(|permit, (path, _, _): &(String, WriteMode, u32)| may_write(permit, path));
-    interface.blocking(
-        "begin-write",
-        needs.before_start(),
-        |permit, (path, mode, permissions)| {
-            on_disk(permit, move |system| {
-                system.begin_write(&path, to_write_mode(mode), permissions)
-            })
-        },
-    )?;
-    interface.blocking("finish-write", any_files(), |permit, (id, flush): (u32, bool)| async move {
-        let file = permit.system().take_descriptor(id)?;
-        on_disk(permit, move |system| system.finish_write(&file, flush)).await
+    interface.blocking("close", any_files(), |permit, (id,)| {
+        on_disk(permit, move |system| system.close_file(id))
+    })?;
+    let needs = Needs::machine(|permit, (path, _, _): &(String, _, _)| may_write(permit, path));
+    interface.blocking("begin-write", needs, |permit, (path, mode, permissions)| {
+        on_disk(permit, move |system| system.begin_write(&path, to_write_mode(mode), permissions))
+    })?;
+    interface.blocking("finish-write", any_files(), |permit, (id, flush)| {
+        on_disk(permit, move |system| system.finish_write(id, flush))
+    })
+}
+
+/// `used` finds in the arguments the path, what is done to it, and whether its last link is followed.
+fn on_path<Arguments: Send + 'static>(
+    used: impl Fn(&Arguments) -> (&String, Access, bool) + Copy + Send + Sync + 'static,
+) -> Needs<Arguments> {
+    let needs = Needs::machine(move |permit, arguments| {
+        let (path, access, _) = used(arguments);
+        permit.system().check_access(path, access)
+    });
+    needs.explained_by(move |permit, arguments, refusal| {
+        let (path, access, follow_links) = used(&arguments);
+        Box::pin(explain(permit.system(), path.clone(), access, follow_links, refusal))
     })
 }
 
 /// For a change to the path that comes first.
-fn writes<Second>() -> Needs<(String, Second)> {
-    Needs::scoped(|permit, (path, _): &(String, Second)| may_write(permit, path)).before_start()
+fn writes<Second: 'static>() -> Needs<(String, Second)> {
+    Needs::machine(|permit, (path, _): &(String, Second)| may_write(permit, path))
 }
 
-fn any_files<Arguments>() -> Needs<Arguments> {
-    Needs::scoped(|permit, _| permit.system().check_any_access().map(|()| None)).before_start()
+fn any_files<Arguments: 'static>() -> Needs<Arguments> {
+    Needs::machine(|permit, _| permit.system().check_any_access())
 }
 
-/// The body judges the path itself, and names the grant that it uses.
-fn may_write(permit: &Permit, path: &str) -> Result<Option<Grant>, Refusal> {
-    permit.system().check_access(path, Access::Write).map(|()| None)
+fn may_write(permit: &Permit, path: &str) -> Result<(), Refusal> {
+    permit.system().check_access(path, Add)
 }
 
 /// The checkpoint would refuse too much data as well, but could not name the file.
 fn check_write(
     permit: &Permit,
     (path, data, _): &(String, Vec<u8>, WriteMode),
-) -> Result<Option<Grant>, Refusal> {
+) -> Result<(), Refusal> {
     may_write(permit, path)?;
     if path.len() + data.len() > permit.limits().count(Limit::ValueSize) {
-        let what = format!("`{}` is too large to write at once", printable(path));
-        return Err(Refusal::limit(permit.limits(), Limit::ValueSize, what));
+        return Err(permit.system().too_large(path, "write at once"));
     }
-    Ok(None)
+    Ok(())
+}
+
+/// Asks the disk about a read that was denied by its spelling.
+async fn explain(
+    system: System,
+    path: String,
+    access: Access,
+    follow_links: bool,
+    refusal: Refusal,
+) -> Refusal {
+    if access.writes() || !matches!(refusal, Refusal::Denied(_)) {
+        return refusal;
+    }
+    let lookup = async {
+        let turn = LOOKUPS.acquire().await;
+        let explained = unblock(move || {
+            let _turn = turn;
+            Ok(system.explain_denial(&path, access, follow_links))
+        });
+        explained.await.ok().flatten()
+    };
+    let explained = tokio::time::timeout(LONGEST_LOOKUP, lookup).await;
+    explained.ok().flatten().map_or(refusal, Refusal::from)
 }
 
 async fn open(permit: Permit, (path, options): (String, OpenOptions)) -> Result<u32, Refusal> {
     let options = to_open_options(options);
-    let work = move |system: &System, path: &str| system.open(path, options);
-    if options.changes_anything() {
-        may_write(&permit, &path)?;
-        return on_disk(permit, move |system| work(system, &path)).await;
-    }
-    // Whoever may write in a folder may open it, to sync it.
-    let access =
-        if permit.permissions().has(Capability::FsWrite) { Access::Look } else { Access::Read };
-    read(permit, path, access, options.follow_links, work).await
+    let work = move |system: &System| system.open(&path, options);
+    if options.changes_anything() { on_disk(permit, work).await } else { read(permit, work).await }
 }
 
 async fn read<T: Send + 'static>(
     permit: Permit,
-    path: String,
-    access: Access,
-    follow_links: bool,
-    work: impl FnOnce(&System, &str) -> Result<T, Refusal> + Send + 'static,
+    work: impl FnOnce(&System) -> Result<T, Refusal> + Send + 'static,
 ) -> Result<T, Refusal> {
-    let system = permit.system();
-    match system.check_access(&path, access) {
-        Ok(()) => {
-            let system = system.with_session_file(permit.session_file());
-            unblock(move || work(&system, &path)).await
-        }
-        Err(Refusal::Denied(denial)) => {
-            let lookup = async {
-                let turn = LOOKUPS.acquire().await;
-                let explained = unblock(move || {
-                    let _turn = turn;
-                    Ok(system.explain_denial(&path, access, follow_links))
-                });
-                explained.await.ok().flatten()
-            };
-            let explained = tokio::time::timeout(LONGEST_LOOKUP, lookup).await;
-            Err(explained.ok().flatten().unwrap_or(denial).into())
-        }
-        Err(refusal) => Err(refusal),
-    }
-}
-
-async fn with_open<T: Send + 'static>(
-    permit: Permit,
-    id: u32,
-    work: impl FnOnce(&System, &Descriptor) -> Result<T, Refusal> + Send + 'static,
-) -> Result<T, Refusal> {
-    let file = permit.system().descriptor(id)?;
-    on_disk(permit, move |system| work(system, &file)).await
+    let system = permit.system().with_session_file(permit.session_file());
+    unblock(move || work(&system)).await
 }
 
 async fn on_disk<T: Send + 'static>(

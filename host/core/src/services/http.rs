@@ -19,17 +19,17 @@ type Permit = session::Permit<Http>;
 type Needs<Arguments> = session::Needs<Http, Arguments>;
 
 /// For the body of a request that has been allowed.
-fn sent<Arguments>() -> Needs<Arguments> {
-    Needs::scoped(|permit, _| Ok(permit.permissions().require(Net).map(|()| None)?)).before_start()
+fn sent<Arguments: 'static>() -> Needs<Arguments> {
+    Needs::machine(|permit, _| Ok(permit.permissions().require(Net)?))
 }
 
 pub(super) fn link(mut interface: Interface<'_, Http>) -> wasmtime::Result<()> {
-    interface.waiting("send", Needs::system().wait_kind(WaitKind::ForMachine), send)?;
-    interface.waiting(
-        "read-body",
-        sent().wait_kind(WaitKind::ForMachine),
-        |permit, _, (body,)| async move { permit.system().read_body(body).await },
-    )?;
+    let needs = Needs::machine(|permit, (it,): &(Request,)| permit.system().check_url(&it.url));
+    interface.waiting("send", needs.wait_kind(WaitKind::ForMachine), send)?;
+    let needs = sent().wait_kind(WaitKind::ForMachine);
+    interface.waiting("read-body", needs, |permit, _, (body,)| async move {
+        permit.system().read_body(body).await
+    })?;
     interface.immediate("close-body", sent(), |permit, (body,)| permit.system().close_body(body))
 }
 

@@ -18,30 +18,30 @@ type Permit = session::Permit<Programs>;
 type Needs<Arguments> = session::Needs<Programs, Arguments>;
 
 /// For a child that has been allowed to start.
-fn started<Arguments>() -> Needs<Arguments> {
-    Needs::scoped(|permit, _| Ok(permit.permissions().require(Exec).map(|()| None)?)).before_start()
+fn started<Arguments: 'static>() -> Needs<Arguments> {
+    Needs::machine(|permit, _| Ok(permit.permissions().require(Exec)?))
+}
+
+fn may_start(permit: &Permit, invocation: &Invocation) -> Result<(), Refusal> {
+    Ok(permit.system().check_any_program(&invocation.program, invocation.cwd.as_deref())?)
 }
 
 pub(super) fn link(mut interface: Interface<'_, Programs>) -> wasmtime::Result<()> {
     let waits = WaitKind::ForMachine;
-    interface
-        .waiting("run", Needs::system().wait_kind(waits), |permit, _, given| run(permit, given))?;
-    interface.blocking("run-blocking", Needs::system(), run)?;
-    interface.blocking("spawn", Needs::system(), |permit, (given,): (Invocation,)| async move {
+    let runs = || Needs::machine(|permit, (given, _)| may_start(permit, given));
+    interface.waiting("run", runs().wait_kind(waits), |permit, _, given| run(permit, given))?;
+    interface.blocking("run-blocking", runs(), run)?;
+    let needs = Needs::machine(|permit, (given,)| may_start(permit, given));
+    interface.blocking("spawn", needs, |permit, (given,)| async move {
         permit.system().spawn(to_invocation(given)).await
     })?;
-    interface.waiting(
-        "next-event",
-        started().wait_kind(waits),
-        |permit, _, (child,): (u32,)| async move {
-            permit.system().next_event(child).await.map(to_child_event)
-        },
-    )?;
-    interface.waiting(
-        "write-input",
-        started().wait_kind(waits),
-        |permit, _, (child, data)| async move { permit.system().write_input(child, data).await },
-    )?;
+    interface.waiting("next-event", started().wait_kind(waits), |permit, _, (id,)| async move {
+        permit.system().next_event(id).await.map(to_child_event)
+    })?;
+    let needs = started().wait_kind(waits);
+    interface.waiting("write-input", needs, |permit, _, (child, data)| async move {
+        permit.system().write_input(child, data).await
+    })?;
     interface.immediate("close-input", started(), |permit, (child,)| {
         permit.system().close_input(child)
     })?;

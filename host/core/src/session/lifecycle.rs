@@ -9,7 +9,7 @@ use carrel_contract::event::{SESSION_SHUTDOWN, SESSION_START};
 use carrel_contract::report::{FailureKind, Report};
 use carrel_runtime::engine::Urgency;
 use carrel_runtime::signal::{Signal, until};
-use carrel_system::Workplace;
+use carrel_system::Environment;
 use futures::future::join_all;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
@@ -54,7 +54,7 @@ impl Session {
             Handle(Arc::new(Shared {
                 host,
                 agent: options.agent.unwrap_or_else(|| Arc::new(MemoryAgent::new())),
-                workplace: Mutex::new(Arc::new(Workplace {
+                environment: Mutex::new(Arc::new(Environment {
                     cwd,
                     namespace: options.namespace,
                     agent_dir,

@@ -56,7 +56,7 @@ use carrel_runtime::account::{Account, ExtensionStatistics};
 use carrel_runtime::engine::Engine;
 use carrel_runtime::signal::{Signal, until};
 use carrel_runtime::wit::types::StaleError;
-use carrel_system::Workplace;
+use carrel_system::Environment;
 use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::sync::Notify;
@@ -116,7 +116,7 @@ impl Drop for Handle {
 pub(crate) struct Shared {
     host: Arc<HostState>,
     agent: Arc<dyn Agent>,
-    workplace: Mutex<Arc<Workplace>>,
+    environment: Mutex<Arc<Environment>>,
     audit: bool,
     /// See [`SessionOptions::partial`].
     is_partial: bool,
@@ -304,8 +304,8 @@ impl Session {
     /// now on, as those of the next replacement do.
     pub fn set_variables(&self, variables: impl IntoIterator<Item = (String, String)>) {
         let variables = Some(variables.into_iter().collect());
-        let mut workplace = self.shared().workplace.lock();
-        Arc::make_mut(&mut workplace).variables = variables;
+        let mut environment = self.shared().environment.lock();
+        Arc::make_mut(&mut environment).variables = variables;
     }
 
     /// Aborts the running turn or compaction. Queued ones still run.

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use carrel_contract::capability::Permissions;
-use carrel_system::{System, Witness, Workplace};
+use carrel_system::{Environment, System, UseObserver};
 use parking_lot::Mutex;
 
 use super::epoch::Epoch;
@@ -14,7 +14,7 @@ pub(crate) struct Scope {
     /// For a successor, this is not its instance's.
     pub(crate) epoch: Arc<Epoch>,
     /// The session's folder and variables, as they were when the context was made.
-    pub(crate) workplace: Arc<Workplace>,
+    pub(crate) environment: Arc<Environment>,
     /// At most one of each type. Most contexts never have any.
     states: Mutex<Vec<Arc<dyn ServiceState>>>,
 }
@@ -65,8 +65,8 @@ pub(crate) fn context(
     epoch: &Arc<Epoch>,
     permissions: Arc<Permissions>,
 ) -> Arc<Context> {
-    let workplace = Arc::clone(&session.workplace.lock());
-    let scope = Scope { epoch: Arc::clone(epoch), workplace, states: Mutex::default() };
+    let environment = Arc::clone(&session.environment.lock());
+    let scope = Scope { epoch: Arc::clone(epoch), environment, states: Mutex::default() };
     let context = Context::new(permissions, scope);
     epoch.enrol(&context);
     context
@@ -77,12 +77,12 @@ pub(crate) fn system(instance: &Arc<Instance>, context: &Context, operation: &st
     let system = state(context, || {
         System::new(
             Arc::clone(&instance.extension().system),
-            Arc::clone(&context.workplace),
+            Arc::clone(&context.environment),
             Arc::clone(&context.permissions),
             Arc::clone(&instance.definition.limits),
         )
     });
-    system.witnessed(instance.session.audit.then(|| -> Witness {
+    system.observed_by(instance.session.audit.then(|| -> UseObserver {
         let instance = Arc::clone(instance);
         let operation = operation.to_owned();
         Arc::new(move |grant| instance.used(&operation, || grant))

@@ -182,7 +182,11 @@ fn checked<P: Permit, A: Weigh, R: 'static>(
     start: impl FnOnce(A) -> Work<R>,
 ) -> Result<Work<R>, Refusal> {
     let _effect = pass.context().enter()?;
-    pass.check(needs, &arguments)?;
+    if let Err(refusal) = pass.check(needs, &arguments) {
+        let Some(explain) = &needs.explain else { return Err(refusal) };
+        let explained = explain(P::new(pass.clone()), arguments, refusal);
+        return Ok(Box::pin(async { Err(explained.await) }));
+    }
     let mut work = start(arguments);
     if needs.wait_kind == WaitKind::AcrossEpochs {
         work = Box::pin(across_epochs(pass.clone(), work));

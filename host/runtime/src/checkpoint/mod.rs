@@ -104,6 +104,7 @@ impl<O: Owner> Pass<O> {
                 self.context().permissions.require(capability)?;
                 instance.used(self.operation, || capability.into());
             }
+            Right::Machine(ref check) => check(P::from_ref(self), arguments)?,
             Right::Scoped(check) => {
                 if let Some(grant) = check(P::from_ref(self), arguments)? {
                     instance.used(self.operation, || grant);

@@ -3,14 +3,19 @@
 use carrel_contract::capability::{Capability, Grant};
 use carrel_contract::limits::Limit;
 use carrel_contract::refusal::Refusal;
+use futures::future::BoxFuture;
 
 /// Finds the grant that these arguments use, or refuses them. None means that the body's own,
 /// finer check will name it.
 pub type Check<P, Arguments> = fn(&P, &Arguments) -> Result<Option<Grant>, Refusal>;
 
+type MachineCheck<P, Arguments> = Box<dyn Fn(&P, &Arguments) -> Result<(), Refusal> + Send + Sync>;
+type Explain<P, A> = Box<dyn Fn(P, A, Refusal) -> BoxFuture<'static, Refusal> + Send + Sync>;
+
 pub(super) enum Right<P, Arguments> {
     Capability(Capability),
     Scoped(Check<P, Arguments>),
+    Machine(MachineCheck<P, Arguments>),
 }
 
 /// How an asynchronous import waits.
@@ -31,6 +36,7 @@ pub enum WaitKind {
 /// There is no way to make one that checks nothing.
 pub struct Needs<P, Arguments> {
     pub(super) right: Right<P, Arguments>,
+    pub(super) explain: Option<Explain<P, Arguments>>,
     pub(super) rate: Option<Limit>,
     pub(super) before_start: bool,
     pub(super) own_epoch_only: bool,
@@ -48,15 +54,26 @@ impl<P, Arguments> Needs<P, Arguments> {
         Needs::of(Right::Scoped(check))
     }
 
-    /// A path, program, host or variable. Only the system crate reaches those, and it judges each
-    /// itself, once it has been resolved. They are no part of the session, so activation may use them.
-    pub fn system() -> Self {
-        Needs::scoped(|_, _| Ok(None)).before_start()
+    /// The capability for a path, program, host or variable. The system's policy judges each again once
+    /// it is resolved, and names the grant. They are no part of the session, so activation may use them.
+    pub fn machine(
+        check: impl Fn(&P, &Arguments) -> Result<(), Refusal> + Send + Sync + 'static,
+    ) -> Self {
+        Needs::of(Right::Machine(Box::new(check))).before_start()
+    }
+
+    /// Lets an import that may wait improve a refusal with what takes time to find out. It stays refused.
+    pub fn explained_by(
+        self,
+        explain: impl Fn(P, Arguments, Refusal) -> BoxFuture<'static, Refusal> + Send + Sync + 'static,
+    ) -> Self {
+        Needs { explain: Some(Box::new(explain)), ..self }
     }
 
     fn of(right: Right<P, Arguments>) -> Self {
         Needs {
             right,
+            explain: None,
             rate: None,
             before_start: false,
             own_epoch_only: false,

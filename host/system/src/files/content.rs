@@ -10,7 +10,7 @@ use rustix::fs::{FlockOperation, flock};
 use rustix::io::Errno;
 use rustix::process::{Resource, getrlimit};
 
-/// How much of a draft is in memory at a time.
+/// How much of a staged file is in memory at a time.
 const PIECE_SIZE: u64 = 1024 * 1024;
 
 /// Together about two seconds. Whoever holds a lock for longer is another program, which uses it for

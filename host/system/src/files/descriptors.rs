@@ -6,24 +6,22 @@ use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::sync::Arc;
 
 use cap_std::fs::{MetadataExt, OpenOptionsExt};
-use carrel_contract::capability::{Denial, Grant};
 use carrel_contract::limits::Limit;
 use carrel_contract::refusal::Refusal;
 use parking_lot::Mutex;
 use rustix::io::Errno;
-use tokio::sync::SemaphorePermit;
 
 use super::content::Content;
-use super::holders::{Holder, Registration};
-use super::policy::{Need, Policy};
-use super::spot::{Area, Spot};
-use super::trail::identity;
-use super::whole::Unfinished;
-use super::write::{WriteMode, allowed_mode, check_mode};
-use super::{FileKind, LONGEST_PATH, LastLink, Metadata, Target, embedded};
+use super::entry::{allowed_mode, check_mode};
+use super::handles::{Handle, Registration};
+use super::whole::PendingWrite;
+use super::{FileKind, Metadata, WriteMode, embedded};
 use crate::System;
-use crate::errors::failure;
-use crate::meter::{Share, reserve_file_descriptor};
+use crate::budget::{Slot, reserve_file_descriptor};
+use crate::errors::{OrFail, failure};
+use crate::policy::files::{
+    Access, AllowedPath, Area, LONGEST_PATH, LastLink, Location, Rules, Verdict, identity,
+};
 
 /// How often a file is opened again when it was replaced in that very moment.
 const MOST_REOPENINGS: u32 = 8;
@@ -47,28 +45,23 @@ impl OpenOptions {
     }
 }
 
-pub struct Descriptor {
+pub(super) struct Descriptor {
     /// What the guest called the file.
     name: String,
     body: Body,
     _slot: Slot,
 }
 
-/// One of the instance's open files, and one of the process's.
-type Slot = (Share, SemaphorePermit<'static>);
-
 enum Body {
     /// A key of the embedded files, and the position.
     Embedded(String, Mutex<u64>),
     Open(Box<OpenFile>),
     /// `None` once a piece has failed, so that the rest can never pass for the whole.
-    Unfinished(Box<Mutex<Option<Unfinished>>>),
+    PendingWrite(Box<Mutex<Option<PendingWrite>>>),
 }
 
-type Verdict = Result<Option<Grant>, Denial>;
-
 struct OpenFile {
-    spot: Spot,
+    target: AllowedPath,
     file: Arc<File>,
     options: OpenOptions,
     may_read: Verdict,
@@ -84,32 +77,26 @@ impl System {
         most - (LONGEST_PATH as u64).min(most / 2)
     }
 
-    /// Does no I/O.
-    pub fn descriptor(&self, id: u32) -> Result<Arc<Descriptor>, Refusal> {
-        self.files.descriptors.get(id)
-    }
-
-    /// Frees the id. The file is closed when the answer is dropped, which may block.
-    pub fn take_descriptor(&self, id: u32) -> Result<Arc<Descriptor>, Refusal> {
-        self.files.descriptors.remove(id)
+    pub fn close_file(&self, id: u32) -> Result<(), Refusal> {
+        self.files.descriptors.remove(id)?;
+        Ok(())
     }
 
     pub fn open(&self, path: &str, options: OpenOptions) -> Result<u32, Refusal> {
         let is_exclusive = options.create && options.exclusive;
-        let last_link =
-            if options.follow_links && !is_exclusive { LastLink::Follow } else { LastLink::Keep };
-        let target = if options.changes_anything() {
-            let need = if options.truncate && !is_exclusive { Need::Overwrite } else { Need::Add };
-            Target::Disk(self.locate_on_disk(path, need, last_link)?)
+        let last_link = LastLink::follow_if(options.follow_links && !is_exclusive);
+        let location = if options.changes_anything() {
+            let access =
+                if options.truncate && !is_exclusive { Access::Overwrite } else { Access::Add };
+            Location::Disk(self.locate_on_disk(path, access, last_link)?)
         } else {
             self.locate_to_read(path, last_link)?
         };
         let slot = self.take_slot()?;
-        let body = match target {
-            Target::Disk(spot) => Body::Open(Box::new(self.open_on_disk(spot, options)?)),
-            Target::Embedded(key) => {
-                embedded::metadata(&self.config.embedded, &key)
-                    .map_err(|errno| failure(errno, path))?;
+        let body = match location {
+            Location::Disk(target) => Body::Open(Box::new(self.open_on_disk(target, options)?)),
+            Location::Embedded(key) => {
+                embedded::metadata(&self.config.embedded, &key).or_fail(path)?;
                 Body::Embedded(key, Mutex::new(0))
             }
         };
@@ -123,27 +110,24 @@ impl System {
         permissions: u32,
     ) -> Result<u32, Refusal> {
         let write = self.begin_whole(path, mode, permissions & 0o7777)?;
-        let body = Body::Unfinished(Box::new(Mutex::new(Some(write))));
+        let body = Body::PendingWrite(Box::new(Mutex::new(Some(write))));
         let slot = self.take_slot()?;
         self.files.descriptors.insert(Descriptor { name: path.to_owned(), body, _slot: slot })
     }
 
-    pub fn finish_write(&self, descriptor: &Descriptor, flush: bool) -> Result<(), Refusal> {
-        let Body::Unfinished(write) = &descriptor.body else { return Err(descriptor.misuse()) };
+    pub fn finish_write(&self, id: u32, flush: bool) -> Result<(), Refusal> {
+        let descriptor = self.files.descriptors.remove(id)?;
+        let Body::PendingWrite(write) = &descriptor.body else { return Err(descriptor.misuse()) };
         let write = write.lock().take().ok_or_else(|| descriptor.misuse())?;
         self.finish_whole(&write, flush)
     }
 
-    pub fn read_open(
-        &self,
-        descriptor: &Descriptor,
-        offset: Option<u64>,
-        length: u64,
-    ) -> Result<Vec<u8>, Refusal> {
+    pub fn read_open(&self, id: u32, offset: Option<u64>, length: u64) -> Result<Vec<u8>, Refusal> {
+        let descriptor = self.files.descriptors.get(id)?;
         let length = length.min(self.limits.get(Limit::ValueSize));
         if let Body::Embedded(key, position) = &descriptor.body {
-            let content = embedded::content(&self.config.embedded, key);
-            let content = content.map_err(|errno| descriptor.fail(errno))?;
+            let content =
+                embedded::content(&self.config.embedded, key).or_fail(&descriptor.name)?;
             let mut position = position.lock();
             let rest = &content[offset.unwrap_or(*position).min(content.len() as u64) as usize..];
             let data = rest[..length.min(rest.len() as u64) as usize].to_vec();
@@ -156,23 +140,19 @@ impl System {
         if !open.options.read {
             return Err(descriptor.misuse());
         }
-        self.apply(&open.may_read)?;
+        self.apply(open.may_read.clone())?;
         let mut data = Vec::new();
         let read = match offset {
             Some(offset) => ReaderAt(&open.file, offset).take(length).read_to_end(&mut data),
             None => (&*open.file).take(length).read_to_end(&mut data),
         };
-        read.map_err(|error| descriptor.fail(error))?;
+        read.or_fail(&descriptor.name)?;
         Ok(data)
     }
 
-    pub fn write_open(
-        &self,
-        descriptor: &Descriptor,
-        offset: Option<u64>,
-        data: &[u8],
-    ) -> Result<(), Refusal> {
-        if let (Body::Unfinished(kept), None) = (&descriptor.body, offset) {
+    pub fn write_open(&self, id: u32, offset: Option<u64>, data: &[u8]) -> Result<(), Refusal> {
+        let descriptor = self.files.descriptors.get(id)?;
+        if let (Body::PendingWrite(kept), None) = (&descriptor.body, offset) {
             let mut kept = kept.lock();
             let mut write = kept.take().ok_or_else(|| descriptor.misuse())?;
             self.add_to_whole(&mut write, data)?;
@@ -183,112 +163,104 @@ impl System {
         if !open.options.write {
             return Err(descriptor.misuse());
         }
-        let fail = |error: io::Error| descriptor.fail(error);
         let mut file = &*open.file;
         let length = data.len() as u64;
-        let mut ledger = self.ledger(&open.spot);
+        let mut ledger = self.ledger(&open.target);
         let old = descriptor.metadata_of(file)?;
         if open.options.append {
             ledger.reserve_write(Some(&old), WriteMode::Append, length)?;
-            let _effect = self.lifetime.enter()?;
-            return Content::Bytes(data).append(file).map_err(fail);
+            let _effect = self.effects.enter()?;
+            return Content::Bytes(data).append(file).or_fail(&descriptor.name);
         }
-        let start = offset.map_or_else(|| file.stream_position(), Ok).map_err(fail)?;
+        let start = offset.map_or_else(|| file.stream_position(), Ok).or_fail(&descriptor.name)?;
         if start < old.len() {
-            self.apply(&open.may_overwrite)?;
+            self.apply(open.may_overwrite.clone())?;
         }
         ledger.reserve_write(Some(&old), WriteMode::At(start), length)?;
-        let _effect = self.lifetime.enter()?;
-        Content::Bytes(data).write_at(file, start).map_err(fail)?;
+        let _effect = self.effects.enter()?;
+        Content::Bytes(data).write_at(file, start).or_fail(&descriptor.name)?;
         if offset.is_none() {
-            file.seek(SeekFrom::Start(start + length)).map_err(fail)?;
+            file.seek(SeekFrom::Start(start + length)).or_fail(&descriptor.name)?;
         }
         Ok(())
     }
 
-    pub fn stat_open(&self, descriptor: &Descriptor) -> Result<Metadata, Refusal> {
+    pub fn stat_open(&self, id: u32) -> Result<Metadata, Refusal> {
+        let descriptor = self.files.descriptors.get(id)?;
         if let Body::Embedded(key, _) = &descriptor.body {
-            return embedded::metadata(&self.config.embedded, key)
-                .map_err(|errno| descriptor.fail(errno));
+            return embedded::metadata(&self.config.embedded, key).or_fail(&descriptor.name);
         }
         Ok((&descriptor.metadata_of(&descriptor.open_file()?.file)?).into())
     }
 
-    pub fn truncate_open(&self, descriptor: &Descriptor, length: u64) -> Result<(), Refusal> {
+    pub fn truncate_open(&self, id: u32, length: u64) -> Result<(), Refusal> {
+        let descriptor = self.files.descriptors.get(id)?;
         let open = descriptor.open_file()?;
         if !open.options.write {
-            return Err(descriptor.fail(Errno::INVAL));
+            return Err(failure(Errno::INVAL, &descriptor.name));
         }
-        self.apply(&open.may_overwrite)?;
-        self.set_length(&open.spot, &open.file, length)
+        self.apply(open.may_overwrite.clone())?;
+        self.set_length(&open.target, &open.file, length)
     }
 
-    pub fn set_mode_open(&self, descriptor: &Descriptor, mode: u32) -> Result<(), Refusal> {
+    pub fn set_mode_open(&self, id: u32, mode: u32) -> Result<(), Refusal> {
+        let descriptor = self.files.descriptors.get(id)?;
         let open = descriptor.open_file()?;
-        self.apply(&open.may_set_mode)?;
-        let mode = allowed_mode(&open.spot, &descriptor.metadata_of(&open.file)?, mode)?;
-        let _effect = self.lifetime.enter()?;
-        open.file
-            .set_permissions(Permissions::from_mode(mode))
-            .map_err(|error| descriptor.fail(error))
+        self.apply(open.may_set_mode.clone())?;
+        let mode = allowed_mode(&open.target, &descriptor.metadata_of(&open.file)?, mode)?;
+        let _effect = self.effects.enter()?;
+        open.file.set_permissions(Permissions::from_mode(mode)).or_fail(&descriptor.name)
     }
 
-    pub fn sync(&self, descriptor: &Descriptor, data_only: bool) -> Result<(), Refusal> {
+    pub fn sync(&self, id: u32, data_only: bool) -> Result<(), Refusal> {
+        let descriptor = self.files.descriptors.get(id)?;
         if let Body::Embedded(..) = descriptor.body {
             return Ok(());
         }
         let file = &descriptor.open_file()?.file;
         let synced = if data_only { file.sync_data() } else { file.sync_all() };
-        synced.map_err(|error| descriptor.fail(error))
+        synced.or_fail(&descriptor.name)
     }
 
     fn take_slot(&self) -> Result<Slot, Refusal> {
-        Ok((self.files.open.hold(1)?, reserve_file_descriptor()?))
-    }
-
-    fn apply(&self, verdict: &Verdict) -> Result<(), Refusal> {
-        if let Some(grant) = verdict.clone()? {
-            self.note_use(grant);
-        }
-        Ok(())
+        Ok((self.files.open.reserve(1)?, reserve_file_descriptor()?))
     }
 
     /// A folder is opened in order to sync it, which whoever may see it may do.
-    fn locate_to_read(&self, path: &str, last_link: LastLink) -> Result<Target, Refusal> {
+    fn locate_to_read(&self, path: &str, last_link: LastLink) -> Result<Location, Refusal> {
         let is_folder = || {
             let found = self.stat(path, last_link == LastLink::Follow);
             found.is_ok_and(|found| found.kind == FileKind::Directory)
         };
-        match self.locate(path, Need::Read, last_link) {
-            Err(Refusal::Denied(_)) if is_folder() => self.locate(path, Need::Look, last_link),
+        match self.locate(path, Access::Read, last_link) {
+            Err(Refusal::Denied(_)) if is_folder() => self.locate(path, Access::Look, last_link),
             located => located,
         }
     }
 
-    fn open_on_disk(&self, spot: Spot, options: OpenOptions) -> Result<OpenFile, Refusal> {
-        let needs = [Need::Read, Need::Overwrite, Need::Rearrange];
-        let [may_read, may_overwrite, may_set_mode] = match &spot.area {
-            Area::Private(..) => needs.map(|_| Ok(None)),
-            Area::Granted(trail) => {
-                let policy = Policy::new(self);
-                needs.map(|need| policy.judge(trail, need))
+    fn open_on_disk(&self, target: AllowedPath, options: OpenOptions) -> Result<OpenFile, Refusal> {
+        let kinds = [Access::Read, Access::Overwrite, Access::Rearrange];
+        let [may_read, may_overwrite, may_set_mode] = match &target.area {
+            Area::Private(..) => kinds.map(|_| Ok(None)),
+            Area::Granted(lookup) => {
+                let rules = Rules::new(self);
+                kinds.map(|access| rules.judge(lookup, access))
             }
         };
         let mut reopenings = 0;
         let (file, registration) = loop {
-            let (file, registration) = self.open_and_register(&spot, options)?;
-            let found =
-                cap_std::fs::Metadata::from_file(&file).map_err(|error| spot.fail(error))?;
+            let (file, registration) = self.open_and_register(&target, options)?;
+            let found = cap_std::fs::Metadata::from_file(&file).or_fail(&target.name)?;
             if found.nlink() > 0 || options.exclusive || reopenings == MOST_REOPENINGS {
                 break (file, registration);
             }
             reopenings += 1;
         };
         if options.truncate {
-            self.set_length(&spot, &file, 0)?;
+            self.set_length(&target, &file, 0)?;
         }
         Ok(OpenFile {
-            spot,
+            target,
             file,
             options,
             may_read,
@@ -300,15 +272,15 @@ impl System {
 
     fn open_and_register(
         &self,
-        spot: &Spot,
+        target: &AllowedPath,
         options: OpenOptions,
     ) -> Result<(Arc<File>, Registration), Refusal> {
-        let mut ledger = self.ledger(spot);
-        let entry = spot.entry()?;
+        let mut ledger = self.ledger(target);
+        let entry = target.entry()?;
         let mut flags = cap_std::fs::OpenOptions::new();
         flags.read(options.read || !options.write);
         let (file, metadata) = if options.changes_anything() {
-            check_mode(&spot.name, options.permissions)?;
+            check_mode(&target.name, options.permissions)?;
             let mode = match (options.create, options.exclusive) {
                 (true, true) => WriteMode::CreateNew,
                 (true, false) => WriteMode::Append,
@@ -317,29 +289,29 @@ impl System {
             ledger.reserve_write(entry.existing_for(mode)?.as_ref(), mode, 0)?;
             flags.write(true).append(options.append).mode(options.permissions & 0o1777);
             flags.create(options.create).create_new(mode == WriteMode::CreateNew);
-            let _effect = self.lifetime.enter()?;
+            let _effect = self.effects.enter()?;
             let (file, metadata) = entry.open_to_write(&mut flags)?;
             if metadata.len() == 0 {
-                self.claim_output(spot, &file);
+                self.claim_output(target, &file);
             }
             (file, metadata)
         } else if let Some(metadata) = entry.metadata_if_any()?.filter(|found| found.is_dir()) {
-            let folder = entry.open_folder()?.open(".").map_err(|error| spot.fail(error))?;
+            let folder = entry.open_folder()?.open(".").or_fail(&target.name)?;
             (folder.into_std(), metadata)
         } else {
             entry.open_file(&mut flags)?
         };
         let file = Arc::new(file);
-        let holder = Holder {
+        let handle = Handle {
             file: Arc::clone(&file),
             writes: options.write,
             context: self.files.id(),
-            storage: match &spot.area {
-                Area::Private(storage, _) => Some(storage.path().to_owned()),
+            storage: match &target.area {
+                Area::Private(storage, _) => Some(storage.path.clone()),
                 Area::Granted(_) => None,
             },
         };
-        Ok((file, holder.register(identity(&metadata))))
+        Ok((file, handle.register(identity(&metadata))))
     }
 }
 
@@ -352,16 +324,12 @@ impl Descriptor {
     }
 
     fn metadata_of(&self, file: &File) -> Result<cap_std::fs::Metadata, Refusal> {
-        cap_std::fs::Metadata::from_file(file).map_err(|error| self.fail(error))
-    }
-
-    fn fail(&self, error: impl Into<io::Error>) -> Refusal {
-        failure(error, &self.name)
+        cap_std::fs::Metadata::from_file(file).or_fail(&self.name)
     }
 
     /// It was not opened for this.
     fn misuse(&self) -> Refusal {
-        self.fail(Errno::BADF)
+        failure(Errno::BADF, &self.name)
     }
 }
 

@@ -1,86 +1,48 @@
 //! The operations that remove and move, and so must answer for everything inside a folder.
 
-use std::ffi::OsStr;
-use std::path::{Component, Path};
-
-use cap_fs_ext::DirExt;
-use cap_std::fs::{Dir, Metadata, MetadataExt};
+use cap_std::fs::{Dir, MetadataExt};
 use carrel_contract::capability::{Capability, Denial};
 use carrel_contract::refusal::Refusal;
 use rustix::io::Errno;
 
-use super::policy::{Need, Policy};
-use super::spot::{Area, Spot};
-use super::trail::Trail;
-use super::{DEEPEST_PATH, LastLink, text};
+use super::content_size;
+use super::walk::{Visitor, WalkEntry, walk};
 use crate::System;
-
-/// Something inside the folder being walked.
-pub(super) struct Found<'a> {
-    folder: &'a Dir,
-    name: &'a OsStr,
-    /// Its path from where the walk began.
-    inner: &'a Path,
-    metadata: &'a Metadata,
-}
-
-type Visitor<'a> = dyn FnMut(Found<'_>) -> Result<(), Refusal> + 'a;
-
-impl Found<'_> {
-    pub(super) fn content_size(&self) -> u64 {
-        content_size(self.metadata)
-    }
-
-    fn trail(&self, top: &Trail) -> Trail {
-        top.below(self.inner, Some((self.metadata.dev(), self.metadata.ino())))
-    }
-
-    /// Whether it is a link that would lead somewhere else, or to the outside, once moved.
-    fn is_outward_link(&self) -> bool {
-        let stays_inside = |target: &Path| {
-            let climbs =
-                target.components().take_while(|part| *part == Component::ParentDir).count();
-            let mut rest = target.components().skip(climbs);
-            climbs < self.inner.iter().count()
-                && rest.all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
-        };
-        self.metadata.is_symlink()
-            && !self.folder.read_link_contents(self.name).is_ok_and(|target| stays_inside(&target))
-    }
-}
+use crate::errors::OrFail;
+use crate::policy::files::{Access, Area, DEEPEST_PATH, LastLink, Location, Lookup, Rules, text};
 
 impl System {
     pub fn remove_file(&self, path: &str) -> Result<(), Refusal> {
-        let spot = self.locate_on_disk(path, Need::Remove, LastLink::Keep)?;
-        let mut ledger = self.ledger(&spot);
-        let entry = spot.entry()?;
+        let target = self.locate_on_disk(path, Access::Remove, LastLink::Keep)?;
+        let mut ledger = self.ledger(&target);
+        let entry = target.entry()?;
         let metadata = entry.metadata()?;
-        let _effect = self.lifetime.enter()?;
-        entry.folder.remove_file(entry.name).map_err(|error| spot.fail(error))?;
+        let _effect = self.effects.enter()?;
+        entry.folder.remove_file(entry.name).or_fail(&target.name)?;
         ledger.release(&metadata, content_size(&metadata), 1);
         Ok(())
     }
 
     pub fn remove_directory(&self, path: &str, recursive: bool) -> Result<(), Refusal> {
-        let spot = self.locate_on_disk(path, Need::Remove, LastLink::Keep)?;
-        let mut ledger = self.ledger(&spot);
-        let entry = spot.entry()?;
+        let target = self.locate_on_disk(path, Access::Remove, LastLink::Keep)?;
+        let mut ledger = self.ledger(&target);
+        let entry = target.entry()?;
         if recursive {
             let folder = entry.open_folder()?;
-            let policy = Policy::new(self);
-            let judge = |found: &Found<'_>| match &spot.area {
-                Area::Granted(top) => policy.judge(&found.trail(top), Need::Remove).map(drop),
+            let rules = Rules::new(self);
+            let judge = |found: &WalkEntry<'_>| match &target.area {
+                Area::Granted(top) => rules.judge(&found.lookup(top), Access::Remove).map(drop),
                 Area::Private(..) => Ok(()),
             };
             // Once so that a denial removes nothing, and again for what has appeared since.
-            walk(self, &spot, &folder, &mut |found| Ok(judge(&found)?))?;
-            walk(self, &spot, &folder, &mut |found| {
+            walk(self, path, &folder, &mut |found| Ok(judge(&found)?))?;
+            walk(self, path, &folder, &mut |found| {
                 judge(&found)?;
-                let _effect = self.lifetime.enter()?;
+                let _effect = self.effects.enter()?;
                 let remove =
                     if found.metadata.is_dir() { Dir::remove_dir } else { Dir::remove_file };
-                remove(found.folder, found.name).map_err(|error| spot.fail(error))?;
-                ledger.release(found.metadata, found.content_size(), 1);
+                remove(found.folder, found.name).or_fail(&target.name)?;
+                ledger.release(found.metadata, content_size(found.metadata), 1);
                 Ok(())
             })?;
         }
@@ -89,33 +51,31 @@ impl System {
             return Ok(());
         }
         let metadata = entry.metadata()?;
-        let _effect = self.lifetime.enter()?;
-        entry.folder.remove_dir(entry.name).map_err(|error| spot.fail(error))?;
+        let _effect = self.effects.enter()?;
+        entry.folder.remove_dir(entry.name).or_fail(&target.name)?;
         ledger.release(&metadata, 0, 1);
         Ok(())
     }
 
     pub fn rename(&self, source: &str, destination: &str) -> Result<(), Refusal> {
-        let source = self.locate_on_disk(source, Need::Rearrange, LastLink::Keep)?;
-        let destination = self.locate_on_disk(destination, Need::Remove, LastLink::Keep)?;
+        let source = self.locate_on_disk(source, Access::Rearrange, LastLink::Keep)?;
+        let destination = self.locate_on_disk(destination, Access::Remove, LastLink::Keep)?;
         let mut ledger = self.ledger(&source);
-        let (from, to) = (source.entry()?, destination.entry()?);
+        let from = source.entry()?;
+        let to = destination.entry()?;
         let moved = from.metadata()?;
         let folder = moved.is_dir().then(|| from.open_folder()).transpose()?;
-        let walk_moved = |visit: &mut Visitor<'_>| {
-            folder.iter().try_for_each(|folder| walk(self, &source, folder, visit))
+        let walk_moved = |visit: &mut Visitor<'_>| match &folder {
+            Some(folder) => walk(self, &source.name, folder, visit),
+            None => Ok(()),
         };
         match (&source.area, &destination.area) {
             (Area::Granted(old), Area::Granted(new)) => {
-                let policy = Policy::new(self);
-                check_move(&policy, old, new, moved.is_symlink())?;
+                let rules = Rules::new(self);
+                rules.check_move(old, new, moved.is_symlink())?;
                 walk_moved(&mut |found| {
-                    Ok(check_move(
-                        &policy,
-                        &found.trail(old),
-                        &new.below(found.inner, None),
-                        found.is_outward_link(),
-                    )?)
+                    let new = new.below(found.inner, None);
+                    Ok(rules.check_move(&found.lookup(old), &new, found.is_outward_link())?)
                 })?;
             }
             (Area::Private(..), Area::Private(_, new)) => walk_moved(&mut |found| {
@@ -125,92 +85,35 @@ impl System {
             _ => return Err(source.fail(Errno::XDEV)),
         }
         let replaced = to.metadata_if_any()?.filter(|replaced| replaced.ino() != moved.ino());
-        let _effect = self.lifetime.enter()?;
-        from.folder.rename(from.name, &to.folder, to.name).map_err(|error| source.fail(error))?;
+        let _effect = self.effects.enter()?;
+        from.folder.rename(from.name, &to.folder, to.name).or_fail(&source.name)?;
         if let Some(replaced) = replaced {
             ledger.release(&replaced, content_size(&replaced), 1);
         }
         Ok(())
     }
 
-    pub(super) fn check_tree_readable(&self, spot: &Spot) -> Result<(), Refusal> {
-        let (Area::Granted(top), Ok(folder)) =
-            (&spot.area, spot.entry().and_then(|entry| entry.open_folder()))
-        else {
+    /// Whether the extension may have the agent read `path` for it. For a folder that means all of
+    /// it, so nothing in it may be excluded or be a link to something unreadable.
+    pub fn check_readable(&self, path: &str) -> Result<(), Refusal> {
+        let Location::Disk(target) = self.locate(path, Access::Read, LastLink::Follow)? else {
             return Ok(());
         };
-        let policy = Policy::new(self);
-        walk(self, spot, &folder, &mut |found| {
-            let mut trail = found.trail(top);
+        let folder = target.entry().and_then(|entry| entry.open_folder());
+        let (Area::Granted(top), Ok(folder)) = (&target.area, folder) else { return Ok(()) };
+        let rules = Rules::new(self);
+        walk(self, path, &folder, &mut |found| {
+            let mut lookup = found.lookup(top);
             if found.metadata.is_symlink() {
-                trail = Trail::follow(&trail.path, LastLink::Follow);
+                lookup = Lookup::follow(&lookup.path, LastLink::Follow);
                 // A folder elsewhere is not walked, so nothing is known of what it holds.
-                if !trail.path.starts_with(&top.path) && trail.path.is_dir() {
+                if !lookup.path.starts_with(&top.path) && lookup.path.is_dir() {
                     let link = text(&top.path.join(found.inner));
-                    return Err(Denial::absolute(
-                        Capability::FsRead,
-                        &link,
-                        "links to another folder; name that one itself",
-                    )
-                    .into());
+                    let reason = "links to another folder; name that one itself";
+                    return Err(Denial::absolute(Capability::FsRead, &link, reason).into());
                 }
             }
-            Ok(policy.check(Capability::FsRead, &trail)?)
+            Ok(rules.check(Capability::FsRead, &lookup)?)
         })
     }
-}
-
-fn check_move(policy: &Policy<'_>, old: &Trail, new: &Trail, is_link: bool) -> Result<(), Denial> {
-    policy.judge(old, Need::Rearrange)?;
-    policy.judge(new, Need::Remove)?;
-    if is_link {
-        let reason = "is a link, and moving one is as good as making one";
-        return Err(Denial::absolute(Capability::FsWrite, &text(&old.path), reason));
-    }
-    // Otherwise moving a file into a readable folder would be a way to read it.
-    if policy.check(Capability::FsRead, new).is_ok() {
-        policy.check(Capability::FsRead, old)?;
-    }
-    Ok(())
-}
-
-fn content_size(metadata: &Metadata) -> u64 {
-    if metadata.is_file() { metadata.len() } else { 0 }
-}
-
-/// Visits everything inside `folder`, a folder's content before the folder, following no link.
-pub(super) fn walk(
-    system: &System,
-    spot: &Spot,
-    folder: &Dir,
-    visit: &mut Visitor<'_>,
-) -> Result<(), Refusal> {
-    walk_below(system, spot, folder, Path::new(""), visit)
-}
-
-fn walk_below(
-    system: &System,
-    spot: &Spot,
-    folder: &Dir,
-    way: &Path,
-    visit: &mut Visitor<'_>,
-) -> Result<(), Refusal> {
-    if way.iter().count() > DEEPEST_PATH {
-        return Err(spot.fail(Errno::NAMETOOLONG));
-    }
-    for entry in folder.entries().map_err(|error| spot.fail(error))? {
-        system.lifetime.check()?;
-        let name = entry.map_err(|error| spot.fail(error))?.file_name();
-        let metadata = match folder.symlink_metadata(&name) {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => continue,
-            other => other.map_err(|error| spot.fail(error))?,
-        };
-        let inner = way.join(&name);
-        if metadata.is_dir() {
-            let below = folder.open_dir_nofollow(&name).map_err(|error| spot.fail(error))?;
-            walk_below(system, spot, &below, &inner, visit)?;
-        }
-        visit(Found { folder, name: &name, inner: &inner, metadata: &metadata })?;
-    }
-    Ok(())
 }

@@ -1,7 +1,7 @@
 //! Writing a whole file, so that it holds the old content or the new and never a part of either.
 //!
-//! The content goes to a [`Draft`], which then takes the file's name. Where a new file could not stand
-//! in for the old one, the finished draft is copied into it instead, under a lock that readers heed.
+//! The content goes to a [`StagedFile`], which then takes the file's name. Where a new file could not
+//! stand in for the old one, it is copied into that instead, under a lock that readers heed.
 
 use std::fs::File;
 use std::io::{self, ErrorKind};
@@ -9,42 +9,43 @@ use std::io::{self, ErrorKind};
 use cap_std::fs::{Dir, MetadataExt, OpenOptions, OpenOptionsExt};
 use carrel_contract::refusal::Refusal;
 
+use super::WriteMode;
 use super::content::lock_for_writing;
-use super::draft::Draft;
-use super::holders::{self, Frozen, Holder};
-use super::spot::{Area, Entry, Spot};
-use super::storage::Ledger;
-use super::trail::identity;
-use super::write::{WriteMode, check_mode};
+use super::entry::{Entry, check_mode};
+use super::handles::{self, Handle, InodeLock};
+use super::ledger::Ledger;
+use super::staged::StagedFile;
 use crate::System;
-use crate::meter::Share;
+use crate::budget::Reservation;
+use crate::errors::OrFail;
+use crate::policy::files::{AllowedPath, Area, identity};
 
 /// A whole-file write that the guest gives in pieces.
-pub(super) struct Unfinished {
-    spot: Spot,
+pub(super) struct PendingWrite {
+    target: AllowedPath,
     mode: WriteMode,
     permissions: u32,
-    draft: Draft,
-    /// The room that the draft takes beside a private folder.
-    room: Share,
+    staged: StagedFile,
+    /// The room that the staged file takes beside a private folder.
+    room: Reservation,
 }
 
 impl System {
     /// `mode` is `Replace` or `CreateNew`.
     pub(super) fn write_whole(
         &self,
-        spot: &Spot,
+        target: &AllowedPath,
         data: &[u8],
         mode: WriteMode,
         permissions: u32,
     ) -> Result<(), Refusal> {
-        let mut ledger = self.ledger(spot);
-        let entry = spot.entry()?;
+        let mut ledger = self.ledger(target);
+        let entry = target.entry()?;
         let old = entry.existing_for(mode)?;
         ledger.reserve_write(old.as_ref(), mode, data.len() as u64)?;
-        let mut draft = self.draft_for(spot, &entry, old.is_some(), permissions)?;
-        draft.add(data).map_err(|error| spot.fail(error))?;
-        self.publish(spot, &entry, &draft, mode, permissions, &mut ledger)?;
+        let mut staged = self.stage_for(&entry, old.is_some(), permissions)?;
+        staged.add(data).or_fail(&target.name)?;
+        self.publish(&entry, &staged, mode, permissions, &mut ledger)?;
         Ok(())
     }
 
@@ -53,101 +54,101 @@ impl System {
         path: &str,
         mode: WriteMode,
         permissions: u32,
-    ) -> Result<Unfinished, Refusal> {
+    ) -> Result<PendingWrite, Refusal> {
         if let WriteMode::At(_) = mode {
-            return Err(Refusal::invalid(
-                "a write at an offset is no whole-file write; use `open`",
-            ));
+            let reason = "a write at an offset is no whole-file write; use `open`";
+            return Err(Refusal::invalid(reason));
         }
-        let spot = self.locate_for(path, mode)?;
+        let target = self.locate_for(path, mode)?;
         check_mode(path, permissions)?;
-        let entry = spot.entry()?;
+        let entry = target.entry()?;
         let old = entry.existing_for(mode)?;
-        let draft = self.draft_for(&spot, &entry, old.is_some(), permissions)?;
-        Ok(Unfinished { mode, permissions, draft, room: self.files.drafted.hold(0)?, spot })
+        let staged = self.stage_for(&entry, old.is_some(), permissions)?;
+        Ok(PendingWrite { mode, permissions, staged, room: self.files.staged.reserve(0)?, target })
     }
 
-    pub(super) fn add_to_whole(&self, write: &mut Unfinished, data: &[u8]) -> Result<(), Refusal> {
-        let counted = match write.spot.area {
+    pub(super) fn add_to_whole(
+        &self,
+        write: &mut PendingWrite,
+        data: &[u8],
+    ) -> Result<(), Refusal> {
+        let counted = match write.target.area {
             Area::Granted(_) => self.files.written.spend(data.len() as u64),
             Area::Private(..) => write.room.grow(data.len()),
         };
-        counted.map_err(|refusal| write.spot.name_in(refusal))?;
-        let _effect = self.lifetime.enter()?;
-        write.draft.add(data).map_err(|error| write.spot.fail(error))
+        counted.map_err(|refusal| write.target.name_in(refusal))?;
+        let _effect = self.effects.enter()?;
+        write.staged.add(data).or_fail(&write.target.name)
     }
 
-    pub(super) fn finish_whole(&self, write: &Unfinished, flush: bool) -> Result<(), Refusal> {
-        let Unfinished { mode, permissions, ref draft, .. } = *write;
+    pub(super) fn finish_whole(&self, write: &PendingWrite, flush: bool) -> Result<(), Refusal> {
+        let PendingWrite { mode, permissions, ref staged, .. } = *write;
         // Judged again, because another file may have taken the name since.
-        let spot = self.locate_for(&write.spot.name, mode)?;
-        let fail = |error: io::Error| spot.fail(error);
+        let target = self.locate_for(&write.target.name, mode)?;
         if flush && mode != WriteMode::Append {
-            draft.file.sync_all().map_err(fail)?;
+            staged.file.sync_all().or_fail(&target.name)?;
         }
-        let mut ledger = self.ledger(&spot);
-        let entry = spot.entry()?;
-        ledger.reserve_drafted(entry.existing_for(mode)?.as_ref(), mode, draft.content().len())?;
+        let mut ledger = self.ledger(&target);
+        let entry = target.entry()?;
+        ledger.reserve_staged(entry.existing_for(mode)?.as_ref(), mode, staged.content().len())?;
         let file = if mode == WriteMode::Append {
-            Some(self.write_in_place(&spot, &entry, draft.content(), mode, permissions)?)
+            Some(self.write_in_place(&entry, staged.content(), mode, permissions)?)
         } else {
-            self.publish(&spot, &entry, draft, mode, permissions, &mut ledger)?
+            self.publish(&entry, staged, mode, permissions, &mut ledger)?
         };
         drop(ledger);
         if flush {
             if let Some(file) = file {
-                file.sync_all().map_err(fail)?;
+                file.sync_all().or_fail(&target.name)?;
             }
-            sync_folder(&entry.folder).map_err(fail)?;
+            sync_folder(&entry.folder).or_fail(&target.name)?;
         }
         Ok(())
     }
 
-    fn draft_for(
+    fn stage_for(
         &self,
-        spot: &Spot,
         entry: &Entry<'_>,
         replaces: bool,
         permissions: u32,
-    ) -> Result<Draft, Refusal> {
+    ) -> Result<StagedFile, Refusal> {
         // The old file may be more private than a new one would be.
         let permissions = if replaces { 0o600 } else { permissions };
-        let _effect = self.lifetime.enter()?;
-        let created = match &spot.area {
-            Area::Granted(_) => Draft::create(&entry.folder, permissions),
+        let _effect = self.effects.enter()?;
+        let created = match &entry.target.area {
+            Area::Granted(_) => StagedFile::create(&entry.folder, permissions),
             // Beside the private folder, where it is neither listed nor measured.
             Area::Private(storage, _) => {
-                let above = storage.path().join("..");
+                let above = storage.path.join("..");
                 let above = Dir::open_ambient_dir(above, cap_std::ambient_authority());
-                above.and_then(|above| Draft::create(&above, permissions))
+                above.and_then(|above| StagedFile::create(&above, permissions))
             }
         };
         let created = match created.as_ref().map_err(io::Error::kind) {
             Err(ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem) if replaces => {
-                Draft::create_apart()
+                StagedFile::create_apart()
             }
             _ => created,
         };
-        let draft = created.map_err(|error| spot.fail(error))?;
-        self.claim_output(spot, &draft.file);
-        Ok(draft)
+        let staged = created.or_fail(&entry.target.name)?;
+        self.claim_output(entry.target, &staged.file);
+        Ok(staged)
     }
 
-    /// Makes the draft the file's content. If it had to be copied, gives the file that it went into.
+    /// Makes `staged` the file's content. If it had to be copied, gives the file that it went into.
     fn publish(
         &self,
-        spot: &Spot,
         entry: &Entry<'_>,
-        draft: &Draft,
+        staged: &StagedFile,
         mode: WriteMode,
         permissions: u32,
         ledger: &mut Ledger<'_>,
     ) -> Result<Option<File>, Refusal> {
-        let effect = self.lifetime.enter()?;
-        match self.create_from(spot, entry, draft, permissions) {
+        let effect = self.effects.enter()?;
+        match self.create_from(entry, staged, permissions) {
             Err(error)
                 if error.kind() == ErrorKind::AlreadyExists && mode == WriteMode::Replace => {}
-            created => return created.map_err(|error| spot.fail(error)),
+            created => return created.or_fail(&entry.target.name),
         }
         // Opening it is how the system says whether it may be written at all.
         let mut options = OpenOptions::new();
@@ -155,26 +156,26 @@ impl System {
             entry.open_to_write(options.write(true).create(true).mode(permissions))?;
         drop(effect);
 
-        let frozen = Frozen::new(identity(&metadata));
+        let locked = InodeLock::new(identity(&metadata));
         let context = self.files.id();
-        let would_notice = |holder: &Holder| holder.writes || holder.context == context;
+        let would_notice = |handle: &Handle| handle.writes || handle.context == context;
         let may_swap = metadata.nlink() <= 1
-            && !holders::any(identity(&metadata), would_notice)
-            && draft.imitate(&old).is_ok();
-        let effect = self.lifetime.enter()?;
-        let is_swapped = may_swap && draft.swap(&entry.folder, entry.name).is_ok();
+            && !handles::any(identity(&metadata), would_notice)
+            && staged.copy_attributes(&old).is_ok();
+        let effect = self.effects.enter()?;
+        let is_swapped = may_swap && staged.swap(&entry.folder, entry.name).is_ok();
         drop(effect);
-        drop(frozen);
+        drop(locked);
 
-        let content = draft.content();
+        let content = staged.content();
         if is_swapped {
             self.forget_output(identity(&metadata));
         } else {
             lock_for_writing(&old);
-            let _effect = self.lifetime.enter()?;
+            let _effect = self.effects.enter()?;
             let copied = content.write_at(&old, 0).and_then(|()| old.set_len(content.len()));
-            copied.map_err(|error| spot.fail(error))?;
-            self.claim_output(spot, &old);
+            copied.or_fail(&entry.target.name)?;
+            self.claim_output(entry.target, &old);
         }
         ledger.release(&metadata, metadata.len().saturating_sub(content.len()), 0);
         Ok((!is_swapped).then_some(old))
@@ -183,12 +184,11 @@ impl System {
     /// Fails with `EEXIST` if the name is taken.
     fn create_from(
         &self,
-        spot: &Spot,
         entry: &Entry<'_>,
-        draft: &Draft,
+        staged: &StagedFile,
         permissions: u32,
     ) -> io::Result<Option<File>> {
-        match draft.link(&entry.folder, entry.name) {
+        match staged.link(&entry.folder, entry.name) {
             // Some file systems have no hard links.
             Err(error) if error.kind() != ErrorKind::AlreadyExists => {}
             linked => return linked.map(|()| None),
@@ -197,8 +197,8 @@ impl System {
         options.write(true).create_new(true).mode(permissions);
         let file = entry.folder.open_with(entry.name, &options)?.into_std();
         lock_for_writing(&file);
-        self.claim_output(spot, &file);
-        if let Err(error) = draft.content().write_at(&file, 0) {
+        self.claim_output(entry.target, &file);
+        if let Err(error) = staged.content().write_at(&file, 0) {
             _ = entry.folder.remove_file(entry.name);
             return Err(error);
         }

@@ -9,99 +9,49 @@ use carrel_contract::limits::{Limit, Limits};
 use carrel_contract::refusal::Refusal;
 use http_body_util::BodyExt;
 use hyper::body::{Body as _, Incoming};
-use tokio::sync::{Mutex, mpsc, oneshot};
-use tokio::task::AbortHandle;
-use tokio::time::timeout_at;
-use url::Url;
 
-use super::{Deadline, Place, describe, origin};
+use super::{Deadline, describe};
 use crate::System;
+use crate::budget::{Reservation, Slot};
 use crate::errors::failed;
-use crate::meter::{Meter, Share};
+use crate::stream::{self, Reader};
 
 /// The client's pieces are at most about 400 KiB.
 const PIECES_AHEAD: usize = 4;
 
-type Piece = (Vec<u8>, Share);
-type Outcome = oneshot::Receiver<Result<(), Refusal>>;
+/// Each piece counts against `queue-size` until it is read. Dropping this ends the exchange.
+pub(super) type Body = Reader<(Vec<u8>, Reservation)>;
 
-/// Dropping it ends the exchange.
-pub(super) struct Body {
-    incoming: Mutex<(mpsc::Receiver<Piece>, Outcome)>,
-    task: AbortHandle,
-    _unread: Share,
-}
-
-impl Body {
-    pub(super) fn receive(
-        system: &System,
-        body: Incoming,
-        url: &Url,
-        deadline: Deadline,
-        place: Place,
-        unread: Share,
-    ) -> Result<Body, Refusal> {
-        let (limits, buffered) = (Arc::clone(&system.limits), system.buffered.clone());
-        check_size(&limits, body.size_hint().lower())?;
-        let origin = origin(url);
-        let (sender, pieces) = mpsc::channel(PIECES_AHEAD);
-        let (finish, outcome) = oneshot::channel();
-        let task = tokio::spawn(async move {
-            let pumping = pump(body, &origin, &sender, &limits, &buffered);
-            let pumped = timeout_at(deadline.at, pumping).await;
-            drop(place);
-            _ = finish.send(pumped.unwrap_or(Err(deadline.refusal)));
-        });
-        Ok(Body {
-            incoming: Mutex::new((pieces, outcome)),
-            task: task.abort_handle(),
-            _unread: unread,
-        })
-    }
-
-    pub(super) async fn next(&self) -> Result<Option<Vec<u8>>, Refusal> {
-        let (pieces, outcome) = &mut *self.incoming.lock().await;
-        match pieces.recv().await {
-            Some((data, _share)) => Ok(Some(data)),
-            // Only an outcome that says so makes it the end, or a cut body would pass for whole.
-            None => outcome.try_recv().unwrap_or(Err(Refusal::Cancelled)).map(|()| None),
-        }
-    }
-
-    pub(super) fn abandon(&self) {
-        self.task.abort();
-    }
-}
-
-impl Drop for Body {
-    fn drop(&mut self) {
-        self.abandon();
-    }
-}
-
-async fn pump(
+pub(super) fn receive(
+    system: &System,
     mut body: Incoming,
-    origin: &str,
-    sender: &mpsc::Sender<Piece>,
-    limits: &Limits,
-    buffered: &Meter,
-) -> Result<(), Refusal> {
-    let mut size = 0;
-    while let Some(frame) = body.frame().await {
-        let frame = frame.map_err(|error| {
-            let (code, reason) = describe(&error);
-            failed(code, origin, &reason)
-        })?;
-        // Any other frame holds trailers, which `fetch` does not show either.
-        let Ok(data) = frame.into_data() else { continue };
-        size += data.len() as u64;
-        check_size(limits, size)?;
-        for data in data.chunks(limits.count(Limit::ValueSize).max(1)) {
-            let room = sender.reserve().await.map_err(|_| Refusal::Cancelled)?;
-            room.send((data.to_vec(), buffered.hold(data.len())?));
-        }
-    }
-    Ok(())
+    origin: String,
+    deadline: Deadline,
+    slot: Arc<Slot>,
+) -> Result<Body, Refusal> {
+    let limits = Arc::clone(&system.limits);
+    let buffered = system.buffered.clone();
+    check_size(&limits, body.size_hint().lower())?;
+    Ok(stream::spawn(PIECES_AHEAD, |pieces| {
+        deadline.limit(async move {
+            let _slot = slot;
+            let mut size = 0;
+            while let Some(frame) = body.frame().await {
+                let frame = frame.map_err(|error| {
+                    let (code, reason) = describe(&error);
+                    failed(code, &origin, &reason)
+                })?;
+                // Any other frame holds trailers, which `fetch` does not show either.
+                let Ok(data) = frame.into_data() else { continue };
+                size += data.len() as u64;
+                check_size(&limits, size)?;
+                for data in data.chunks(limits.count(Limit::ValueSize).max(1)) {
+                    pieces.send((data.to_vec(), buffered.reserve(data.len())?)).await?;
+                }
+            }
+            Ok(())
+        })
+    }))
 }
 
 fn check_size(limits: &Limits, size: u64) -> Result<(), Refusal> {

@@ -19,13 +19,13 @@ use hyper_util::client::legacy::connect::{Connect, HttpConnector};
 use hyper_util::client::legacy::{self, ResponseFuture};
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use tower_service::Service;
-use url::Url;
 
-use super::route::Route;
+use super::describe;
+use super::request::invalid;
 use super::tls::{EXTRA_AUTHORITIES, Trust};
-use super::{Place, describe, origin};
-use crate::System;
-use crate::errors::{failed, unblock};
+use crate::errors::{failed, origin, unblock};
+use crate::policy::network::Route;
+use crate::{Allowed, System};
 
 /// Long enough for a run of requests to one server, and short enough not to hoard descriptors.
 const IDLE_TIME: Duration = Duration::from_secs(5);
@@ -37,67 +37,67 @@ type Sender = Box<dyn Fn(Request<Full<Bytes>>) -> ResponseFuture + Send + Sync>;
 
 /// A client, and all that it was made to reach.
 pub(super) struct Client {
-    origin: String,
-    route: Route,
+    route: Allowed<Route>,
     trust: Trust,
     sender: Sender,
 }
 
 impl System {
-    pub(super) async fn client_for(
+    /// Returns when the response's headers have come. Dropping the future ends the request.
+    pub(super) async fn exchange(
         &self,
-        url: &Url,
-        place: &Place,
-    ) -> Result<Arc<Client>, Refusal> {
-        let route = self.route(url, place).await?;
-        let origin = origin(url);
+        route: Allowed<Route>,
+        mut request: Request<Full<Bytes>>,
+    ) -> Result<Response<Incoming>, Refusal> {
+        let url = route.url.as_str();
+        *request.uri_mut() =
+            url.parse().map_err(|error| invalid(url, &format!("cannot be sent: {error}")))?;
+        let client = self.client_for(route).await?;
+        (client.sender)(request).await.map_err(|error| {
+            let (code, mut reason) = describe(&error);
+            if reason.contains("UnknownIssuer") {
+                let advice = format!("name a private authority's file in {EXTRA_AUTHORITIES}");
+                reason = format!("{reason}; {}", client.trust.problem.as_ref().unwrap_or(&advice));
+            }
+            if let Some(proxy) = &client.route.proxy {
+                reason = format!("through the proxy in {}: {reason}", proxy.variable);
+            }
+            failed(code, &origin(&client.route.url), &reason)
+        })
+    }
+
+    async fn client_for(&self, route: Allowed<Route>) -> Result<Arc<Client>, Refusal> {
         if let Some(last) = &*self.http.last_client.lock()
-            && last.goes_to(&origin, &route)
+            && last.goes_along(&route)
         {
             return Ok(Arc::clone(last));
         }
         let proxy_scheme = route.proxy.as_ref().and_then(|proxy| proxy.server.uri().scheme_str());
-        let trust = if url.scheme() == "https" || proxy_scheme == Some("https") {
-            let extra = self.workplace.variable(EXTRA_AUTHORITIES).filter(|path| !path.is_empty());
-            let extra = extra.map(|path| self.workplace.cwd.join(path));
+        let trust = if route.url.scheme() == "https" || proxy_scheme == Some("https") {
+            let extra =
+                self.environment.variable(EXTRA_AUTHORITIES).filter(|path| !path.is_empty());
+            let extra = extra.map(|path| self.environment.cwd.join(path));
             unblock(move || Trust::system_and(extra.as_deref())).await?
         } else {
             Trust::nobody()?
         };
-        let client = Arc::new(Client { sender: sender(&route, &trust), origin, route, trust });
+        let client = Arc::new(Client { sender: sender(&route, &trust), route, trust });
         *self.http.last_client.lock() = Some(Arc::clone(&client));
         Ok(client)
     }
 }
 
 impl Client {
-    fn goes_to(&self, origin: &str, route: &Route) -> bool {
+    fn goes_along(&self, route: &Route) -> bool {
         let [ours, theirs] =
-            [&self.route, route].map(|route| route.proxy.as_ref().map(|proxy| &proxy.value));
-        self.origin == origin && self.route.addresses == route.addresses && ours == theirs
-    }
-
-    /// Returns when the response's headers have come. Dropping the future ends the request.
-    pub(super) async fn send(
-        &self,
-        request: Request<Full<Bytes>>,
-    ) -> Result<Response<Incoming>, Refusal> {
-        (self.sender)(request).await.map_err(|error| {
-            let (code, mut reason) = describe(&error);
-            if reason.contains("UnknownIssuer") {
-                let advice = format!("name a private authority's file in {EXTRA_AUTHORITIES}");
-                reason = format!("{reason}; {}", self.trust.problem.as_ref().unwrap_or(&advice));
-            }
-            if let Some(proxy) = &self.route.proxy {
-                reason = format!("through the proxy in {}: {reason}", proxy.variable);
-            }
-            failed(code, &self.origin, &reason)
-        })
+            [&*self.route, route].map(|route| route.proxy.as_ref().map(|proxy| &proxy.value));
+        let is_same_origin = self.route.url.origin() == route.url.origin();
+        is_same_origin && self.route.addresses == route.addresses && ours == theirs
     }
 }
 
-fn sender(route: &Route, trust: &Trust) -> Sender {
-    let mut tcp = HttpConnector::new_with_resolver(Checked(route.addresses.clone()));
+fn sender(route: &Allowed<Route>, trust: &Trust) -> Sender {
+    let mut tcp = HttpConnector::new_with_resolver(FixedResolver(route.addresses.clone()));
     tcp.enforce_http(false);
     tcp.set_nodelay(true);
     tcp.set_keepalive(Some(KEEPALIVE_TIME));
@@ -131,9 +131,9 @@ fn pooled(connector: impl Connect + Clone + Send + Sync + 'static) -> Sender {
 
 /// Stands in for the client's resolver, so that a name cannot lead elsewhere when asked again.
 #[derive(Clone)]
-struct Checked(Vec<SocketAddr>);
+struct FixedResolver(Vec<SocketAddr>);
 
-impl Service<Name> for Checked {
+impl Service<Name> for FixedResolver {
     type Response = std::vec::IntoIter<SocketAddr>;
     type Error = Infallible;
     type Future = Ready<Result<Self::Response, Infallible>>;

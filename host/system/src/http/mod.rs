@@ -5,9 +5,7 @@
 
 mod body;
 mod connect;
-mod proxy;
 mod request;
-mod route;
 mod tls;
 
 use std::error::Error;
@@ -22,10 +20,10 @@ use url::Url;
 
 use self::body::Body;
 use self::request::Hop;
-use super::System;
-use super::errors::{code, failed};
-use super::meter::{Meter, reserve_descriptors};
-use super::table::Table;
+use crate::System;
+use crate::budget::{Budget, Reservation, reserve_descriptors};
+use crate::errors::{code, failed, origin};
+use crate::table::Table;
 
 /// As many as `fetch` follows.
 const MOST_REDIRECTS: usize = 20;
@@ -49,17 +47,17 @@ pub struct Response {
 
 /// One context's requests.
 pub(super) struct Http {
-    in_flight: Meter,
-    unread: Meter,
-    bodies: Table<Body>,
+    in_flight: Budget,
+    unread: Budget,
+    bodies: Table<(Body, Reservation)>,
     last_client: Mutex<Option<Arc<connect::Client>>>,
 }
 
 impl Http {
     pub(super) fn new(limits: &Arc<Limits>) -> Http {
         Http {
-            in_flight: Meter::new(limits, Limit::Requests, "too many requests are in flight"),
-            unread: Meter::new(limits, Limit::Handles, "too many response bodies are unread"),
+            in_flight: Budget::new(limits, Limit::Requests, "too many requests are in flight"),
+            unread: Budget::new(limits, Limit::Handles, "too many response bodies are unread"),
             bodies: Table::new("response body"),
             last_client: Mutex::default(),
         }
@@ -71,76 +69,79 @@ impl Http {
     }
 }
 
-/// What a request holds until its body has arrived.
-type Place = Arc<(super::meter::Share, tokio::sync::SemaphorePermit<'static>)>;
-
 /// When an exchange must end, and what to say if it has not.
+#[derive(Clone)]
 struct Deadline {
     at: Instant,
     refusal: Refusal,
 }
 
+impl Deadline {
+    async fn limit<T>(self, work: impl Future<Output = Result<T, Refusal>>) -> Result<T, Refusal> {
+        timeout_at(self.at, work).await.unwrap_or(Err(self.refusal))
+    }
+}
+
 impl System {
+    /// Refuses a URL by its host's name alone. Does no I/O.
+    pub fn check_url(&self, url: &str) -> Result<(), Refusal> {
+        self.check_host(&request::parse_url(None, url)?)?;
+        Ok(())
+    }
+
     /// Returns when the response's headers have come. Dropping the future ends the request.
     pub async fn send(&self, request: Request) -> Result<Response, Refusal> {
-        let (follow_redirects, timeout) = (request.follow_redirects, request.timeout);
+        let Request { follow_redirects, timeout, .. } = request;
         let mut hop = Hop::new(request, self)?;
-        let place: Place = Arc::new((self.http.in_flight.hold(1)?, reserve_descriptors(1)?));
-        let unread = self.http.unread.hold(1)?;
+        let slot = Arc::new((self.http.in_flight.reserve(1)?, reserve_descriptors(1)?));
+        let unread = self.http.unread.reserve(1)?;
         let deadline = self.deadline(timeout, &hop.url);
-        let exchange = self.lifetime.during(async {
+        let exchange = self.effects.during(async {
             for _ in 0..=MOST_REDIRECTS {
-                let client = self.client_for(&hop.url, &place).await?;
-                let response = client.send(hop.request()?).await?;
+                let route = self.allow_route(&hop.url, &slot).await?;
+                let response = self.exchange(route, hop.request()).await?;
                 if !follow_redirects || !hop.follow(response.status(), response.headers())? {
                     return Ok(response);
                 }
             }
             Err(failed("ELOOP", &origin(&hop.url), "too many redirects"))
         });
-        let response =
-            timeout_at(deadline.at, exchange).await.map_err(|_| deadline.refusal.clone())??;
+        let response = deadline.clone().limit(exchange).await?;
 
-        let headers = response.headers().iter();
-        let headers = headers.map(|(name, value)| {
-            (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into())
-        });
-        let (status, headers) = (response.status().as_u16(), headers.collect());
-        let body = Body::receive(self, response.into_body(), &hop.url, deadline, place, unread)?;
-        let body = self.http.bodies.insert(body)?;
-        Ok(Response { status, url: hop.url.into(), headers, body })
+        let (head, body) = response.into_parts();
+        let mut headers = Vec::new();
+        for (name, value) in &head.headers {
+            headers.push((name.to_string(), String::from_utf8_lossy(value.as_bytes()).into()));
+        }
+        let body = body::receive(self, body, origin(&hop.url), deadline, slot)?;
+        let body = self.http.bodies.insert((body, unread))?;
+        Ok(Response { status: head.status.as_u16(), url: hop.url.into(), headers, body })
     }
 
     /// Dropping the future loses no data.
     pub async fn read_body(&self, id: u32) -> Result<Option<Vec<u8>>, Refusal> {
         let body = self.http.bodies.get(id)?;
-        let piece = self.lifetime.during(body.next()).await;
+        let piece = self.effects.during(body.0.next()).await;
         if !matches!(piece, Ok(Some(_))) {
             _ = self.http.bodies.remove(id);
         }
-        piece
+        Ok(piece?.map(|(data, _reservation)| data))
     }
 
     pub fn close_body(&self, id: u32) -> Result<(), Refusal> {
-        self.http.bodies.remove(id).map(|body| body.abandon())
+        self.http.bodies.remove(id)?.0.cancel();
+        Ok(())
     }
 
     fn deadline(&self, timeout: Option<Duration>, url: &Url) -> Deadline {
         let longest = self.limits.duration(Limit::RequestTime);
-        let (time, refusal) = match timeout.filter(|timeout| *timeout < longest) {
-            Some(timeout) => (timeout, failed("ETIMEDOUT", &origin(url), "the request timed out")),
-            None => (
-                longest,
-                Refusal::limit(&self.limits, Limit::RequestTime, "the request took too long"),
-            ),
+        let timeout = timeout.filter(|timeout| *timeout < longest);
+        let refusal = match timeout {
+            Some(_) => failed("ETIMEDOUT", &origin(url), "the request timed out"),
+            None => Refusal::limit(&self.limits, Limit::RequestTime, "the request took too long"),
         };
-        Deadline { at: Instant::now() + time, refusal }
+        Deadline { at: Instant::now() + timeout.unwrap_or(longest), refusal }
     }
-}
-
-/// What errors quote, since the rest of a URL often holds a token.
-fn origin(url: &Url) -> String {
-    url.origin().ascii_serialization()
 }
 
 /// The POSIX name of a client's error, and the words of its first cause.

@@ -10,11 +10,12 @@ use url::Url;
 
 use super::Request;
 use crate::System;
-use crate::meter::Share;
+use crate::budget::Reservation;
 
 /// Both are well beyond what servers accept.
 const MOST_HEADERS: usize = 256;
 const LARGEST_HEAD: usize = 256 * 1024;
+const TOO_LARGE: &str = "a request has at most 256 headers, and 256 KiB of headers and URL";
 
 const USER_AGENT: &str = concat!("carrel/", env!("CARGO_PKG_VERSION"));
 
@@ -57,7 +58,7 @@ pub(super) struct Hop {
 /// A body that counts against the limit for as long as the client holds any of it.
 struct Counted {
     data: Vec<u8>,
-    _share: Share,
+    _reservation: Reservation,
 }
 
 impl AsRef<[u8]> for Counted {
@@ -67,21 +68,17 @@ impl AsRef<[u8]> for Counted {
 }
 
 impl Hop {
-    /// A request to a host that is not granted is refused before it counts against any limit.
     pub(super) fn new(request: Request, system: &System) -> Result<Hop, Refusal> {
         let sizes = request.headers.iter().map(|(name, value)| name.len() + value.len());
         let size = sizes.sum::<usize>() + request.url.len() + request.method.len();
         if request.headers.len() > MOST_HEADERS || size > LARGEST_HEAD {
-            return Err(Refusal::invalid(
-                "a request has at most 256 headers, and 256 KiB of headers and URL",
-            ));
+            return Err(Refusal::invalid(TOO_LARGE));
         }
         let method = Method::from_bytes(request.method.to_ascii_uppercase().as_bytes()).ok();
         let method = method.filter(|method| !matches!(*method, Method::CONNECT | Method::TRACE));
         let method = method
             .ok_or_else(|| invalid(&request.method, "is not a method that an extension may use"))?;
-        let url = checked_url(Url::parse(&request.url), &request.url)?;
-        system.check_host(&url)?;
+        let url = parse_url(None, &request.url)?;
 
         let mut headers = HeaderMap::new();
         for (name, value) in &request.headers {
@@ -97,17 +94,17 @@ impl Hop {
                 headers.append(header, value);
             }
         }
-        let body =
-            Counted { _share: system.buffered.hold(request.body.len())?, data: request.body };
+        let body = Counted {
+            _reservation: system.buffered.reserve(request.body.len())?,
+            data: request.body,
+        };
         Ok(Hop { url, method, headers, body: Bytes::from_owner(body) })
     }
 
-    pub(super) fn request(&self) -> Result<hyper::Request<Full<Bytes>>, Refusal> {
-        let url = self.url.as_str();
+    /// It has no URL, which only a route can give it.
+    pub(super) fn request(&self) -> hyper::Request<Full<Bytes>> {
         let mut request = hyper::Request::new(Full::new(self.body.clone()));
         *request.method_mut() = self.method.clone();
-        *request.uri_mut() =
-            url.parse().map_err(|error| invalid(url, &format!("cannot be sent: {error}")))?;
         let headers = request.headers_mut();
         headers.clone_from(&self.headers);
         headers.entry(header::ACCEPT).or_insert(HeaderValue::from_static("*/*"));
@@ -116,7 +113,7 @@ impl Hop {
         if takes_body && self.body.is_empty() {
             headers.insert(header::CONTENT_LENGTH, HeaderValue::from(0));
         }
-        Ok(request)
+        request
     }
 
     /// Becomes the request that a response redirects to, if it does.
@@ -131,14 +128,15 @@ impl Hop {
             return Ok(false);
         };
         let location = String::from_utf8_lossy(location.as_bytes());
-        let url = checked_url(self.url.join(&location), &location)?;
+        let url = parse_url(Some(&self.url), &location)?;
         let becomes_get = match status.as_u16() {
             301 | 302 => self.method == Method::POST,
             303 => self.method != Method::HEAD,
             _ => false,
         };
         if becomes_get {
-            (self.method, self.body) = (Method::GET, Bytes::new());
+            self.method = Method::GET;
+            self.body = Bytes::new();
             self.keep_headers(|name| !name.starts_with("content-"));
         }
         if url.origin() != self.url.origin() {
@@ -154,7 +152,11 @@ impl Hop {
     }
 }
 
-fn checked_url(parsed: Result<Url, url::ParseError>, text: &str) -> Result<Url, Refusal> {
+pub(super) fn parse_url(base: Option<&Url>, text: &str) -> Result<Url, Refusal> {
+    if text.len() > LARGEST_HEAD {
+        return Err(Refusal::invalid(TOO_LARGE));
+    }
+    let parsed = Url::options().base_url(base).parse(text);
     let mut url = parsed.map_err(|error| invalid(text, &format!("is not a URL: {error}")))?;
     if !url.username().is_empty() || url.password().is_some() {
         return Err(Refusal::invalid(
@@ -168,6 +170,6 @@ fn checked_url(parsed: Result<Url, url::ParseError>, text: &str) -> Result<Url, 
     Ok(url)
 }
 
-fn invalid(subject: &str, problem: &str) -> Refusal {
+pub(super) fn invalid(subject: &str, problem: &str) -> Refusal {
     Refusal::invalid(format_args!("`{}` {problem}", printable(subject)))
 }

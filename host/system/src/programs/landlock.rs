@@ -11,9 +11,9 @@ use landlock::{
 };
 use rustix::fs::{FileType, fstat};
 
-use super::plan::is_executable;
 use crate::System;
 use crate::files::open_without_links;
+use crate::policy::programs::is_executable;
 
 /// The newest version whose rights have been thought through. An older kernel enforces those it has.
 const VERSION: ABI = ABI::V10;

@@ -17,7 +17,7 @@ use carrel_contract::limits::Limits;
 use carrel_contract::refusal::Refusal;
 use carrel_runtime::checkpoint;
 use carrel_runtime::instance::Quota;
-use carrel_system::{System, Workplace};
+use carrel_system::{Environment, System};
 use ref_cast::{RefCastCustom, ref_cast_custom};
 
 pub(crate) use self::calls::{CallKind, UsesCalls, UsesLog};
@@ -67,7 +67,7 @@ impl<Service> Permit<Service> {
 
     /// The session's working folder.
     pub(crate) fn cwd(&self) -> &Path {
-        &self.pass.context().workplace.cwd
+        &self.pass.context().environment.cwd
     }
 
     /// Checks a capability that only some arguments need, and records its use.
@@ -130,8 +130,8 @@ impl<Service: UsesMachine> Permit<Service> {
         scope::system(self.instance(), self.pass.context(), self.pass.operation())
     }
 
-    pub(crate) fn workplace(&self) -> &Workplace {
-        &self.pass.context().workplace
+    pub(crate) fn environment(&self) -> &Environment {
+        &self.pass.context().environment
     }
 
     /// The current session's file, for an extension to which it tells nothing that `session.read` does not.

@@ -11,46 +11,52 @@ use tokio::sync::Semaphore;
 use tokio::time::timeout;
 use url::{Host, Url};
 
+use super::Allowed;
 use super::proxy::Proxy;
-use super::{Place, origin};
 use crate::System;
-use crate::errors::{failed, unblock};
+use crate::budget::Slot;
+use crate::errors::{failed, origin, unblock};
 
 /// Behind a proxy, questions about outside names often go unanswered, and the system's resolver
 /// would try for half a minute. One that works answers well within this.
 const LOOKUP_TIME_BEHIND_PROXY: Duration = Duration::from_secs(2);
 
-/// The way for one request, once its host has been checked.
-pub(super) struct Route {
+/// The way for one request.
+pub(crate) struct Route {
+    pub(crate) url: Url,
     /// The proxy's if there is one, and otherwise the host's.
-    pub(super) addresses: Vec<SocketAddr>,
-    pub(super) proxy: Option<Proxy>,
+    pub(crate) addresses: Vec<SocketAddr>,
+    pub(crate) proxy: Option<Proxy>,
 }
 
 impl System {
     /// Judges a URL's host by its name alone, which costs nothing.
-    pub(super) fn check_host(&self, url: &Url) -> Result<Grant, Refusal> {
+    pub(crate) fn check_host(&self, url: &Url) -> Result<Grant, Refusal> {
         let (host, port) = endpoint(url)?;
         Ok(self.permissions.check_host(&host, port)?)
     }
 
-    pub(super) async fn route(&self, url: &Url, place: &Place) -> Result<Route, Refusal> {
+    pub(crate) async fn allow_route(
+        &self,
+        url: &Url,
+        slot: &Arc<Slot>,
+    ) -> Result<Allowed<Route>, Refusal> {
         // Before any lookup, since the name asked for is itself a way to send data.
         let grant = self.check_host(url)?;
         let (host, port) = endpoint(url)?;
-        let proxy = Proxy::choose(url, |name| self.workplace.variable(name))?;
-        let lookup = addresses_of(host, port, place);
+        let proxy = Proxy::choose(url, |name| self.environment.variable(name))?;
+        let lookup = addresses_of(host, port, slot);
         let addresses = match &proxy {
             None => self.allowed_addresses(&grant, lookup.await?, url)?,
             Some(proxy) => {
                 let found = timeout(LOOKUP_TIME_BEHIND_PROXY, lookup).await;
                 let found = found.ok().and_then(Result::ok).unwrap_or_default();
                 self.check_for_proxy(&grant, found)?;
-                proxy_addresses(proxy, place).await?
+                proxy_addresses(proxy, slot).await?
             }
         };
         self.note_use(grant);
-        Ok(Route { addresses, proxy })
+        Ok(Allowed(Route { url: url.clone(), addresses, proxy }))
     }
 
     fn allowed_addresses(
@@ -84,7 +90,10 @@ impl System {
             let reason = "only the proxy can look that name up, and it may be a private address";
             return Err(Denial::unnamed(grant.clone(), reason));
         }
-        found.into_iter().try_for_each(|address| self.check_address(grant, address))
+        for address in found {
+            self.check_address(grant, address)?;
+        }
+        Ok(())
     }
 
     fn check_address(&self, grant: &Grant, address: SocketAddr) -> Result<(), Denial> {
@@ -101,12 +110,12 @@ fn endpoint(url: &Url) -> Result<(Host<&str>, u16), Refusal> {
 }
 
 /// The user chose the proxy, so its addresses need no grant.
-async fn proxy_addresses(proxy: &Proxy, place: &Place) -> Result<Vec<SocketAddr>, Refusal> {
+async fn proxy_addresses(proxy: &Proxy, slot: &Arc<Slot>) -> Result<Vec<SocketAddr>, Refusal> {
     let unknown = || failed("ENOTFOUND", proxy.variable, "the proxy's name has no address");
     let name = proxy.server.uri().host().unwrap_or_default();
     let found = match Host::parse(name).map_err(|_| unknown())? {
         // The connector fills in the port.
-        Host::Domain(name) => addresses_of(Host::Domain(&name), 0, place).await,
+        Host::Domain(name) => addresses_of(Host::Domain(&name), 0, slot).await,
         Host::Ipv4(address) => Ok(vec![(address, 0).into()]),
         Host::Ipv6(address) => Ok(vec![(address, 0).into()]),
     };
@@ -116,7 +125,7 @@ async fn proxy_addresses(proxy: &Proxy, place: &Place) -> Result<Vec<SocketAddr>
 async fn addresses_of(
     host: Host<&str>,
     port: u16,
-    place: &Place,
+    slot: &Arc<Slot>,
 ) -> Result<Vec<SocketAddr>, Refusal> {
     Ok(match host {
         Host::Ipv4(address) => vec![(address, port).into()],
@@ -124,17 +133,17 @@ async fn addresses_of(
         Host::Domain(name) if is_localhost(name.trim_end_matches('.')) => {
             vec![(Ipv4Addr::LOCALHOST, port).into(), (Ipv6Addr::LOCALHOST, port).into()]
         }
-        Host::Domain(name) => look_up(name.to_owned(), port, Arc::clone(place)).await?,
+        Host::Domain(name) => look_up(name.to_owned(), port, Arc::clone(slot)).await?,
     })
 }
 
-/// A lookup cannot be cancelled, so it keeps the request's place until it ends.
-async fn look_up(name: String, port: u16, place: Place) -> Result<Vec<SocketAddr>, Refusal> {
+/// A lookup cannot be cancelled, so it keeps the request's slot until it ends.
+async fn look_up(name: String, port: u16, slot: Arc<Slot>) -> Result<Vec<SocketAddr>, Refusal> {
     // Slow name servers must not take all of the runtime's threads, which files need too.
     static UNDER_WAY: Semaphore = Semaphore::const_new(64);
     let turn = UNDER_WAY.acquire().await;
     unblock(move || {
-        let _held = (place, turn);
+        let _held = (slot, turn);
         let found = (name.as_str(), port).to_socket_addrs();
         found.map(Iterator::collect).map_err(|error| failed("ENOTFOUND", &name, &error.to_string()))
     })

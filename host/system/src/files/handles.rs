@@ -12,14 +12,14 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::{Condvar, Mutex};
 
-use super::trail::Identity;
+use crate::policy::files::Identity;
 
-/// By file, and then by a number that tells the holders of one file apart.
-static HOLDERS: Mutex<BTreeMap<(Identity, u64), Holder>> = Mutex::new(BTreeMap::new());
-static FROZEN: Mutex<BTreeSet<Identity>> = Mutex::new(BTreeSet::new());
-static THAWED: Condvar = Condvar::new();
+/// By file, and then by a number that tells the handles of one file apart.
+static HANDLES: Mutex<BTreeMap<(Identity, u64), Handle>> = Mutex::new(BTreeMap::new());
+static LOCKED: Mutex<BTreeSet<Identity>> = Mutex::new(BTreeSet::new());
+static UNLOCKED: Condvar = Condvar::new();
 
-pub(super) struct Holder {
+pub(super) struct Handle {
     pub(super) file: Arc<File>,
     pub(super) writes: bool,
     /// Tells contexts apart.
@@ -28,16 +28,16 @@ pub(super) struct Holder {
     pub(super) storage: Option<PathBuf>,
 }
 
-/// A holder is known for as long as this lives.
+/// A handle is known for as long as this lives.
 pub(super) struct Registration((Identity, u64));
 
-impl Holder {
-    /// Waits while the file is frozen, after which it may have been replaced.
+impl Handle {
+    /// Waits while the file is locked, after which it may have been replaced.
     pub(super) fn register(self, identity: Identity) -> Registration {
         static NEXT: AtomicU64 = AtomicU64::new(0);
         let key = (identity, NEXT.fetch_add(1, Ordering::Relaxed));
-        let _frozen = Frozen::new(identity);
-        HOLDERS.lock().insert(key, self);
+        let _locked = InodeLock::new(identity);
+        HANDLES.lock().insert(key, self);
         Registration(key)
     }
 }
@@ -45,42 +45,42 @@ impl Holder {
 impl Drop for Registration {
     fn drop(&mut self) {
         // Closing a file can be slow, so it happens after the lock has been given back.
-        let holder = HOLDERS.lock().remove(&self.0);
-        drop(holder);
+        let handle = HANDLES.lock().remove(&self.0);
+        drop(handle);
     }
 }
 
-/// While this lives, the file gains no holder.
-pub(super) struct Frozen(Identity);
+/// While this lives, the file gains no handle.
+pub(super) struct InodeLock(Identity);
 
-impl Frozen {
-    pub(super) fn new(identity: Identity) -> Frozen {
-        let mut frozen = FROZEN.lock();
-        while !frozen.insert(identity) {
-            THAWED.wait(&mut frozen);
+impl InodeLock {
+    pub(super) fn new(identity: Identity) -> InodeLock {
+        let mut locked = LOCKED.lock();
+        while !locked.insert(identity) {
+            UNLOCKED.wait(&mut locked);
         }
-        Frozen(identity)
+        InodeLock(identity)
     }
 }
 
-impl Drop for Frozen {
+impl Drop for InodeLock {
     fn drop(&mut self) {
-        FROZEN.lock().remove(&self.0);
-        THAWED.notify_all();
+        LOCKED.lock().remove(&self.0);
+        UNLOCKED.notify_all();
     }
 }
 
-/// Whether some holder of the file passes `test`.
-pub(super) fn any(identity: Identity, test: impl Fn(&Holder) -> bool) -> bool {
-    HOLDERS.lock().range((identity, 0)..=(identity, u64::MAX)).any(|(_, holder)| test(holder))
+/// Whether some handle of the file passes `test`.
+pub(super) fn any(identity: Identity, test: impl Fn(&Handle) -> bool) -> bool {
+    HANDLES.lock().range((identity, 0)..=(identity, u64::MAX)).any(|(_, handle)| test(handle))
 }
 
 /// The size of the files that are still open after being removed from the private folder `storage`.
 pub(super) fn removed_size(storage: &Path) -> u64 {
     let mut files = BTreeMap::new();
-    for ((identity, _), holder) in HOLDERS.lock().iter() {
-        if holder.storage.as_deref() == Some(storage) {
-            files.insert(*identity, Arc::clone(&holder.file));
+    for ((identity, _), handle) in HANDLES.lock().iter() {
+        if handle.storage.as_deref() == Some(storage) {
+            files.insert(*identity, Arc::clone(&handle.file));
         }
     }
     let found = files.values().filter_map(|file| file.metadata().ok());

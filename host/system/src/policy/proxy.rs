@@ -11,17 +11,17 @@ const FOR_HTTPS: [&str; 2] = ["https_proxy", "HTTPS_PROXY"];
 const EXEMPTIONS: [&str; 2] = ["no_proxy", "NO_PROXY"];
 
 /// A proxy that the user has set.
-pub(super) struct Proxy {
+pub(crate) struct Proxy {
     /// What errors call it. The variable's value may hold a password, so none quotes that.
-    pub(super) variable: &'static str,
-    pub(super) value: String,
+    pub(crate) variable: &'static str,
+    pub(crate) value: String,
     /// Its address and its credentials.
-    pub(super) server: Intercept,
+    pub(crate) server: Intercept,
 }
 
 impl Proxy {
     /// The proxy for `url`, or `None` if the request goes straight to its host.
-    pub(super) fn choose(
+    pub(crate) fn choose(
         url: &Url,
         read: impl Fn(&str) -> Option<String>,
     ) -> Result<Option<Proxy>, Refusal> {
@@ -48,7 +48,7 @@ impl Proxy {
         Ok(Some(Proxy { variable, value, server }))
     }
 
-    pub(super) fn is_socks(&self) -> bool {
+    pub(crate) fn is_socks(&self) -> bool {
         self.server.uri().scheme_str() == Some("socks5")
     }
 }

@@ -5,34 +5,22 @@ use carrel_contract::capability::Capability::{FsRead, FsWrite, Storage};
 use carrel_contract::capability::{Denial, Grant};
 use carrel_contract::refusal::Refusal;
 
-use super::policy::{Need, Policy};
-use super::scopes::Scopes;
-use super::trail::Trail;
-use super::{EMBEDDED, LastLink, STORAGE, absolute, normalize};
+use super::{Access, EMBEDDED, LastLink, Lookup, Rules, STORAGE, Scopes, absolute, normalize};
 use crate::System;
-
-/// What an operation does, as far as that decides the capability.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Access {
-    /// Learns that a file exists, which either capability allows.
-    Look,
-    Read,
-    Write,
-}
 
 impl System {
     /// Goes by the spelling of `path`, so passing says only that the real judgment is worth making.
     pub fn check_access(&self, path: &str, access: Access) -> Result<(), Refusal> {
         let permissions = &self.permissions;
-        let path = absolute(&self.workplace.cwd, path)?;
+        let path = absolute(&self.environment.cwd, path)?;
         if path.starts_with(EMBEDDED) || path.starts_with(STORAGE) {
             return Ok(permissions.require(Storage)?);
         }
-        let capability = if access == Access::Write { FsWrite } else { FsRead };
+        let capability = if access.writes() { FsWrite } else { FsRead };
         if permissions.has(capability) || (access == Access::Look && permissions.has(FsWrite)) {
             return Ok(());
         }
-        let scopes = Scopes::unresolved(&self.workplace);
+        let scopes = Scopes::unresolved(&self.environment);
         let includes = |grant: &Grant| {
             let root = scopes.expand(grant.scope().unwrap_or("/"));
             root.is_some_and(|root| path.starts_with(normalize(&root)))
@@ -57,8 +45,7 @@ impl System {
         if path.starts_with(EMBEDDED) || path.starts_with(STORAGE) {
             return None;
         }
-        let last_link = if follow_links { LastLink::Follow } else { LastLink::Keep };
-        let need = if access == Access::Look { Need::Look } else { Need::Read };
-        self.judge(&Policy::new(self), &Trail::follow(&path, last_link), need).err()
+        let lookup = Lookup::follow(&path, LastLink::follow_if(follow_links));
+        self.judge(&Rules::new(self), &lookup, access).err()
     }
 }

@@ -4,64 +4,48 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
-use carrel_contract::capability::launch_points::LAUNCH_POINTS;
-use carrel_contract::capability::{Capability, Grant, Permissions};
+use carrel_contract::capability::{Capability, Grant, Permissions, launch_points};
+use carrel_contract::profile::{PROFILES, Profile};
 
-use super::LastLink;
+use super::lookup::{LastLink, Lookup, resolve};
 use super::secrets::{self, Stores};
-use super::trail::Trail;
-use crate::Workplace;
+use crate::Environment;
 
 /// Where programs are looked for in a session that has no `PATH`.
 pub(crate) const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
-
-/// What Pi runs or obeys in its folder.
-const RUN_BY_AGENT: &[&str] = &[
-    "extensions",
-    "settings.json",
-    "npm",
-    "git",
-    "bin",
-    "tools",
-    "skills",
-    "prompts",
-    "AGENTS.md",
-    "SYSTEM.md",
-    "APPEND_SYSTEM.md",
-];
 
 /// Fixed when a context first uses a path, so that no later change to a link moves a grant.
 pub(crate) struct Scopes {
     pub cwd: PathBuf,
     pub home: Option<PathBuf>,
-    /// Wherever Pi may keep its keys, settings and extensions.
-    pub(super) agent_folders: Vec<PathBuf>,
+    /// Wherever an agent may keep its keys, settings and extensions.
+    pub(super) agent_folders: Vec<(PathBuf, &'static Profile)>,
     search_path: String,
     roots: HashMap<String, PathBuf>,
-    launch_points: OnceLock<Vec<Trail>>,
+    launch_points: OnceLock<Vec<Lookup>>,
     stores: OnceLock<Stores>,
 }
 
 impl Scopes {
     /// Only the session's folder and home as they are spelled, and no grants. Does no I/O.
-    pub(super) fn unresolved(workplace: &Workplace) -> Scopes {
+    pub(super) fn unresolved(environment: &Environment) -> Scopes {
         Scopes {
-            cwd: workplace.cwd.clone(),
-            home: workplace.home(),
+            cwd: environment.cwd.clone(),
+            home: environment.home(),
             agent_folders: Vec::new(),
-            search_path: workplace.variable("PATH").unwrap_or_else(|| SYSTEM_PATH.to_owned()),
+            search_path: environment.variable("PATH").unwrap_or_else(|| SYSTEM_PATH.to_owned()),
             roots: HashMap::new(),
             launch_points: OnceLock::new(),
             stores: OnceLock::new(),
         }
     }
 
-    pub(super) fn new(workplace: &Workplace, permissions: &Permissions) -> Scopes {
+    pub(super) fn new(environment: &Environment, permissions: &Permissions) -> Scopes {
         let mut scopes = Scopes {
-            cwd: resolve(&workplace.cwd).path,
-            home: workplace.home().map(|home| resolve(&home).path),
-            agent_folders: secrets::agent_folders(workplace),
-            ..Scopes::unresolved(workplace)
+            cwd: resolve(&environment.cwd).path,
+            home: environment.home().map(|home| resolve(&home).path),
+            agent_folders: secrets::agent_folders(environment),
+            ..Scopes::unresolved(environment)
         };
         let grants = permissions
             .mentions(Capability::FsRead)
@@ -69,9 +53,9 @@ impl Scopes {
         for scope in grants.filter_map(Grant::scope) {
             let Some(path) = scopes.expand(scope) else { continue };
             // A repository that ships `docs` as a link to `~` must not widen `fs.read=docs`.
-            let trail =
-                Trail::follow_where(&path, LastLink::Follow, |link| !scopes.is_in_workspace(link));
-            scopes.roots.insert(scope.to_owned(), trail.path);
+            let lookup =
+                Lookup::follow_where(&path, LastLink::Follow, |link| !scopes.is_in_workspace(link));
+            scopes.roots.insert(scope.to_owned(), lookup.path);
         }
         scopes
     }
@@ -119,42 +103,39 @@ impl Scopes {
     /// The session's `PATH`, less whatever a workspace could fill.
     pub(crate) fn program_folders(&self) -> impl Iterator<Item = &Path> {
         self.search_folders().filter(|folder| {
-            let trail = resolve(folder);
-            let links = trail.detours.iter().map(|detour| &detour.link);
-            !links.chain([&trail.path]).any(|path| self.is_in_workspace(path))
+            let lookup = resolve(folder);
+            let links = lookup.links.iter().map(|link| &link.location);
+            !links.chain([&lookup.path]).any(|path| self.is_in_workspace(path))
         })
     }
 
-    /// The launch points that their names do not give away: Pi's folder, the folders on `PATH`, and
+    /// The launch points that their names do not give away: agents' folders, the folders on `PATH`, and
     /// wherever the usual ones are links to, as in a repository of dotfiles.
-    pub(super) fn launch_points(&self) -> &[Trail] {
+    pub(super) fn launch_points(&self) -> &[Lookup] {
         self.launch_points.get_or_init(|| {
             let mut usual = Vec::new();
             for base in self.home.iter().chain([&self.cwd]) {
-                let names = LAUNCH_POINTS.iter().chain(&[".git/hooks", ".git/config"]);
+                let names = launch_points::names().chain([".git/hooks", ".git/config"]);
                 usual.extend(names.map(|name| base.join(name)));
             }
-            for folder in self.agent_folders.iter().chain([&self.cwd.join(".pi")]) {
-                usual.extend(RUN_BY_AGENT.iter().map(|name| folder.join(name)));
+            let in_project = PROFILES.iter().map(|&it| (self.cwd.join(it.project_folder), it));
+            for (folder, profile) in self.agent_folders.iter().cloned().chain(in_project) {
+                usual.extend(profile.launch_points.iter().map(|name| folder.join(name)));
             }
-            let mut points: Vec<Trail> = usual.iter().map(|path| resolve(path)).collect();
-            points.retain(|point| !point.detours.is_empty());
-            let agent_folders = self.agent_folders.iter().map(PathBuf::as_path);
+            let mut points: Vec<Lookup> = usual.iter().map(|path| resolve(path)).collect();
+            points.retain(|point| !point.links.is_empty());
+            let agent_folders = self.agent_folders.iter().map(|(folder, _)| folder.as_path());
             points.extend(agent_folders.chain(self.search_folders()).map(resolve));
             points
         })
     }
 
-    pub(super) fn stores(&self, workplace: &Workplace) -> &Stores {
-        self.stores.get_or_init(|| Stores::find(workplace, self))
+    pub(super) fn stores(&self, environment: &Environment) -> &Stores {
+        let ordinary = [Some(&*self.cwd), self.home.as_deref()];
+        self.stores.get_or_init(|| Stores::find(environment, &self.agent_folders, &ordinary))
     }
 
     fn search_folders(&self) -> impl Iterator<Item = &Path> {
         self.search_path.split(':').map(Path::new).filter(|folder| folder.is_absolute())
     }
-}
-
-/// The trail of a path that came from the user or the embedder.
-pub(super) fn resolve(path: &Path) -> Trail {
-    Trail::follow(&std::path::absolute(path).unwrap_or_else(|_| path.to_owned()), LastLink::Follow)
 }

@@ -18,36 +18,36 @@ use super::content::Content;
 const LARGEST_ATTRIBUTE: usize = 64 * 1024;
 
 /// Dropping it leaves nothing behind.
-pub(super) struct Draft {
+pub(super) struct StagedFile {
     pub(super) file: File,
     length: u64,
     /// Where it is meanwhile, on a file system that cannot make a file without a name.
-    place: Option<(Dir, String)>,
+    location: Option<(Dir, String)>,
 }
 
-impl Draft {
+impl StagedFile {
     /// `mode` is narrowed by the umask, as for any new file.
-    pub(super) fn create(folder: &Dir, mode: u32) -> io::Result<Draft> {
+    pub(super) fn create(folder: &Dir, mode: u32) -> io::Result<StagedFile> {
         // A file without a name is in no listing, and is gone even if the process is killed.
         #[cfg(target_os = "linux")]
         {
             use rustix::fs::{Mode, OFlags, openat};
             let flags = OFlags::TMPFILE | OFlags::RDWR | OFlags::CLOEXEC;
             if let Ok(file) = openat(folder, ".", flags, Mode::from_raw_mode(mode)) {
-                return Ok(Draft { file: file.into(), length: 0, place: None });
+                return Ok(StagedFile { file: file.into(), length: 0, location: None });
             }
         }
         let folder = folder.try_clone()?;
-        let name = passing_name();
+        let name = temporary_name();
         let mut options = OpenOptions::new();
         let file =
             folder.open_with(&name, options.read(true).write(true).create_new(true).mode(mode))?;
-        Ok(Draft { file: file.into_std(), length: 0, place: Some((folder, name)) })
+        Ok(StagedFile { file: file.into_std(), length: 0, location: Some((folder, name)) })
     }
 
-    /// For a file whose folder takes no new ones. Such a draft can only be copied.
-    pub(super) fn create_apart() -> io::Result<Draft> {
-        Ok(Draft { file: tempfile::tempfile()?, length: 0, place: None })
+    /// For a file whose folder takes no new ones. It can only be copied.
+    pub(super) fn create_apart() -> io::Result<StagedFile> {
+        Ok(StagedFile { file: tempfile::tempfile()?, length: 0, location: None })
     }
 
     pub(super) fn add(&mut self, data: &[u8]) -> io::Result<()> {
@@ -62,7 +62,7 @@ impl Draft {
 
     /// Gives it a name that is free.
     pub(super) fn link(&self, folder: &Dir, name: &OsStr) -> io::Result<()> {
-        match &self.place {
+        match &self.location {
             Some((own_folder, own_name)) => own_folder.hard_link(own_name, folder, name),
             None => {
                 let own = format!("/proc/self/fd/{}", self.file.as_raw_fd());
@@ -73,20 +73,20 @@ impl Draft {
 
     /// Gives it another file's name, in one step.
     pub(super) fn swap(&self, folder: &Dir, name: &OsStr) -> io::Result<()> {
-        if let Some((own_folder, own_name)) = &self.place {
+        if let Some((own_folder, own_name)) = &self.location {
             return own_folder.rename(own_name, folder, name);
         }
-        let passing = passing_name();
-        self.link(folder, passing.as_ref())?;
-        let renamed = folder.rename(&passing, folder, name);
+        let temporary = temporary_name();
+        self.link(folder, temporary.as_ref())?;
+        let renamed = folder.rename(&temporary, folder, name);
         if renamed.is_err() {
-            _ = folder.remove_file(&passing);
+            _ = folder.remove_file(&temporary);
         }
         renamed
     }
 
     /// Takes on the owner, group, access list, extended attributes and mode of `old`.
-    pub(super) fn imitate(&self, old: &File) -> io::Result<()> {
+    pub(super) fn copy_attributes(&self, old: &File) -> io::Result<()> {
         let wanted = old.metadata()?;
         let own = self.file.metadata()?;
         if (own.uid(), own.gid()) != (wanted.uid(), wanted.gid()) {
@@ -109,15 +109,15 @@ impl Draft {
     }
 }
 
-impl Drop for Draft {
+impl Drop for StagedFile {
     fn drop(&mut self) {
-        if let Some((folder, name)) = &self.place {
+        if let Some((folder, name)) = &self.location {
             _ = folder.remove_file(name);
         }
     }
 }
 
-fn passing_name() -> String {
+fn temporary_name() -> String {
     format!(".carrel-{}.tmp", uuid::Uuid::new_v4().simple())
 }
 

@@ -7,82 +7,92 @@ use std::path::{Component, Path, PathBuf};
 use carrel_contract::capability::launch_points::fold;
 use rustix::io::Errno;
 
-use super::{DEEPEST_PATH, LastLink};
+use super::DEEPEST_PATH;
 
 /// As many as Linux follows.
 const MOST_LINKS: usize = 40;
 
 /// Device and inode.
-pub(super) type Identity = (u64, u64);
+pub(crate) type Identity = (u64, u64);
 
-pub(super) fn identity(metadata: &cap_std::fs::Metadata) -> Identity {
+pub(crate) fn identity(metadata: &cap_std::fs::Metadata) -> Identity {
     use cap_std::fs::MetadataExt;
     (metadata.dev(), metadata.ino())
 }
 
-/// A link that was followed.
-#[derive(Clone, Debug)]
-pub(super) struct Detour {
-    pub(super) link: PathBuf,
-    /// The whole path as it stood then: the link, and the names still to come.
-    pub(super) path: PathBuf,
+/// Whether a link in the last place of a path stands for itself.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum LastLink {
+    Follow,
+    Keep,
 }
 
-/// An absolute path with its links resolved, which need not exist.
+impl LastLink {
+    pub(crate) fn follow_if(follows: bool) -> LastLink {
+        if follows { LastLink::Follow } else { LastLink::Keep }
+    }
+}
+
 #[derive(Clone, Debug)]
-pub(super) struct Trail {
-    pub(super) path: PathBuf,
+pub(crate) struct FollowedLink {
+    pub(crate) location: PathBuf,
+    /// The whole path as it stood then: the link, and the names still to come.
+    pub(crate) path: PathBuf,
+}
+
+/// What looking a path up on the disk found. `path` is absolute, has no links, and need not exist.
+#[derive(Clone, Debug)]
+pub(crate) struct Lookup {
+    pub(crate) path: PathBuf,
     /// One for each name in `path`; `None` where there is no such file.
     identities: Vec<Option<Identity>>,
-    pub(super) detours: Vec<Detour>,
+    pub(crate) links: Vec<FollowedLink>,
     /// Why resolving stopped short, other than a missing file.
-    pub(super) broken: Option<Errno>,
+    pub(crate) broken: Option<Errno>,
 }
 
-impl Trail {
-    pub(super) fn follow(path: &Path, last_link: LastLink) -> Trail {
-        Trail::follow_where(path, last_link, |_| true)
+impl Lookup {
+    pub(crate) fn follow(path: &Path, last_link: LastLink) -> Lookup {
+        Lookup::follow_where(path, last_link, |_| true)
     }
 
     /// Follows only the links that are `trusted`. Any other is taken for a plain name.
-    pub(super) fn follow_where(
+    pub(crate) fn follow_where(
         path: &Path,
         last_link: LastLink,
         trusted: impl Fn(&Path) -> bool,
-    ) -> Trail {
-        let mut trail =
-            Trail { path: "/".into(), identities: Vec::new(), detours: Vec::new(), broken: None };
+    ) -> Lookup {
+        let mut lookup =
+            Lookup { path: "/".into(), identities: Vec::new(), links: Vec::new(), broken: None };
         let mut pending: Vec<OsString> = names(path).rev().map(OsStr::to_owned).collect();
         let mut is_on_disk = true;
         while let Some(name) = pending.pop() {
             if name == ".." {
                 // The kernel would not climb out of a folder that is missing.
-                trail.broken = trail.broken.or((!is_on_disk).then_some(Errno::NOENT));
-                trail.pop();
+                lookup.broken = lookup.broken.or((!is_on_disk).then_some(Errno::NOENT));
+                lookup.pop();
                 continue;
             }
-            trail.path.push(name);
-            let metadata = is_on_disk.then(|| trail.path.symlink_metadata());
-            let metadata =
-                metadata.and_then(|found| found.map_err(|error| trail.fail(&error)).ok());
-            trail.identities.push(metadata.as_ref().map(|found| (found.dev(), found.ino())));
+            lookup.path.push(name);
+            let metadata = if is_on_disk { lookup.stat() } else { None };
+            lookup.identities.push(metadata.as_ref().map(|found| (found.dev(), found.ino())));
             is_on_disk = metadata.is_some();
-            if trail.identities.len() > DEEPEST_PATH {
-                trail.broken = Some(Errno::NAMETOOLONG);
+            if lookup.identities.len() > DEEPEST_PATH {
+                lookup.broken = Some(Errno::NAMETOOLONG);
                 break;
             }
             if metadata.is_some_and(|found| found.is_symlink()) {
                 let is_kept = pending.is_empty() && last_link == LastLink::Keep;
-                is_on_disk = !is_kept && trusted(&trail.path) && trail.take_detour(&mut pending);
+                is_on_disk = !is_kept && trusted(&lookup.path) && lookup.follow_link(&mut pending);
             }
         }
-        trail
+        lookup
     }
 
     /// Replaces the link at the end of the path with its target.
-    fn take_detour(&mut self, pending: &mut Vec<OsString>) -> bool {
+    fn follow_link(&mut self, pending: &mut Vec<OsString>) -> bool {
         let target = match self.path.read_link() {
-            Ok(target) if self.detours.len() < MOST_LINKS => target,
+            Ok(target) if self.links.len() < MOST_LINKS => target,
             other => {
                 self.broken =
                     other.err().as_ref().and_then(Errno::from_io_error).or(Some(Errno::LOOP));
@@ -91,7 +101,7 @@ impl Trail {
         };
         let mut path = self.path.clone();
         path.extend(pending.iter().rev());
-        self.detours.push(Detour { link: self.path.clone(), path: normalize(&path) });
+        self.links.push(FollowedLink { location: self.path.clone(), path: normalize(&path) });
         self.pop();
         if target.is_absolute() {
             self.path = "/".into();
@@ -101,9 +111,11 @@ impl Trail {
         true
     }
 
-    fn fail(&mut self, error: &std::io::Error) {
-        self.broken =
-            self.broken.or(Errno::from_io_error(error).filter(|errno| *errno != Errno::NOENT));
+    fn stat(&mut self) -> Option<std::fs::Metadata> {
+        let found = self.path.symlink_metadata();
+        let errno = found.as_ref().err().and_then(Errno::from_io_error);
+        self.broken = self.broken.or(errno.filter(|errno| *errno != Errno::NOENT));
+        found.ok()
     }
 
     fn pop(&mut self) {
@@ -111,30 +123,30 @@ impl Trail {
         self.identities.pop();
     }
 
-    /// The trail of something below this one, reached through no link.
-    pub(super) fn below(&self, inner: &Path, identity: Option<Identity>) -> Trail {
+    /// The lookup of something below this one, reached through no link.
+    pub(crate) fn below(&self, inner: &Path, identity: Option<Identity>) -> Lookup {
         let path = self.path.join(inner);
         let mut identities = self.identities.clone();
         identities.resize(names(&path).count().saturating_sub(1), None);
         identities.push(identity);
-        Trail { path, identities, detours: Vec::new(), broken: None }
+        Lookup { path, identities, links: Vec::new(), broken: None }
     }
 
-    pub(super) fn exists(&self) -> bool {
+    pub(crate) fn exists(&self) -> bool {
         self.identities.last().is_none_or(Option::is_some)
     }
 
     /// Whether there is certainly nothing here. A folder that the host cannot search may hold it.
-    pub(super) fn is_missing(&self) -> bool {
+    pub(crate) fn is_missing(&self) -> bool {
         !self.exists() && matches!(self.broken, None | Some(Errno::NOENT | Errno::NOTDIR))
     }
 
-    pub(super) fn identity(&self) -> Option<Identity> {
+    pub(crate) fn identity(&self) -> Option<Identity> {
         *self.identities.last()?
     }
 
     /// How many of this path's names lead to `folder`, if it is that folder or inside it.
-    pub(super) fn depth_of(&self, folder: &Trail) -> Option<usize> {
+    pub(crate) fn depth_of(&self, folder: &Lookup) -> Option<usize> {
         if starts_alike(&self.path, &folder.path) {
             return Some(folder.identities.len());
         }
@@ -144,7 +156,7 @@ impl Trail {
 
     /// Whether this is `place` or inside it, by any spelling. It errs towards yes, so it is for
     /// exclusions and never for grants.
-    pub(super) fn is_within(&self, place: &Trail) -> bool {
+    pub(crate) fn is_within(&self, place: &Lookup) -> bool {
         if place.spellings().any(|spelling| starts_alike(&self.path, spelling)) {
             return true;
         }
@@ -158,16 +170,21 @@ impl Trail {
     }
 
     /// Whether this is `place`, or a folder or link on the way to it. It too errs towards yes.
-    pub(super) fn leads_to(&self, place: &Trail) -> bool {
+    pub(crate) fn leads_to(&self, place: &Lookup) -> bool {
         let identity = self.identities.last().filter(|identity| identity.is_some());
-        let links = place.detours.iter().map(|detour| detour.link.as_path());
+        let links = place.links.iter().map(|link| link.location.as_path());
         place.spellings().chain(links).any(|spelling| starts_alike(spelling, &self.path))
             || identity.is_some_and(|identity| place.identities.contains(identity))
     }
 
     fn spellings(&self) -> impl Iterator<Item = &Path> {
-        self.detours.iter().map(|detour| detour.path.as_path()).chain([self.path.as_path()])
+        self.links.iter().map(|link| link.path.as_path()).chain([self.path.as_path()])
     }
+}
+
+/// Looks up a path that came from the user or the embedder.
+pub(super) fn resolve(path: &Path) -> Lookup {
+    Lookup::follow(&std::path::absolute(path).unwrap_or_else(|_| path.to_owned()), LastLink::Follow)
 }
 
 /// `path`, which is absolute, with `.` and `..` taken out by their spelling.
@@ -183,7 +200,7 @@ pub(crate) fn normalize(path: &Path) -> PathBuf {
     normal
 }
 
-pub(super) fn names(path: &Path) -> impl DoubleEndedIterator<Item = &OsStr> {
+pub(crate) fn names(path: &Path) -> impl DoubleEndedIterator<Item = &OsStr> {
     let components = path.components();
     components
         .filter(|part| matches!(part, Component::Normal(_) | Component::ParentDir))
@@ -191,7 +208,7 @@ pub(super) fn names(path: &Path) -> impl DoubleEndedIterator<Item = &OsStr> {
 }
 
 /// `Path::starts_with`, as a file system that ignores case would have it.
-pub(super) fn starts_alike(path: &Path, prefix: &Path) -> bool {
+pub(crate) fn starts_alike(path: &Path, prefix: &Path) -> bool {
     let mut own = names(path);
     names(prefix).all(|wanted| {
         own.next().is_some_and(|name| {

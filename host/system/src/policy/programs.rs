@@ -3,15 +3,17 @@
 use std::collections::BTreeMap;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use carrel_contract::capability::{Capability, Denial, Grant, printable};
 use carrel_contract::refusal::Refusal;
 use rustix::io::Errno;
 
-use super::Invocation;
+use super::Allowed;
+use super::files::{SYSTEM_PATH, normalize};
+use super::variables::{LOCALE, check_name};
+use crate::System;
 use crate::errors::{failed, failure};
-use crate::files::{SYSTEM_PATH, normalize};
-use crate::{System, environment};
 
 /// Variables that make a program load or start code that is not its own. `*` ends a prefix.
 const CODE_LOADING_VARIABLES: &[&str] = &[
@@ -52,40 +54,33 @@ const CODE_LOADING_VARIABLES: &[&str] = &[
     "GIT_TEMPLATE_DIR",
 ];
 
-/// Without these a program would give other dates and another order than it does for the user.
-const LOCALE_VARIABLES: &[&str] = &[
-    "LANG",
-    "LANGUAGE",
-    "LC_ALL",
-    "LC_COLLATE",
-    "LC_CTYPE",
-    "LC_MESSAGES",
-    "LC_MONETARY",
-    "LC_NUMERIC",
-    "LC_TIME",
-    "TZ",
-];
+#[derive(Debug, Default)]
+pub struct Invocation {
+    pub program: String,
+    pub arguments: Vec<String>,
+    pub cwd: Option<String>,
+    pub variables: Vec<(String, String)>,
+    pub timeout: Option<Duration>,
+}
 
-/// A program that may run.
-pub(super) struct Plan {
-    pub(super) file: PathBuf,
+/// An invocation with its program, folder and variables worked out.
+pub(crate) struct Command {
+    pub(crate) file: PathBuf,
     /// The first is the program's name, which some programs go by.
-    pub(super) arguments: Vec<String>,
-    pub(super) cwd: PathBuf,
-    pub(super) variables: BTreeMap<String, String>,
+    pub(crate) arguments: Vec<String>,
+    pub(crate) cwd: PathBuf,
+    pub(crate) variables: BTreeMap<String, String>,
 }
 
 impl System {
     /// Refuses an extension that may run no program, before it is given a thread or a descriptor.
-    /// Which programs the others may run takes a look at the disk, in [`System::plan`].
-    pub(super) fn check_any_program(&self, invocation: &Invocation) -> Result<(), Denial> {
+    /// Which programs the others may run takes a look at the disk, in [`System::allow_program`].
+    pub fn check_any_program(&self, program: &str, cwd: Option<&str>) -> Result<(), Denial> {
         if self.permissions.has(Capability::Exec) {
             return Ok(());
         }
-        let mut program = PathBuf::from(&invocation.program);
-        if invocation.program.contains('/') {
-            program = Path::new(invocation.cwd.as_deref().unwrap_or(".")).join(program);
-        }
+        let folder = if program.contains('/') { cwd.unwrap_or(".") } else { "" };
+        let program = Path::new(folder).join(program);
         let wanted = Grant::exactly(Capability::Exec, &program.to_string_lossy());
         let spelling = wanted.and_then(|grant| grant.scope().map(str::to_owned));
         self.permissions.check_program(spelling.as_slice())?;
@@ -93,7 +88,10 @@ impl System {
     }
 
     /// Blocks.
-    pub(super) fn plan(&self, invocation: Invocation) -> Result<Plan, Refusal> {
+    pub(crate) fn allow_program(
+        &self,
+        invocation: Invocation,
+    ) -> Result<Allowed<Command>, Refusal> {
         let Invocation { program, mut arguments, cwd, variables, .. } = invocation;
         let has_nul = arguments
             .iter()
@@ -119,7 +117,7 @@ impl System {
         }
         let variables = self.child_variables(&file, variables)?;
         arguments.insert(0, program);
-        Ok(Plan { file, arguments, cwd, variables })
+        Ok(Allowed(Command { file, arguments, cwd, variables }))
     }
 
     /// The file to run, and each way in which a grant could name it.
@@ -163,12 +161,12 @@ impl System {
         file: &Path,
         added: Vec<(String, String)>,
     ) -> Result<BTreeMap<String, String>, Refusal> {
-        let mut variables: BTreeMap<String, String> =
-            self.granted_variables().into_iter().collect();
-        for &name in LOCALE_VARIABLES {
-            let is_denied = self.permissions.check_variable(name).is_err_and(|it| it.is_harmless);
-            if !is_denied && let Some(value) = self.workplace.variable(name) {
-                variables.insert(name.to_owned(), value);
+        let locale =
+            LOCALE.iter().filter(|name| !self.is_denied(name)).map(|&name| name.to_owned());
+        let mut variables = BTreeMap::new();
+        for name in self.granted_variables().into_iter().chain(locale) {
+            if let Some(value) = self.environment.variable(&name) {
+                variables.insert(name, value);
             }
         }
         // The child's own searches must not find the workspace either. If it may not see the
@@ -188,7 +186,7 @@ impl System {
             if path.is_empty() { SYSTEM_PATH.to_owned() } else { path },
         )]);
         for (name, value) in added {
-            environment::check_name(&name)?;
+            check_name(&name)?;
             if variables.get(&name) == Some(&value) {
                 continue;
             }
@@ -227,6 +225,6 @@ fn loads_code(name: &str) -> bool {
     })
 }
 
-pub(super) fn is_executable(file: &Path) -> bool {
+pub(crate) fn is_executable(file: &Path) -> bool {
     file.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
 }

@@ -1,0 +1,314 @@
+//! Judging a resolved path.
+
+use std::path::Path;
+
+use carrel_contract::capability::Capability::{FsRead, FsWrite};
+use carrel_contract::capability::{Capability, Denial, Grant, Permissions, launch_points};
+
+use super::lookup::{Lookup, names, resolve, starts_alike};
+use super::scopes::Scopes;
+use super::secrets::Stores;
+use super::{Verdict, text};
+use crate::System;
+
+/// The rest of `/proc` shows the variables and memory of the host and of other processes.
+const HARMLESS_IN_PROC: &[&str] = &["cpuinfo", "loadavg", "meminfo", "stat", "uptime", "version"];
+
+/// What an operation does to a path.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    /// Learns that it exists, and its size and times.
+    Look,
+    Read,
+    /// Makes it or adds to its end, which loses nothing.
+    Add,
+    /// Changes what is already in it.
+    Overwrite,
+    /// Removes it, or moves something over it.
+    Remove,
+    /// Moves it or changes its mode.
+    Rearrange,
+}
+
+impl Access {
+    pub fn writes(self) -> bool {
+        !matches!(self, Access::Look | Access::Read)
+    }
+
+    /// Whether it also affects whatever is reached through the path.
+    fn reaches_below(self) -> bool {
+        matches!(self, Access::Remove | Access::Rearrange)
+    }
+}
+
+/// The rules, for the length of one operation. Exclusions are resolved afresh each time, because
+/// the files that they name come and go.
+pub(crate) struct Rules<'a> {
+    system: &'a System,
+    permissions: &'a Permissions,
+    scopes: &'a Scopes,
+    protected: Vec<Lookup>,
+    excluded: Vec<(&'a Grant, Lookup)>,
+}
+
+impl<'a> Rules<'a> {
+    pub(crate) fn new(system: &'a System) -> Rules<'a> {
+        let permissions = &*system.permissions;
+        let scopes = system.scopes();
+        let chosen = system.config.protected.iter().chain(&system.config.storage_root);
+        let mut protected: Vec<Lookup> = chosen.map(|path| resolve(path)).collect();
+        for (folder, profile) in &scopes.agent_folders {
+            protected.extend(profile.credentials.iter().map(|name| resolve(&folder.join(name))));
+        }
+        let rules = permissions.exclusions(FsRead).chain(permissions.exclusions(FsWrite));
+        let excluded =
+            rules.filter_map(|rule| Some((rule, resolve(&scopes.expand(rule.scope()?)?))));
+        Rules { system, permissions, scopes, protected, excluded: excluded.collect() }
+    }
+
+    pub(crate) fn judge(&self, lookup: &Lookup, access: Access) -> Verdict {
+        let capability = match access {
+            Access::Read => {
+                self.check(FsRead, lookup)?;
+                FsRead
+            }
+            Access::Look => match self.check_look(FsRead, lookup) {
+                Ok(()) => FsRead,
+                Err(denial) if self.is_hidden(lookup) => return Err(denial),
+                Err(_) if self.is_above_a_scope(lookup) => return Ok(None),
+                Err(_) if self.check_look(FsWrite, lookup).is_ok() => FsWrite,
+                Err(denial) => return Err(denial),
+            },
+            Access::Add | Access::Overwrite | Access::Remove | Access::Rearrange => {
+                self.check(FsWrite, lookup)?;
+                self.check_launch_points(lookup, access)?;
+                if access.reaches_below() {
+                    self.check_nothing_depends_on(lookup, access)?;
+                }
+                self.check_not_hidden(lookup)?;
+                if matches!(access, Access::Overwrite | Access::Remove) {
+                    self.check_nothing_unseen_is_lost(lookup)?;
+                }
+                FsWrite
+            }
+        };
+        Ok(Some(self.scopes.grant_for(capability, &lookup.path)))
+    }
+
+    pub(crate) fn check_move(
+        &self,
+        old: &Lookup,
+        new: &Lookup,
+        is_link: bool,
+    ) -> Result<(), Denial> {
+        self.judge(old, Access::Rearrange)?;
+        self.judge(new, Access::Remove)?;
+        if is_link {
+            let reason = "is a link, and moving one is as good as making one";
+            return Err(Denial::absolute(FsWrite, &text(&old.path), reason));
+        }
+        // Otherwise moving a file into a readable folder would be a way to read it.
+        if self.check(FsRead, new).is_ok() {
+            self.check(FsRead, old)?;
+        }
+        Ok(())
+    }
+
+    /// Whether a listing leaves it out.
+    pub(crate) fn is_hidden(&self, lookup: &Lookup) -> bool {
+        let mut places = self.excluded.iter().filter(|(rule, _)| rule.capability() == FsRead);
+        self.is_protected(FsRead, lookup) || places.any(|(_, place)| lookup.is_within(place))
+    }
+
+    pub(crate) fn check(&self, capability: Capability, lookup: &Lookup) -> Result<(), Denial> {
+        self.check_scope(capability, lookup)?;
+        let Some(store) = self.stores().enclosing(lookup) else { return Ok(()) };
+        if self.is_named(capability, lookup, store)
+            || (capability == FsRead && self.is_own_session(lookup))
+        {
+            return Ok(());
+        }
+        let store = self.scopes.abbreviate(store);
+        let reason = format!("`{}` holds credentials or conversations", store.display());
+        Err(Denial::unnamed(self.wanted(capability, lookup), &reason))
+    }
+
+    /// A listing shows that a store is there, so whoever walks the folder may see what kind it is.
+    fn check_look(&self, capability: Capability, lookup: &Lookup) -> Result<(), Denial> {
+        self.check_scope(capability, lookup)?;
+        if self.stores().enclosing(lookup) == Some(&lookup.path) {
+            return Ok(());
+        }
+        self.check(capability, lookup)
+    }
+
+    fn stores(&self) -> &Stores {
+        self.scopes.stores(&self.system.environment)
+    }
+
+    fn is_own_session(&self, lookup: &Lookup) -> bool {
+        self.system.session_file.as_ref().is_some_and(|file| resolve(file).path == lookup.path)
+    }
+
+    /// Whether the user granted `lookup` with a scope that is `place` or inside it.
+    fn is_named(&self, capability: Capability, lookup: &Lookup, place: &Path) -> bool {
+        self.permissions.names(capability, |grant| {
+            self.scopes.root(grant).is_some_and(|root| {
+                root == lookup.path || (lookup.path.starts_with(root) && starts_alike(root, place))
+            })
+        })
+    }
+
+    fn check_scope(&self, capability: Capability, lookup: &Lookup) -> Result<(), Denial> {
+        if self.is_protected(capability, lookup) {
+            let reason = "is protected from every extension";
+            return Err(self.protected_denial(capability, lookup, reason));
+        }
+        let allows = |grant: &Grant| {
+            self.scopes.root(grant).is_some_and(|root| lookup.path.starts_with(root))
+        };
+        let excludes = |rule: &Grant| {
+            let mut places = self.excluded.iter().filter(|(known, _)| *known == rule);
+            rule.scope().is_none() || places.any(|(_, place)| lookup.is_within(place))
+        };
+        self.permissions.decide(capability, allows, excludes, || self.wanted(capability, lookup))
+    }
+
+    fn is_protected(&self, capability: Capability, lookup: &Lookup) -> bool {
+        is_the_kernels(capability, &lookup.path)
+            || self.protected.iter().any(|place| lookup.is_within(place))
+    }
+
+    /// The folders above a scope are no secret, and making or resolving a path passes through them.
+    fn is_above_a_scope(&self, lookup: &Lookup) -> bool {
+        [FsRead, FsWrite].into_iter().any(|capability| {
+            let roots =
+                self.permissions.mentions(capability).filter_map(|grant| self.scopes.root(grant));
+            let mut below =
+                roots.filter(|root| root.starts_with(&lookup.path) && *root != lookup.path);
+            below.any(|root| self.check(capability, &resolve(root)).is_ok())
+        })
+    }
+
+    fn check_launch_points(&self, lookup: &Lookup, access: Access) -> Result<(), Denial> {
+        let rearranges = access.reaches_below();
+        let by_name = launch_points::enclosing(&lookup.path).into_iter();
+        let by_name = by_name
+            .chain((rearranges && launch_points::may_hold(&lookup.path)).then_some(&*lookup.path));
+        let by_place = self.scopes.launch_points().iter().filter_map(|point| match point {
+            _ if lookup.is_within(point) => Some(&*point.path),
+            _ => (rearranges && lookup.leads_to(point)).then_some(&*lookup.path),
+        });
+        if by_name.chain(by_place).all(|point| self.is_named(FsWrite, lookup, point)) {
+            return Ok(());
+        }
+        Err(Denial::unnamed(self.wanted(FsWrite, lookup), "other programs run code from there"))
+    }
+
+    /// Moving a folder or link would carry an excluded file out from under its exclusion.
+    fn check_nothing_depends_on(&self, lookup: &Lookup, access: Access) -> Result<(), Denial> {
+        if self.protected.iter().any(|place| lookup.leads_to(place)) {
+            let reason = "leads to files that are protected from every extension";
+            return Err(self.protected_denial(FsWrite, lookup, reason));
+        }
+        for (rule, place) in &self.excluded {
+            let is_waived = access == Access::Remove
+                && starts_alike(&lookup.path, &place.path)
+                && self.is_named(FsWrite, lookup, &place.path);
+            if !is_waived && (lookup.leads_to(place) || lookup.is_within(place)) {
+                return Err(Denial::excluded(self.wanted(FsWrite, lookup), rule));
+            }
+        }
+        if self.stores().is_reached_through(lookup) && !self.is_named(FsWrite, lookup, &lookup.path)
+        {
+            let reason = "it leads to credentials or conversations";
+            return Err(Denial::unnamed(self.wanted(FsWrite, lookup), reason));
+        }
+        Ok(())
+    }
+
+    /// To the extension an excluded file looks missing, so it would gladly make a new one. This holds
+    /// whether or not the file exists, or the answer would tell.
+    fn check_not_hidden(&self, lookup: &Lookup) -> Result<(), Denial> {
+        for (rule, place) in &self.excluded {
+            if lookup.is_within(place) && !self.is_named(FsWrite, lookup, &place.path) {
+                let reason = format!("`{rule}` is explicitly denied, so its content could be lost");
+                let mut denial = Denial::unnamed(self.wanted(FsWrite, lookup), &reason);
+                denial.is_harmless = true;
+                return Err(denial);
+            }
+        }
+        Ok(())
+    }
+
+    /// Code that fails to read a file commonly starts afresh, and then saves over it.
+    fn check_nothing_unseen_is_lost(&self, lookup: &Lookup) -> Result<(), Denial> {
+        let has_content =
+            || lookup.path.symlink_metadata().is_ok_and(|found| found.is_file() && found.len() > 0);
+        if self.check(FsRead, lookup).is_ok()
+            || !has_content()
+            || self.is_named(FsWrite, lookup, &lookup.path)
+            || self.system.is_own_output(lookup)
+        {
+            return Ok(());
+        }
+        let read = self.wanted(FsRead, lookup);
+        let reason =
+            format!("it would destroy content that it may not read; `{read}` would also allow it");
+        Err(Denial::unnamed(self.wanted(FsWrite, lookup), &reason))
+    }
+
+    fn protected_denial(&self, capability: Capability, lookup: &Lookup, reason: &str) -> Denial {
+        Denial::absolute(capability, &text(self.shown(lookup)), reason)
+    }
+
+    fn wanted(&self, capability: Capability, lookup: &Lookup) -> Grant {
+        self.scopes.grant_for(capability, self.shown(lookup))
+    }
+
+    /// A denial must not tell where a link such as `/proc/1/cwd` leads. It need not either, since
+    /// a grant may name a link that is outside the workspace.
+    fn shown<'t>(&self, lookup: &'t Lookup) -> &'t Path {
+        let foreign = lookup.links.iter().find(|link| !self.scopes.is_in_workspace(&link.location));
+        let foreign = foreign.filter(|_| !self.scopes.is_in_workspace(&lookup.path));
+        foreign.map_or(&lookup.path, |link| &link.path)
+    }
+}
+
+fn is_the_kernels(capability: Capability, path: &Path) -> bool {
+    let mut names = names(path);
+    match names.next().and_then(|name| name.to_str()) {
+        Some("proc" | "sys") if capability == FsWrite => true,
+        Some("proc") => {
+            names.next().is_some_and(|name| !HARMLESS_IN_PROC.iter().any(|known| name == *known))
+        }
+        _ => false,
+    }
+}
+
+#[cfg(target_os = "linux")]
+impl System {
+    /// The folders and files in which the extension has `capability`, exclusions aside.
+    pub(crate) fn granted_roots(&self, capability: Capability) -> Vec<std::path::PathBuf> {
+        let rules = Rules::new(self);
+        let roots =
+            self.permissions.mentions(capability).filter_map(|grant| rules.scopes.root(grant));
+        roots
+            .filter(|root| rules.check(capability, &resolve(root)).is_ok())
+            .map(Path::to_owned)
+            .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_kernel_shows_only_harmless_files_and_takes_no_writes() {
+        let is_refused = |capability, path| is_the_kernels(capability, Path::new(path));
+        assert!(is_refused(FsRead, "/proc/1/environ") && is_refused(FsWrite, "/sys/power/state"));
+        assert!(is_refused(FsWrite, "/proc/meminfo") && !is_refused(FsRead, "/proc/meminfo"));
+        assert!(!is_refused(FsWrite, "/process") && !is_refused(FsRead, "/work/proc/1"));
+    }
+}

@@ -1,0 +1,29 @@
+//! Deciding what an extension may do to the machine.
+//!
+//! | To | Takes | From |
+//! |---|---|---|
+//! | Open, change or remove a file | `Allowed<ResolvedPath>` | `System::locate` |
+//! | Start a program | `Allowed<Command>` | `System::allow_program` |
+//! | Send a request | `Allowed<Route>` | `System::allow_route` |
+//! | Read a variable | `Allowed<String>` | `System::allow_variable` |
+//!
+//! Those may have to ask the disk or a name server. So each kind also has a `check_` function that
+//! never waits and makes no proof, with which the checkpoint refuses a call before it costs anything.
+
+pub(crate) mod files;
+pub(crate) mod network;
+pub(crate) mod programs;
+mod proxy;
+mod variables;
+
+/// Proof that the policy has allowed a `T`. No other module can make one or change what is in it, so
+/// an effect that skips the policy does not compile.
+pub struct Allowed<T>(T);
+
+impl<T> std::ops::Deref for Allowed<T> {
+    type Target = T;
+
+    fn deref(&self) -> &T {
+        &self.0
+    }
+}

@@ -1,0 +1,106 @@
+//! Which variables an extension and its children may see.
+
+use std::collections::BTreeSet;
+
+use carrel_contract::capability::{Capability, Grant};
+use carrel_contract::profile::PROFILES;
+use carrel_contract::refusal::Refusal;
+
+use super::Allowed;
+use crate::System;
+
+/// Variables that say how to show things or where things are, and hold no secret. They need no grant.
+const HARMLESS: &[&str] = &[
+    "CI",
+    "CLICOLOR",
+    "CLICOLOR_FORCE",
+    "COLORTERM",
+    "COLUMNS",
+    "FORCE_COLOR",
+    "HOME",
+    "LINES",
+    "NODE_ENV",
+    "NO_COLOR",
+    "TERM",
+    "TERM_PROGRAM",
+    "TERM_PROGRAM_VERSION",
+    "TMPDIR",
+    "XDG_CACHE_HOME",
+    "XDG_CONFIG_HOME",
+    "XDG_DATA_HOME",
+    "XDG_STATE_HOME",
+];
+
+/// These are harmless too, and children get them. Without them a program would give other dates and
+/// another order than it does for the user.
+pub(super) const LOCALE: &[&str] = &[
+    "LANG",
+    "LANGUAGE",
+    "LC_ALL",
+    "LC_COLLATE",
+    "LC_CTYPE",
+    "LC_MESSAGES",
+    "LC_MONETARY",
+    "LC_NUMERIC",
+    "LC_TIME",
+    "TZ",
+];
+
+fn harmless() -> impl Iterator<Item = &'static str> {
+    let agent_folders = PROFILES.iter().map(|profile| profile.folder_variable);
+    HARMLESS.iter().chain(LOCALE).copied().chain(agent_folders)
+}
+
+impl System {
+    /// Refuses a variable that is set, and neither granted nor harmless.
+    pub fn check_variable(&self, name: &str) -> Result<(), Refusal> {
+        check_name(name)?;
+        let Err(denial) = self.permissions.check_variable(name) else { return Ok(()) };
+        let needs_no_grant =
+            harmless().any(|known| known == name) || self.environment.variable(name).is_none();
+        if needs_no_grant && !self.is_denied(name) { Ok(()) } else { Err(denial.into()) }
+    }
+
+    /// Gives `None` for a variable that is not set.
+    pub fn allow_variable(&self, name: String) -> Result<Option<Allowed<String>>, Refusal> {
+        let is_set = self.environment.variable(&name).is_some();
+        self.check_variable(&name)?;
+        if self.permissions.check_variable(&name).is_ok() {
+            self.note_use(Grant::exactly(Capability::Env, &name).unwrap_or(Capability::Env.into()));
+        }
+        Ok(is_set.then_some(Allowed(name)))
+    }
+
+    /// Every variable that is granted or harmless, sorted by name.
+    pub fn allow_variables(&self) -> Vec<Allowed<String>> {
+        let granted = self.granted_variables();
+        for grant in granted.iter().filter_map(|name| Grant::exactly(Capability::Env, name)) {
+            self.note_use(grant);
+        }
+        let harmless = harmless().filter(|name| !self.is_denied(name)).map(str::to_owned);
+        let names: BTreeSet<String> = granted.into_iter().chain(harmless).collect();
+        names.into_iter().map(Allowed).collect()
+    }
+
+    pub(super) fn granted_variables(&self) -> BTreeSet<String> {
+        if !self.permissions.has(Capability::Env) {
+            return BTreeSet::new();
+        }
+        let names = self.environment.variable_names().into_iter();
+        names.filter(|name| self.permissions.check_variable(name).is_ok()).collect()
+    }
+
+    /// Whether the user wrote a denial for it, which holds even for a harmless variable.
+    pub(super) fn is_denied(&self, name: &str) -> bool {
+        self.permissions.check_variable(name).is_err_and(|denial| denial.is_harmless)
+    }
+}
+
+/// With a `=` in it, one name could stand for another variable and the start of its value.
+pub(super) fn check_name(name: &str) -> Result<(), Refusal> {
+    if name.is_empty() || name.contains(['=', '\0']) {
+        let reason = "a variable's name is not empty, and has no `=` or NUL in it";
+        return Err(Refusal::invalid(reason));
+    }
+    Ok(())
+}

@@ -23,6 +23,10 @@ async fn a_field_of_a_result_needs_its_own_capability() {
     for (event, answer, capability) in cases {
         let reader = Probe::new().allow(["session.read"]).on(event, json!([["answer", answer]]));
         let outcome = reader.clone().open().await.send(event, json!({})).await;
+        let is_edit = !["turn_end", "session_before_compact"].contains(&event);
+        assert_eq!((outcome.stopped.is_some(), outcome.result.is_some()), (is_edit, is_edit));
+        assert_eq!(outcome.failures[0].kind, FailureKind::Denied);
+        let outcome = reader.clone().deny([capability]).open().await.send(event, json!({})).await;
         assert_eq!((outcome.result, outcome.failures[0].kind), (None, FailureKind::Denied));
         assert_contains(&outcome.failures[0], capability);
         assert!(

@@ -1,6 +1,6 @@
 //! A guard that was refused something, and then allowed, has not decided.
 
-use carrel_host::{FailureKind, Limit};
+use carrel_host::{FailureKind, Limit, Recovery};
 use serde_json::{Value, json};
 
 use super::gate;
@@ -94,4 +94,63 @@ async fn a_field_of_a_tools_result_that_is_left_out_is_reported() {
     let result = fixture.try_run(json!([["answer", {"content": [], "attachments": [1]}]])).await;
     assert!(!result.is_error);
     assert_contains(&fixture.agent.refusals()[0], "the field `attachments` of a tool's result");
+}
+
+/// A gate that reads its rules as it starts, and carries on without them.
+fn starters() -> [Probe; 2] {
+    let read = json!([["files.read", "rules"]]);
+    let lenient = || gate("gate", json!([]));
+    [lenient().at_activation(read.clone()), lenient().on("session_start", read)]
+}
+
+#[tokio::test]
+async fn a_gate_that_could_not_read_as_it_started_allows_nothing_until_the_user_accepts_that() {
+    for probe in starters() {
+        let setup = Setup::new();
+        setup.write("rules", "rm");
+        let fixture = setup.probe(probe).open().await;
+        let reason = block_of(fixture.bash("rm -rf .").await);
+        assert_contains(&reason, "it was refused something as it started");
+        assert_contains(&reason, "rules`, which has not been granted");
+
+        fixture.agent.will_answer(Recovery::TryAgain);
+        for _ in 0..2 {
+            assert_eq!(fixture.bash("ls").await.blocked, None);
+        }
+        assert_contains(&fixture.agent.seen().recoveries[1], "trying again accepts it");
+    }
+}
+
+#[tokio::test]
+async fn a_start_that_missed_nothing_which_the_user_could_grant_is_trusted() {
+    for probe in starters() {
+        assert_eq!(probe.open().await.bash("ls").await.blocked, None, "there is no such file");
+    }
+    for probe in starters() {
+        let setup = Setup::new();
+        setup.write("rules", "rm");
+        let fixture = setup.probe(probe.deny(["fs.read=rules"])).open().await;
+        assert_eq!(fixture.bash("ls").await.blocked, None);
+    }
+}
+
+#[tokio::test]
+async fn an_edit_that_lacks_its_grant_stops_the_event_unless_the_user_denied_that() {
+    let table = [
+        (
+            "input",
+            json!({"text": "secret"}),
+            json!({"action": "transform", "text": "x"}),
+            "agent.send",
+        ),
+        ("context", json!({"messages": ["secret"]}), json!({"messages": []}), "context.edit"),
+    ];
+    for (event, payload, edit, grant) in table {
+        let redactor = || Probe::new().allow(["session.read"]).on(event, json!([["answer", edit]]));
+        let outcome = redactor().open().await.send(event, payload.clone()).await;
+        assert_contains(outcome.stopped.unwrap(), &format!("this needs `{grant}`"));
+
+        let outcome = redactor().deny([grant]).open().await.send(event, payload).await;
+        assert_eq!((outcome.stopped, outcome.result), (None, None));
+    }
 }

@@ -77,7 +77,10 @@ pub(super) async fn greet(
                 return Err(Fault::aborted("its epoch is ending"));
             }
             instance.greeted.store(true, SeqCst);
-            let Some(call) = calls.next() else { return Ok(()) };
+            let Some(call) = calls.next() else {
+                instance.started_blind.store(instance.denied_read().is_some(), SeqCst);
+                return Ok(());
+            };
             instance.submit(call)
         };
         match async { pending?.reply(None).await }.await {

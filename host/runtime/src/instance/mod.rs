@@ -30,9 +30,9 @@ mod usage;
 mod waits;
 
 use std::ops::Deref;
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use carrel_contract::capability::Grant;
@@ -75,6 +75,7 @@ pub struct Instance<O: Owner> {
     started: AtomicBool,
     /// What the guest said before it trapped.
     pub panic: Mutex<Option<String>>,
+    denied_read: OnceLock<Box<str>>,
     calls: Mutex<Calls<O>>,
     task: Task<O>,
     /// Told when a call ends after the door has closed, and when the store is gone.
@@ -107,6 +108,7 @@ impl<O: Owner> Instance<O> {
             usage: Usage::default(),
             started: AtomicBool::new(false),
             panic: Mutex::default(),
+            denied_read: OnceLock::new(),
             calls: Mutex::new(Calls::new()),
             task: Task::new(),
             wound_down: Notify::new(),

@@ -6,6 +6,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::Arc;
 
+use carrel_contract::capability::Capability::{self, Env, Exec, FsRead, Net, SessionRead};
 use carrel_contract::capability::Denial;
 use carrel_contract::limits::Limit;
 use carrel_contract::refusal::Refusal;
@@ -19,7 +20,15 @@ use crate::owner::Owner;
 /// reported each time, at the log's rate.
 const MOST_REMEMBERED: usize = 256;
 
+/// The capabilities through which a guest learns things, such as a guard's rules.
+const READS: &[Capability] = &[Env, Exec, FsRead, Net, SessionRead];
+
 impl<O: Owner> Instance<O> {
+    /// The first time that a missing grant kept something from the guest, if one has.
+    pub fn denied_read(&self) -> Option<&str> {
+        self.denied_read.get().map(|message| &**message)
+    }
+
     /// Records that `operation` was refused. `call` is the call that the guest made it for, if known.
     pub fn refused(&self, call: Option<u32>, operation: &str, refusal: &Refusal) {
         match refusal {
@@ -27,6 +36,9 @@ impl<O: Owner> Instance<O> {
                 self.denied(operation, denial);
                 if denial.is_harmless {
                     return;
+                }
+                if READS.contains(&denial.capability) {
+                    self.denied_read.get_or_init(|| denial.message.as_str().into());
                 }
             }
             // Dropped output has a warning of its own, and hides nothing from the guest.

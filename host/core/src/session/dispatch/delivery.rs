@@ -4,9 +4,12 @@
 //! failure is reported and passed over. A guard's stops the event, unless the user says otherwise.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
 
+use carrel_contract::capability::Capability::{AgentSend, ContextEdit};
 use carrel_contract::error::Error;
 use carrel_contract::event::{Combine, Event, Flow, MESSAGE_END, Outcome, Round};
+use carrel_contract::refusal::Refusal;
 use carrel_contract::report::{Failure, FailureKind};
 use carrel_runtime::instance::Fault;
 use carrel_runtime::signal::Signal;
@@ -182,8 +185,8 @@ impl<'a> Delivery<'a> {
             if self.dispatch.check_live().is_err() {
                 return Ok(Flow::Stop);
             }
-            let is_guard = may_guard && handler.sees_content;
-            let flow = match self.ask(&instance, handler, is_guard, verdict_only).await {
+            let mut is_guard = may_guard && handler.sees_content;
+            let flow = match self.ask(&instance, handler, &mut is_guard, verdict_only).await {
                 Ok(flow) => flow,
                 Err(fault) => self.failed(is_guard, instance.fail(name, fault))?,
             };
@@ -208,19 +211,21 @@ impl<'a> Delivery<'a> {
                 break;
             }
         }
-        if may_guard && slot.has_lost_state() && slot.guards(self.event) {
-            let cause = "it was restarted and has lost its state, so it cannot allow anything until \
-                         you agree to that or reload";
-            return Err(instance.fail(name, Fault::new(FailureKind::Restarted, cause)));
+        if may_guard
+            && let Some(fault) = distrust(slot, &instance)
+            && slot.guards(self.event)
+        {
+            return Err(instance.fail(name, fault));
         }
         Ok(Flow::Continue)
     }
 
+    /// A handler whose edit lacks a grant shows itself to be a guard, and `is_guard` is then set.
     async fn ask(
         &mut self,
         instance: &Arc<Instance>,
         handler: Handler,
-        is_guard: bool,
+        is_guard: &mut bool,
         verdict_only: bool,
     ) -> Result<Flow, Fault> {
         let Event { kind, name, .. } = self.event;
@@ -231,12 +236,18 @@ impl<'a> Delivery<'a> {
         let changes = match finished.reply? {
             Some(answer) if handler.sees_content => {
                 let author = Answerer { instance, event: name };
-                author.judge(&answer, &mut self.round, verdict_only).await?
+                let judged = author.judge(&answer, &mut self.round, verdict_only).await;
+                if let Err(Refusal::Denied(denial)) = &judged {
+                    let is_edit = matches!(denial.capability, ContextEdit | AgentSend);
+                    *is_guard |=
+                        is_edit && !denial.is_harmless && kind.guard() == Some(denial.capability);
+                }
+                judged?
             }
             _ => Default::default(),
         };
         let flow = self.round.flow(&changes);
-        if let Some(refusal) = finished.refusal.filter(|_| is_guard && flow == Flow::Continue) {
+        if let Some(refusal) = finished.refusal.filter(|_| *is_guard && flow == Flow::Continue) {
             let cause =
                 format!("its answer does not count, because it was refused something: {refusal}");
             return Err(Fault::new(refusal.kind, cause));
@@ -260,4 +271,19 @@ impl<'a> Delivery<'a> {
         self.failures.push(failure);
         Ok(if was_aborted { Flow::Stop } else { Flow::Continue })
     }
+}
+
+/// Why nothing that this instance allows can count, if that is so.
+fn distrust(slot: &Slot, instance: &Instance) -> Option<Fault> {
+    if slot.has_lost_state() {
+        let cause = "it was restarted and has lost its state, so it cannot allow anything until you \
+                     agree to that or reload";
+        return Some(Fault::new(FailureKind::Restarted, cause));
+    }
+    let denial = instance.denied_read().filter(|_| instance.started_blind.load(SeqCst))?;
+    let cause = format!(
+        "it cannot allow anything, because it was refused something as it started and may lack its \
+         rules: {denial}; grant or deny that, and reload"
+    );
+    Some(Fault::new(FailureKind::Denied, cause))
 }

@@ -1,9 +1,13 @@
 //! Asking the user what to do about a guard that cannot decide.
 
+use std::sync::Arc;
+use std::sync::atomic::Ordering::SeqCst;
+
 use carrel_contract::report::{Failure, FailureKind, Report};
 use carrel_runtime::signal::Signal;
 
 use super::Dispatch;
+use crate::session::Instance;
 use crate::session::epoch::{LastAnswer, Slot};
 use crate::types::Recovery;
 
@@ -42,17 +46,29 @@ async fn ask_user(dispatch: Dispatch<'_>, slot: &Slot, failure: &Failure) -> Rec
     if needs_restart {
         shown.message += "; trying again restarts it, and its state is reset";
     }
+    let is_blind = |instance: &Arc<Instance>| {
+        failure.kind == FailureKind::Denied && instance.started_blind.load(SeqCst)
+    };
+    let blind = slot.instance().filter(is_blind);
+    if blind.is_some() {
+        shown.message += "; trying again accepts it as it started";
+    }
     let answer = dispatch.session.agent.recover(&shown).await;
     match answer {
         Recovery::TryAgain if needs_restart || failure.kind == FailureKind::Restarted => {
             slot.accept_restart();
+        }
+        Recovery::TryAgain => {
+            if let Some(instance) = blind {
+                instance.started_blind.store(false, SeqCst);
+            }
         }
         Recovery::GoOnWithout => {
             slot.dismiss();
             dispatch.session.agent.report(Report::LeftOut(failure.clone()));
             dispatch.session.agent.registrations_changed();
         }
-        _ => {}
+        Recovery::Stop => {}
     }
     *last = LastAnswer { answer: Some(answer), claim };
     answer

@@ -16,6 +16,9 @@ pub(crate) struct Member {
     pub(crate) registry: Mutex<Registry>,
     /// Whether it has been sent `session_start`, and so is owed `session_shutdown`.
     pub(crate) greeted: AtomicBool,
+    /// Whether it was denied a read while it started, and the user has not accepted that. A guard
+    /// usually reads its rules then, and may have carried on with none.
+    pub(crate) started_blind: AtomicBool,
     /// Whether the instance whose place it takes had a guard.
     follows_a_guard: bool,
 }
@@ -26,6 +29,7 @@ impl Member {
             extension: extension.clone(),
             registry: Mutex::default(),
             greeted: AtomicBool::new(false),
+            started_blind: AtomicBool::new(false),
             follows_a_guard: previous.is_some_and(|previous| !previous.guarded_events().is_empty()),
         }
     }

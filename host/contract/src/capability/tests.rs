@@ -221,6 +221,14 @@ fn the_smallest_grants_join_files_but_never_reach_the_home_folder() {
 }
 
 #[test]
+fn an_agents_conversations_and_logs_have_to_be_named() {
+    for (path, is_covered) in [("sessions/a", false), ("mcp.log", false), ("themes", true)] {
+        let inner = grant(&format!("fs.read=~/.pi/agent/{path}"));
+        assert_eq!(grant("fs.read=~/.pi").covers(&inner), is_covered, "{inner}");
+    }
+}
+
+#[test]
 fn other_spellings_of_a_name_fold_together() {
     for (left, right) in
         [(".GIT", ".git"), (".g\u{200c}it", ".git"), (".ſſh", ".ssh"), ("Cafe\u{301}", "café")]

@@ -10,7 +10,7 @@ use cap_std::fs::{Dir, MetadataExt, OpenOptions, OpenOptionsExt};
 use carrel_contract::refusal::Refusal;
 
 use super::WriteMode;
-use super::content::lock_for_writing;
+use super::content::{Content, lock_for_writing};
 use super::entry::{Entry, check_mode};
 use super::handles::{self, Handle, InodeLock};
 use super::ledger::Ledger;
@@ -19,6 +19,9 @@ use crate::System;
 use crate::budget::Reservation;
 use crate::errors::OrFail;
 use crate::policy::files::{AllowedPath, Area, identity};
+
+/// The mode of a new file, before the umask.
+const USUAL_MODE: u32 = 0o666;
 
 /// A whole-file write that the guest gives in pieces.
 pub(super) struct PendingWrite {
@@ -31,21 +34,23 @@ pub(super) struct PendingWrite {
 }
 
 impl System {
-    /// `mode` is `Replace` or `CreateNew`.
-    pub(super) fn write_whole(
-        &self,
-        target: &AllowedPath,
-        data: &[u8],
-        mode: WriteMode,
-        permissions: u32,
-    ) -> Result<(), Refusal> {
-        let mut ledger = self.ledger(target);
+    pub fn write(&self, path: &str, data: &[u8], mode: WriteMode) -> Result<(), Refusal> {
+        let target = match mode {
+            // Guests ask in this way whether a file may be written.
+            WriteMode::At(_) if data.is_empty() => self.locate_for(path, WriteMode::Append)?,
+            _ => self.locate_for(path, mode)?,
+        };
+        let mut ledger = self.ledger(&target);
         let entry = target.entry()?;
         let old = entry.existing_for(mode)?;
         ledger.reserve_write(old.as_ref(), mode, data.len() as u64)?;
-        let mut staged = self.stage_for(&entry, old.is_some(), permissions)?;
-        staged.add(data).or_fail(&target.name)?;
-        self.publish(&entry, &staged, mode, permissions, &mut ledger)?;
+        if matches!(mode, WriteMode::Replace | WriteMode::CreateNew) {
+            let mut staged = self.stage_for(&entry, old.is_some(), USUAL_MODE)?;
+            staged.add(data).or_fail(path)?;
+            self.publish(&entry, &staged, mode, USUAL_MODE, &mut ledger)?;
+        } else {
+            self.write_in_place(&entry, Content::Bytes(data), mode, USUAL_MODE)?;
+        }
         Ok(())
     }
 

@@ -1,4 +1,4 @@
-//! The operations that make and change files.
+//! The operations that change a file where it is, and making folders.
 
 use std::fs::File;
 use std::io;
@@ -15,26 +15,7 @@ use crate::System;
 use crate::errors::OrFail;
 use crate::policy::files::{Access, AllowedPath, LastLink, names};
 
-/// The mode of a new file, before the umask.
-const USUAL_MODE: u32 = 0o666;
-
 impl System {
-    pub fn write(&self, path: &str, data: &[u8], mode: WriteMode) -> Result<(), Refusal> {
-        let target = match mode {
-            // Guests ask in this way whether a file may be written.
-            WriteMode::At(_) if data.is_empty() => self.locate_for(path, WriteMode::Append)?,
-            _ => self.locate_for(path, mode)?,
-        };
-        if matches!(mode, WriteMode::Replace | WriteMode::CreateNew) {
-            return self.write_whole(&target, data, mode, USUAL_MODE);
-        }
-        let mut ledger = self.ledger(&target);
-        let entry = target.entry()?;
-        ledger.reserve_write(entry.existing_for(mode)?.as_ref(), mode, data.len() as u64)?;
-        self.write_in_place(&entry, Content::Bytes(data), mode, USUAL_MODE)?;
-        Ok(())
-    }
-
     /// Writes at the offset that `mode` has, or else at the end.
     pub(super) fn write_in_place(
         &self,

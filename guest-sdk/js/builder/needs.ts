@@ -1,10 +1,11 @@
 // The capabilities that a source appears to need. It goes by words, so it is advice for the person
 // who decides, and grants nothing.
 
+import { EVENTS_NEEDING } from "./generated/events.ts";
 import { IMPORTS_NEEDING } from "./generated/imports.ts";
 import type { Request } from "./package.ts";
 
-const event = (names: string): string => `(?<=\\bon\\(\\s*["'\`])(?:${names})(?=["'\`])`;
+const event = (name: string): string => `(?<=\\bon\\(\\s*["'\`])${name}(?=["'\`])`;
 const called = (names: string): string => `\\b(?:${names})(?=\\s*[(<])`;
 
 const SHELL_TOOL = "createBashTool(?:Definition)?|createLocalBashOperations";
@@ -20,29 +21,22 @@ function importSigns(capability: string): string[] {
     .map((name) => (/[A-Z]/.test(name) ? called(name) : `\\bctx\\.${name}\\b`));
 }
 
-/** What shows a need, apart from the names of imports. Needs are listed in this order. */
+/** What shows a need, apart from the names of imports and events. Needs are listed in this order. */
 const SIGNS: Record<string, string[]> = {
   ui: ["\\bui\\??\\.(?!theme)\\w+"],
   "tools.register": [],
-  "tools.gate": [event("tool_call")],
+  "tools.gate": [],
   "tools.control": [
     called("create(?:Bash|Read|Write|Edit|Grep|Find|Ls)Tool(?:Definition)?"),
-    event("user_bash"),
     "\\bevent\\.input\\.\\w+(?=\\s*\\+?=[^=])",
   ],
-  "session.read": [
-    called("getBranch|getLeafEntry|getLabel|getTree"),
-    event(
-      "input|context(?:_with_system)?|before_agent_start|agent_end|turn_end|message_\\w+|tool_result|tool_execution_\\w+|provider_stream_event|before_provider_request",
-    ),
-    event("session_(?:info_changed|metadata_change|compact|tree|before_compact|before_tree)"),
-  ],
-  "session.write": [event("session_before_metadata_change")],
-  "session.control": [event("session_before_(?:switch|fork)")],
+  "session.read": [called("getBranch|getLeafEntry|getLabel|getTree")],
+  "session.write": [],
+  "session.control": [],
   "agent.send": [`\\baction: ["'](?:transform|handled)["']`],
-  "context.edit": [event("context(?:_with_system)?|before_agent_start|tool_result|resources_discover")],
+  "context.edit": [],
   model: [called("complete|completeSimple|streamSimple|classify")],
-  provider: [event("before_provider_\\w+|after_provider_response")],
+  provider: [],
   bus: ["\\bevents\\.(?:on|emit)\\b"],
   "fs.read": [
     called(
@@ -77,8 +71,9 @@ const COMMENT_LINE = /^\s*(\/\/|\/?\*).*$/gm;
 export function apparentNeeds(texts: string[]): Request[] {
   const code = texts.join("\n").replace(COMMENT_LINE, "");
   const needs = new Map<string, string>();
-  for (const capability of Object.keys({ ...SIGNS, ...IMPORTS_NEEDING })) {
-    const signs = [...importSigns(capability), ...(SIGNS[capability] ?? [])];
+  for (const capability of Object.keys({ ...SIGNS, ...IMPORTS_NEEDING, ...EVENTS_NEEDING })) {
+    const events = (EVENTS_NEEDING[capability] ?? []).map(event);
+    const signs = [...importSigns(capability), ...events, ...(SIGNS[capability] ?? [])];
     const found = new Set(code.match(new RegExp(signs.join("|"), "g")));
     if (found.size > 0) needs.set(capability, `the source has ${[...found].slice(0, 3).join(", ")}`);
   }

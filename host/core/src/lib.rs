@@ -36,7 +36,7 @@ pub use carrel_contract::capability::{
 };
 pub use carrel_contract::digest::Digest;
 pub use carrel_contract::error::{AgentError, Error, LoadError, LoadErrorKind};
-pub use carrel_contract::event::{Combine, EventKind, Outcome};
+pub use carrel_contract::event::{Combine, EventKind, JsonType, Outcome};
 pub use carrel_contract::limits::{Limit, LimitError, Limits, Unit};
 pub use carrel_contract::manifest::{Manifest, Requested};
 pub use carrel_contract::report::{Failure, FailureKind, Level, Report};

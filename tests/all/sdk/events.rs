@@ -23,10 +23,10 @@ async fn every_event_of_the_host_has_a_type() {
     assert_eq!(typed, events().map(|event| event.name().to_owned()).collect());
 
     // Fields that an agent leaves out, or adds, are no error.
+    let payload = json!({"target": "x", "toolName": "", "input": {}, "command": "", "novel": [1]});
     for event in events().filter(|event| !event.is_reserved()) {
         let printed = fixture.agent.lines().len();
-        let outcome =
-            fixture.send(event.name(), json!({"target": "x", "input": {}, "novel": [1]})).await;
+        let outcome = fixture.send(event.name(), payload.clone()).await;
         assert_eq!((outcome.failures, fixture.agent.lines().len()), (vec![], printed + 1));
     }
     soon(fixture.rename("x")).await.unwrap();

@@ -2,6 +2,7 @@
 // edit in place, which the host takes as fields of the result, and how Pi reads a result.
 
 import * as history from "carrel:extension/history@1.0.0";
+import { type EventFields, NOTIFICATIONS } from "../generated/events.ts";
 import { callOn } from "../runtime/imports.ts";
 import { ownContext } from "../runtime/instance.ts";
 import type { Call } from "./call.ts";
@@ -69,41 +70,26 @@ function reviveAgentStart(event: Fields, call: Call): void {
   Object.defineProperty(event, "systemPrompt", { get, enumerable: true, configurable: true });
 }
 
-const NOTIFICATIONS = [
-  "after_provider_response",
-  "agent_settled",
-  "agent_start",
-  "mcp_servers_change",
-  "message_update",
-  "model_select",
-  "provider_stream_event",
-  "session_compact_failed",
-  "session_metadata_change",
-  "session_shutdown",
-  "session_start",
-  "thinking_level_select",
-  "tool_execution_update",
-  "turn_start",
-  "ui_prompt_end",
-  "ui_prompt_start",
-];
+/** Holds the table below to the fields that the host has. */
+type Shapes = {
+  [Event in keyof EventFields]?: Omit<Shape, "readings"> & {
+    readings?: { [Field in EventFields[Event]["result"][number]]?: Readings[string] };
+  } & { [List in "editable" | "assignable" | "copied"]?: EventFields[Event]["payload"][number][] };
+};
 
-const VETO: Readings = { cancel: Boolean };
-const BOUNDARY: Readings = { entries: (entries) => entries ?? [], continue: Boolean };
-const CONTEXT: Shape = { readings: { messages: unlessFalsy }, editable: ["messages"] };
+const VETO = { cancel: Boolean };
+const BOUNDARY = { entries: (entries: unknown) => entries ?? [], continue: Boolean };
+const CONTEXT: Shapes["context"] = { readings: { messages: unlessFalsy }, editable: ["messages"] };
 const orEmpty = (text: unknown): unknown => text ?? "";
 
-const OTHERS: Record<string, Shape> = {
-  agent_end: { notifies: true, copied: ["messages"] },
-  message_start: { notifies: true, copied: ["message"] },
-  session_compact: { notifies: true, copied: ["compactionEntry"] },
-  session_tree: { notifies: true, copied: ["summaryEntry"] },
-  tool_execution_start: { notifies: true, copied: ["args"] },
-  tool_execution_end: { notifies: true, copied: ["result"] },
-  session_info_changed: {
-    notifies: true,
-    revive: (event) => Object.assign(event, { name: event.name ?? undefined }),
-  },
+const PARTICULARS: Shapes = {
+  agent_end: { copied: ["messages"] },
+  message_start: { copied: ["message"] },
+  session_compact: { copied: ["compactionEntry"] },
+  session_tree: { copied: ["summaryEntry"] },
+  tool_execution_start: { copied: ["args"] },
+  tool_execution_end: { copied: ["result"] },
+  session_info_changed: { revive: (event) => Object.assign(event, { name: event.name ?? undefined }) },
   resources_discover: {
     readings: { skillPaths: unlessFalsy, promptPaths: unlessFalsy, themePaths: unlessFalsy },
   },
@@ -170,12 +156,10 @@ const OTHERS: Record<string, Shape> = {
   user_bash: { encode: ({ result }) => encodeUserBash(result) },
 };
 
-const SHAPES = new Map<string, Shape>([
-  ...NOTIFICATIONS.map((name): [string, Shape] => [name, { notifies: true }]),
-  ...Object.entries(OTHERS),
-]);
+const SHAPES = new Map(Object.entries(PARTICULARS) as [string, Shape][]);
+for (const name of NOTIFICATIONS) SHAPES.set(name, { ...SHAPES.get(name), notifies: true });
 
-/** For an event that an embedder adds, whose fields only the host knows. */
+/** For any other event, such as one that an embedder adds. The host judges its fields. */
 const PLAIN: Shape = { encode: ({ result }) => (typeof result === "object" ? result : undefined) };
 
 export function shapeOf(event: string): Shape {

@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 from carrel._json import Json, Record, given
+from carrel.records import text_of
 
 
 class Event(Record):
@@ -13,6 +14,13 @@ class Event(Record):
     def __init_subclass__(cls, *, name: str | None = None) -> None:
         if name is not None:
             cls.event_name = name
+
+
+class WithContent(Event):
+    @property
+    def text(self) -> str:
+        """Its text parts, one to a line."""
+        return text_of(self.get("content") or [])
 
 
 class Answer(Record):

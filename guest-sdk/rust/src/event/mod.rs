@@ -5,47 +5,9 @@
 //! it; [`Timing`] needs none. An answer carries only what was set on it, and each thing that can
 //! be set names any further capability that it needs.
 
-/// Declares events: the struct, how it is read, and its name on the wire.
-macro_rules! events {
-    ($($(#[$meta:meta])* $name:ident = $wire:literal { $($fields:tt)* })*) => {$(
-        $(#[$meta])*
-        #[derive(Clone, Debug, Default, serde::Deserialize)]
-        #[serde(default, rename_all = "camelCase")]
-        #[non_exhaustive]
-        pub struct $name { $($fields)* }
-
-        impl $crate::event::Event for $name {
-            const NAME: &'static str = $wire;
-        }
-    )*};
-}
-
-/// Declares an answer to some events: an object that holds only the fields that were set.
-macro_rules! answer {
-    ($(#[$meta:meta])* $name:ident for $($event:ty),+) => {
-        $(#[$meta])*
-        #[derive(Clone, Debug, Default, PartialEq, serde::Serialize)]
-        #[must_use]
-        pub struct $name(Option<serde_json::Map<String, serde_json::Value>>);
-
-        impl $name {
-            fn with(mut self, field: &str, value: impl Into<serde_json::Value>) -> $name {
-                self.0.get_or_insert_default().insert(field.to_owned(), value.into());
-                self
-            }
-        }
-
-        $(impl $crate::event::Answer<$event> for $name {})+
-    };
-}
-
-mod compaction;
-mod prompt;
-mod provider;
-mod session;
+mod answers;
+mod generated;
 mod shell;
-mod tool;
-mod turn;
 
 use std::fmt;
 use std::marker::PhantomData;
@@ -54,13 +16,8 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-pub use self::compaction::*;
-pub use self::prompt::*;
-pub use self::provider::*;
-pub use self::session::*;
-pub use self::shell::*;
-pub use self::tool::*;
-pub use self::turn::*;
+pub use self::generated::*;
+pub use self::shell::ShellJob;
 use crate::bindings::host::registry::{self, Interest};
 use crate::dispatch::{self, Callback, Key, json_callback};
 use crate::{Context, Error, Result};
@@ -131,6 +88,13 @@ impl<E: Event> fmt::Debug for Timing<E> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter.debug_tuple("Timing").field(&E::NAME).finish()
     }
+}
+
+/// Reads `null` as it reads a missing field.
+fn or_default<'de, T: Deserialize<'de> + Default, D: Deserializer<'de>>(
+    field: D,
+) -> Result<T, D::Error> {
+    Option::deserialize(field).map(Option::unwrap_or_default)
 }
 
 /// A handler or listener in place. It ends with the instance; dropping this does not end it.

@@ -3,23 +3,11 @@
 use serde::Deserialize;
 use serde_json::json;
 
+use super::Shell;
 use crate::bindings::host::calls;
 use crate::context::to_json;
 use crate::dispatch::{self, Key, json_callback};
 use crate::{Context, Error, Result};
-
-events! {
-    /// The person asked for a shell command. Needs `tools.control`. Answer: [`Shell`]. If the
-    /// handler fails, the command does not run.
-    UserBash = "user_bash" {
-        /// The command.
-        pub command: String,
-        /// Whether the model is kept from seeing it.
-        pub exclude_from_context: bool,
-        /// The working folder.
-        pub cwd: String,
-    }
-}
 
 /// A command for the extension to run; see [`Shell::run_with`].
 #[derive(Debug)]
@@ -43,11 +31,7 @@ impl ShellJob {
     }
 }
 
-answer! {
-    /// Who runs the person's command. The first extension to take it wins.
-    Shell for UserBash
-}
-
+/// The first extension to take the person's command wins.
 impl Shell {
     /// Leaves it to the agent.
     pub fn pass() -> Shell {

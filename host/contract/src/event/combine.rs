@@ -5,7 +5,9 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+use super::check::{Mismatch, check_fields};
 use super::{BEFORE_AGENT_START, Combine, EventKind, TOOL_RESULT, secrets};
+use crate::capability::printable;
 use crate::error::Error;
 use crate::refusal::Refusal;
 
@@ -46,11 +48,9 @@ impl<'a> Round<'a> {
         kind: &'a EventKind,
         payload: &(impl Serialize + ?Sized),
     ) -> Result<Round<'a>, Error> {
-        let text = kind.payload(payload)?;
-        kind.check_payload(&text)?;
         let mut round = Round {
             kind,
-            text: Some(text.into()),
+            text: Some(kind.payload(payload)?.into()),
             fields: None,
             credentials: Fields::new(),
             result: Fields::new(),
@@ -59,12 +59,27 @@ impl<'a> Round<'a> {
             version: 0,
         };
         round.hide_secrets().map_err(|refusal| kind.invalid_payload(refusal))?;
+        round.check_payload()?;
         Ok(round)
+    }
+
+    /// Refuses a payload that does not fit the event's schema, and names the field.
+    pub fn check_payload(&mut self) -> Result<(), Error> {
+        check_fields(&self.kind.payload_fields, &self.payload()).map_err(
+            |Mismatch { path, wanted }| {
+                self.kind
+                    .invalid_payload(format!("must have {wanted} as its `{}`", printable(&path)))
+            },
+        )
     }
 
     fn hide_secrets(&mut self) -> Result<(), Refusal> {
         match self.kind.name() {
-            "model_select" => self.edit()?.values_mut().for_each(secrets::scrub),
+            "model_select" => {
+                for value in self.edit()?.values_mut() {
+                    secrets::scrub(value);
+                }
+            }
             "before_provider_headers" | "after_provider_response" => {
                 if let Some(Value::Object(headers)) = self.edit()?.get_mut("headers") {
                     self.credentials = secrets::take_credentials(headers);
@@ -193,21 +208,14 @@ impl<'a> Round<'a> {
         if self.result.is_empty() {
             return None;
         }
-        let restate = |round: &mut Round<'_>, names: &[&str]| {
-            for name in names {
-                if let Some(value) = round.fields().ok().and_then(|fields| fields.remove(*name)) {
-                    round.result.insert((*name).to_owned(), value);
-                }
-            }
-        };
         match self.kind.name() {
             _ if self.kind.combine == Combine::Replace => return self.result.remove("payload"),
             // The whole result, so that a dropped `structuredContent` can be told from a kept one.
             TOOL_RESULT => {
                 self.result.clear();
-                restate(&mut self, &["content", "details", "structuredContent", "isError", "usage"])
+                self.restate_fields();
             }
-            "input" => restate(&mut self, &["text", "images"]),
+            "input" => self.restate_fields(),
             "before_provider_headers" => {
                 if let Some(Value::Object(headers)) = self.result.get_mut("headers") {
                     headers.append(&mut self.credentials);
@@ -216,6 +224,15 @@ impl<'a> Round<'a> {
             _ => {}
         }
         Some(Value::Object(self.result))
+    }
+
+    /// Puts in the result what the payload now has for each of the result's fields, changed or not.
+    fn restate_fields(&mut self) {
+        for (name, _) in self.kind.fields().filter(|(name, _)| *name != "action") {
+            if let Some(value) = self.fields().ok().and_then(|fields| fields.remove(name)) {
+                self.result.insert(name.to_owned(), value);
+            }
+        }
     }
 }
 

@@ -1,16 +1,13 @@
 //! Guards: which handlers an event waits on, and what it comes to when one cannot decide.
 
-use serde::Deserialize;
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 use super::{Combine, EventKind, MESSAGE_END, TOOL_CALL, TOOL_RESULT};
 use crate::capability::Permissions;
-use crate::error::Error;
 
 /// What a message keeps when its content is withheld: enough for the agent to store it and to
 /// answer the tool call that it belongs to.
-const ENVELOPE: &[&str] = &[
+pub const ENVELOPE: &[&str] = &[
     "role",
     "timestamp",
     "customType",
@@ -36,23 +33,6 @@ impl EventKind {
     #[doc(hidden)]
     pub fn is_rewritten_by(&self, permissions: &Permissions) -> bool {
         self.fields().any(|(name, needs)| name == "input" && permissions.has(needs))
-    }
-
-    /// Refuses a payload in which a guard would find nothing to object to, whatever it meant.
-    pub(super) fn check_payload(&self, payload: &str) -> Result<(), Error> {
-        #[derive(Deserialize)]
-        struct Call<'a> {
-            #[serde(borrow)]
-            input: &'a RawValue,
-        }
-        let has_arguments = || {
-            serde_json::from_str::<Call<'_>>(payload)
-                .is_ok_and(|call| call.input.get().starts_with('{'))
-        };
-        if self.name == TOOL_CALL && !has_arguments() {
-            return Err(self.invalid_payload("must have an object as its `input`"));
-        }
-        Ok(())
     }
 
     /// The result that stands in for the handlers' when a guard cannot decide. An agent that only

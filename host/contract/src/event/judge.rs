@@ -3,7 +3,8 @@
 use serde_json::{Value, json};
 
 use super::combine::{Fields, PREPARATION, PROVISIONAL, Round};
-use super::{BEFORE_AGENT_START, BEFORE_RENAME, Combine, Field, Shape, TOOL_RESULT, secrets};
+use super::schema::ResultField;
+use super::{BEFORE_AGENT_START, BEFORE_RENAME, Combine, TOOL_RESULT, secrets};
 use crate::capability::{Capability, printable};
 use crate::json;
 use crate::limits::{Limit, Limits};
@@ -72,7 +73,7 @@ impl Round<'_> {
         let withdraws = kind.combine == Combine::FirstCancel
             && answer.get("cancel").is_some_and(|cancel| cancel == false);
         let mut changes = Fields::new();
-        for field in &kind.fields {
+        for field in &kind.result_fields {
             let Some(mut value) = answer.remove(&*field.name) else { continue };
             let is_change = match (kind.name(), &*field.name, &value) {
                 // With content that is only handed back, it is no edit for one that may make none.
@@ -82,7 +83,10 @@ impl Round<'_> {
                 }
                 (_, _, Value::Null) => false,
                 _ => {
-                    check_shape(field, &value)?;
+                    if let Some(wanted) = field.kind.mismatch(&value) {
+                        let rule = format!("the `{}` of its result must be {wanted}", field.name);
+                        return Err(Refusal::invalid(rule));
+                    }
                     self.is_change(field, &value, &changes, author)?
                 }
             };
@@ -107,7 +111,7 @@ impl Round<'_> {
     /// `changes` has the fields that come before this one.
     fn is_change(
         &mut self,
-        field: &Field,
+        field: &ResultField,
         value: &Value,
         changes: &Fields,
         author: &dyn Author,
@@ -158,7 +162,7 @@ impl Round<'_> {
     /// The rules that depend on a field's value as well as its name.
     fn check_value(
         &mut self,
-        field: &Field,
+        field: &ResultField,
         value: &mut Value,
         author: &dyn Author,
     ) -> Result<(), Refusal> {
@@ -246,17 +250,6 @@ impl Round<'_> {
 
 fn items(value: &Value) -> impl Iterator<Item = &Value> {
     value.as_array().into_iter().flatten()
-}
-
-fn check_shape(field: &Field, value: &Value) -> Result<(), Refusal> {
-    let wanted = match field.shape {
-        Shape::Boolean if !value.is_boolean() => "true or false",
-        Shape::Text if !value.is_string() => "a string",
-        Shape::Array if !value.is_array() => "an array",
-        Shape::Object if !value.is_object() => "an object",
-        _ => return Ok(()),
-    };
-    Err(Refusal::invalid(format!("the `{}` of its result must be {wanted}", field.name)))
 }
 
 fn check_headers(headers: &Value) -> Result<(), Refusal> {

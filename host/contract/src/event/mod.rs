@@ -1,23 +1,30 @@
 //! Events: who may see each, and how the handlers' results combine.
 
+mod check;
 mod combine;
 mod guard;
 mod judge;
 mod prompt;
+pub mod schema;
 mod secrets;
 mod table;
+mod types;
 
 use std::borrow::Cow;
 use std::collections::HashMap;
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use self::combine::{Flow, Round};
+pub use self::guard::ENVELOPE;
 pub use self::judge::Author;
 pub use self::prompt::RENDERED;
+pub use self::schema::JsonType;
+use self::schema::{Field, ResultField, Type};
 pub use self::secrets::without_secrets;
+pub use self::types::NAMED_TYPES;
 use crate::capability::{Capability, Permissions};
 use crate::error::Error;
 use crate::report::Failure;
@@ -39,7 +46,8 @@ pub const WITHHELD: &[(&str, &str)] = &[
 
 /// How the results of an event's handlers become one. Handlers run one after another, in the
 /// session's order of extensions and then in the order subscribed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, schemars::JsonSchema)]
+#[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum Combine {
     /// Results are ignored.
@@ -60,31 +68,15 @@ pub enum Combine {
     Gate,
 }
 
-/// The JSON type that a result's field must have.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Shape {
-    Any,
-    Boolean,
-    Text,
-    Array,
-    Object,
-}
-
-#[derive(Clone, Debug)]
-struct Field {
-    name: Cow<'static, str>,
-    shape: Shape,
-    needs: Capability,
-}
-
 /// One row of the event table.
 ///
 /// ```
-/// use carrel_host::{Capability, Combine, EventKind, Host};
+/// use carrel_host::{Capability, Combine, EventKind, Host, JsonType};
 ///
 /// let deploy = EventKind::new("before_deploy", Capability::SessionRead)
+///     .required_payload_field("target", JsonType::String)
 ///     .combined_by(Combine::FirstCancel)
-///     .field("cancel", Capability::SessionControl);
+///     .typed_field("cancel", JsonType::Boolean, Capability::SessionControl);
 /// let builder = Host::builder().event(deploy);
 /// ```
 #[derive(Clone, Debug)]
@@ -92,7 +84,16 @@ pub struct EventKind {
     name: Cow<'static, str>,
     needs: Vec<Capability>,
     combine: Combine,
-    fields: Vec<Field>,
+    #[doc(hidden)]
+    pub about: &'static str,
+    #[doc(hidden)]
+    pub payload_fields: Vec<Field>,
+    /// In the order in which they are judged.
+    #[doc(hidden)]
+    pub result_fields: Vec<ResultField>,
+    /// What the SDKs call the type of its result.
+    #[doc(hidden)]
+    pub result_name: Option<&'static str>,
     /// A failed handler of an extension with this capability stops the event.
     guarded_by: Option<Capability>,
     /// Only the host may send it, because a guarantee rests on when it is sent.
@@ -102,15 +103,33 @@ pub struct EventKind {
 impl EventKind {
     /// An event whose payload needs this capability, and whose results are ignored.
     pub fn new(name: impl Into<Cow<'static, str>>, needs: Capability) -> EventKind {
-        let (name, needs) = (name.into(), vec![needs]);
         EventKind {
-            name,
-            needs,
+            name: name.into(),
+            needs: vec![needs],
             combine: Combine::Notify,
-            fields: Vec::new(),
+            about: "",
+            payload_fields: Vec::new(),
+            result_fields: Vec::new(),
+            result_name: None,
             guarded_by: None,
             reserved: false,
         }
+    }
+
+    /// Declares a field that the payload may have. Sending another type in it is an error.
+    #[must_use]
+    pub fn payload_field(self, name: impl Into<Cow<'static, str>>, kind: JsonType) -> EventKind {
+        self.add_payload_field(name.into(), kind, false)
+    }
+
+    /// As [`EventKind::payload_field`], for a field that must be there and not be `null`.
+    #[must_use]
+    pub fn required_payload_field(
+        self,
+        name: impl Into<Cow<'static, str>>,
+        kind: JsonType,
+    ) -> EventKind {
+        self.add_payload_field(name.into(), kind, true)
     }
 
     /// Sets how results combine.
@@ -123,7 +142,20 @@ impl EventKind {
     /// Declares a field of the result, and what it takes to set it. Others are reported, and ignored.
     #[must_use]
     pub fn field(self, name: impl Into<Cow<'static, str>>, needs: Capability) -> EventKind {
-        self.shaped(name, Shape::Any, needs)
+        self.typed_field(name, JsonType::Any, needs)
+    }
+
+    /// As [`EventKind::field`]. A result with another type in this field is refused.
+    #[must_use]
+    pub fn typed_field(
+        mut self,
+        name: impl Into<Cow<'static, str>>,
+        kind: JsonType,
+        needs: Capability,
+    ) -> EventKind {
+        let kind = Type::Json(kind);
+        self.result_fields.push(ResultField { name: name.into(), kind, about: "", needs });
+        self
     }
 
     /// Makes the event fail closed: when a handler of an extension with this capability fails, the
@@ -135,13 +167,13 @@ impl EventKind {
         self
     }
 
-    fn shaped(
+    fn add_payload_field(
         mut self,
-        name: impl Into<Cow<'static, str>>,
-        shape: Shape,
-        needs: Capability,
-    ) -> EventKind {
-        self.fields.push(Field { name: name.into(), shape, needs });
+        name: Cow<'static, str>,
+        kind: JsonType,
+        is_required: bool,
+    ) -> Self {
+        self.payload_fields.push(Field { name, kind: Type::Json(kind), about: "", is_required });
         self
     }
 
@@ -162,7 +194,7 @@ impl EventKind {
 
     /// Each field of its result, with the capability that it takes to set it.
     pub fn fields(&self) -> impl Iterator<Item = (&str, Capability)> {
-        self.fields.iter().map(|field| (&*field.name, field.needs))
+        self.result_fields.iter().map(|field| (&*field.name, field.needs))
     }
 
     /// Whether only the host may send it.

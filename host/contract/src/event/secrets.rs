@@ -41,9 +41,15 @@ pub(super) fn scrub(value: &mut Value) {
                 let cleared = url.set_username("").and(url.set_password(None));
                 *address = cleared.map(|()| url.into()).unwrap_or_default();
             }
-            fields.values_mut().for_each(scrub);
+            for value in fields.values_mut() {
+                scrub(value);
+            }
         }
-        Value::Array(items) => items.iter_mut().for_each(scrub),
+        Value::Array(items) => {
+            for item in items {
+                scrub(item);
+            }
+        }
         _ => {}
     }
 }

@@ -59,7 +59,6 @@ impl<'a> Round<'a> {
             version: 0,
         };
         round.hide_secrets().map_err(|refusal| kind.invalid_payload(refusal))?;
-        round.check_payload()?;
         Ok(round)
     }
 

@@ -81,7 +81,22 @@ impl<'a> Dispatch<'a> {
             return self.check_live().map(|()| Outcome::default());
         }
         // Boxed, so that callers' futures stay small and the path above costs nothing.
-        Box::pin(self.deliver(event, Round::new(event.kind, payload)?, &|_| {})).await
+        Box::pin(self.deliver(event, self.checked(event, payload)?, &|_| {})).await
+    }
+
+    /// A payload that no handler will see need not fit its schema, so a sender may leave it out.
+    fn checked<'e>(
+        self,
+        event: Event<'e>,
+        payload: &(impl Serialize + ?Sized),
+    ) -> Result<Round<'e>, Error> {
+        let mut round = Round::new(event.kind, payload)?;
+        match round.check_payload() {
+            Err(error) if self.epoch.slots.iter().any(|slot| sees_content(slot, event)) => {
+                Err(error)
+            }
+            _ => Ok(round),
+        }
     }
 
     pub(super) async fn ready(
@@ -127,4 +142,12 @@ impl<'a> Dispatch<'a> {
             _ => failure.into(),
         }
     }
+}
+
+fn sees_content(slot: &Slot, event: Event<'_>) -> bool {
+    let topic = Topic::Event(event.id);
+    let wants_it = |instance: Arc<Instance>| {
+        instance.registry.lock().handlers(&topic).any(|handler| handler.sees_content)
+    };
+    slot.guards(event) || slot.instance().is_some_and(wants_it)
 }

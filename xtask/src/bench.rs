@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Result, bail};
 
 use crate::tools::{Run, Tools};
 
@@ -38,24 +38,15 @@ pub(crate) fn run(tools: &Tools, arguments: &[String]) -> Result<()> {
     }
     for (source, name) in [("gate.ts", "typescript.wasm"), ("python", "python.wasm")] {
         let source = tools.root.join(GUESTS).join(source);
-        binary("carrel")
-            .arg("build")
-            .arg(source)
-            .arg("-o")
-            .arg(built.join(name))
-            .stdout(std::io::stderr())
-            .run()?;
+        let mut build = binary("carrel");
+        build.arg("build").arg(source).arg("-o").arg(built.join(name));
+        build.stdout(std::io::stderr()).run()?;
     }
     if !built.join("extism.library").exists() {
         fs::copy(extism(tools, &built)?, built.join("extism.library"))?;
     }
-    binary("carrel-bench")
-        .arg("--built")
-        .arg(&built)
-        .arg("--root")
-        .arg(&tools.root)
-        .args(arguments)
-        .run()
+    let mut bench = binary("carrel-bench");
+    bench.arg("--built").arg(&built).arg("--root").arg(&tools.root).args(arguments).run()
 }
 
 fn extism(tools: &Tools, built: &Path) -> Result<PathBuf> {
@@ -63,9 +54,11 @@ fn extism(tools: &Tools, built: &Path) -> Result<PathBuf> {
         "python -m pip install --quiet --disable-pip-version-check --no-deps {EXTISM} --target"
     );
     tools.command(".", &line).arg(built.join("python")).run()?;
-    let files =
-        fs::read_dir(built.join("python/extism_sys"))?.filter_map(|entry| Some(entry.ok()?.path()));
-    let is_library =
-        |path: &PathBuf| path.extension().is_some_and(|ending| ending == "so" || ending == "dylib");
-    files.into_iter().find(is_library).context("the Extism package has no library for this machine")
+    for entry in fs::read_dir(built.join("python/extism_sys"))? {
+        let path = entry?.path();
+        if path.extension().is_some_and(|ending| ending == "so" || ending == "dylib") {
+            return Ok(path);
+        }
+    }
+    bail!("the Extism package has no library for this machine")
 }

@@ -14,7 +14,7 @@ const VERSION: &str = env!("CARGO_PKG_VERSION");
 const PACKAGES: [&str; 7] = ["contract", "system", "runtime", "host", "server", "build", "cli"];
 const LANGUAGES: [&str; 4] = ["rust", "ts", "python", "c"];
 /// A debug build on a busy machine is slow to compile a Python interpreter.
-const PATIENCE: &str = "--limit=compile-time=30min";
+const COMPILE_LIMIT: &str = "--limit=compile-time=30min";
 
 struct Check<'a> {
     tools: &'a Tools,
@@ -39,7 +39,8 @@ pub(crate) fn run(tools: &Tools, arguments: &[String]) -> Result<()> {
 
 impl Check<'_> {
     fn all(&self) -> Result<()> {
-        let (copy, unpacked) = (self.folder.join(COPY), self.folder.join("unpacked"));
+        let copy = self.folder.join(COPY);
+        let unpacked = self.folder.join("unpacked");
         self.command("git clone --quiet").arg(&self.tools.root).arg(&copy).run()?;
         // Cargo takes what is under its home never to change, and would reuse an earlier commit's.
         let mut clean = self.command("cargo clean");
@@ -55,7 +56,9 @@ impl Check<'_> {
             fs::remove_dir_all(source)?;
         }
         for install in ["from-git", "from-package"] {
-            LANGUAGES.iter().try_for_each(|language| self.author(install, language))?;
+            for language in LANGUAGES {
+                self.author(install, language)?;
+            }
         }
         Ok(())
     }
@@ -111,10 +114,10 @@ impl Check<'_> {
         };
         carrel(&format!("new {name} --lang {language}")).run()?;
         carrel(&format!("build {name}")).run()?;
-        carrel(&format!("test {name} {PATIENCE}")).run()?;
+        carrel(&format!("test {name} {COMPILE_LIMIT}")).run()?;
         let input = self.folder.join("input");
         fs::write(&input, "/hello\n")?;
-        let mut run = carrel(&format!("run {name}/{name}.wasm --allow-all {PATIENCE}"));
+        let mut run = carrel(&format!("run {name}/{name}.wasm --allow-all {COMPILE_LIMIT}"));
         let printed = run.stdin(fs::File::open(input)?).read()?;
         ensure!(printed.contains("Hello, world!"), "`carrel run` printed {printed:?}");
         Ok(())

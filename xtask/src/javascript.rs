@@ -1,10 +1,11 @@
-//! The checks that run on the JavaScript SDK's npm packages.
+//! The checks of the npm packages: the JavaScript SDK, and the Node client with its bridge into Pi.
 
 use anyhow::Result;
 
 use crate::tools::{Run, Tools};
 
 const SDK: &str = "guest-sdk/js";
+const CLIENT: &str = "host/node";
 
 pub(crate) fn biome(tools: &Tools) -> Result<()> {
     script(tools, "lint")
@@ -27,6 +28,20 @@ pub(crate) fn compat(tools: &Tools, arguments: &[String]) -> Result<()> {
 
 pub(crate) fn quick_compat(tools: &Tools) -> Result<()> {
     compat(tools, &["--quick".to_owned()])
+}
+
+pub(crate) fn bridge_types(tools: &Tools) -> Result<()> {
+    tools.npm_packages(CLIENT)?;
+    tools.command(CLIENT, "npm run --silent build -- --noEmit").run()?;
+    tools.python()?;
+    tools.command("examples/embedding/python", "mypy --strict --cache-dir=/dev/null embed.py").run()
+}
+
+pub(crate) fn bridge(tools: &Tools) -> Result<()> {
+    tools.wasm_target()?;
+    tools.carrel()?;
+    tools.npm_packages(CLIENT)?;
+    tools.command(CLIENT, "npm test --silent").run()
 }
 
 fn script(tools: &Tools, name: &str) -> Result<()> {

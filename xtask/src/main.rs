@@ -1,7 +1,6 @@
 //! Development commands. Each installs what it needs under `target/tools`.
 
 mod bench;
-mod bridge;
 mod demo;
 mod fuzz;
 mod install;

@@ -4,8 +4,9 @@ use std::time::Instant;
 
 use anyhow::{Result, bail};
 
+use crate::javascript::{self, bridge_types};
+use crate::languages;
 use crate::tools::{Run, Tools};
-use crate::{bridge, javascript, languages};
 
 /// A step asks [`Tools`] for whatever it needs, so that it also works when run alone.
 type Step = (&'static str, &'static str, fn(&Tools) -> Result<()>);
@@ -18,13 +19,13 @@ const STEPS: &[Step] = &[
     ("clang-format", "formatting of all C", languages::clang),
     ("biome", "formatting and lints of all JavaScript and TypeScript", javascript::biome),
     ("tsc", "types of the JavaScript SDK", javascript::types),
-    ("bridge-types", "types of the Node client, the bridge and the Python client", bridge::types),
+    ("bridge-types", "types of the Node client, the bridge and the Python client", bridge_types),
     ("generated", "that no generated file is out of date", generated),
     ("rust", "tests of the library and the command, with real guests", rust),
     ("rust-sdk", "unit tests, documentation and lints of the Rust SDK and its guests", rust_sdk),
     ("javascript", "tests of the JavaScript SDK and its Node layer", javascript::test),
     ("compat", "a few of Pi's extensions, in Pi and in Carrel", javascript::quick_compat),
-    ("bridge", "tests of `carrel serve`, its clients and the bridge, with Pi", bridge::test),
+    ("bridge", "tests of `carrel serve`, its clients and the bridge, with Pi", javascript::bridge),
     ("clippy", "lints of the host's workspace", clippy),
     ("macos", "types of the command as it is built for macOS, which is not run", macos),
     ("fuzz-targets", "lints of the fuzz targets, which are not run", crate::fuzz::clippy),

@@ -44,8 +44,7 @@ pub(crate) fn component(source: &Path) -> Result<PathBuf> {
 
     let mut component = module::wrap(sources::read(&output)?)?;
     if source.is_dir() {
-        sections::add_manifest_file(&mut component, source)?;
-        sections::add_embedded(&mut component, source)?;
+        sections::add_project_files(&mut component, source)?;
     }
     cache::component(&cache::key([&component]), || Ok(component))
 }

@@ -23,8 +23,7 @@ pub(crate) fn component(file: &Path) -> Result<PathBuf> {
         "it is not a core WebAssembly module; a component needs no building"
     );
     let mut component = wrap(module)?;
-    sections::add_manifest_file(&mut component, sources::folder_of(file))?;
-    sections::add_embedded(&mut component, sources::folder_of(file))?;
+    sections::add_project_files(&mut component, sources::folder_of(file))?;
     cache::component(&cache::key([&component]), || Ok(component))
 }
 

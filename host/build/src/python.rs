@@ -6,7 +6,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use toml_edit::DocumentMut;
 
 use crate::tools::{self, Package};
@@ -59,7 +59,8 @@ impl Project {
             return Ok(Project { entry, files, requirements: vec![], folder, embedded: vec![] });
         }
         let entry = ENTRIES.iter().find(|entry| source.join(entry).is_file());
-        let entry = entry.context("it has no extension.py; give the main file that name")?;
+        let entry =
+            entry.context("it has no extension.py; give the main file that name")?.to_string();
         let mut files = Vec::new();
         let skipped = ["tests", sections::EMBEDDED].map(|name| source.join(name));
         let is_code = |path: &Path| sources::is_authored(path) && !skipped.contains(&path.into());
@@ -70,13 +71,7 @@ impl Project {
         let mut embedded = Vec::new();
         sections::add_embedded(&mut embedded, source)?;
         let requirements = requirements(source)?;
-        Ok(Project {
-            entry: entry.to_string(),
-            files,
-            requirements,
-            folder: source.into(),
-            embedded,
-        })
+        Ok(Project { entry, files, requirements, folder: source.into(), embedded })
     }
 
     fn build(&self) -> Result<Vec<u8>> {
@@ -111,7 +106,7 @@ impl Project {
         let outcome = tools::run(&mut command, tools::INSTALL_PYTHON);
         // The tool would bury the author's traceback under its own.
         if let Some(traceback) = sources::optional_text(&exchange.join("error"))? {
-            return Err(anyhow!("\n{}", traceback.trim_end()));
+            bail!("\n{}", traceback.trim_end());
         }
         outcome?;
 
@@ -145,10 +140,8 @@ impl Project {
         })
         .context("cannot install its dependencies, each of which must have a pure-Python wheel")?;
         for path in sources::walk(&installed, &|_| true)? {
-            bundle::write_if_changed(
-                &packages.join(&path),
-                &sources::read(&installed.join(&path))?,
-            )?;
+            let content = sources::read(&installed.join(&path))?;
+            bundle::write_if_changed(&packages.join(&path), &content)?;
         }
         Ok(())
     }

@@ -31,9 +31,9 @@ pub(crate) fn component(source: &Path) -> Result<PathBuf> {
     let built = output
         .stdout
         .lines()
-        .filter_map(|line| serde_json::from_str::<Artifact>(line).ok())
-        .filter(|artifact| artifact.manifest_path == project.join("Cargo.toml"))
-        .flat_map(|artifact| artifact.filenames)
+        .filter_map(|line| serde_json::from_str::<CargoMessage>(line).ok())
+        .filter(|message| message.manifest_path == project.join("Cargo.toml"))
+        .flat_map(|message| message.filenames)
         .find(|file| sources::has_extension(file, "wasm"))
         .context("Cargo made no component; put `crate-type = [\"cdylib\"]` under `[lib]`")?;
     let mut component = sources::read(&built)?;
@@ -41,9 +41,8 @@ pub(crate) fn component(source: &Path) -> Result<PathBuf> {
     cache::component(&cache::key([&component]), || Ok(component))
 }
 
-/// One of Cargo's messages.
 #[derive(Deserialize)]
-struct Artifact {
+struct CargoMessage {
     manifest_path: PathBuf,
     filenames: Vec<PathBuf>,
 }

@@ -16,8 +16,8 @@ pub(crate) fn add_manifest(component: &mut Vec<u8>, manifest: &str) {
     add(component, "carrel:manifest", manifest.as_bytes());
 }
 
-/// Adds the project's `manifest.json`, if it has one.
-pub(crate) fn add_manifest_file(component: &mut Vec<u8>, project: &Path) -> Result<()> {
+/// Adds the project's `manifest.json` and embedded files, if it has them.
+pub(crate) fn add_project_files(component: &mut Vec<u8>, project: &Path) -> Result<()> {
     let path = project.join("manifest.json");
     sources::check_within(project, &path)?;
     if let Some(text) = sources::optional_text(&path)? {
@@ -26,7 +26,7 @@ pub(crate) fn add_manifest_file(component: &mut Vec<u8>, project: &Path) -> Resu
         ensure!(manifest.is_object(), "{} must hold a JSON object", path.display());
         add_manifest(component, &manifest.to_string());
     }
-    Ok(())
+    add_embedded(component, project)
 }
 
 /// Adds the files in the project's [`EMBEDDED`] folder, if it has one.

@@ -13,7 +13,7 @@ pub(crate) const INSTALL_PYTHON: &str = "install Python 3.9 or later with pip (o
 
 /// Runs a tool, and gives its output. If it fails, the error is all that it printed.
 /// `missing` says what to do if it is not installed.
-pub(crate) fn run(command: &mut Command, missing: &str) -> Result<Output> {
+pub(crate) fn run(command: &mut Command, missing: &str) -> Result<Printed> {
     let program = command.get_program().display().to_string();
     // Standard input and output may be a session's.
     let output = match command.stdin(Stdio::null()).output() {
@@ -31,11 +31,11 @@ pub(crate) fn run(command: &mut Command, missing: &str) -> Result<Output> {
         }
         bail!("\n{}", reason.trim_end());
     }
-    Ok(Output { stdout, stderr })
+    Ok(Printed { stdout, stderr })
 }
 
 /// What a tool that succeeded has printed.
-pub(crate) struct Output {
+pub(crate) struct Printed {
     pub(crate) stdout: String,
     pub(crate) stderr: String,
 }

@@ -19,7 +19,7 @@ use crate::text::{quoted, suggestion};
 pub(crate) const COMPILER_COMMAND: &str = "__compile";
 
 /// Reloads that are no further apart than this count as one.
-const TOGETHER: Duration = Duration::from_millis(500);
+const SHARED_BUILD_TIME: Duration = Duration::from_millis(500);
 
 /// A host with the configuration's limits, which keeps extensions away from that file.
 pub(crate) fn host(config: &Config) -> Result<HostBuilder> {
@@ -39,15 +39,15 @@ pub(crate) fn host(config: &Config) -> Result<HostBuilder> {
 
 /// What [`extensions`] gives.
 #[derive(Clone, Default)]
-pub(crate) struct Loaded {
+pub(crate) struct LoadedExtensions {
     pub(crate) extensions: Vec<Extension>,
     /// The name of each that failed to load and is not required, and why.
     pub(crate) left_out: Vec<(String, String)>,
 }
 
 /// Builds and loads every extension in `config`. It fails if one that is required does.
-pub(crate) async fn extensions(host: &Host, config: &Config) -> Result<Loaded> {
-    let mut loaded = Loaded::default();
+pub(crate) async fn extensions(host: &Host, config: &Config) -> Result<LoadedExtensions> {
+    let mut loaded = LoadedExtensions::default();
     for wanted in &config.extensions {
         match extension(host, config, wanted).await {
             Ok(extension) => loaded.extensions.push(extension),
@@ -109,7 +109,7 @@ pub(crate) struct Rebuilder {
 }
 
 impl Rebuilder {
-    pub(crate) fn new(host: Host, config: Config, first: &Loaded) -> Rebuilder {
+    pub(crate) fn new(host: Host, config: Config, first: &LoadedExtensions) -> Rebuilder {
         let absent = first.left_out.iter().map(|(name, _)| name.clone()).collect();
         Rebuilder { host, config, absent, latest: Mutex::default() }
     }
@@ -117,7 +117,7 @@ impl Rebuilder {
     /// Fails if one that had loaded no longer does, so that its last good build stays in use.
     pub(crate) async fn extensions(&self) -> Result<Vec<Extension>> {
         let mut latest = self.latest.lock().await;
-        let build = match latest.take().filter(|(used, _)| used.elapsed() < TOGETHER) {
+        let build = match latest.take().filter(|(used, _)| used.elapsed() < SHARED_BUILD_TIME) {
             Some((_, build)) => build,
             None => self.build().await.map_err(|error| format!("nothing was reloaded: {error:#}")),
         };
@@ -155,8 +155,8 @@ impl Content {
         let source = wanted.source.clone();
         let limits = wanted.limits.over(&config.limits);
         // What is pinned may have been swapped for other source, which is built before it is judged.
-        let is_vouched_for = wanted.named && wanted.digest.is_none();
-        let trust = if is_vouched_for { Trust::MayRunCode } else { Trust::MustNotRunCode };
+        let is_trusted = wanted.named && wanted.digest.is_none();
+        let trust = if is_trusted { Trust::MayRunCode } else { Trust::MustNotRunCode };
         tokio::task::spawn_blocking(move || Content::read_blocking(&source, trust, &limits)).await?
     }
 

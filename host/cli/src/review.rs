@@ -1,7 +1,5 @@
 //! Showing a person what an extension is, and what it asks for.
 
-use std::fmt::Write;
-
 use carrel_host::{Capability, Confinement, Grant, Requested, Risk, single_line};
 use indicatif::HumanBytes;
 use serde::Deserialize;
@@ -10,26 +8,21 @@ use crate::config::ExtensionConfig;
 use crate::loading::Content;
 use crate::text::wrapped;
 
-/// One grant, with the author's reason for wanting it.
-pub(crate) struct Wish {
-    pub(crate) grant: Grant,
-    pub(crate) reason: String,
-}
-
 /// What its manifest requests, or without one, what its source appears to need.
-pub(crate) fn wishes(content: &Content) -> Vec<Wish> {
+pub(crate) fn requests(content: &Content) -> Vec<Requested> {
     #[derive(Deserialize)]
     struct Needs {
         capabilities: Vec<Requested>,
     }
     let needs = || serde_json::from_slice::<Needs>(content.artifact.section("carrel:needs")?).ok();
-    let requested = match content.artifact.manifest() {
+    let mut requests = match content.artifact.manifest() {
         Some(manifest) => manifest.capabilities.clone(),
         None => needs().map(|needs| needs.capabilities).unwrap_or_default(),
     };
-    let wish =
-        |it: Requested| Wish { reason: single_line(&it.reason).into_owned(), grant: it.grant };
-    requested.into_iter().map(wish).collect()
+    for request in &mut requests {
+        request.reason = single_line(&request.reason).into_owned();
+    }
+    requests
 }
 
 /// The lines that say what it is.
@@ -51,21 +44,26 @@ pub(crate) fn identity(extension: &ExtensionConfig, content: &Content) -> String
 
     let mut text = extension.name.clone();
     for (label, value) in rows.into_iter().filter(|(_, value)| !value.is_empty()) {
-        write!(text, "\n  {label:<12} {}", single_line(value.trim_end())).ok();
+        text += &format!("\n  {label:<12} {}", single_line(value.trim_end()));
     }
     text
 }
 
-/// A grant in plain words, with its risk. `mark` stands after its name.
-pub(crate) fn explain(wish: &Wish, mark: &str, extension: &ExtensionConfig) -> String {
-    let capability = wish.grant.capability();
-    let mut text = format!("  {}  [{}]{mark}\n", wish.grant, risk(capability));
-    text += &wrapped(&format!("{}. {}", wish.grant.description(), capability.risk()), 6);
+/// A grant in plain words, with its risk and the author's reason. `mark` stands after its name.
+pub(crate) fn explain(
+    grant: &Grant,
+    reason: &str,
+    mark: &str,
+    extension: &ExtensionConfig,
+) -> String {
+    let capability = grant.capability();
+    let mut text = format!("  {grant}  [{}]{mark}\n", risk(capability));
+    text += &wrapped(&format!("{}. {}", grant.description(), capability.risk()), 6);
     if capability == Capability::Exec {
         text = text + "\n" + &wrapped(&confinement(extension), 6);
     }
-    if !wish.reason.is_empty() {
-        text = text + "\n" + &wrapped(&format!("Its reason: {}", wish.reason), 6);
+    if !reason.is_empty() {
+        text = text + "\n" + &wrapped(&format!("Its reason: {reason}"), 6);
     }
     text
 }

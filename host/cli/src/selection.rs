@@ -1,12 +1,25 @@
 //! The options that choose extensions and their grants, on top of the configuration.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use carrel_host::{Grant, Grants, Limit, Limits};
 
-use crate::config::{Config, ConfigOption};
+use crate::config::Config;
 use crate::loading;
+
+#[derive(clap::Args)]
+pub(crate) struct ConfigOption {
+    /// The configuration [default: $CARREL_CONFIG, or else carrel.toml in the folder that `carrel paths` shows]
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+impl ConfigOption {
+    pub(crate) fn path(&self) -> Option<&Path> {
+        self.config.as_deref()
+    }
+}
 
 #[derive(clap::Args)]
 pub(crate) struct Selection {
@@ -48,28 +61,25 @@ impl Selection {
             config.extensions[position].named = true;
         }
 
-        let with_limits = |limits: &Limits| {
-            self.limit
-                .iter()
-                .fold(limits.clone(), |limits, &(limit, value)| limits.with(limit, value))
-        };
+        let limits = limits(&self.limit);
         let everything = if self.allow_all { Grants::all() } else { Grants::new() };
+        let allowed = [everything.allowed(), &self.allow].concat();
         for extension in &mut config.extensions {
             let mut grants = std::mem::take(&mut extension.grants);
             if extension.named || self.extensions.is_empty() {
-                grants = everything
-                    .allowed()
-                    .iter()
-                    .chain(&self.allow)
-                    .cloned()
-                    .fold(grants, Grants::allow);
+                grants = allowed.iter().cloned().fold(grants, Grants::allow);
             }
             extension.grants = self.deny.iter().cloned().fold(grants, Grants::deny);
-            extension.limits = with_limits(&extension.limits);
+            extension.limits = limits.over(&extension.limits);
         }
-        config.limits = with_limits(&config.limits);
+        config.limits = limits.over(&config.limits);
         Ok(config)
     }
+}
+
+/// Of two values for one limit, the later counts.
+pub(crate) fn limits(values: &[(Limit, u64)]) -> Limits {
+    values.iter().fold(Limits::new(), |limits, &(limit, value)| limits.with(limit, value))
 }
 
 pub(crate) fn limit(text: &str) -> Result<(Limit, u64), String> {

@@ -16,7 +16,7 @@ use crate::config::Config;
 
 const POLL: Duration = Duration::from_millis(250);
 /// How long files must stay as they are, so that saving several at once causes one build.
-const CALM: Duration = Duration::from_millis(60);
+const DEBOUNCE: Duration = Duration::from_millis(60);
 
 /// What changes when a file is saved: its time, size and inode.
 type Stamps = BTreeMap<PathBuf, (Option<SystemTime>, u64, u64)>;
@@ -40,7 +40,7 @@ impl Watch {
     }
 
     /// Also watches whatever the latest builds read.
-    pub(crate) fn learn(&mut self) {
+    pub(crate) fn add_imports(&mut self) {
         let read = self.sources.iter().flat_map(|source| build::imports_of(source));
         for (path, stamp) in stamps(read) {
             self.seen.entry(path.clone()).or_insert(stamp);
@@ -62,7 +62,7 @@ impl Watch {
     pub(crate) async fn take_save(&mut self) -> bool {
         let mut latest = self.look();
         while latest != self.seen {
-            tokio::time::sleep(CALM).await;
+            tokio::time::sleep(DEBOUNCE).await;
             let earlier = std::mem::replace(&mut latest, self.look());
             if earlier == latest {
                 self.seen = latest;

@@ -44,20 +44,17 @@ pub fn overhead(text: &str) -> usize {
 }
 
 fn check(text: &str, limits: &Limits, what: &str, wrapping: usize) -> Result<(), Refusal> {
+    let past = |limit, how| Err(Refusal::limit(limits, limit, format!("{what} {how}")));
     let size = limits.count(Limit::ValueSize);
     if text.len() > size {
-        return Err(Refusal::limit(limits, Limit::ValueSize, format!("{what} is too large")));
+        return past(Limit::ValueSize, "is too large");
     }
     let Shape { depth, items, has_reserved_key } = measure(text);
     if depth + wrapping >= limits.count(Limit::JsonDepth) {
-        return Err(Refusal::limit(
-            limits,
-            Limit::JsonDepth,
-            format!("{what} is nested too deeply"),
-        ));
+        return past(Limit::JsonDepth, "is nested too deeply");
     }
     if items > size / BYTES_PER_ITEM {
-        return Err(Refusal::limit(limits, Limit::ValueSize, format!("{what} has too many items")));
+        return past(Limit::ValueSize, "has too many items");
     }
     if has_reserved_key {
         return Err(Refusal::invalid(format!("{what} has the reserved key `{RESERVED_KEY}`")));
@@ -99,7 +96,9 @@ struct Shape {
 
 /// Looks at JSON without recursion.
 fn measure(text: &str) -> Shape {
-    let (mut shape, mut depth, mut last_string) = (Shape::default(), 0_usize, "");
+    let mut shape = Shape::default();
+    let mut depth = 0_usize;
+    let mut last_string = "";
     let mut bytes = text.bytes();
     while let Some(byte) = bytes.next() {
         match byte {

@@ -172,11 +172,7 @@ impl Report {
     }
 
     pub fn refused(extension: &str, operation: &str, message: String) -> Report {
-        Report::Refused {
-            extension: extension.to_owned(),
-            operation: operation.to_owned(),
-            message,
-        }
+        Report::Refused { extension: extension.into(), operation: operation.into(), message }
     }
 
     pub fn used(extension: &str, operation: &str, grant: Grant) -> Report {

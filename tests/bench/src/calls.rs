@@ -16,8 +16,8 @@ const IMPORTS: u32 = 4000;
 
 pub(crate) fn measure(inputs: &Inputs) -> Result<Vec<Figure>> {
     let built = |name| inputs.built.join(name);
-    let (floor, floor_workload) =
-        (Floor::new(&built("rust.wasm"))?, Floor::new(&built("workload.wasm"))?);
+    let floor = Floor::new(&built("rust.wasm"))?;
+    let floor_workload = Floor::new(&built("workload.wasm"))?;
     let extism = Extism::new(&built("extism.library"), &built("extism.wasm"))?;
     let carrel = Carrel::new(inputs)?;
     on_worker(None, async move {
@@ -26,10 +26,6 @@ pub(crate) fn measure(inputs: &Inputs) -> Result<Vec<Figure>> {
         figures.extend(imports(&carrel, &floor_workload).await?);
         Ok(figures)
     })
-}
-
-fn payloads() -> [&'static str; 2] {
-    Calls::new().payloads().map(|payload| &*payload.leak())
 }
 
 async fn cycles(carrel: &Carrel, floor: &Floor, extism: &Extism) -> Result<Vec<Figure>> {
@@ -41,7 +37,8 @@ async fn cycles(carrel: &Carrel, floor: &Floor, extism: &Extism) -> Result<Vec<F
     let mut ours =
         ["cycle/rust", "cycle/typescript", "cycle/python"].map(|name| Samples::new(name, 1));
     let [mut bare, mut rival] = ["cycle/floor", "cycle/extism"].map(|name| Samples::new(name, 1));
-    let (mut calls, [_, risky]) = (Calls::new(), payloads());
+    let mut calls = Calls::new();
+    let [_, risky] = calls.payloads();
     for _ in 0..ROUNDS {
         for (samples, gate) in ours.iter_mut().zip(&gates) {
             time!(samples, carrel.cycle(gate, &mut calls).await?);
@@ -60,8 +57,10 @@ async fn calls(carrel: &Carrel, floor: &Floor, extism: &Extism) -> Result<Vec<Fi
     let mut ours =
         ["call/rust", "call/typescript", "call/python"].map(|name| Samples::new(name, 2));
     let [mut bare, mut rival] = ["call/floor", "call/extism"].map(|name| Samples::new(name, 2));
-    let (mut instance, mut plugin) = (floor.instantiate().await?, extism.instantiate()?);
-    let (mut calls, [safe, risky]) = (Calls::new(), payloads());
+    let mut instance = floor.instantiate().await?;
+    let mut plugin = extism.instantiate()?;
+    let mut calls = Calls::new();
+    let [safe, risky] = calls.payloads();
     for _ in 0..ROUNDS {
         for (samples, turn) in ours.iter_mut().zip(&turns) {
             time!(samples, calls.pair(turn).await?);
@@ -75,7 +74,8 @@ async fn calls(carrel: &Carrel, floor: &Floor, extism: &Extism) -> Result<Vec<Fi
 async fn imports(carrel: &Carrel, floor: &Floor) -> Result<Vec<Figure>> {
     let turn = carrel.open(&carrel.load("workload").await?).await?.turn().await?;
     let mut call = ToolCall::new("call-1", "ask", json!(IMPORTS));
-    let (mut instance, payload) = (floor.instantiate().await?, &*json!(call).to_string().leak());
+    let mut instance = floor.instantiate().await?;
+    let payload = &*json!(call).to_string().leak();
     let [mut checked, mut unchecked] =
         ["import/checked", "import/floor"].map(|name| Samples::new(name, IMPORTS));
     for _ in 0..ROUNDS {

@@ -24,9 +24,11 @@ pub(crate) fn dense(inputs: &Inputs) -> Result<Vec<Figure>> {
     let carrel = Carrel::with(Host::builder().max_instances(DENSE_SESSIONS).build()?, inputs);
     let mut figures = fill(carrel.clone(), "rust", "dense")?;
     figures.extend(on_worker(None, async move {
-        let (gate, mut calls) = (carrel.load("rust").await?, Calls::new());
+        let gate = carrel.load("rust").await?;
+        let mut calls = Calls::new();
         let turn = carrel.open(&gate).await?.turn().await?;
-        let (mut cycle, mut call) = (Samples::new("cycle/dense", 1), Samples::new("call/dense", 2));
+        let mut cycle = Samples::new("cycle/dense", 1);
+        let mut call = Samples::new("call/dense", 2);
         for _ in 0..ROUNDS {
             time!(cycle, carrel.cycle(&gate, &mut calls).await?);
             time!(call, calls.pair(&turn).await?);
@@ -39,10 +41,12 @@ pub(crate) fn dense(inputs: &Inputs) -> Result<Vec<Figure>> {
 /// Opens sessions until the host refuses one. Each has gated two calls by the time it is measured.
 fn fill(carrel: Carrel, guest: &'static str, label: &'static str) -> Result<Vec<Figure>> {
     on_worker(None, async move {
-        let (gate, mut calls) = (carrel.load(guest).await?, Calls::new());
+        let gate = carrel.load(guest).await?;
+        let mut calls = Calls::new();
         carrel.cycle(&gate, &mut calls).await?;
-        let (memory, mappings, mut sessions) =
-            (process::memory()?, process::mappings()?, Vec::new());
+        let memory = process::memory()?;
+        let mappings = process::mappings()?;
+        let mut sessions = Vec::new();
         while guest != "python" || sessions.len() < PYTHON_SESSIONS {
             let session = match carrel.open(&gate).await {
                 Err(Error::Full(_)) => break,
@@ -52,20 +56,18 @@ fn fill(carrel: Carrel, guest: &'static str, label: &'static str) -> Result<Vec<
             sessions.push(session);
         }
         let count = sessions.len() as f64;
+        let figure = |name, value: f64, unit| Figure::new(format!("{name}/{label}"), value, unit);
         let mut figures = vec![
-            Figure::new(format!("memory/{label}"), (process::memory()? - memory) / count, "KiB"),
-            Figure::new(
-                format!("mappings/{label}"),
-                (process::mappings()? - mappings) / count,
-                "mappings",
-            ),
+            figure("memory", (process::memory()? - memory) / count, "KiB"),
+            figure("mappings", (process::mappings()? - mappings) / count, "mappings"),
         ];
         if guest != "python" {
-            let (began, used) = (Instant::now(), process::cpu_time());
+            let began = Instant::now();
+            let used = process::cpu_time();
             tokio::time::sleep(REST).await;
             let share = (process::cpu_time() - used).div_duration_f64(began.elapsed());
-            figures.push(Figure::new(format!("instances/{label}"), count, "instances"));
-            figures.push(Figure::new(format!("idle/{label}"), share * 100.0, "% of a core"));
+            figures.push(figure("instances", count, "instances"));
+            figures.push(figure("idle", share * 100.0, "% of a core"));
         }
         // Every one must still answer.
         for session in sessions {

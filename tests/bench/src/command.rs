@@ -1,6 +1,5 @@
 //! Whether `carrel run` takes time in proportion to its work.
 
-use std::fmt::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Instant;
@@ -23,7 +22,7 @@ pub(crate) fn scaling(inputs: &Inputs) -> Result<Vec<Figure>> {
     ];
     let measure = |(name, sessions, turns)| {
         let file = folder.path().join(format!("{turns}.jsonl"));
-        std::fs::write(&file, recording(turns)?)?;
+        std::fs::write(&file, recording(turns))?;
         let mut times =
             (0..RUNS).map(|_| replay(inputs, &file, sessions)).collect::<Result<Vec<_>>>()?;
         times.sort_by(f64::total_cmp);
@@ -34,28 +33,20 @@ pub(crate) fn scaling(inputs: &Inputs) -> Result<Vec<Figure>> {
 
 fn replay(inputs: &Inputs, file: &Path, sessions: u32) -> Result<f64> {
     let mut command = Command::new(std::env::current_exe()?.with_file_name("carrel"));
-    command
-        .arg("run")
-        .arg(inputs.built.join("rust.wasm"))
-        .args(["--allow", "tools.gate", "--json", "--replay"])
-        .arg(file);
+    command.arg("run").arg(inputs.built.join("rust.wasm")).arg(format!("--sessions={sessions}"));
+    command.args(["--allow", "tools.gate", "--json", "--replay"]).arg(file);
     let began = Instant::now();
-    let output = command
-        .arg(format!("--sessions={sessions}"))
-        .stdin(Stdio::null())
-        .stdout(Stdio::null())
-        .output()?;
+    let output = command.stdin(Stdio::null()).stdout(Stdio::null()).output()?;
     ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     Ok(began.elapsed().as_secs_f64())
 }
 
 /// A Pi session in which each prompt leads to one tool call.
-fn recording(turns: usize) -> Result<String> {
+fn recording(turns: usize) -> String {
     const TIME: &str = "2026-01-01T00:00:00.000Z";
-    let mut text = format!(
-        "{}\n",
-        json!({"type": "session", "version": 3, "id": "bench", "timestamp": TIME, "cwd": "/"})
-    );
+    let header =
+        json!({"type": "session", "version": 3, "id": "bench", "timestamp": TIME, "cwd": "/"});
+    let mut text = format!("{header}\n");
     let say = |text| json!([{"type": "text", "text": text}]);
     let call =
         json!([{"type": "toolCall", "id": "call", "name": "bash", "arguments": {"command": "ls"}}]);
@@ -67,11 +58,8 @@ fn recording(turns: usize) -> Result<String> {
     ];
     for (index, message) in messages.iter().cycle().take(turns * messages.len()).enumerate() {
         let parent = index.checked_sub(1).map(|parent| parent.to_string());
-        writeln!(
-            text,
-            "{}",
-            json!({"type": "message", "id": index.to_string(), "parentId": parent, "timestamp": TIME, "message": message})
-        )?;
+        let entry = json!({"type": "message", "id": index.to_string(), "parentId": parent, "timestamp": TIME, "message": message});
+        text += &format!("{entry}\n");
     }
-    Ok(text)
+    text
 }

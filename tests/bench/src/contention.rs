@@ -25,7 +25,8 @@ const THROUGHPUT_ROUNDS: usize = 5;
 pub(crate) fn beside_spinners(inputs: &Inputs) -> Result<Vec<Figure>> {
     let carrel = Carrel::new(inputs)?;
     on_worker(None, async move {
-        let (gate, workload) = (carrel.load("rust").await?, carrel.load("workload").await?);
+        let gate = carrel.load("rust").await?;
+        let workload = carrel.load("workload").await?;
         let turn = carrel.open(&gate).await?.turn().await?;
         let mut spinners = JoinSet::new();
         for _ in 0..SPINNERS_FOR_EACH_CORE * std::thread::available_parallelism()?.get() {
@@ -33,7 +34,8 @@ pub(crate) fn beside_spinners(inputs: &Inputs) -> Result<Vec<Figure>> {
         }
         let (client, server) = std::os::unix::net::UnixStream::pair()?;
         server.set_nonblocking(true)?;
-        let (mut server, mut calls) = (UnixStream::from_std(server)?, Calls::new());
+        let mut server = UnixStream::from_std(server)?;
+        let mut calls = Calls::new();
         let client = tokio::task::spawn_blocking(move || ask(client));
         while server.read(&mut [0]).await? > 0 {
             turn.gate(&mut calls.safe).await?;
@@ -72,7 +74,8 @@ enum Work {
 }
 
 pub(crate) fn threads(inputs: &Inputs) -> Result<Vec<Figure>> {
-    let (carrel, mut figures) = (Carrel::new(inputs)?, Vec::new());
+    let carrel = Carrel::new(inputs)?;
+    let mut figures = Vec::new();
     for (name, work) in [("calls", Work::Calls), ("cycles", Work::Cycles)] {
         let mut rates = [Vec::new(), Vec::new()];
         for round in 0..2 * THROUGHPUT_ROUNDS {
@@ -81,11 +84,8 @@ pub(crate) fn threads(inputs: &Inputs) -> Result<Vec<Figure>> {
         }
         for (threads, mut rates) in (1..).zip(rates) {
             rates.sort_by(f64::total_cmp);
-            figures.push(Figure::new(
-                format!("threads/{name}-{threads}"),
-                rates[rates.len() / 2],
-                "a second",
-            ));
+            let median = rates[rates.len() / 2];
+            figures.push(Figure::new(format!("threads/{name}-{threads}"), median, "a second"));
         }
     }
     Ok(figures)
@@ -94,12 +94,15 @@ pub(crate) fn threads(inputs: &Inputs) -> Result<Vec<Figure>> {
 /// Eight clients, each with its own sessions.
 async fn throughput(carrel: Carrel, work: Work) -> Result<f64> {
     let gate = carrel.load("rust").await?;
-    let (began, mut clients) = (Instant::now(), JoinSet::new());
+    let began = Instant::now();
+    let mut clients = JoinSet::new();
     for _ in 0..8 {
-        let (carrel, gate) = (carrel.clone(), gate.clone());
+        let carrel = carrel.clone();
+        let gate = gate.clone();
         clients.spawn(async move {
-            let (turn, mut calls, mut done) =
-                (carrel.open(&gate).await?.turn().await?, Calls::new(), 0.0);
+            let turn = carrel.open(&gate).await?.turn().await?;
+            let mut calls = Calls::new();
+            let mut done = 0.0;
             while began.elapsed() < THROUGHPUT_TIME {
                 done += match work {
                     Work::Calls => calls.pair(&turn).await.map(|()| 2.0)?,

@@ -66,7 +66,8 @@ impl Serialize for Counted {
 pub(crate) fn measure(inputs: &Inputs) -> Result<Vec<Figure>> {
     // One thread, so that its count is everything.
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        let (carrel, mut options) = (Carrel::new(inputs)?, SessionOptions::new());
+        let carrel = Carrel::new(inputs)?;
+        let mut options = SessionOptions::new();
         for number in 0..OBSERVERS {
             options = options
                 .extension(&carrel.load_as("workload", &format!("observer-{number}")).await?);
@@ -88,8 +89,8 @@ pub(crate) fn measure(inputs: &Inputs) -> Result<Vec<Figure>> {
         ensure!(turn.emit("context", &payload).await?.failures.is_empty());
         figures.push(Figure::new("context/serialised", payload.1.load(Relaxed), "times"));
 
-        let (mut unheard, mut observed) =
-            (Samples::new("unheard/time", BATCH), Samples::new("context/time", 1));
+        let mut unheard = Samples::new("unheard/time", BATCH);
+        let mut observed = Samples::new("context/time", 1);
         for _ in 0..ROUNDS {
             time!(
                 unheard,

@@ -67,16 +67,13 @@ impl Plugin<'_> {
     /// Whether the gate had anything to say.
     pub(crate) fn blocks(&mut self, payload: &str) -> Result<bool> {
         const EXPORT: &CStr = c"tool_call";
+        let plugin = self.1.as_ptr();
+        let length = payload.len() as u64;
         // SAFETY: the plug-in is live until drop, and both buffers outlive the call.
         unsafe {
-            let status = (self.0.call)(
-                self.1.as_ptr(),
-                EXPORT.as_ptr(),
-                payload.as_ptr(),
-                payload.len() as u64,
-            );
+            let status = (self.0.call)(plugin, EXPORT.as_ptr(), payload.as_ptr(), length);
             ensure!(status == 0, "the Extism plug-in failed");
-            Ok((self.0.output_length)(self.1.as_ptr()) > 0)
+            Ok((self.0.output_length)(plugin) > 0)
         }
     }
 }

@@ -19,7 +19,7 @@ use std::process::{Command, Stdio};
 
 use clap::Parser;
 use wasmtime::error::Context as _;
-use wasmtime::{Result, bail, ensure};
+use wasmtime::{Result, ensure};
 
 use crate::report::{Figure, Report};
 
@@ -69,12 +69,10 @@ struct Inputs {
 
 fn main() -> Result<()> {
     let arguments = Arguments::parse();
-    let find = |name: &str| match PARTS.iter().find(|part| part.0 == name) {
-        Some(part) => Ok(part),
-        None => bail!(
-            "there is no part `{name}`; there are {:?}",
-            PARTS.iter().map(|part| part.0).collect::<Vec<_>>()
-        ),
+    let names: Vec<_> = PARTS.iter().map(|part| part.0).collect();
+    let find = |name: &str| {
+        let part = PARTS.iter().find(|part| part.0 == name);
+        part.with_context(|| format!("there is no part `{name}`; there are {names:?}"))
     };
     if let Some(name) = &arguments.child {
         println!("{}", serde_json::to_string(&find(name)?.1(&arguments.inputs)?)?);
@@ -85,11 +83,8 @@ fn main() -> Result<()> {
     for (name, _) in if chosen.is_empty() { PARTS.iter().collect() } else { chosen } {
         eprintln!("measuring: {name}");
         let mut child = Command::new(std::env::current_exe()?);
-        let output = child
-            .args(std::env::args_os().skip(1))
-            .args(["--child", name])
-            .stderr(Stdio::inherit())
-            .output()?;
+        child.args(std::env::args_os().skip(1)).args(["--child", name]);
+        let output = child.stderr(Stdio::inherit()).output()?;
         ensure!(output.status.success(), "the part `{name}` failed");
         figures.extend(serde_json::from_slice::<Vec<Figure>>(&output.stdout)?);
     }
@@ -98,9 +93,8 @@ fn main() -> Result<()> {
         std::fs::write(path, report.chart())
             .with_context(|| format!("cannot write {}", path.display()))?;
     }
-    println!(
-        "{}",
-        if arguments.json { serde_json::to_string_pretty(&report)? } else { report.to_string() }
-    );
+    let text =
+        if arguments.json { serde_json::to_string_pretty(&report)? } else { report.to_string() };
+    println!("{text}");
     Ok(())
 }

@@ -12,15 +12,14 @@ use wasmtime::{Result, ensure};
 use crate::Inputs;
 
 /// Runs `work` on a worker of Tokio's default runtime, as a server's request handlers do.
-pub(crate) fn on_worker<T>(
+pub(crate) fn on_worker<T: Send + 'static>(
     threads: Option<usize>,
     work: impl Future<Output = Result<T>> + Send + 'static,
-) -> Result<T>
-where
-    T: Send + 'static,
-{
+) -> Result<T> {
     let mut builder = Builder::new_multi_thread();
-    threads.map(|threads| builder.worker_threads(threads));
+    if let Some(threads) = threads {
+        builder.worker_threads(threads);
+    }
     let runtime = builder.enable_all().build()?;
     runtime.block_on(runtime.spawn(work))?
 }
@@ -58,14 +57,8 @@ impl Carrel {
     /// Open, one gated call, dispose.
     pub(crate) async fn cycle(&self, gate: &Extension, calls: &mut Calls) -> Result<()> {
         let session = self.open(gate).await?;
-        ensure!(
-            session
-                .turn()
-                .await?
-                .gate(&mut calls.risky)
-                .await
-                .is_err_and(|blocked| blocked.reason == REASON)
-        );
+        let verdict = session.turn().await?.gate(&mut calls.risky).await;
+        ensure!(verdict.is_err_and(|blocked| blocked.reason == REASON));
         session.dispose().await;
         Ok(())
     }
@@ -87,9 +80,10 @@ impl Calls {
     }
 
     /// The two payloads as Carrel would send them, for rivals that have no types.
-    pub(crate) fn payloads(&self) -> [String; 2] {
+    pub(crate) fn payloads(&self) -> [&'static str; 2] {
         [&self.safe, &self.risky].map(|call| {
-            json!({"type": "tool_call", "toolCallId": call.id, "toolName": call.name, "input": call.input}).to_string()
+            let payload = json!({"type": "tool_call", "toolCallId": call.id, "toolName": call.name, "input": call.input});
+            &*payload.to_string().leak()
         })
     }
 

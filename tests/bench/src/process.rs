@@ -26,10 +26,8 @@ pub(crate) fn cpu_time() -> Duration {
 
 fn kibibytes(file: &str, label: &str) -> Result<f64> {
     let text = read(file)?;
-    let line = text
-        .lines()
-        .find_map(|line| line.strip_prefix(label))
-        .with_context(|| format!("{file} has no {label}"))?;
+    let line = text.lines().find_map(|line| line.strip_prefix(label));
+    let line = line.with_context(|| format!("{file} has no {label}"))?;
     Ok(line.trim().trim_end_matches(" kB").parse()?)
 }
 

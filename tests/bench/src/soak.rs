@@ -28,19 +28,14 @@ pub(crate) fn measure(inputs: &Inputs) -> Result<Vec<Figure>> {
                 ensure!(carrel.host.statistics().instances == 0, "instances were left behind");
                 let tasks = tokio::runtime::Handle::current().metrics().num_alive_tasks();
                 let moment = if number == CYCLES { "end" } else { "warm" };
+                let figure = |name, value: f64, unit| {
+                    Figure::new(format!("soak/{name}-{moment}"), value, unit)
+                };
                 figures.extend([
-                    Figure::new(format!("soak/memory-{moment}"), process::memory()?, "KiB"),
-                    Figure::new(
-                        format!("soak/descriptors-{moment}"),
-                        process::descriptors()?,
-                        "descriptors",
-                    ),
-                    Figure::new(
-                        format!("soak/mappings-{moment}"),
-                        process::mappings()?,
-                        "mappings",
-                    ),
-                    Figure::new(format!("soak/tasks-{moment}"), tasks as f64, "tasks"),
+                    figure("memory", process::memory()?, "KiB"),
+                    figure("descriptors", process::descriptors()?, "descriptors"),
+                    figure("mappings", process::mappings()?, "mappings"),
+                    figure("tasks", tasks as f64, "tasks"),
                 ]);
             }
         }
@@ -50,8 +45,8 @@ pub(crate) fn measure(inputs: &Inputs) -> Result<Vec<Figure>> {
 
 async fn cycle(carrel: &Carrel, extensions: &[Extension], number: u32) -> Result<()> {
     let options = SessionOptions::new().extensions(extensions).agent(Arc::new(MemoryAgent::new()));
-    let (session, order) =
-        (carrel.host.open(options).await?, |name| ToolCall::new("call-1", name, Value::Null));
+    let session = carrel.host.open(options).await?;
+    let order = |name| ToolCall::new("call-1", name, Value::Null);
     session.turn().await?.gate(&mut order("timer")).await?;
     if number.is_multiple_of(7) {
         ensure!(session.turn().await?.gate(&mut order("trap")).await.is_err());

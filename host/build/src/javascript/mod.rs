@@ -12,16 +12,16 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
-use self::record::{Build, Input, Record};
+use self::record::{Build, Dependency, Record};
 use crate::{bundle, cache, sources, tools};
 
 const INSTALL_NODE: &str = "install Node 20 or later with npm (see https://nodejs.org)";
 
 /// What the builder prints.
 #[derive(Deserialize)]
-struct Report {
+struct BuilderReport {
     root: PathBuf,
-    inputs: Vec<Input>,
+    inputs: Vec<Dependency>,
     warnings: Vec<String>,
 }
 
@@ -74,7 +74,7 @@ pub(crate) fn files_read(source: &Path) -> Option<Vec<PathBuf>> {
     let build = record.current(&source)?;
     let root = source.ancestors().nth(build.levels_up)?;
     let files = build.inputs.iter().filter_map(|input| match input {
-        Input::File { path, .. } if !path.starts_with("node_modules") => Some(root.join(path)),
+        Dependency::File { path, .. } if !path.starts_with("node_modules") => Some(root.join(path)),
         _ => None,
     });
     Some(files.collect())
@@ -99,7 +99,7 @@ fn run_builder(source: &Path, sdk: &str) -> Result<(Build, Vec<u8>)> {
     // Away from the source's folder, whose settings a version manager might obey.
     node.current_dir(&folder).arg(folder.join("builder/main.mjs")).arg(source).arg(output.path());
     let report = tools::run(&mut node, INSTALL_NODE)?.stdout;
-    let Report { root, inputs, warnings } =
+    let BuilderReport { root, inputs, warnings } =
         serde_json::from_str(&report).context("cannot read the builder's report")?;
     let levels_up = source.ancestors().position(|folder| folder == root);
     let levels_up = levels_up.context("the builder's report is about another folder")?;

@@ -16,27 +16,29 @@ const BUILDS_KEPT: usize = 8;
 /// One thing that a build depends on. Its path starts at the package's folder.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
-pub(super) enum Input {
+pub(super) enum Dependency {
     File { path: PathBuf, sha256: String },
     Folder { path: PathBuf, names: Vec<String> },
     Exists { path: PathBuf, exists: bool },
 }
 
-impl Input {
+impl Dependency {
     fn is_unchanged(&self, root: &Path) -> bool {
         match self {
-            Input::File { path, sha256 } => {
+            Dependency::File { path, sha256 } => {
                 let path = root.join(path);
                 let matches =
                     |content: Vec<u8>| format!("{:x}", Sha256::digest(content)) == *sha256;
                 // Reading a pipe would never end.
                 path.is_file() && fs::read(path).is_ok_and(matches)
             }
-            Input::Folder { path, names: listed } => names(&root.join(path)).is_some_and(|names| {
-                names.len() == listed.len()
-                    && listed.iter().all(|name| names.binary_search(name).is_ok())
-            }),
-            Input::Exists { path, exists } => root.join(path).exists() == *exists,
+            Dependency::Folder { path, names: listed } => {
+                names(&root.join(path)).is_some_and(|names| {
+                    names.len() == listed.len()
+                        && listed.iter().all(|name| names.binary_search(name).is_ok())
+                })
+            }
+            Dependency::Exists { path, exists } => root.join(path).exists() == *exists,
         }
     }
 }
@@ -56,7 +58,7 @@ pub(super) fn names(folder: &Path) -> Option<Vec<String>> {
 pub(super) struct Build {
     /// How many folders above the source the package's folder is.
     pub(super) levels_up: usize,
-    pub(super) inputs: Vec<Input>,
+    pub(super) inputs: Vec<Dependency>,
     pub(super) warnings: Vec<String>,
 }
 
@@ -126,13 +128,11 @@ mod tests {
         for (changed, stands) in changes {
             let folder = tempfile::tempdir().unwrap();
             fs::write(folder.path().join("index.ts"), "before").unwrap();
+            let sha256 = format!("{:x}", Sha256::digest("before"));
             let inputs = vec![
-                Input::File {
-                    path: "index.ts".into(),
-                    sha256: format!("{:x}", Sha256::digest("before")),
-                },
-                Input::Folder { path: ".".into(), names: vec!["index.ts".into()] },
-                Input::Exists { path: "node_modules/ms/package.json".into(), exists: false },
+                Dependency::File { path: "index.ts".into(), sha256 },
+                Dependency::Folder { path: ".".into(), names: vec!["index.ts".into()] },
+                Dependency::Exists { path: "node_modules/ms/package.json".into(), exists: false },
             ];
             let build = Build { levels_up: 0, inputs, warnings: Vec::new() };
             assert!(build.is_current(folder.path()));

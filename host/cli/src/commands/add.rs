@@ -5,11 +5,12 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Result, anyhow, bail};
-use carrel_host::{Grant, Grants};
+use carrel_host::{Grant, Grants, Requested};
 
-use crate::config::{self, Addition, Config, ConfigOption, ExtensionConfig};
+use crate::config::{self, Addition, Config, ExtensionConfig};
 use crate::loading::{self, Content};
-use crate::review::{self, Wish};
+use crate::review;
+use crate::selection::ConfigOption;
 use crate::text::say;
 
 const EXAMPLES: &str = "\
@@ -52,14 +53,14 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
         (_, Some(pinned)) => say(format!("\nIt has changed since it was added as\n  {pinned}")),
     }
     let is_known = config.extension(&extension.name).is_some();
-    let wishes = review::wishes(&content);
-    // The user has judged this content before, and may have withheld some of what it asks for.
-    let is_judged = extension.digest == Some(content.digest);
-    let offered = match arguments.allow.is_empty() && !is_judged {
-        true => wishes.iter().map(|wish| wish.grant.clone()).collect(),
+    let requests = review::requests(&content);
+    // The user has reviewed this content before, and may have withheld some of what it asks for.
+    let is_reviewed = extension.digest == Some(content.digest);
+    let offered = match arguments.allow.is_empty() && !is_reviewed {
+        true => requests.iter().map(|request| request.grant.clone()).collect(),
         false => arguments.allow.clone(),
     };
-    let grants = show_grants(&extension, is_known, &wishes, offered, &arguments.deny);
+    let grants = show_grants(&extension, is_known, &requests, offered, &arguments.deny);
 
     if !arguments.yes && !confirm(&format!("\nAdd `{}`?", extension.name))? {
         bail!("nothing was added; to add it, answer `y` or pass --yes");
@@ -97,7 +98,7 @@ fn entry_for(config: &Config, arguments: &Arguments) -> Result<ExtensionConfig> 
 fn show_grants(
     extension: &ExtensionConfig,
     is_known: bool,
-    wishes: &[Wish],
+    requests: &[Requested],
     offered: Vec<Grant>,
     denied: &[Grant],
 ) -> Grants {
@@ -115,9 +116,9 @@ fn show_grants(
             say(format!("\n{heading}"));
         }
         for grant in list {
-            let wish = wishes.iter().find(|wish| wish.grant.covers(grant));
-            let reason = wish.map(|wish| wish.reason.clone()).unwrap_or_default();
-            say(review::explain(&Wish { grant: grant.clone(), reason }, mark, extension));
+            let request = requests.iter().find(|request| request.grant.covers(grant));
+            let reason = request.map_or("", |request| &request.reason);
+            say(review::explain(grant, reason, mark, extension));
         }
     };
     let (kept, new) = grants.allowed().split_at(old.allowed().len());
@@ -128,7 +129,8 @@ fn show_grants(
         (false, true) => say("\nIt will have only what every extension has."),
         (false, false) => section("It will be granted:", new, ""),
     }
-    let withheld = wishes.iter().map(|wish| &wish.grant).filter(|it| !within(grants.allowed(), it));
+    let withheld =
+        requests.iter().map(|request| &request.grant).filter(|it| !within(grants.allowed(), it));
     let lists: [(&str, Vec<_>); 2] = [
         ("Asked for, and not granted in full", withheld.map(Grant::to_string).collect()),
         ("Denied", grants.denied().iter().map(Grant::to_string).collect()),

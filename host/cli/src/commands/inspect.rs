@@ -4,12 +4,13 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use carrel_host::Capability;
+use carrel_host::{Capability, Requested};
 use serde_json::{Value, json};
 
-use crate::config::{Config, ConfigOption, ExtensionConfig};
+use crate::config::{Config, ExtensionConfig};
 use crate::loading::{self, Content};
-use crate::review::{self, Wish};
+use crate::review;
+use crate::selection::ConfigOption;
 use crate::text::{say, wrapped};
 
 #[derive(clap::Args)]
@@ -32,9 +33,9 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
     // It is not marked as named: looking at a stranger's extension must never run its code.
     let extension = loading::resolve(&config, &arguments.extension)?;
     let content = Content::read(&config, &extension).await?;
-    let wishes = review::wishes(&content);
+    let requests = review::requests(&content);
     if arguments.json {
-        say(to_json(&extension, &content, &wishes));
+        say(to_json(&extension, &content, &requests));
         return Ok(ExitCode::SUCCESS);
     }
 
@@ -42,14 +43,14 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
     if extension.digest.is_some_and(|pinned| pinned != content.digest) {
         say("\nIt has changed since it was added, and is refused until it is added again.");
     }
-    say(match (content.artifact.manifest(), wishes.is_empty()) {
+    say(match (content.artifact.manifest(), requests.is_empty()) {
         (Some(_), false) => "\nIt requests:",
         (Some(_), true) => "\nIt requests nothing.",
         (None, false) => "\nIts source appears to need:",
         (None, true) => "\nIt does not say what it needs; `carrel run --needs` finds out.",
     });
-    for wish in &wishes {
-        say(review::explain(wish, "", &extension));
+    for request in &requests {
+        say(review::explain(&request.grant, &request.reason, "", &extension));
     }
     let baseline = Capability::ALL.iter().filter(|capability| capability.is_baseline());
     let baseline: Vec<_> = baseline.map(|capability| capability.name()).collect();
@@ -58,8 +59,8 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn to_json(extension: &ExtensionConfig, content: &Content, wishes: &[Wish]) -> Value {
-    let describe = |Wish { grant, reason }: &Wish| {
+fn to_json(extension: &ExtensionConfig, content: &Content, requests: &[Requested]) -> Value {
+    let describe = |Requested { grant, reason, .. }: &Requested| {
         let capability = grant.capability();
         json!({
             "grant": grant,
@@ -77,6 +78,6 @@ fn to_json(extension: &ExtensionConfig, content: &Content, wishes: &[Wish]) -> V
         "digest": content.digest,
         "apiVersion": content.artifact.api_version(),
         "manifest": content.artifact.manifest(),
-        "capabilities": wishes.iter().map(describe).collect::<Vec<_>>(),
+        "capabilities": requests.iter().map(describe).collect::<Vec<_>>(),
     })
 }

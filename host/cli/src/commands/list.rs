@@ -6,9 +6,10 @@ use anyhow::Result;
 use carrel_host::{Grant, single_line};
 use serde_json::json;
 
-use crate::config::{Config, ConfigOption, ExtensionConfig};
+use crate::config::{Config, ExtensionConfig};
 use crate::loading::Content;
 use crate::review;
+use crate::selection::ConfigOption;
 use crate::text::{quoted, say, wrapped};
 
 const EXAMPLES: &str = "\

@@ -4,7 +4,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::config::{self, Config, ConfigOption};
+use crate::config::{self, Config};
+use crate::selection::ConfigOption;
 use crate::text::say;
 
 #[derive(clap::Args)]

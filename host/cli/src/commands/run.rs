@@ -10,9 +10,9 @@ use std::time::Instant;
 use anyhow::{Context, Result, ensure};
 use carrel_host::{FlagValue, single_line};
 
-use crate::console::{Console, Input, Log, Performance, Printer, Terminal};
+use crate::console::{Console, Input, Log, Printer, Repl, Terminal};
 use crate::loading::{self, Rebuilder};
-use crate::play::{DEFAULT_MAX_TURNS, HELP, Stage};
+use crate::play::{DEFAULT_MAX_TURNS, HELP, RunContext};
 use crate::recording::Recording;
 use crate::selection::Selection;
 use crate::text::count;
@@ -66,7 +66,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
     let cwd = working_folder(&arguments.cwd)?;
     let terminal = Terminal::open();
     let sessions = arguments.sessions as usize;
-    let printer = Arc::new(Printer::new(arguments.json, sessions, terminal.clone()));
+    let printer = Printer::new(arguments.json, sessions, terminal.clone());
     let recording = match &arguments.replay {
         Some(file) => Some((path::absolute(file)?, read_recording(file, &printer)?)),
         None => None,
@@ -88,29 +88,34 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
     let loading = printer.work("Loading", None);
     let loaded = loading::extensions(&host, &config).await?;
     drop(loading);
-    watch.learn();
+    watch.add_imports();
 
     let rebuilder = Rebuilder::new(host.clone(), config.clone(), &loaded);
     let console = Arc::new(Console::new(printer, terminal.clone(), rebuilder, log));
-    let stage = Stage {
+    let shared = RunContext {
         flags: arguments.flag.iter().map(|text| flag(text)).collect(),
         audit: arguments.audit.is_some() || arguments.needs,
         max_turns: arguments.max_turns,
         recording,
-        ..Stage::new(host, loaded, console.clone(), cwd)
+        host,
+        loaded,
+        frontend: console.clone(),
+        cwd,
+        variables: None,
+        namespace: None,
     };
     let input = (arguments.replay.is_none() || arguments.goes_on || arguments.watch)
         .then(|| Input::new(terminal.clone()));
 
     let began = Instant::now();
-    let mut performance = Performance::new(&console, Arc::new(stage), watch)?;
-    let outcome = performance.give(sessions, input).await;
+    let mut repl = Repl::new(&console, Arc::new(shared), watch)?;
+    let outcome = repl.run(sessions, input).await;
     if let Some(terminal) = &terminal {
         terminal.restore();
     }
-    let cast = performance.close().await?;
+    let group = repl.close().await?;
     if outcome.is_ok() {
-        console.summarise(&cast, began.elapsed());
+        console.summarise(&group, began.elapsed());
     }
     console.advise(&config.extensions, arguments.needs);
     console.finish()?;
@@ -139,11 +144,11 @@ fn read_recording(file: &Path, printer: &Printer) -> Result<Recording> {
         Recording::read(BufReader::with_capacity(1 << 16, reading.bar.wrap_read(file)))
     };
     let recording = read().with_context(|| format!("cannot replay {name}"))?;
-    for (line, flaw) in &recording.flaws.listed {
-        printer.note(&format!("warning: {name}: line {line}: {}", single_line(flaw)));
+    for (line, warning) in &recording.warnings.listed {
+        printer.note(&format!("warning: {name}: line {line}: {}", single_line(warning)));
     }
-    if recording.flaws.unlisted > 0 {
-        let lines = count(recording.flaws.unlisted, "more line");
+    if recording.warnings.unlisted > 0 {
+        let lines = count(recording.warnings.unlisted, "more line");
         printer.note(&format!("warning: {name}: skipped {lines}"));
     }
     let unknown = recording.unknown();
@@ -151,10 +156,9 @@ fn read_recording(file: &Path, printer: &Printer) -> Result<Recording> {
         let names: Vec<_> =
             unknown.keys().take(8).map(|name| format!("`{}`", single_line(name))).collect();
         let lines = count(unknown.values().sum(), "line");
-        printer.note(&format!(
-            "note: {name}: passing over {lines} of unknown type or role, such as {}",
-            names.join(", ")
-        ));
+        let names = names.join(", ");
+        let passed = format!("{lines} of unknown type or role, such as {names}");
+        printer.note(&format!("note: {name}: passing over {passed}"));
     }
     Ok(recording)
 }

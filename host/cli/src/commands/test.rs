@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use carrel_build::{self as build, cache, sources};
-use carrel_host::{Grant, Limit, Limits, printable};
+use carrel_host::{Grant, Limit, printable};
 use similar::TextDiff;
 
 use crate::config::Config;
@@ -74,7 +74,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
         path.display()
     );
     // The user's configuration is left unread, so that a test means the same on every machine.
-    let limits = limit.into_iter().fold(Limits::new(), |all, (name, value)| all.with(name, value));
+    let limits = selection::limits(&limit);
     let config = Config { path: Config::locate(None)?, limits, ..Config::default() };
     let mut wanted = loading::resolve(&config, &path)?;
     wanted.named = true;
@@ -93,9 +93,9 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
     let mut verdicts = Vec::new();
     for file in &files {
         let checked = check(&runner, file, accept).await;
-        let (verdict, account) =
+        let (verdict, details) =
             checked.unwrap_or_else(|why| (Verdict::Broken, format!("{why:#}")));
-        show(file, verdict, &account)?;
+        show(file, verdict, &details)?;
         verdicts.push(verdict);
     }
 
@@ -138,26 +138,27 @@ async fn check(runner: &Runner, file: &Path, accept: bool) -> Result<(Verdict, S
     let saved = String::from_utf8(fs::read(file)?).ok().context("save it as UTF-8")?;
     let scenario = Scenario::parse(&saved)?;
     let played = runner.play(&scenario).await?;
-    if played.revised == scenario.lines && played.mistakes.is_empty() {
+    let revised = scenario.revised(&played.happened);
+    if revised == scenario.lines && played.mistakes.is_empty() {
         return Ok((Verdict::Passed, String::new()));
     }
     let text = |lines: &[String]| lines.iter().map(|line| format!("{line}\n")).collect::<String>();
     let expected = text(&scenario.lines);
-    let actual = text(&played.revised);
-    let mut account = TextDiff::from_lines(&expected, &actual).unified_diff().to_string();
+    let actual = text(&revised);
+    let mut details = TextDiff::from_lines(&expected, &actual).unified_diff().to_string();
     if accept && played.mistakes.is_empty() {
         ensure!(fs::read(file)? == saved.as_bytes(), "it was edited during the test; run it again");
         let mark = if saved.starts_with('\u{feff}') { "\u{feff}" } else { "" };
         let actual = if saved.contains("\r\n") { actual.replace('\n', "\r\n") } else { actual };
         cache::replace(&file.canonicalize()?, format!("{mark}{actual}").as_bytes())?;
-        return Ok((Verdict::Accepted, account));
+        return Ok((Verdict::Accepted, details));
     }
-    account += &text(&played.asides);
-    account += &text(&played.mistakes);
-    Ok((if played.mistakes.is_empty() { Verdict::Differs } else { Verdict::Broken }, account))
+    details += &text(&played.diagnostics);
+    details += &text(&played.mistakes);
+    Ok((if played.mistakes.is_empty() { Verdict::Differs } else { Verdict::Broken }, details))
 }
 
-fn show(file: &Path, verdict: Verdict, account: &str) -> Result<()> {
+fn show(file: &Path, verdict: Verdict, details: &str) -> Result<()> {
     let word = match verdict {
         Verdict::Passed => "ok",
         Verdict::Accepted => "accepted",
@@ -165,7 +166,7 @@ fn show(file: &Path, verdict: Verdict, account: &str) -> Result<()> {
     };
     let has_colour = io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none();
     let mut shown = format!("{word:<8} {}\n", printable(&file.display().to_string()));
-    for line in printable(account).trim_end().lines() {
+    for line in printable(details).trim_end().lines() {
         shown += &match line.chars().next().filter(|_| has_colour) {
             Some('-') => format!("    \x1b[31m{line}\x1b[0m\n"),
             Some('+') => format!("    \x1b[32m{line}\x1b[0m\n"),

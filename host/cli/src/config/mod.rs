@@ -18,19 +18,6 @@ pub(crate) use self::edit::{Addition, add, remove};
 /// The version of the file's format. A file that gives none has this one.
 const FORMAT: i64 = 1;
 
-#[derive(clap::Args)]
-pub(crate) struct ConfigOption {
-    /// The configuration [default: $CARREL_CONFIG, or else carrel.toml in the folder that `carrel paths` shows]
-    #[arg(long, value_name = "FILE")]
-    config: Option<PathBuf>,
-}
-
-impl ConfigOption {
-    pub(crate) fn path(&self) -> Option<&Path> {
-        self.config.as_deref()
-    }
-}
-
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Config {
     /// Absolute. The file need not exist.

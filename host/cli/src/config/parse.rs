@@ -19,7 +19,7 @@ const EXTENSION_KEYS: &[&str] =
 /// Far deeper than anything that the format has.
 const DEEPEST: u32 = 32;
 
-struct Problem {
+struct Mistake {
     span: Option<Range<usize>>,
     message: String,
 }
@@ -35,7 +35,7 @@ struct Field<'a> {
 pub(super) fn config(text: &str, path: PathBuf) -> Result<Config> {
     let mut config = Config { path, ..Config::default() };
     let outcome = document(text).and_then(|document| top_level(document.as_item(), &mut config));
-    let Err(Problem { span, message }) = outcome else { return Ok(config) };
+    let Err(Mistake { span, message }) = outcome else { return Ok(config) };
     let before = text.bytes().take(span.map_or(0, |span| span.start));
     let line = before.filter(|&byte| byte == b'\n').count() + 1;
     let is_pasted = text.lines().nth(line - 1).is_some_and(|line| line.contains('\u{a0}'));
@@ -44,22 +44,20 @@ pub(super) fn config(text: &str, path: PathBuf) -> Result<Config> {
 }
 
 /// Syntax is checked first, because `toml_edit` reads on past a mistake and can then panic.
-fn document(text: &str) -> Result<Document<&str>, Problem> {
+fn document(text: &str) -> Result<Document<&str>, Mistake> {
     let tokens = Source::new(text).lex().into_vec();
     let mut mistake = None::<ParseError>;
     parse_document(&tokens, &mut RecursionGuard::new(&mut (), DEEPEST), &mut mistake);
     if let Some(mistake) = mistake {
         let span = mistake.unexpected().or(mistake.context()).map(|span| span.start()..span.end());
-        return Err(Problem {
-            span,
-            message: format!("this is not TOML: {}", mistake.description()),
-        });
+        let message = format!("this is not TOML: {}", mistake.description());
+        return Err(Mistake { span, message });
     }
     Document::parse(text)
-        .map_err(|error| Problem { span: error.span(), message: error.message().to_owned() })
+        .map_err(|error| Mistake { span: error.span(), message: error.message().to_owned() })
 }
 
-fn top_level(root: &Item, config: &mut Config) -> Result<(), Problem> {
+fn top_level(root: &Item, config: &mut Config) -> Result<(), Mistake> {
     // First, because a newer format may well have keys that this one lacks.
     if let Some(format) = fields(root).find(|field| field.key.get() == "format")
         && format.item.as_integer() != Some(FORMAT)
@@ -69,7 +67,7 @@ fn top_level(root: &Item, config: &mut Config) -> Result<(), Problem> {
         }
         let message =
             format!("this Carrel reads only `format = {FORMAT}`; a newer one may be needed");
-        return Err(format.problem(message));
+        return Err(format.mistake(message));
     }
     let folder = config.path.parent().unwrap_or(Path::new("/"));
     for field in fields(root) {
@@ -93,7 +91,7 @@ fn top_level(root: &Item, config: &mut Config) -> Result<(), Problem> {
                 }
             }
             key if EXTENSION_KEYS.contains(&key) => {
-                return Err(field.problem(format!("`{key}` belongs under `[extensions.NAME]`")));
+                return Err(field.mistake(format!("`{key}` belongs under `[extensions.NAME]`")));
             }
             _ => return Err(field.unknown(TOP_KEYS)),
         }
@@ -101,9 +99,9 @@ fn top_level(root: &Item, config: &mut Config) -> Result<(), Problem> {
     Ok(())
 }
 
-fn extension(table: Field<'_>, folder: &Path) -> Result<ExtensionConfig, Problem> {
+fn extension(table: Field<'_>, folder: &Path) -> Result<ExtensionConfig, Mistake> {
     let name = table.key.get();
-    check_name(name).map_err(|problem| table.problem(problem))?;
+    check_name(name).map_err(|rule| table.mistake(rule))?;
     let mut extension = ExtensionConfig { name: name.to_owned(), ..ExtensionConfig::default() };
     for field in table.table(&format!("[extensions.{}]", Key::new(name)))? {
         match field.key.get() {
@@ -122,12 +120,12 @@ fn extension(table: Field<'_>, folder: &Path) -> Result<ExtensionConfig, Problem
         }
     }
     if extension.source.as_os_str().is_empty() {
-        return Err(table.problem(format!("`{name}` has no source; add `source = \"PATH\"`")));
+        return Err(table.mistake(format!("`{name}` has no source; add `source = \"PATH\"`")));
     }
     Ok(extension)
 }
 
-fn source(field: Field<'_>, folder: &Path) -> Result<PathBuf, Problem> {
+fn source(field: Field<'_>, folder: &Path) -> Result<PathBuf, Mistake> {
     let text = field.item.as_str().filter(|text| !text.is_empty());
     let text = text.ok_or_else(|| field.expected("a path in quotes"))?;
     match text.strip_prefix("~/").zip(std::env::home_dir()) {
@@ -136,29 +134,29 @@ fn source(field: Field<'_>, folder: &Path) -> Result<PathBuf, Problem> {
     }
 }
 
-fn digest(field: Field<'_>) -> Result<Digest, Problem> {
+fn digest(field: Field<'_>) -> Result<Digest, Mistake> {
     let digest = field.item.as_str().and_then(|text| text.parse().ok());
     digest.ok_or_else(|| field.expected("\"sha256:\" and 64 hexadecimal digits"))
 }
 
-fn grants(field: Field<'_>) -> Result<Vec<Grant>, Problem> {
+fn grants(field: Field<'_>) -> Result<Vec<Grant>, Mistake> {
     let expected = || field.expected("a list such as [\"ui\", \"fs.read=.\"]");
     let grant = |value: &Value| {
         let parsed = value.as_str().ok_or_else(expected)?.parse::<Grant>();
-        parsed.map_err(|error| Problem { span: value.span(), message: error.to_string() })
+        parsed.map_err(|error| Mistake { span: value.span(), message: error.to_string() })
     };
     field.item.as_array().ok_or_else(expected)?.iter().map(grant).collect()
 }
 
-fn limits(table: Field<'_>) -> Result<Limits, Problem> {
+fn limits(table: Field<'_>) -> Result<Limits, Mistake> {
     table.table("[limits]")?.try_fold(Limits::new(), |limits, field| {
-        let limit: Limit = field.key.get().parse().map_err(|error| field.problem(error))?;
+        let limit: Limit = field.key.get().parse().map_err(|error| field.mistake(error))?;
         let text = match field.item.as_value() {
             Some(Value::String(text)) => text.value().clone(),
             Some(Value::Integer(number)) => number.value().to_string(),
             _ => return Err(field.expected("a whole number, or one with its unit in quotes")),
         };
-        Ok(limits.with(limit, limit.parse_value(&text).map_err(|error| field.problem(error))?))
+        Ok(limits.with(limit, limit.parse_value(&text).map_err(|error| field.mistake(error))?))
     })
 }
 
@@ -170,30 +168,28 @@ fn fields(item: &Item) -> impl Iterator<Item = Field<'_>> {
 }
 
 impl<'a> Field<'a> {
-    fn table(self, header: &str) -> Result<impl Iterator<Item = Field<'a>> + use<'a>, Problem> {
+    fn table(self, header: &str) -> Result<impl Iterator<Item = Field<'a>> + use<'a>, Mistake> {
         if !self.item.is_table_like() {
             return Err(self.expected(&format!("a table, under a line such as `{header}`")));
         }
         Ok(fields(self.item))
     }
 
-    fn boolean(self) -> Result<bool, Problem> {
+    fn boolean(self) -> Result<bool, Mistake> {
         self.item.as_bool().ok_or_else(|| self.expected("true or false, without quotes"))
     }
 
-    fn expected(self, what: &str) -> Problem {
-        self.problem(format!("`{}` must be {what}", self.key.get()))
+    fn expected(self, what: &str) -> Mistake {
+        self.mistake(format!("`{}` must be {what}", self.key.get()))
     }
 
-    fn unknown(self, known: &[&str]) -> Problem {
+    fn unknown(self, known: &[&str]) -> Mistake {
         let key = &*single_line(self.key.get());
-        self.problem(format!(
-            "there is no key `{key}` here{}",
-            suggestion(key, known.iter().copied())
-        ))
+        let hint = suggestion(key, known.iter().copied());
+        self.mistake(format!("there is no key `{key}` here{hint}"))
     }
 
-    fn problem(self, message: impl Display) -> Problem {
-        Problem { span: self.key.span().or(self.item.span()), message: message.to_string() }
+    fn mistake(self, message: impl Display) -> Mistake {
+        Mistake { span: self.key.span().or(self.item.span()), message: message.to_string() }
     }
 }

@@ -92,16 +92,13 @@ impl Needs {
             let mut folded = Grant::smallest(std::mem::take(grants));
             if folded.len() > MOST_GRANTS / 2 {
                 // Names that do not fold are as good as the whole capability, and bounded.
-                let same =
-                    |capability| folded.iter().filter(|it| it.capability() == capability).count();
-                let widen = |it: &Grant| {
-                    if same(it.capability()) > MOST_GRANTS / 16 {
-                        it.capability().into()
-                    } else {
-                        it.clone()
+                let all = folded.clone();
+                for grant in &mut folded {
+                    let alike = all.iter().filter(|other| other.capability() == grant.capability());
+                    if alike.count() > MOST_GRANTS / 16 {
+                        *grant = grant.capability().into();
                     }
-                };
-                folded = folded.iter().map(widen).collect();
+                }
             }
             grants.extend(folded);
         }
@@ -111,8 +108,7 @@ impl Needs {
     pub(crate) fn of(&self, extension: &str) -> (Vec<Grant>, Vec<Grant>) {
         let all = self.0.lock();
         let smallest = |grants: &BTreeSet<Grant>| Grant::smallest(grants.iter().cloned());
-        all.get(extension)
-            .map(|need| (smallest(&need.used), smallest(&need.denied)))
-            .unwrap_or_default()
+        let Some(need) = all.get(extension) else { return Default::default() };
+        (smallest(&need.used), smallest(&need.denied))
     }
 }

@@ -45,7 +45,7 @@ impl Dialogs {
         }
         printer.make_room();
         printer.note(&question(asker, &dialog));
-        let mut open = Open { terminal: &self.terminal, printer, asker, is_answered: false };
+        let mut open = OpenDialog { terminal: &self.terminal, printer, asker, is_answered: false };
         let answer = open.answer(&dialog.kind).await.unwrap_or(Answer::Dismissed);
         open.is_answered = true;
         let asker = asker.to_owned();
@@ -83,14 +83,14 @@ fn question(asker: &str, dialog: &Dialog) -> String {
 }
 
 /// A question on the screen.
-struct Open<'a> {
+struct OpenDialog<'a> {
     terminal: &'a Arc<Terminal>,
     printer: &'a Printer,
     asker: &'a str,
     is_answered: bool,
 }
 
-impl Open<'_> {
+impl OpenDialog<'_> {
     async fn answer(&self, kind: &DialogKind) -> Option<Answer> {
         match kind {
             DialogKind::Confirm { .. } => loop {
@@ -104,12 +104,12 @@ impl Open<'_> {
                 let line = self.line("").await.filter(|line| !line.trim().is_empty())?;
                 let by_number = line.trim().parse::<usize>().ok().and_then(|n| n.checked_sub(1));
                 let by_text = || options.iter().position(|it| it.eq_ignore_ascii_case(line.trim()));
-                match by_number.filter(|index| *index < options.len()).or_else(by_text) {
-                    Some(index) => return Some(Answer::Selected(index)),
-                    None => {
-                        self.printer.note(&format!("    (a number from 1 to {})", options.len()))
-                    }
+                if let Some(index) =
+                    by_number.filter(|index| *index < options.len()).or_else(by_text)
+                {
+                    return Some(Answer::Selected(index));
                 }
+                self.printer.note(&format!("    (a number from 1 to {})", options.len()));
             },
             DialogKind::Input { .. } => self.line("").await.map(Answer::Text),
             DialogKind::Editor { prefill } => {
@@ -131,7 +131,7 @@ impl Open<'_> {
     }
 }
 
-impl Drop for Open<'_> {
+impl Drop for OpenDialog<'_> {
     fn drop(&mut self) {
         if !self.is_answered {
             self.printer.note(&format!("{} no longer asks", self.asker));

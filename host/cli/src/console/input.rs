@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use tokio::io::{self, AsyncBufReadExt, AsyncReadExt, BufReader, Stdin};
 
 use super::terminal::{Terminal, Typed};
@@ -40,22 +40,15 @@ impl Input {
             }),
             Input::Piped { reader, partial, number } => {
                 let room = LONGEST_LINE.saturating_sub(partial.len()) as u64;
-                reader
-                    .take(room)
-                    .read_until(b'\n', partial)
-                    .await
-                    .context("cannot read the input")?;
+                let read = reader.take(room).read_until(b'\n', partial).await;
+                read.context("cannot read the input")?;
                 let line = std::mem::take(partial);
                 *number += 1;
-                ensure!(
-                    line.len() < LONGEST_LINE,
-                    "line {number} of the input is over {} MiB",
-                    LONGEST_LINE >> 20
-                );
-                let line = String::from_utf8(line).ok();
-                let line = line.with_context(|| {
-                    format!("line {number} of the input is not UTF-8 text; save it as UTF-8")
-                })?;
+                let most = LONGEST_LINE >> 20;
+                ensure!(line.len() < LONGEST_LINE, "line {number} of the input is over {most} MiB");
+                let Ok(line) = String::from_utf8(line) else {
+                    bail!("line {number} of the input is not UTF-8 text; save it as UTF-8");
+                };
                 Ok(Some(line).filter(|line| !line.is_empty()))
             }
         }

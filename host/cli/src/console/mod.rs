@@ -3,8 +3,8 @@
 mod audit;
 mod dialogs;
 mod input;
-mod performance;
 mod printer;
+mod repl;
 mod summary;
 mod terminal;
 
@@ -18,14 +18,14 @@ pub(crate) use self::audit::Log;
 use self::audit::Needs;
 use self::dialogs::Dialogs;
 pub(crate) use self::input::Input;
-pub(crate) use self::performance::Performance;
 pub(crate) use self::printer::Printer;
+pub(crate) use self::repl::Repl;
 pub(crate) use self::terminal::Terminal;
 use crate::loading::Rebuilder;
-use crate::play::{Audience, Output};
+use crate::play::{Frontend, Output};
 
 pub(crate) struct Console {
-    pub(crate) printer: Arc<Printer>,
+    printer: Printer,
     dialogs: Option<Dialogs>,
     rebuilder: Rebuilder,
     log: Option<Log>,
@@ -34,18 +34,13 @@ pub(crate) struct Console {
 
 impl Console {
     pub(crate) fn new(
-        printer: Arc<Printer>,
+        printer: Printer,
         terminal: Option<Arc<Terminal>>,
         rebuilder: Rebuilder,
         log: Option<Log>,
     ) -> Console {
-        Console {
-            printer,
-            dialogs: terminal.map(Dialogs::new),
-            rebuilder,
-            log,
-            needs: Needs::default(),
-        }
+        let dialogs = terminal.map(Dialogs::new);
+        Console { printer, dialogs, rebuilder, log, needs: Needs::default() }
     }
 
     /// Forgets the answers and builds that sessions shared for the last input.
@@ -63,8 +58,8 @@ impl Console {
 }
 
 #[async_trait]
-impl Audience for Console {
-    fn hear(&self, session: usize, output: Output) {
+impl Frontend for Console {
+    fn show(&self, session: usize, output: Output) {
         if let Output::Report(report @ (Report::Used { .. } | Report::Denied { .. })) = &output {
             self.needs.record(report);
             if let Some(log) = &self.log {
@@ -87,12 +82,8 @@ impl Audience for Console {
     }
 
     async fn ask(&self, session: usize, extension: &str, dialog: Dialog) -> Answer {
-        match &self.dialogs {
-            Some(dialogs) => {
-                dialogs.ask(&self.printer, session, &format!("[{extension}]"), dialog).await
-            }
-            None => Answer::Dismissed,
-        }
+        let Some(dialogs) = &self.dialogs else { return Answer::Dismissed };
+        dialogs.ask(&self.printer, session, &format!("[{extension}]"), dialog).await
     }
 
     async fn recover(&self, session: usize, failure: &Failure) -> Recovery {

@@ -58,8 +58,14 @@ pub(crate) struct Work<'a> {
 
 impl Printer {
     pub(crate) fn new(json: bool, sessions: usize, terminal: Option<Arc<Terminal>>) -> Printer {
-        let (bar, gathered, closed) = Default::default();
-        Printer { json, sessions, terminal, bar, gathered, closed }
+        Printer {
+            json,
+            sessions,
+            terminal,
+            bar: Mutex::default(),
+            gathered: Mutex::default(),
+            closed: CancellationToken::new(),
+        }
     }
 
     pub(crate) fn print(&self, session: usize, output: &Output) {
@@ -159,10 +165,8 @@ impl Printer {
             _ => format!("{times}×"),
         };
         let width = self.sessions.to_string().len() + 2;
-        self.write(
-            stream,
-            &format!("{label:>width$} {}", text.replace('\n', &format!("\n{:width$} ", ""))),
-        );
+        let text = text.replace('\n', &format!("\n{:width$} ", ""));
+        self.write(stream, &format!("{label:>width$} {text}"));
     }
 
     fn write(&self, stream: Stream, text: &str) {

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::Console;
 use crate::config::ExtensionConfig;
-use crate::play::Cast;
+use crate::play::SessionGroup;
 use crate::review;
 use crate::text::{count, quoted, wrapped};
 
@@ -18,14 +18,13 @@ const HEADINGS: [&str; 7] = ["extension", "calls", "blocks", "denials", "errors"
 
 impl Console {
     /// For a person, each extension's totals over all sessions. As JSON, a line for each session.
-    pub(crate) fn summarise(&self, cast: &Cast, elapsed: Duration) {
+    pub(crate) fn summarise(&self, group: &SessionGroup, elapsed: Duration) {
         let mut totals: Vec<ExtensionStatistics> = Vec::new();
-        for (session, player) in cast.players() {
+        for player in group.players() {
             let extensions = player.session().statistics();
             if self.printer.json {
-                self.printer.print_json(
-                    &json!({"type": "summary", "session": session, "extensions": extensions}),
-                );
+                let line = json!({"type": "summary", "session": player.number(), "extensions": extensions});
+                self.printer.print_json(&line);
                 continue;
             }
             for one in extensions {
@@ -36,14 +35,11 @@ impl Console {
             }
         }
         if !self.printer.json {
-            let sessions = count(cast.players().count(), "session");
+            let sessions = count(group.players().len(), "session");
             let peak = peak_memory()
                 .map(|bytes| format!("; the process peaked at {}{BUILD}", HumanBytes(bytes)));
-            self.printer.note(&format!(
-                "\n{}{sessions} in {elapsed:.2?}{}",
-                table(&totals),
-                peak.unwrap_or_default()
-            ));
+            let peak = peak.unwrap_or_default();
+            self.printer.note(&format!("\n{}{sessions} in {elapsed:.2?}{peak}", table(&totals)));
         }
     }
 
@@ -60,15 +56,10 @@ impl Console {
                 }
                 continue;
             }
-            let is_granted = |grant: &&Grant| {
-                extension.grants.allowed().iter().any(|allowed| allowed.covers(grant))
-            };
-            let is_excluded = |grant: &&Grant| {
-                extension.grants.denied().iter().any(|denied| denied.covers(grant))
-            };
             // A grant cannot help where the manifest or an explicit denial is in the way.
-            let missing: Vec<_> =
-                denied.iter().filter(|it| !is_granted(it) && !is_excluded(it)).cloned().collect();
+            let settled = [extension.grants.allowed(), extension.grants.denied()].concat();
+            let mut missing = denied;
+            missing.retain(|grant| !settled.iter().any(|other| other.covers(grant)));
             let (opening, grants) = match (in_full, all.is_empty()) {
                 (true, true) => (format!("`{name}` needed no grants."), all),
                 (true, false) => (format!("`{name}` needed:"), all),

@@ -36,7 +36,7 @@ struct Readers {
     reading: bool,
     history: Vec<String>,
     /// A line that was finished after its dialog was withdrawn, and before the next input was due.
-    unheard: Option<String>,
+    unclaimed: Option<String>,
 }
 
 impl Terminal {
@@ -50,7 +50,7 @@ impl Terminal {
 
     /// Reads a line of input. Unlike an answer, it may have been typed before it was asked for.
     pub(crate) async fn read_input(self: &Arc<Terminal>) -> Typed {
-        let early = self.readers.lock().unheard.take();
+        let early = self.readers.lock().unclaimed.take();
         match early {
             Some(line) => Typed::Line(line),
             None => self.read("").await,
@@ -130,11 +130,11 @@ impl Terminal {
         let mut readers = self.readers.lock();
         readers.reading = false;
         while let Some(reader) = readers.waiting.pop() {
-            let Err(unheard) = reader.send(typed) else { return };
-            typed = unheard;
+            let Err(unclaimed) = reader.send(typed) else { return };
+            typed = unclaimed;
         }
         if let Typed::Line(line) = typed {
-            readers.unheard = Some(line);
+            readers.unclaimed = Some(line);
         }
     }
 }

@@ -8,8 +8,8 @@ use super::run::Run;
 use super::transcript::amended;
 use super::{Output, ToolOutcome, context};
 
-/// A call that the gates have judged.
-pub(super) struct Judged {
+/// A call that the gates have decided on.
+pub(super) struct GatedCall {
     pub(super) call: ToolCall,
     blocked: Option<String>,
     is_rewritten: bool,
@@ -26,22 +26,22 @@ pub(super) enum Source {
 }
 
 impl Run<'_> {
-    pub(super) async fn judge(&self, mut call: ToolCall) -> Result<Judged, Error> {
+    pub(super) async fn gate(&self, mut call: ToolCall) -> Result<GatedCall, Error> {
         let started = || json!({"toolCallId": call.id, "toolName": call.name, "args": call.input});
         self.emit("tool_execution_start", started).await?;
         let asked = call.input.clone();
         let blocked = self.turn.gate(&mut call).await.err().map(|blocked| blocked.reason);
-        Ok(Judged { is_rewritten: call.input != asked, call, blocked })
+        Ok(GatedCall { is_rewritten: call.input != asked, call, blocked })
     }
 
     /// Filters the result that `entry` holds, unless the call was blocked, and adds what is left.
-    pub(super) async fn conclude(
+    pub(super) async fn finish_call(
         &mut self,
-        judged: Judged,
+        gated: GatedCall,
         entry: &Entry,
         source: Source,
     ) -> Result<(), Error> {
-        let Judged { call, blocked, is_rewritten } = judged;
+        let GatedCall { call, blocked, is_rewritten } = gated;
         let mut message = context::message(entry).unwrap_or_default();
         let duration = message.get("durationMs").cloned();
         if let Some(text) = message["content"].as_str() {
@@ -53,9 +53,8 @@ impl Run<'_> {
             None => self.turn.filter_result(&call, given.clone()).await,
         };
         let ended = || {
-            let id = &call.id;
-            let name = &call.name;
-            let mut ended = json!({"toolCallId": id, "toolName": name, "result": result, "isError": result.is_error});
+            let mut ended = json!({"toolCallId": call.id, "toolName": call.name, "result": result});
+            ended["isError"] = result.is_error.into();
             if let Some(duration) = duration {
                 ended["durationMs"] = duration;
             }
@@ -68,16 +67,14 @@ impl Run<'_> {
         let as_recorded =
             source == Source::Recording && blocked.is_none() && !is_changed && !is_rewritten;
         self.report(call, blocked, is_shown.then(|| json!(result)), as_recorded);
-        self.tool_result(if is_changed {
-            amended(entry, result_fields(&result))?
-        } else {
-            entry.clone()
-        });
+        let entry =
+            if is_changed { amended(entry, result_fields(&result))? } else { entry.clone() };
+        self.tool_result(entry);
         Ok(())
     }
 
     /// For a recorded call whose result the file lacks.
-    pub(super) fn abandon(&self, Judged { call, blocked, is_rewritten }: Judged) {
+    pub(super) fn abandon(&self, GatedCall { call, blocked, is_rewritten }: GatedCall) {
         let as_recorded = blocked.is_none() && !is_rewritten;
         self.report(call, blocked, None, as_recorded);
     }
@@ -89,9 +86,8 @@ impl Run<'_> {
         result: Option<Value>,
         as_recorded: bool,
     ) {
-        let name = call.name;
-        let input = call.input;
-        self.agent.tell(Output::Tool(ToolOutcome { name, input, blocked, result, as_recorded }));
+        let ToolCall { name, input, .. } = call;
+        self.agent.output(Output::Tool(ToolOutcome { name, input, blocked, result, as_recorded }));
     }
 }
 

@@ -92,10 +92,8 @@ fn directive(word: &str, rest: &str) -> Result<Line, String> {
             Err(_) => return Err("`:wait` needs milliseconds, as in `:wait 500`".into()),
         },
         _ => {
-            return Err(format!(
-                "there is no `{word}`{}",
-                suggestion(word, DIRECTIVES.into_iter())
-            ));
+            let hint = suggestion(word, DIRECTIVES.into_iter());
+            return Err(format!("there is no `{word}`{hint}"));
         }
     })
 }

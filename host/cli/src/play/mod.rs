@@ -1,20 +1,20 @@
 //! Plays the agent's part without a model, from typed lines or a recorded session.
 //!
-//! A [`Player`] drives one session, and a [`Cast`] gives many the same input. Neither prints: all
-//! that happens goes to an [`Audience`].
+//! A [`Player`] drives one session, and a [`SessionGroup`] gives many the same input. Neither prints: all
+//! that happens goes to a [`Frontend`].
 
 mod agent;
+mod budget;
 mod calls;
-mod cast;
 mod context;
-mod flags;
-mod initiative;
+mod group;
 mod line;
 mod output;
 mod player;
 mod replay;
 mod run;
 mod script;
+mod state;
 mod transcript;
 
 use std::collections::HashMap;
@@ -23,22 +23,21 @@ use std::sync::Arc;
 
 use carrel_host::{FlagValue, Host};
 
-pub(crate) use self::cast::Cast;
-pub(crate) use self::flags::check_flags;
+pub(crate) use self::group::SessionGroup;
 pub(crate) use self::line::{HELP, Line};
-pub(crate) use self::output::{Audience, Output, ToolOutcome};
+pub(crate) use self::output::{Frontend, Output, ToolOutcome};
 pub(crate) use self::player::Player;
-use crate::loading::Loaded;
+use crate::loading::LoadedExtensions;
 use crate::recording::Recording;
 
 /// More than an extension that works through a plan asks for, and over in a moment if it is a loop.
 pub(crate) const DEFAULT_MAX_TURNS: usize = 50;
 
 /// What every session of a run has in common.
-pub(crate) struct Stage {
+pub(crate) struct RunContext {
     pub(crate) host: Host,
-    pub(crate) loaded: Loaded,
-    pub(crate) audience: Arc<dyn Audience>,
+    pub(crate) loaded: LoadedExtensions,
+    pub(crate) frontend: Arc<dyn Frontend>,
     /// Absolute.
     pub(crate) cwd: PathBuf,
     pub(crate) flags: HashMap<String, FlagValue>,
@@ -48,30 +47,8 @@ pub(crate) struct Stage {
     pub(crate) namespace: Option<String>,
     /// What [`Player::replay`] plays, and its file.
     pub(crate) recording: Option<(PathBuf, Recording)>,
-    /// Whether the audience hears of each use of a grant.
+    /// Whether the frontend is shown each use of a grant.
     pub(crate) audit: bool,
     /// Turns and session operations that extensions may start in a row.
     pub(crate) max_turns: usize,
-}
-
-impl Stage {
-    pub(crate) fn new(
-        host: Host,
-        loaded: Loaded,
-        audience: Arc<dyn Audience>,
-        cwd: PathBuf,
-    ) -> Stage {
-        Stage {
-            host,
-            loaded,
-            audience,
-            cwd,
-            flags: HashMap::new(),
-            variables: None,
-            namespace: None,
-            recording: None,
-            audit: false,
-            max_turns: DEFAULT_MAX_TURNS,
-        }
-    }
 }

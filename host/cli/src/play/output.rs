@@ -1,4 +1,4 @@
-//! What happens in a played session, and who hears of it.
+//! What happens in a played session, and who is told of it.
 
 use std::fmt;
 
@@ -10,13 +10,13 @@ use crate::text::text_of;
 
 /// The person, or the test, in front of played sessions. They are numbered from 1.
 #[async_trait]
-pub(crate) trait Audience: Send + Sync + 'static {
-    fn hear(&self, session: usize, output: Output);
+pub(crate) trait Frontend: Send + Sync + 'static {
+    fn show(&self, session: usize, output: Output);
 
-    /// Hears why a session did not open, which whoever opened it also gets as an error.
+    /// Is told why a session did not open, which whoever opened it also gets as an error.
     fn cannot_open(&self, _session: usize, _cause: Output) {}
 
-    /// Whether [`Audience::ask`] has anyone to ask.
+    /// Whether [`Frontend::ask`] has anyone to ask.
     fn has_ui(&self) -> bool {
         false
     }
@@ -114,16 +114,11 @@ impl Output {
                 ("denied", joined(who, json!(denial)))
             }
             Output::Report(report) => return joined(json!({"session": session}), json!(report)),
-            Output::Tool(ToolOutcome { name, input, blocked, result, .. }) => (
-                "tool",
-                json!({
-                    "name": name,
-                    "input": input,
-                    "blocked": blocked.is_some(),
-                    "reason": blocked,
-                    "result": result,
-                }),
-            ),
+            Output::Tool(ToolOutcome { name, input, blocked, result, .. }) => {
+                let verdict =
+                    json!({"blocked": blocked.is_some(), "reason": blocked, "result": result});
+                ("tool", joined(json!({"name": name, "input": input}), verdict))
+            }
             Output::Progress(partial) => ("progress", json!({"result": partial})),
             Output::Name(name) => ("name", json!({"name": name})),
             Output::Message { extension, custom_type, text } => (
@@ -174,7 +169,8 @@ impl fmt::Display for Output {
             },
             Output::Report(report @ (Report::Failure(failure) | Report::LeftOut(failure))) => {
                 write!(out, "error: {report}")?;
-                failure.trace.iter().try_for_each(|trace| write!(out, "\n{}", trace.trim_end()))
+                let Some(trace) = &failure.trace else { return Ok(()) };
+                write!(out, "\n{}", trace.trim_end())
             }
             Output::Report(Report::Log { extension, text, .. }) => {
                 write!(out, "[{extension}] log: {text}")

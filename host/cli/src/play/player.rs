@@ -7,24 +7,24 @@ use std::time::Duration;
 
 use anyhow::{Result, bail};
 use carrel_host::{
-    Compaction, Error, ForkPosition, Replaced, Replacement, Session, SessionOptions, ToolCall,
-    ToolResult, WhenBusy,
+    Compaction, Error, FlagValue, ForkPosition, Replaced, Replacement, Session, SessionOptions,
+    ToolCall, WhenBusy,
 };
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::Notify;
 
-use super::agent::StandIn;
 use super::replay::Replay;
-use super::{Line, Output, Stage, script};
+use super::state::FakeAgent;
+use super::{Line, Output, RunContext, script};
 use crate::text::suggestion;
 
 /// How long bus messages and renames may keep the next input waiting. Two listeners that answer
 /// each other never finish.
-const PATIENCE: Duration = Duration::from_secs(10);
+const SETTLE_TIME: Duration = Duration::from_secs(10);
 
 pub(crate) struct Player {
     session: Session,
-    agent: Arc<StandIn>,
+    agent: Arc<FakeAgent>,
     interrupted: Notify,
     calls: AtomicU64,
     /// The last epoch that was sent `resources_discover`.
@@ -32,29 +32,36 @@ pub(crate) struct Player {
 }
 
 impl Player {
-    /// Opens a session, which the audience knows by `number`.
-    pub(crate) async fn open(stage: Arc<Stage>, number: usize) -> Result<Player, Error> {
-        let agent =
-            StandIn::new(Arc::clone(&stage), number, |agent, session, turn, message, entry| {
-                Box::pin(
-                    async move { script::follow(&agent, &session, turn, &message, entry).await },
-                )
-            });
-        for (extension, message) in stage.loaded.left_out.iter().cloned() {
-            agent.tell(Output::Error { extension: Some(extension), message });
+    /// Opens a session, which the frontend knows by `number`.
+    pub(crate) async fn open(shared: Arc<RunContext>, number: usize) -> Result<Player, Error> {
+        let agent = FakeAgent::new(Arc::clone(&shared), number);
+        for (extension, message) in shared.loaded.left_out.iter().cloned() {
+            agent.output(Output::Error { extension: Some(extension), message });
         }
         let mut options = SessionOptions::new()
-            .extensions(&stage.loaded.extensions)
+            .extensions(&shared.loaded.extensions)
             .agent(agent.clone())
-            .cwd(&stage.cwd)
-            .audit(stage.audit);
-        options = stage.variables.clone().into_iter().fold(options, SessionOptions::variables);
-        options = stage.namespace.clone().into_iter().fold(options, SessionOptions::namespace);
-        let session = stage.host.open(options).await?;
-        let (interrupted, calls, discovered) = Default::default();
-        let player = Player { session, agent, interrupted, calls, discovered };
-        player.conclude(Ok(())).await;
+            .cwd(&shared.cwd)
+            .audit(shared.audit);
+        if let Some(variables) = &shared.variables {
+            options = options.variables(variables.clone());
+        }
+        if let Some(namespace) = &shared.namespace {
+            options = options.namespace(namespace.clone());
+        }
+        let player = Player {
+            session: shared.host.open(options).await?,
+            agent,
+            interrupted: Notify::new(),
+            calls: AtomicU64::new(0),
+            discovered: AtomicU64::new(0),
+        };
+        player.finish_input(Ok(())).await;
         Ok(player)
+    }
+
+    pub(crate) fn number(&self) -> usize {
+        self.agent.number
     }
 
     pub(crate) fn session(&self) -> &Session {
@@ -66,17 +73,47 @@ impl Player {
         self.agent.has_quit.load(Relaxed)
     }
 
+    /// A flag that nothing reads is most likely misspelt, unless its extension has been left out.
+    pub(crate) fn check_flags(&self) -> Result<()> {
+        let shared = &self.agent.shared;
+        let registered = self.session.registrations();
+        let are_all_here = shared.loaded.left_out.is_empty()
+            && registered.extensions.len() == shared.loaded.extensions.len();
+        for (name, value) in &shared.flags {
+            match (registered.flags.iter().find(|flag| flag.name == *name), value) {
+                (None, _) if are_all_here => {
+                    let names = registered.flags.iter().map(|flag| flag.name.as_str());
+                    bail!("no extension has a flag named `{name}`{}", suggestion(name, names));
+                }
+                (Some(flag), FlagValue::Text(text))
+                    if flag.is_boolean && text != "true" && text != "false" =>
+                {
+                    bail!(
+                        "the flag `{name}` is on or off; write `--flag {name}` or `--flag {name}=false`"
+                    );
+                }
+                (Some(flag), FlagValue::Boolean(_)) if !flag.is_boolean => {
+                    bail!("the flag `{name}` needs a value; write `--flag {name}=VALUE`");
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
     /// Carries out a line, and waits for what that sets off. Only a mistake in the line is an
-    /// error: what fails in the session goes to the audience.
+    /// error: what fails in the session goes to the frontend.
     pub(crate) async fn play(&self, line: &Line) -> Result<()> {
         if self.has_quit() {
             return Ok(());
         }
-        self.agent.initiative.renew();
+        self.agent.budget.reset();
         let outcome = match line {
             Line::Prompt(text) => script::prompt(&self.agent, &self.session, text).await,
             Line::Tool { name, input, result } => {
-                self.call(name, input, result.as_deref().cloned()).await
+                let id = format!("call-{}", self.calls.fetch_add(1, Relaxed) + 1);
+                let call = ToolCall::new(id, name, input.clone());
+                script::tool(&self.agent, &self.session, call, result.as_deref().cloned()).await
             }
             Line::Command { name, arguments } => self.command(name, arguments).await?,
             Line::Name(name) => self.session.rename(name).await.map(drop),
@@ -84,62 +121,48 @@ impl Player {
             Line::Reload => self.replace("reload", Replacement::Reload).await,
             Line::New => self.replace("new", Replacement::New { parent: None }).await,
             Line::Fork => {
-                self.replace(
-                    "fork",
-                    Replacement::Fork { entry_id: None, position: ForkPosition::At },
-                )
-                .await
+                let fork = Replacement::Fork { entry_id: None, position: ForkPosition::At };
+                self.replace("fork", fork).await
             }
             Line::Switch(target) => {
-                self.agent.cues.lock().switch = Some(target.clone());
+                self.agent.pending.lock().switch = Some(target.clone());
                 self.replace("switch", Replacement::Switch { target: target.clone() }).await
             }
             Line::Wait(time) => self.unless_interrupted(tokio::time::sleep(*time)).await,
             Line::Help => Ok(()),
         };
-        self.conclude(outcome).await;
+        self.finish_input(outcome).await;
         Ok(())
     }
 
-    /// Plays the stage's recording, calling `advance` after each entry.
+    /// Plays the recording, calling `advance` after each entry.
     pub(crate) async fn replay(&self, advance: impl Fn()) {
-        let Some((_, recording)) = &self.agent.stage.recording else { return };
+        let Some((_, recording)) = &self.agent.shared.recording else { return };
         let mut replay = Replay::new(&self.agent, &self.session);
         for (index, recorded) in recording.branch.iter().enumerate() {
             let next = recording.branch.get(index + 1).map(|next| &next.kind);
             if let Err(error) = replay.play(recorded, next).await {
-                self.complain(error);
+                self.report_error(error);
             }
             if replay.is_between_runs() {
                 self.settle().await;
                 if self.has_quit() {
                     return;
                 }
-                self.agent.initiative.renew();
+                self.agent.budget.reset();
             }
             advance();
             // With nobody subscribed, nothing above would let another task run.
             tokio::task::consume_budget().await;
         }
-        self.conclude(replay.finish().await).await;
+        self.finish_input(replay.finish().await).await;
     }
 
     /// Aborts the line that is being played, and what extensions have started from it.
     pub(crate) fn interrupt(&self) {
-        self.agent.initiative.exhaust();
+        self.agent.budget.exhaust();
         self.interrupted.notify_waiters();
         self.session.abort();
-    }
-
-    async fn call(
-        &self,
-        name: &str,
-        input: &Value,
-        result: Option<ToolResult>,
-    ) -> Result<(), Error> {
-        let id = format!("call-{}", self.calls.fetch_add(1, Relaxed) + 1);
-        script::tool(&self.agent, &self.session, ToolCall::new(id, name, input.clone()), result)
-            .await
     }
 
     async fn command(&self, name: &str, arguments: &str) -> Result<Result<(), Error>> {
@@ -154,10 +177,8 @@ impl Player {
                     );
                 }
                 let name = format!("/{name}");
-                bail!(
-                    "there is no command `{name}`{}",
-                    suggestion(&name, names.iter().map(String::as_str))
-                )
+                let hint = suggestion(&name, names.iter().map(String::as_str));
+                bail!("there is no command `{name}`{hint}")
             }
             // The host has reported it.
             Err(Error::Extension(_)) => Ok(Ok(())),
@@ -169,18 +190,14 @@ impl Player {
         let mut compaction = Compaction::default();
         compaction.instructions = instructions;
         if self.session.compact(compaction).await?.is_none() {
-            self.agent.tell(Output::Cancelled("compact"));
+            self.agent.output(Output::Cancelled("compact"));
         }
         Ok(())
     }
 
-    async fn replace(
-        &self,
-        operation: &'static str,
-        replacement: Replacement,
-    ) -> Result<(), Error> {
+    async fn replace(&self, verb: &'static str, replacement: Replacement) -> Result<(), Error> {
         if self.session.replace(replacement, WhenBusy::Wait).await? == Replaced::Vetoed {
-            self.agent.tell(Output::Cancelled(operation));
+            self.agent.output(Output::Cancelled(verb));
         }
         Ok(())
     }
@@ -192,35 +209,35 @@ impl Player {
         }
     }
 
-    async fn conclude(&self, outcome: Result<(), Error>) {
+    async fn finish_input(&self, outcome: Result<(), Error>) {
         if let Err(error) = outcome {
-            self.complain(error);
+            self.report_error(error);
         }
         self.settle().await;
-        self.agent.initiative.rest();
+        self.agent.budget.end_input();
     }
 
-    fn complain(&self, error: Error) {
+    fn report_error(&self, error: Error) {
         if !matches!(error, Error::Aborted) {
-            self.agent.tell(Output::failure(&error));
+            self.agent.output(Output::failure(&error));
         }
     }
 
     /// Waits for whatever extensions have set off, but not for their timers.
     async fn settle(&self) {
         let session = &self.session;
-        let initiative = &self.agent.initiative;
+        let budget = &self.agent.budget;
         loop {
-            initiative.finished().await;
-            let has_settled = tokio::time::timeout(PATIENCE, session.settled()).await.is_ok();
-            if initiative.is_busy() || (!has_settled && !session.is_idle()) {
+            budget.finished().await;
+            let has_settled = tokio::time::timeout(SETTLE_TIME, session.settled()).await.is_ok();
+            if budget.is_busy() || (!has_settled && !session.is_idle()) {
                 continue;
             }
             if !has_settled {
                 let message = format!(
-                    "extensions are still busy with each other after {PATIENCE:?}; going on"
+                    "extensions are still busy with each other after {SETTLE_TIME:?}; going on"
                 );
-                return self.agent.tell(Output::Error { extension: None, message });
+                return self.agent.output(Output::Error { extension: None, message });
             }
             let epoch = session.epoch();
             let previous = self.discovered.swap(epoch, Relaxed);
@@ -228,9 +245,9 @@ impl Player {
                 return;
             }
             let reason = if previous == 0 { "startup" } else { "reload" };
-            let payload = json!({"cwd": self.agent.stage.cwd.to_string_lossy(), "reason": reason});
+            let payload = json!({"cwd": self.agent.shared.cwd.to_string_lossy(), "reason": reason});
             if let Err(error) = session.emit("resources_discover", &payload).await {
-                return self.complain(error);
+                return self.report_error(error);
             }
         }
     }

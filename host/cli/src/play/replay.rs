@@ -6,19 +6,19 @@
 use carrel_host::{Agent, Compaction, CompactionReason, Entry, Error, Session, ToolCall};
 use serde_json::{Map, Value, json};
 
-use super::agent::StandIn;
-use super::calls::{Judged, Source};
+use super::calls::{GatedCall, Source};
 use super::run::Run;
+use super::state::FakeAgent;
 use super::{Output, context, script};
 use crate::recording::{Kind, Recorded};
 use crate::text::text_of;
 
 pub(super) struct Replay<'a> {
-    agent: &'a StandIn,
+    agent: &'a FakeAgent,
     session: &'a Session,
     run: Option<Run<'a>>,
     /// Calls whose results are still to come.
-    calls: Vec<Judged>,
+    calls: Vec<GatedCall>,
     /// A system message that belongs to the run which is about to begin.
     system: Option<Entry>,
     /// The system prompt's text under the empty name, then its sections.
@@ -28,7 +28,7 @@ pub(super) struct Replay<'a> {
 }
 
 impl<'a> Replay<'a> {
-    pub(super) fn new(agent: &'a StandIn, session: &'a Session) -> Replay<'a> {
+    pub(super) fn new(agent: &'a FakeAgent, session: &'a Session) -> Replay<'a> {
         let sections = Map::from_iter([(String::new(), Value::Null)]);
         Replay {
             agent,
@@ -64,14 +64,14 @@ impl<'a> Replay<'a> {
             }
             Kind::ToolResult { call_id } => self.result(entry, call_id).await,
             Kind::Custom => match &mut self.run {
-                Some(run) => run.say(entry).await.map(drop),
+                Some(run) => run.add_message(entry).await.map(drop),
                 None if matches!(next, Some(Kind::Assistant { .. })) => {
                     self.begin(Some(entry.clone())).await
                 }
                 None => self.store(entry),
             },
             Kind::Bash { command, hidden } => {
-                let cwd = self.agent.stage.cwd.to_string_lossy();
+                let cwd = self.agent.shared.cwd.to_string_lossy();
                 let payload = json!({"command": command, "excludeFromContext": hidden, "cwd": cwd});
                 self.session.emit("user_bash", &payload).await?;
                 self.store(entry)
@@ -87,19 +87,15 @@ impl<'a> Replay<'a> {
             }
             Kind::Model { provider, id } => {
                 let model = json!({"provider": provider, "id": id, "name": id});
-                let previous = self.agent.cues.lock().model.replace(model.clone());
+                let previous = self.agent.pending.lock().model.replace(model.clone());
                 let payload = json!({"model": model, "previousModel": previous, "source": "set"});
                 self.change("model_select", entry, payload).await
             }
             Kind::Thinking(level) => {
                 let previous = self.agent.thinking_level().await?;
                 self.agent.set_thinking_level(level.clone()).await?;
-                self.change(
-                    "thinking_level_select",
-                    entry,
-                    json!({"level": level, "previousLevel": previous}),
-                )
-                .await
+                let payload = json!({"level": level, "previousLevel": previous});
+                self.change("thinking_level_select", entry, payload).await
             }
             Kind::Data => self.store(entry),
             Kind::Unknown(_) | Kind::Skipped => Ok(()),
@@ -127,8 +123,8 @@ impl<'a> Replay<'a> {
 
     async fn end_step(&mut self) -> Result<(), Error> {
         let Some(run) = &mut self.run else { return Ok(()) };
-        for judged in self.calls.drain(..) {
-            run.abandon(judged);
+        for gated in self.calls.drain(..) {
+            run.abandon(gated);
         }
         run.end_step().await.map(drop)
     }
@@ -145,7 +141,7 @@ impl<'a> Replay<'a> {
         let parts: Vec<_> = self.sections.values().filter_map(Value::as_str).collect();
         self.agent.memory().set_system_prompt(parts.join("\n\n"));
         match &mut self.run {
-            Some(run) => run.say(entry).await.map(drop),
+            Some(run) => run.add_message(entry).await.map(drop),
             None if next == Some(&Kind::User) => {
                 self.system = Some(entry.clone());
                 Ok(())
@@ -163,10 +159,10 @@ impl<'a> Replay<'a> {
         if self.run.is_some() {
             fields["streamingBehavior"] = "steer".into();
         }
-        let offered = script::offer(self.agent, self.session, entry, fields).await?;
-        let entry = offered.unwrap_or_else(|| entry.clone());
+        let edited = script::emit_input(self.agent, self.session, entry, fields).await?;
+        let entry = edited.unwrap_or_else(|| entry.clone());
         match &mut self.run {
-            Some(run) => run.say(&entry).await.map(drop),
+            Some(run) => run.add_message(&entry).await.map(drop),
             None => self.begin(Some(entry)).await,
         }
     }
@@ -184,32 +180,32 @@ impl<'a> Replay<'a> {
         if let Some(run) = &mut self.run {
             run.reply(entry, stop_reason).await?;
             for call in calls {
-                self.calls.push(run.judge(call).await?);
+                self.calls.push(run.gate(call).await?);
             }
         }
         if self.calls.is_empty() { self.finish().await } else { Ok(()) }
     }
 
     async fn result(&mut self, entry: &Entry, call_id: &str) -> Result<(), Error> {
-        let position = self.calls.iter().position(|judged| judged.call.id == call_id);
+        let position = self.calls.iter().position(|gated| gated.call.id == call_id);
         let Some((position, run)) = position.zip(self.run.as_mut()) else {
             return self.store(entry);
         };
-        run.conclude(self.calls.remove(position), entry, Source::Recording).await?;
+        run.finish_call(self.calls.remove(position), entry, Source::Recording).await?;
         if self.calls.is_empty() { self.end_step().await } else { Ok(()) }
     }
 
     async fn compact(&mut self, entry: &Entry) -> Result<(), Error> {
         self.end_step().await?;
-        self.agent.cues.lock().compaction = Some(entry.clone());
+        self.agent.pending.lock().compaction = Some(entry.clone());
         // The file does not say why. Within a run, nobody can have asked for it.
         let compacted = match &self.run {
             Some(run) => run.turn.compact(Compaction::new(CompactionReason::Threshold)).await,
             None => self.session.compact(Compaction::new(CompactionReason::Manual)).await,
         };
-        self.agent.cues.lock().compaction = None;
+        self.agent.pending.lock().compaction = None;
         match compacted {
-            Ok(None) | Err(Error::Aborted) => self.agent.tell(Output::Cancelled("compact")),
+            Ok(None) | Err(Error::Aborted) => self.agent.output(Output::Cancelled("compact")),
             other => drop(other?),
         }
         Ok(())

@@ -7,7 +7,7 @@ use carrel_host::{Agent, Entry, Error, Turn};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::agent::StandIn;
+use super::state::FakeAgent;
 use super::transcript::amended;
 use super::{Output, context};
 use crate::text::text_of;
@@ -16,7 +16,7 @@ use crate::text::text_of;
 const DRAFT_TYPES: [&str; 4] = ["custom", "custom_message", "context_edit", "compaction"];
 
 pub(super) struct Run<'a> {
-    pub(super) agent: &'a StandIn,
+    pub(super) agent: &'a FakeAgent,
     pub(super) turn: Turn,
     messages: Vec<Entry>,
     steps: usize,
@@ -34,7 +34,7 @@ struct Step {
 impl<'a> Run<'a> {
     /// `prompt` is the user's or an extension's message, and `system` what Pi puts ahead of it.
     pub(super) async fn begin(
-        agent: &'a StandIn,
+        agent: &'a FakeAgent,
         turn: Turn,
         system: Option<Entry>,
         prompt: Option<Entry>,
@@ -47,7 +47,7 @@ impl<'a> Run<'a> {
         };
         run.emit("agent_start", || json!({})).await?;
         for entry in system.iter().chain(&prompt).chain(&added) {
-            run.say(entry).await?;
+            run.add_message(entry).await?;
         }
         Ok(run)
     }
@@ -62,15 +62,16 @@ impl<'a> Run<'a> {
                 false => json!({"messageType": "custom", "message": message}),
             };
             payload["systemPrompt"] = system_prompt.into();
-            payload["systemPromptOptions"] = json!({"cwd": self.agent.stage.cwd.to_string_lossy()});
+            payload["systemPromptOptions"] =
+                json!({"cwd": self.agent.shared.cwd.to_string_lossy()});
             payload
         };
         let result = self.emit("before_agent_start", payload).await?;
-        let mut added = std::mem::take(&mut self.agent.cues.lock().next_turn);
+        let mut added = std::mem::take(&mut self.agent.pending.lock().next_turn);
         for message in result["messages"].as_array().into_iter().flatten() {
             let custom_type = message["customType"].as_str().map(str::to_owned);
             let text = text_of(&message["content"]);
-            self.agent.tell(Output::Message { extension: None, custom_type, text });
+            self.agent.output(Output::Message { extension: None, custom_type, text });
             let mut entry = message.clone();
             entry["type"] = "custom_message".into();
             added.push(self.agent.transcript.draft(entry)?);
@@ -90,7 +91,7 @@ impl<'a> Run<'a> {
         let outcome = self.turn.emit(event, &payload()).await?;
         // There is no model to keep it from, so the run goes on, and says what an agent would do.
         if outcome.stopped.is_some() && event != "message_end" {
-            self.agent.tell(Output::Cancelled("request"));
+            self.agent.output(Output::Cancelled("request"));
         }
         Ok(outcome.result.unwrap_or_default())
     }
@@ -106,7 +107,7 @@ impl<'a> Run<'a> {
     }
 
     /// Adds a message to the history, as its handlers leave it.
-    pub(super) async fn say(&mut self, entry: &Entry) -> Result<Entry, Error> {
+    pub(super) async fn add_message(&mut self, entry: &Entry) -> Result<Entry, Error> {
         self.open_step().await?;
         let payload = || json!({"message": context::message(entry)});
         self.emit("message_start", payload).await?;
@@ -122,7 +123,7 @@ impl<'a> Run<'a> {
     pub(super) async fn reply(&mut self, entry: &Entry, stop_reason: &str) -> Result<(), Error> {
         self.open_step().await?;
         self.show_context().await?;
-        let reply = self.say(entry).await?;
+        let reply = self.add_message(entry).await?;
         self.step.get_or_insert_default().reply = Some(reply);
         let ends_badly = ["aborted", "error"].into_iter().find(|reason| *reason == stop_reason);
         self.outcome = ends_badly.unwrap_or("completed");
@@ -142,9 +143,8 @@ impl<'a> Run<'a> {
         let all = self.agent.transcript.context().await?.into_iter();
         let (mut system, mut rest): (Vec<_>, _) =
             all.partition(|message| message["role"] == "system");
-        if let Value::Array(edited) =
-            self.emit(EVENTS[0], || json!({"messages": rest})).await?["messages"].take()
-        {
+        let mut result = self.emit(EVENTS[0], || json!({"messages": rest})).await?;
+        if let Value::Array(edited) = result["messages"].take() {
             rest = edited;
         }
         system.append(&mut rest);
@@ -158,7 +158,7 @@ impl<'a> Run<'a> {
         };
         let mut results = std::mem::take(&mut self.step.get_or_insert_default().results);
         for result in &mut results {
-            *result = self.say(result).await?;
+            *result = self.add_message(result).await?;
         }
         self.step = None;
         let index = self.steps;
@@ -180,7 +180,8 @@ impl<'a> Run<'a> {
         self.end_step().await?;
         let messages = std::mem::take(&mut self.messages);
         self.emit("agent_end", || json!({"messages": messages_of(&messages)})).await?;
-        (self.steps, self.step) = (0, None);
+        self.steps = 0;
+        self.step = None;
         self.boundary("agent_before_settle", || json!({})).await
     }
 
@@ -213,7 +214,7 @@ impl<'a> Run<'a> {
                 self.agent.transcript.append(&self.agent.transcript.draft(draft.clone())?)?;
             } else {
                 let message = format!("`{event}` cannot add an entry of type {}", draft["type"]);
-                self.agent.tell(Output::Error { extension: None, message });
+                self.agent.output(Output::Error { extension: None, message });
             }
         }
         Ok(result["continue"] == true && !self.turn.is_aborted())

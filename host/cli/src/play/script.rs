@@ -3,9 +3,9 @@
 use carrel_host::{Entry, Error, Message, QueuedTurn, Session, ToolCall, ToolResult, Turn};
 use serde_json::{Value, json};
 
-use super::agent::StandIn;
 use super::calls::{Source, result_fields};
 use super::run::{Run, prompt_fields};
+use super::state::FakeAgent;
 use super::transcript::amended;
 use super::{Line, Output, context};
 
@@ -14,8 +14,8 @@ const NOT_RUN: &str = "(not run)";
 
 /// Sends `input` for a user's message. Gives the message as the handlers leave it, or none if one
 /// of them took it over or could not decide.
-pub(super) async fn offer(
-    agent: &StandIn,
+pub(super) async fn emit_input(
+    agent: &FakeAgent,
     session: &Session,
     entry: &Entry,
     fields: Value,
@@ -26,18 +26,18 @@ pub(super) async fn offer(
     let payload = prompt_fields("text", &context::message(entry).unwrap_or_default(), fields);
     let outcome = session.emit("input", &payload).await?;
     if outcome.stopped.is_some() {
-        agent.tell(Output::Cancelled("prompt"));
+        agent.output(Output::Cancelled("prompt"));
         return Ok(None);
     }
     let result = outcome.result.unwrap_or_default();
     match result["action"].as_str() {
         Some("handled") => {
-            agent.tell(Output::Input(None));
+            agent.output(Output::Input(None));
             Ok(None)
         }
         Some("transform") => {
             let text = result["text"].as_str().unwrap_or_default();
-            agent.tell(Output::Input(Some(text.to_owned())));
+            agent.output(Output::Input(Some(text.to_owned())));
             let images = result["images"].as_array().into_iter().flatten().cloned();
             let content: Vec<_> =
                 [json!({"type": "text", "text": text})].into_iter().chain(images).collect();
@@ -47,24 +47,24 @@ pub(super) async fn offer(
     }
 }
 
-pub(super) async fn prompt(agent: &StandIn, session: &Session, text: &str) -> Result<(), Error> {
+pub(super) async fn prompt(agent: &FakeAgent, session: &Session, text: &str) -> Result<(), Error> {
     let message = json!({"role": "user", "content": [{"type": "text", "text": text}]});
     let entry = agent.transcript.draft_message(message)?;
-    match offer(agent, session, &entry, json!({"source": "interactive"})).await? {
+    match emit_input(agent, session, &entry, json!({"source": "interactive"})).await? {
         Some(entry) => answer(agent, session.turn().await?, entry).await,
         None => Ok(()),
     }
 }
 
 /// Carries out an extension's message that starts a turn.
-pub(super) async fn follow(
-    agent: &StandIn,
+pub(super) async fn run_queued(
+    agent: &FakeAgent,
     session: &Session,
     place: QueuedTurn,
     message: &Message,
     entry: Entry,
 ) {
-    let followed = async {
+    let running = async {
         if message.expand
             && let Ok(Some(Line::Command { name, arguments })) = Line::parse(&message.text())
             && session.registrations().commands.iter().any(|command| command.name == name)
@@ -75,20 +75,20 @@ pub(super) async fn follow(
         }
         let turn = place.begin().await?;
         let entry = match message.custom_type {
-            None => offer(agent, session, &entry, json!({"source": "extension"})).await?,
+            None => emit_input(agent, session, &entry, json!({"source": "extension"})).await?,
             Some(_) => Some(entry),
         };
         let Some(entry) = entry else { return Ok(()) };
         answer(agent, turn, entry).await
     };
-    match followed.await {
+    match running.await {
         // A command's failure has been reported, and the rest mean that the turn is not wanted now.
         Ok(()) | Err(Error::Extension(_) | Error::Stale | Error::Disposed | Error::Aborted) => {}
-        Err(error) => agent.tell(Output::Error { extension: None, message: error.to_string() }),
+        Err(error) => agent.output(Output::Error { extension: None, message: error.to_string() }),
     }
 }
 
-async fn answer(agent: &StandIn, turn: Turn, prompt: Entry) -> Result<(), Error> {
+async fn answer(agent: &FakeAgent, turn: Turn, prompt: Entry) -> Result<(), Error> {
     let mut run = Run::begin(agent, turn, None, Some(prompt)).await?;
     reply(&mut run, json!({"type": "text", "text": REPLY}), "stop").await?;
     finish(run).await
@@ -96,7 +96,7 @@ async fn answer(agent: &StandIn, turn: Turn, prompt: Entry) -> Result<(), Error>
 
 /// One run with one tool call. If there is a `result`, it stands for the tool's, which is not run.
 pub(super) async fn tool(
-    agent: &StandIn,
+    agent: &FakeAgent,
     session: &Session,
     call: ToolCall,
     result: Option<ToolResult>,
@@ -116,18 +116,19 @@ pub(super) async fn tool(
     } else {
         let source = if result.is_some() { Source::Given } else { Source::Placeholder };
         let result = result.unwrap_or_else(|| ToolResult::text(NOT_RUN));
-        let judged = run.judge(call).await?;
-        run.conclude(judged, &amended(&blank, result_fields(&result))?, source).await?;
+        let gated = run.gate(call).await?;
+        run.finish_call(gated, &amended(&blank, result_fields(&result))?, source).await?;
     }
     finish(run).await
 }
 
 /// Ends a run, after as many more replies as its handlers ask for.
 async fn finish(mut run: Run<'_>) -> Result<(), Error> {
+    let agent = run.agent;
+    let may_go_on = || agent.allow_more(None).is_ok();
     loop {
-        let may_go_on = |run: &Run<'_>| run.agent.allow_more(None).is_ok();
-        if !(run.end_step().await? && may_go_on(&run)) {
-            if !(run.end().await? && may_go_on(&run)) {
+        if !(run.end_step().await? && may_go_on()) {
+            if !(run.end().await? && may_go_on()) {
                 return run.settle().await;
             }
             run.emit("agent_start", || json!({})).await?;

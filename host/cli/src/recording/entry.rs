@@ -16,7 +16,7 @@ pub(crate) enum Kind {
     System,
     User,
     Assistant {
-        calls: Vec<ToolCall>,
+        calls: Vec<RecordedCall>,
         stop_reason: String,
     },
     ToolResult {
@@ -46,7 +46,7 @@ pub(crate) enum Kind {
 }
 
 #[derive(Debug, PartialEq, Deserialize)]
-pub(crate) struct ToolCall {
+pub(crate) struct RecordedCall {
     pub(crate) id: String,
     pub(crate) name: String,
     #[serde(default = "no_arguments")]
@@ -114,7 +114,7 @@ fn classify_message(message: &Value) -> Result<Kind, String> {
         "user" => Kind::User,
         "assistant" => Kind::Assistant {
             calls: parts("toolCall")
-                .map(ToolCall::deserialize)
+                .map(RecordedCall::deserialize)
                 .collect::<Result<_, _>>()
                 .map_err(|error| format!("a tool call is malformed: {error}"))?,
             stop_reason: message["stopReason"].as_str().unwrap_or("stop").to_owned(),

@@ -2,33 +2,32 @@
 
 use std::io::{BufRead, Read};
 
+use anyhow::{Result, ensure};
 use carrel_host::surrogates;
 use serde_json::{Map, Value};
-
-use super::ReadError;
 
 /// The longest string that Node can hold, and a bound on what a file of another kind costs.
 const LONGEST_LINE: u64 = 512 << 20;
 
-pub(super) struct Lines<R> {
+pub(super) struct JsonLines<R> {
     input: R,
     buffer: Vec<u8>,
     number: usize,
 }
 
 /// A line that is not blank.
-pub(super) struct Line {
+pub(super) struct JsonLine {
     /// Counted from 1.
     pub(super) number: usize,
     pub(super) text: String,
 }
 
-impl<R: BufRead> Lines<R> {
-    pub(super) fn new(input: R) -> Lines<R> {
-        Lines { input, buffer: Vec::new(), number: 0 }
+impl<R: BufRead> JsonLines<R> {
+    pub(super) fn new(input: R) -> JsonLines<R> {
+        JsonLines { input, buffer: Vec::new(), number: 0 }
     }
 
-    pub(super) fn next(&mut self) -> Result<Option<Line>, ReadError> {
+    pub(super) fn next(&mut self) -> Result<Option<JsonLine>> {
         loop {
             self.buffer.clear();
             let length =
@@ -38,21 +37,19 @@ impl<R: BufRead> Lines<R> {
             }
             self.number += 1;
             let line = self.number;
-            if length as u64 == LONGEST_LINE {
-                let problem = format!("the line is over {} MiB", LONGEST_LINE >> 20);
-                return Err(ReadError::Damaged { line, problem });
-            }
+            let most = LONGEST_LINE >> 20;
+            ensure!((length as u64) < LONGEST_LINE, "line {line}: the line is over {most} MiB");
             // As in Pi, a byte that is not UTF-8 becomes the replacement character.
             let text = String::from_utf8_lossy(&self.buffer);
             let text = text.trim_start_matches('\u{feff}').trim_ascii_end();
             if !text.is_empty() {
-                return Ok(Some(Line { number: line, text: surrogates::encode(text).into() }));
+                return Ok(Some(JsonLine { number: line, text: surrogates::encode(text).into() }));
             }
         }
     }
 }
 
-impl Line {
+impl JsonLine {
     /// Fails with what is wrong with the line.
     pub(super) fn object(&self) -> Result<Map<String, Value>, String> {
         match serde_json::from_str(&self.text) {

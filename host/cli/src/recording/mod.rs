@@ -11,18 +11,19 @@ mod tests;
 mod tree;
 
 use std::collections::BTreeMap;
-use std::io::{self, BufRead};
+use std::io::BufRead;
 
+use anyhow::{Result, bail};
 use serde_json::{Map, Value, json};
 
 pub(crate) use self::entry::{Kind, Recorded};
-use self::lines::{Line, Lines};
+use self::lines::{JsonLine, JsonLines};
 use self::tree::Tree;
 
 /// The newest version of the format. Older files are brought up to it in memory.
 const VERSION: u64 = 3;
 /// More than this many warnings would only hide what follows them.
-const FLAWS_KEPT: usize = 20;
+const WARNINGS_KEPT: usize = 20;
 
 /// A session file's current branch.
 #[derive(Debug, Default)]
@@ -30,57 +31,48 @@ pub(crate) struct Recording {
     pub(crate) header: Map<String, Value>,
     /// From the root to the leaf.
     pub(crate) branch: Vec<Recorded>,
-    pub(crate) flaws: Flaws,
+    pub(crate) warnings: Warnings,
 }
 
 /// What was wrong with a file that could be read all the same.
 #[derive(Debug, Default)]
-pub(crate) struct Flaws {
+pub(crate) struct Warnings {
     /// A line's number, and what was done about it.
     pub(crate) listed: Vec<(usize, String)>,
     /// How many more there were.
     pub(crate) unlisted: usize,
 }
 
-impl Flaws {
-    fn add(&mut self, line: usize, flaw: String) {
-        if self.listed.len() < FLAWS_KEPT {
-            self.listed.push((line, flaw));
+impl Warnings {
+    fn add(&mut self, line: usize, warning: String) {
+        if self.listed.len() < WARNINGS_KEPT {
+            self.listed.push((line, warning));
         } else {
             self.unlisted += 1;
         }
     }
 
     /// For one that matters too much to be left unlisted.
-    fn add_first(&mut self, line: usize, flaw: String) {
-        self.listed.insert(0, (line, flaw));
+    fn add_first(&mut self, line: usize, warning: String) {
+        self.listed.insert(0, (line, warning));
     }
 
-    fn skip(&mut self, line: &Line, problem: &str) {
+    fn skip(&mut self, line: &JsonLine, problem: &str) {
         self.add(line.number, format!("skipped: {problem}"));
     }
 }
 
-/// Why a file cannot be replayed.
-#[derive(Debug, thiserror::Error)]
-pub(crate) enum ReadError {
-    #[error(transparent)]
-    Io(#[from] io::Error),
-    #[error("line {line}: {problem}")]
-    Damaged { line: usize, problem: String },
-}
-
 impl Recording {
-    pub(crate) fn read(input: impl BufRead) -> Result<Recording, ReadError> {
-        let mut lines = Lines::new(input);
-        let mut flaws = Flaws::default();
-        let Some((line, mut header)) = find_header(&mut lines, &mut flaws)? else {
-            flaws.add(1, "the file is empty, so there is nothing to replay".into());
-            return Ok(Recording { flaws, ..Recording::default() });
+    pub(crate) fn read(input: impl BufRead) -> Result<Recording> {
+        let mut lines = JsonLines::new(input);
+        let mut warnings = Warnings::default();
+        let Some((line, mut header)) = find_header(&mut lines, &mut warnings)? else {
+            warnings.add(1, "the file is empty, so there is nothing to replay".into());
+            return Ok(Recording { warnings, ..Recording::default() });
         };
         let version = header.get("version").and_then(Value::as_u64).unwrap_or(1);
         if version > VERSION {
-            flaws.add_first(line, format!("version {version} is read as version {VERSION}"));
+            warnings.add_first(line, format!("version {version} is read as version {VERSION}"));
         }
         header.insert("version".into(), VERSION.into());
 
@@ -89,7 +81,7 @@ impl Recording {
         while let Some(line) = lines.next()? {
             let recorded = match line.object() {
                 Ok(fields) if is_header(&fields) => {
-                    flaws.skip(&line, "a second session header");
+                    warnings.skip(&line, "a second session header");
                     None
                 }
                 Ok(mut fields) => {
@@ -99,22 +91,22 @@ impl Recording {
                     match Recorded::new(&fields) {
                         Ok(recorded) => Some(recorded),
                         Err(problem) => {
-                            flaws.skip(&line, &problem);
+                            warnings.skip(&line, &problem);
                             Recorded::skipped(&fields.to_string())
                         }
                     }
                 }
                 Err(problem) => {
-                    flaws.skip(&line, &problem);
+                    warnings.skip(&line, &problem);
                     // JavaScript reads some JSON that is refused here, such as very deep nesting.
                     Recorded::skipped(&line.text)
                 }
             };
             if let Some(recorded) = recorded {
-                tree.add(line.number, recorded, &mut flaws);
+                tree.add(line.number, recorded, &mut warnings);
             }
         }
-        Ok(Recording { header, branch: tree.into_branch(&mut flaws), flaws })
+        Ok(Recording { header, branch: tree.into_branch(&mut warnings), warnings })
     }
 
     /// How often each entry type or message role that Carrel does not know is on the branch.
@@ -137,9 +129,9 @@ fn is_header(fields: &Map<String, Value>) -> bool {
 
 /// The first object and its line, or `None` if the file is empty.
 fn find_header(
-    lines: &mut Lines<impl BufRead>,
-    flaws: &mut Flaws,
-) -> Result<Option<(usize, Header)>, ReadError> {
+    lines: &mut JsonLines<impl BufRead>,
+    warnings: &mut Warnings,
+) -> Result<Option<(usize, Header)>> {
     // If no header follows, the first thing that was wrong says most about the file.
     let mut first_problem = None;
     while let Some(line) = lines.next()? {
@@ -151,14 +143,13 @@ fn find_header(
                 break;
             }
             Err(problem) => {
-                flaws.skip(&line, &problem);
+                warnings.skip(&line, &problem);
                 first_problem.get_or_insert((line.number, problem));
             }
         }
     }
     let Some((line, problem)) = first_problem else { return Ok(None) };
-    let problem = format!("{problem}; a Pi session file has a JSON object on each line");
-    Err(ReadError::Damaged { line, problem })
+    bail!("line {line}: {problem}; a Pi session file has a JSON object on each line")
 }
 
 /// Rewrites the entry at `index`, counted from 0 after the header, as version 3 has it.

@@ -7,7 +7,7 @@ fn user(id: &str, parent: Option<&str>, text: &str) -> String {
     json!({"type": "message", "id": id, "parentId": parent, "message": message}).to_string()
 }
 
-fn read(lines: &[&str]) -> Result<Recording, ReadError> {
+fn read(lines: &[&str]) -> Result<Recording> {
     Recording::read(lines.join("\n").as_bytes())
 }
 
@@ -19,8 +19,8 @@ fn entries(recording: &Recording) -> Vec<&str> {
     recording.branch.iter().map(|recorded| recorded.entry.json().get()).collect()
 }
 
-fn flaws(recording: &Recording) -> Vec<String> {
-    recording.flaws.listed.iter().map(|(line, flaw)| format!("{line}: {flaw}")).collect()
+fn warnings(recording: &Recording) -> Vec<String> {
+    recording.warnings.listed.iter().map(|(line, warning)| format!("{line}: {warning}")).collect()
 }
 
 fn ids(recording: &Recording) -> Vec<&str> {
@@ -91,7 +91,7 @@ fn a_last_line_cut_at_any_byte_is_left_out_and_reported() {
             bytes.extend(last.bytes().take(length).chain(ending.bytes()));
             let recording = Recording::read(&bytes[..]).unwrap();
             assert_eq!(entries(&recording), [&first]);
-            assert_eq!(flaws(&recording), ["3: skipped: the line is cut off"], "{length}");
+            assert_eq!(warnings(&recording), ["3: skipped: the line is cut off"], "{length}");
         }
     }
 }
@@ -122,11 +122,11 @@ fn a_line_that_is_no_entry_is_skipped_and_named() {
     ] {
         let recording = read(&[HEADER, &first, line, &last]).unwrap();
         assert_eq!(entries(&recording), [&first, &last]);
-        assert_eq!(flaws(&recording), [format!("3: skipped: {problem}")]);
+        assert_eq!(warnings(&recording), [format!("3: skipped: {problem}")]);
     }
     let recording = read(&["{\"type\":\"sess", HEADER, &first]).unwrap();
     assert_eq!(entries(&recording), [&first]);
-    assert_eq!(flaws(&recording), ["1: skipped: the line is cut off"]);
+    assert_eq!(warnings(&recording), ["1: skipped: the line is cut off"]);
 }
 
 #[test]
@@ -138,7 +138,9 @@ fn an_entry_that_cannot_be_played_does_not_cut_the_branch() {
         let recording = read(&lines).unwrap();
         assert_eq!(ids(&recording), ["a", "b", "c"]);
         assert_eq!(recording.branch[1].kind, Kind::Skipped);
-        assert!(matches!(&flaws(&recording)[..], [flaw] if flaw.starts_with("3: skipped")));
+        assert!(
+            matches!(&warnings(&recording)[..], [warning] if warning.starts_with("3: skipped"))
+        );
     }
 }
 
@@ -149,7 +151,7 @@ fn the_later_of_two_entries_with_one_id_counts_even_after_its_child() {
     let leaf = user("c", Some("b"), "");
     let recording = read(&[HEADER, &user("a", None, "first"), &child, &again, &leaf]).unwrap();
     assert_eq!(entries(&recording), [&again, &child, &leaf]);
-    assert_eq!(flaws(&recording), ["2: skipped: line 4 has the same id"]);
+    assert_eq!(warnings(&recording), ["2: skipped: line 4 has the same id"]);
 }
 
 #[test]
@@ -158,23 +160,23 @@ fn the_branch_starts_where_a_parent_is_missing_or_loops() {
         let lines = [HEADER, &user("a", Some(parent), ""), &user("b", Some("a"), "")];
         let recording = read(&lines).unwrap();
         assert_eq!(ids(&recording), ["a", "b"]);
-        assert_eq!(flaws(&recording), ["2: its parent is missing, so the replay starts here"]);
+        assert_eq!(warnings(&recording), ["2: its parent is missing, so the replay starts here"]);
     }
 }
 
 #[test]
 fn a_flood_of_bad_lines_is_counted() {
     let recording = read(&[HEADER, &"?\n".repeat(1000)]).unwrap();
-    assert_eq!((recording.flaws.listed.len(), recording.flaws.unlisted), (20, 980));
+    assert_eq!((recording.warnings.listed.len(), recording.warnings.unlisted), (20, 980));
 }
 
 #[test]
 fn an_empty_file_and_a_newer_one_open_with_a_warning() {
     let empty = read(&[""]).unwrap();
-    assert_eq!(flaws(&empty), ["1: the file is empty, so there is nothing to replay"]);
+    assert_eq!(warnings(&empty), ["1: the file is empty, so there is nothing to replay"]);
     let newer = read(&[r#"{"type":"session","version":4}"#, &user("a", None, "")]).unwrap();
     assert_eq!(ids(&newer), ["a"]);
-    assert_eq!(flaws(&newer), ["1: version 4 is read as version 3"]);
+    assert_eq!(warnings(&newer), ["1: version 4 is read as version 3"]);
 }
 
 #[test]

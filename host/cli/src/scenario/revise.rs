@@ -20,7 +20,8 @@ impl Scenario {
             let mut place = step.expected.first().copied().unwrap_or(step.start);
             for (tag, new, old) in edits.ops().iter().map(similar::DiffOp::as_tag_tuple) {
                 for &at in &step.expected[old] {
-                    (kept[at], place) = (tag == DiffTag::Equal, at + 1);
+                    kept[at] = tag == DiffTag::Equal;
+                    place = at + 1;
                 }
                 if tag != DiffTag::Equal {
                     added_before[place].extend(&actual[new]);
@@ -52,10 +53,8 @@ impl PartialEq<String> for Pattern<'_> {
             return false;
         };
         for piece in pieces {
-            match rest.split_once(piece) {
-                Some((_, after)) => rest = after,
-                None => return false,
-            }
+            let Some((_, after)) = rest.split_once(piece) else { return false };
+            rest = after;
         }
         rest.ends_with(last)
     }

@@ -1,6 +1,5 @@
 //! Playing a scenario against the real host.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -10,10 +9,10 @@ use anyhow::{Context, Result, anyhow};
 use carrel_build::bundle::write_if_changed;
 use carrel_host::{Artifact, Capability, ExtensionOptions, FlagValue, Grant, Grants, Host};
 
-use super::user::User;
+use super::user::{Observed, User};
 use super::{Scenario, Step};
-use crate::loading::Loaded;
-use crate::play::{Line, Player, Stage, check_flags};
+use crate::loading::LoadedExtensions;
+use crate::play::{DEFAULT_MAX_TURNS, Line, Player, RunContext};
 
 /// What cannot reach beyond the played session, its variables and its working folder.
 const CONTAINED: &[&str] = &[
@@ -34,7 +33,7 @@ const CONTAINED: &[&str] = &[
     "fs.write=.",
 ];
 /// How much longer a `:wait` goes on while outputs are missing, since a busy machine delays timers.
-const LENIENCE: Duration = Duration::from_secs(5);
+const EXTRA_WAIT: Duration = Duration::from_secs(5);
 const POLL: Duration = Duration::from_millis(10);
 
 /// Plays scenarios of one extension.
@@ -48,33 +47,28 @@ pub(crate) struct Runner {
     pub(crate) timeout: Duration,
 }
 
-pub(crate) struct Played {
-    /// The lines that the scenario would need, to pass.
-    pub(crate) revised: Vec<String>,
-    /// Logs and traces.
-    pub(crate) asides: Vec<String>,
-    /// Why it fails whatever its expected outputs are.
-    pub(crate) mistakes: Vec<String>,
-}
-
 impl Runner {
     /// Gives the scenario a new session, working folder and private folder.
-    pub(crate) async fn play(&self, scenario: &Scenario) -> Result<Played> {
+    pub(crate) async fn play(&self, scenario: &Scenario) -> Result<Observed> {
         let scratch = tempfile::tempdir().context("cannot make a working folder")?;
         let above = scratch.path().canonicalize()?;
         let cwd = above.join("work");
         let places = [&cwd, &above].map(|folder| folder.display().to_string());
         let user = Arc::new(User::new(&scenario.settings, places));
-        let stage = Arc::new(self.stage(scenario, &user, cwd).await?);
+        let shared = Arc::new(self.prepare(scenario, &user, cwd).await?);
 
-        let outcome = self.perform(scenario, &stage, &user).await;
-        let mut notes = user.finish();
-        notes.mistakes.extend(outcome.err().map(|error| format!("{error:#}")));
-        let revised = scenario.revised(&notes.happened);
-        Ok(Played { revised, asides: notes.asides, mistakes: notes.mistakes })
+        let outcome = self.play_steps(scenario, &shared, &user).await;
+        let mut observed = user.finish();
+        observed.mistakes.extend(outcome.err().map(|error| format!("{error:#}")));
+        Ok(observed)
     }
 
-    async fn stage(&self, scenario: &Scenario, user: &Arc<User>, cwd: PathBuf) -> Result<Stage> {
+    async fn prepare(
+        &self,
+        scenario: &Scenario,
+        user: &Arc<User>,
+        cwd: PathBuf,
+    ) -> Result<RunContext> {
         let settings = &scenario.settings;
         fs::create_dir(&cwd)?;
         for (path, content) in &settings.files {
@@ -84,32 +78,40 @@ impl Runner {
         let grants = settings.denied.iter().cloned().fold(grants, Grants::deny);
         let options = ExtensionOptions::new(grants).name(&self.name).required(true);
         let extensions = vec![self.host.load_artifact(&self.artifact, options).await?];
-        let loaded = Loaded { extensions, ..Loaded::default() };
+        let loaded = LoadedExtensions { extensions, ..LoadedExtensions::default() };
         let flag = |(name, text): &(String, String)| (name.clone(), FlagValue::Text(text.clone()));
-        Ok(Stage {
+        Ok(RunContext {
             flags: settings.flags.iter().map(flag).collect(),
-            variables: Some(self.lent_variables().chain(settings.variables.clone()).collect()),
+            variables: Some(self.granted_variables().chain(settings.variables.clone()).collect()),
             namespace: Some(cwd.display().to_string()),
-            ..Stage::new(self.host.clone(), loaded, user.clone(), cwd)
+            host: self.host.clone(),
+            loaded,
+            frontend: user.clone(),
+            cwd,
+            recording: None,
+            audit: false,
+            max_turns: DEFAULT_MAX_TURNS,
         })
     }
 
     /// The variables of this process that the user granted.
-    fn lent_variables(&self) -> impl Iterator<Item = (String, String)> {
-        let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
-            Some((name.into_string().ok()?, value.into_string().ok()?))
-        };
-        let mut variables: HashMap<_, _> = env::vars_os().filter_map(text).collect();
-        variables.retain(|name, _| {
-            let wanted = Grant::scoped(Capability::Env, name);
-            wanted.is_ok_and(|wanted| self.allowed.iter().any(|grant| grant.covers(&wanted)))
-        });
-        variables.into_iter()
+    fn granted_variables(&self) -> impl Iterator<Item = (String, String)> {
+        env::vars_os().filter_map(|(name, value)| {
+            let name = name.into_string().ok()?;
+            let wanted = Grant::scoped(Capability::Env, &name).ok()?;
+            let is_granted = self.allowed.iter().any(|grant| grant.covers(&wanted));
+            is_granted.then_some((name, value.into_string().ok()?))
+        })
     }
 
-    async fn perform(&self, scenario: &Scenario, stage: &Arc<Stage>, user: &User) -> Result<()> {
+    async fn play_steps(
+        &self,
+        scenario: &Scenario,
+        shared: &Arc<RunContext>,
+        user: &User,
+    ) -> Result<()> {
         user.begin(&scenario.steps[0]);
-        let opening = self.in_time(Player::open(Arc::clone(stage), 1)).await;
+        let opening = self.in_time(Player::open(Arc::clone(shared), 1)).await;
         let player = opening.context("the session did not open")?.map_err(|error| {
             let trace = match &error {
                 carrel_host::Error::Extension(failure) => failure.trace.as_deref(),
@@ -118,10 +120,10 @@ impl Runner {
             anyhow!("the session cannot open: {error}\n{}", trace.unwrap_or_default())
         })?;
         let steps = async {
-            check_flags(stage, &player)?;
+            player.check_flags()?;
             for step in &scenario.steps[1..] {
                 user.begin(step);
-                let played = self.in_time(take(step, &player, user)).await.flatten();
+                let played = self.in_time(play_step(step, &player, user)).await.flatten();
                 played.with_context(|| format!("line {}", step.number))?;
             }
             Ok(())
@@ -137,7 +139,7 @@ impl Runner {
     }
 }
 
-async fn take(step: &Step, player: &Player, user: &User) -> Result<()> {
+async fn play_step(step: &Step, player: &Player, user: &User) -> Result<()> {
     let Some(line) = &step.input else { return Ok(()) };
     let mut playing = std::pin::pin!(player.play(line));
     loop {
@@ -149,7 +151,7 @@ async fn take(step: &Step, player: &Player, user: &User) -> Result<()> {
     }
     let is_wait = matches!(line, Line::Wait(_));
     let waited = Instant::now();
-    while is_wait && user.lines_in_step() < step.expected.len() && waited.elapsed() < LENIENCE {
+    while is_wait && user.lines_in_step() < step.expected.len() && waited.elapsed() < EXTRA_WAIT {
         player.play(&Line::Wait(POLL)).await?;
     }
     Ok(())

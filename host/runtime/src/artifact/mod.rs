@@ -124,10 +124,8 @@ impl std::fmt::Debug for Artifact {
 
 pub fn check_size(size: u64, limits: &Limits) -> Result<(), Problem> {
     if size > limits.get(Limit::ComponentSize) {
-        return Err(Problem(
-            LoadErrorKind::Limit,
-            limits.exceeded(Limit::ComponentSize, "it is too large"),
-        ));
+        let message = limits.exceeded(Limit::ComponentSize, "it is too large");
+        return Err(Problem(LoadErrorKind::Limit, message));
     }
     Ok(())
 }
@@ -136,10 +134,8 @@ fn read_file(path: &Path, limits: &Limits) -> Result<Vec<u8>, Problem> {
     let unreadable = |error| Problem(Unreadable, format!("{error}; check the path"));
     let metadata = path.metadata().map_err(unreadable)?;
     if !metadata.is_file() {
-        return Err(Problem(
-            Unreadable,
-            "it is not a regular file; name a built `.wasm` file".to_owned(),
-        ));
+        let message = "it is not a regular file; name a built `.wasm` file".to_owned();
+        return Err(Problem(Unreadable, message));
     }
     check_size(metadata.len(), limits)?;
     let mut wasm = Vec::with_capacity(usize::try_from(metadata.len()).unwrap_or_default());
@@ -152,22 +148,16 @@ fn read_file(path: &Path, limits: &Limits) -> Result<Vec<u8>, Problem> {
 fn outline(wasm: &Bytes) -> Result<Outline, Problem> {
     if Parser::is_core_wasm(wasm) {
         let advice = "build it with `carrel build`, or in Rust for the target `wasm32-wasip2`";
-        return Err(Problem(
-            NotAComponent,
-            format!("it is a core WebAssembly module, not a component; {advice}"),
-        ));
+        let message = format!("it is a core WebAssembly module, not a component; {advice}");
+        return Err(Problem(NotAComponent, message));
     }
     if !Parser::is_component(wasm) {
-        return Err(Problem(
-            NotAComponent,
-            "it is not a WebAssembly component; build one with `carrel build`".to_owned(),
-        ));
+        let message = "it is not a WebAssembly component; build one with `carrel build`".to_owned();
+        return Err(Problem(NotAComponent, message));
     }
     let damaged = |error| {
-        Problem(
-            NotAComponent,
-            format!("the component is damaged: {error}; build or fetch it again"),
-        )
+        let message = format!("the component is damaged: {error}; build or fetch it again");
+        Problem(NotAComponent, message)
     };
     let mut outline = Outline::default();
     let mut stacks = StackCount::default();
@@ -231,12 +221,10 @@ fn add_section(
 fn api_version(exports: &[String]) -> Result<String, Problem> {
     let Some(wanted) = exports.iter().find_map(|name| name.strip_prefix(GUEST_EXPORT)) else {
         let found = exports.first().map_or("nothing".to_owned(), |name| format!("`{name}`"));
-        return Err(Problem(
-            WrongWorld,
-            format!(
-                "it is not a Carrel extension: it exports {found}, not `{GUEST_EXPORT}{API_VERSION}`; build it with a Carrel SDK"
-            ),
-        ));
+        let message = format!(
+            "it is not a Carrel extension: it exports {found}, not `{GUEST_EXPORT}{API_VERSION}`; build it with a Carrel SDK"
+        );
+        return Err(Problem(WrongWorld, message));
     };
     let advice = match (Version::parse(wanted), Version::parse(API_VERSION)) {
         (Ok(version), Ok(offered)) if version > offered => "upgrade Carrel",
@@ -245,10 +233,9 @@ fn api_version(exports: &[String]) -> Result<String, Problem> {
         }
         _ => "build it again with a current SDK",
     };
-    Err(Problem(
-        ApiVersion,
-        format!("it wants API version {wanted}, and this host offers {API_VERSION}; {advice}"),
-    ))
+    let message =
+        format!("it wants API version {wanted}, and this host offers {API_VERSION}; {advice}");
+    Err(Problem(ApiVersion, message))
 }
 
 fn manifest(sections: &BTreeMap<String, Bytes>) -> Result<Option<Manifest>, Problem> {

@@ -58,23 +58,25 @@ impl StackCount {
             // One that comes from elsewhere could be any, and so is too large to instantiate.
             Payload::ComponentImportSection(imports) => {
                 for import in imports.clone() {
-                    scope.components.extend(
-                        matches!(import?.ty, ComponentTypeRef::Component(_)).then_some(u32::MAX),
-                    );
+                    if let ComponentTypeRef::Component(_) = import?.ty {
+                        scope.components.push(u32::MAX);
+                    }
                 }
             }
             Payload::ComponentAliasSection(aliases) => {
                 for alias in aliases.clone() {
-                    scope.components.extend(match alias? {
-                        ComponentAlias::InstanceExport {
-                            kind: ComponentExternalKind::Component,
-                            ..
-                        } => Some(u32::MAX),
-                        ComponentAlias::Outer {
-                            kind: ComponentOuterAliasKind::Component, ..
-                        } => Some(u32::MAX),
-                        _ => None,
-                    });
+                    let is_component = match alias? {
+                        ComponentAlias::InstanceExport { kind, .. } => {
+                            kind == ComponentExternalKind::Component
+                        }
+                        ComponentAlias::Outer { kind, .. } => {
+                            kind == ComponentOuterAliasKind::Component
+                        }
+                        _ => false,
+                    };
+                    if is_component {
+                        scope.components.push(u32::MAX);
+                    }
                 }
             }
             Payload::ComponentExportSection(exports) => {

@@ -121,12 +121,7 @@ pub struct Admission {
 
 impl Admission {
     pub(super) fn new(pool: Footprint, memory_budget: u64) -> Admission {
-        Admission {
-            pool: pool.kinds(),
-            taken: Mutex::default(),
-            memory_budget,
-            memory: AtomicU64::new(0),
-        }
+        Admission { pool: pool.kinds(), taken: Mutex::default(), memory_budget, memory: 0.into() }
     }
 
     pub fn admit(self: &Arc<Self>, footprint: Footprint, urgency: Urgency) -> Result<Room, Error> {

@@ -31,7 +31,7 @@ pub struct Cache {
 }
 
 /// The place of one component's code. It is replaced whole, so reading it takes no lock.
-pub struct Entry {
+pub struct CacheEntry {
     path: PathBuf,
     lock: Option<File>,
 }
@@ -43,22 +43,22 @@ impl Cache {
         Cache { folder: folder.to_owned(), compatibility: hasher.finish(), ensure_private }
     }
 
-    pub fn entry(&self, digest: &Digest) -> io::Result<Entry> {
+    pub fn entry(&self, digest: &Digest) -> io::Result<CacheEntry> {
         let compiled = self.folder.join("compiled");
         (self.ensure_private)(&self.folder)?;
         (self.ensure_private)(&compiled)?;
         let name = format!("v{FORMAT}-{}-{:016x}.cwasm", digest.hex(), self.compatibility);
-        Ok(Entry { path: compiled.join(name), lock: None })
+        Ok(CacheEntry { path: compiled.join(name), lock: None })
     }
 }
 
-impl Entry {
+impl CacheEntry {
     /// Takes the entry until it is dropped, so that processes which want the same component compile
-    /// it once. Blocks while another has it, but that one may be suspended, so only for `patience`.
-    pub fn lock(&mut self, patience: Duration) -> io::Result<()> {
+    /// it once. Blocks while another has it, but that one may be suspended, so only for `timeout`.
+    pub fn lock(&mut self, timeout: Duration) -> io::Result<()> {
         let lock = File::create(self.path.with_extension("lock"))?;
         let began = Instant::now();
-        while began.elapsed() < patience {
+        while began.elapsed() < timeout {
             match lock.try_lock() {
                 Ok(()) => break,
                 Err(TryLockError::WouldBlock) => std::thread::sleep(LOCK_RETRY),

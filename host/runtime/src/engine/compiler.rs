@@ -15,7 +15,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::Command;
 use wasmtime::component::Component;
 
-use super::cache::Entry;
+use super::cache::CacheEntry;
 use super::{Cache, Engine, Layout};
 
 const MEMORY_VARIABLE: &str = "CARREL_COMPILE_MEMORY";
@@ -39,13 +39,13 @@ impl Compiler {
     ) -> Result<Component, Problem> {
         let cache = self.cache.clone();
         let engine = self.engine.wasmtime.clone();
-        let patience = limits.duration(Limit::CompileTime);
+        let timeout = limits.duration(Limit::CompileTime);
         let (entry, cached) = off_thread(move || {
             let entry = cache.and_then(|cache| cache.entry(&digest).inspect_err(cache_failed).ok());
             let Some(mut entry) = entry else { return Ok((None, None)) };
-            let stored = |entry: &Entry| link(&engine, &entry.read()?).ok();
+            let stored = |entry: &CacheEntry| link(&engine, &entry.read()?).ok();
             let cached = stored(&entry).or_else(|| {
-                entry.lock(patience).inspect_err(cache_failed).ok()?;
+                entry.lock(timeout).inspect_err(cache_failed).ok()?;
                 stored(&entry)
             });
             Ok((Some(entry), cached))
@@ -58,12 +58,9 @@ impl Compiler {
         let code = match &self.child {
             Some((program, arguments)) => {
                 let is_dense = (self.engine.layout == Layout::Dense).to_string();
-                in_child(
-                    Command::new(program).args(arguments).env(DENSE_VARIABLE, is_dense),
-                    &wasm,
-                    limits,
-                )
-                .await?
+                let mut command = Command::new(program);
+                in_child(command.args(arguments).env(DENSE_VARIABLE, is_dense), &wasm, limits)
+                    .await?
             }
             None => off_thread(move || engine.precompile_component(&wasm).map_err(invalid)).await?,
         };
@@ -94,10 +91,8 @@ fn cache_failed(error: &io::Error) {
 }
 
 fn invalid(cause: impl std::fmt::Display) -> Problem {
-    Problem(
-        LoadErrorKind::NotAComponent,
-        format!("it is not a valid component: {cause:#}; build it again"),
-    )
+    let message = format!("it is not a valid component: {cause:#}; build it again");
+    Problem(LoadErrorKind::NotAComponent, message)
 }
 
 async fn off_thread<T: Send + 'static>(
@@ -132,18 +127,16 @@ async fn in_child(command: &mut Command, wasm: &[u8], limits: &Limits) -> Result
     let finished =
         tokio::time::timeout(time, async { tokio::join!(feed, child.wait_with_output()).1 });
     let past = |limit, what| Problem(LoadErrorKind::Limit, limits.exceeded(limit, what));
-    let output = finished
-        .await
-        .map_err(|_| past(Limit::CompileTime, "compiling took too long"))?
-        .map_err(broken)?;
-    let complaint = String::from_utf8_lossy(&output.stderr);
+    let output = finished.await.map_err(|_| past(Limit::CompileTime, "compiling took too long"))?;
+    let output = output.map_err(broken)?;
+    let stderr = String::from_utf8_lossy(&output.stderr);
     match output.status.code() {
         Some(0) => Ok(output.stdout),
-        Some(code) if code == i32::from(INVALID_COMPONENT) => Err(invalid(complaint.trim())),
-        _ if ["memory", "temporarily unavailable"].iter().any(|sign| complaint.contains(sign)) => {
+        Some(code) if code == i32::from(INVALID_COMPONENT) => Err(invalid(stderr.trim())),
+        _ if ["memory", "temporarily unavailable"].iter().any(|sign| stderr.contains(sign)) => {
             Err(past(Limit::CompileMemory, "compiling took too much memory"))
         }
-        _ => Err(broken(io::Error::other(format!("{}: {}", output.status, complaint.trim())))),
+        _ => Err(broken(io::Error::other(format!("{}: {}", output.status, stderr.trim())))),
     }
 }
 
@@ -151,13 +144,10 @@ async fn in_child(command: &mut Command, wasm: &[u8], limits: &Limits) -> Result
 /// starts. It limits this process's memory and CPU time, reads a component from standard input, and
 /// writes native code to standard output. Return its result from `main`.
 pub fn run_compiler() -> ExitCode {
-    match compile_standard_input() {
-        Ok(code) => code,
-        Err(error) => {
-            eprintln!("{error:#}");
-            ExitCode::FAILURE
-        }
-    }
+    compile_standard_input().unwrap_or_else(|error| {
+        eprintln!("{error:#}");
+        ExitCode::FAILURE
+    })
 }
 
 fn compile_standard_input() -> wasmtime::Result<ExitCode> {

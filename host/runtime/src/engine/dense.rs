@@ -54,15 +54,9 @@ impl Arena {
     fn reserve(slots: u32, slot_size: usize) -> io::Result<Arc<Arena>> {
         let size = slots as usize * slot_size;
         let access = ProtFlags::READ | ProtFlags::WRITE;
+        let flags = MapFlags::PRIVATE | MapFlags::NORESERVE;
         // SAFETY: the kernel chooses the address, so nothing is replaced.
-        let start = unsafe {
-            mmap_anonymous(
-                std::ptr::null_mut(),
-                size,
-                access,
-                MapFlags::PRIVATE | MapFlags::NORESERVE,
-            )?
-        };
+        let start = unsafe { mmap_anonymous(std::ptr::null_mut(), size, access, flags)? };
         // SAFETY: this advice changes no content. It fails only where there are no huge pages to avoid.
         let _ = unsafe { madvise(start, size, Advice::LinuxNoHugepage) };
         let free = Mutex::new((0..slots).rev().collect());
@@ -78,21 +72,16 @@ impl Arena {
 
 impl Drop for Arena {
     fn drop(&mut self) {
+        let start = std::ptr::with_exposed_provenance_mut(self.start);
         // SAFETY: each slot keeps its arena, so none is in use. If this fails, only address space is lost.
-        let _ = unsafe {
-            munmap(
-                std::ptr::with_exposed_provenance_mut(self.start),
-                self.slots as usize * self.slot_size,
-            )
-        };
+        let _ = unsafe { munmap(start, self.slots as usize * self.slot_size) };
     }
 }
 
 impl Slot {
     fn at(&self, offset: usize) -> *mut u8 {
-        std::ptr::with_exposed_provenance_mut(
-            self.arena.start + self.index as usize * self.arena.slot_size + offset,
-        )
+        let start = self.arena.start + self.index as usize * self.arena.slot_size;
+        std::ptr::with_exposed_provenance_mut(start + offset)
     }
 }
 

@@ -19,8 +19,7 @@ use wasmtime::{
 
 pub use self::admission::{Admission, Capacity, Footprint, MemoryShare, Room, Urgency};
 pub use self::cache::Cache;
-pub use self::compiler::Compiler;
-pub use self::compiler::run_compiler;
+pub use self::compiler::{Compiler, run_compiler};
 pub(crate) use self::ticks::{TICK, Ticks};
 
 /// All that a 32-bit memory can address. Reserving it lets compiled code skip bounds checks.

@@ -33,7 +33,10 @@ impl Ticks {
         let shared = Arc::clone(&flags);
         let handle = thread::Builder::new().name("carrel-ticks".to_owned()).spawn(move || {
             let mut quiet = TICKS_BEFORE_REST;
-            while engine.upgrade().map(|engine| engine.increment_epoch()).is_some() {
+            while let Some(engine) = engine.upgrade() {
+                engine.increment_epoch();
+                // Held through the sleep, it would keep the pool alive.
+                drop(engine);
                 shared.resting.store(quiet >= TICKS_BEFORE_REST, Relaxed);
                 quiet =
                     if shared.wanted.swap(false, Relaxed) { 0 } else { quiet.saturating_add(1) };

@@ -1,6 +1,6 @@
 //! The chart: what a session with fresh state costs each way, on a logarithmic scale.
 
-use super::{Figure, rounded};
+use super::{Figure, rounded, value_of};
 
 const ROWS: &[(&str, &str)] = &[
     ("cycle/floor", "Bare Wasmtime, Rust"),
@@ -19,9 +19,7 @@ const TOP: usize = 44;
 const ROW: usize = 26;
 
 pub(super) fn draw(figures: &[Figure]) -> String {
-    let find = |&(name, label): &(&str, &'static str)| {
-        Some((figures.iter().find(|figure| figure.name == name)?.value, label))
-    };
+    let find = |&(name, label): &(&str, &'static str)| Some((value_of(figures, name)?, label));
     let mut rows: Vec<(f64, &str)> = ROWS.iter().filter_map(find).collect();
     rows.sort_by(|first, second| first.0.total_cmp(&second.0));
     let bottom = TOP + rows.len() * ROW - ROW / 2;
@@ -39,7 +37,8 @@ pub(super) fn draw(figures: &[Figure]) -> String {
         ));
     }
     for (index, (time, label)) in rows.into_iter().enumerate() {
-        let (x, y) = (LEFT + DECADE * (time.log10() - 1.0), TOP + index * ROW);
+        let x = LEFT + DECADE * (time.log10() - 1.0);
+        let y = TOP + index * ROW;
         let colour = if label.starts_with("Carrel") { "#1f6feb" } else { "#777" };
         let time = if time < 1000.0 {
             format!("{} µs", rounded(time))

@@ -1,13 +1,31 @@
-//! The figures of one run, and how they stand against the targets.
+//! The figures of one run, and the ratios between them.
 
 mod chart;
-mod targets;
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use self::targets::Standing;
+/// What each ratio says, the figure, and the figure that it is divided by. A machine's speed drifts
+/// between runs, and these drift less.
+const RATIOS: &[(&str, &str, &str)] = &[
+    ("A session in Rust: times bare Wasmtime's", "cycle/rust", "cycle/floor"),
+    ("A session in Rust: times faster than Extism", "cycle/extism", "cycle/rust"),
+    ("A session in TypeScript: times faster than Pi", "cycle/pi", "cycle/typescript"),
+    ("A session in TypeScript: times faster than a worker", "cycle/worker", "cycle/typescript"),
+    ("A gated call in Rust: times bare Wasmtime's", "call/rust", "call/floor"),
+    ("A gated call in Rust: times faster than Extism", "call/extism", "call/rust"),
+    ("A gated call through `carrel serve`: times a Node child's", "call/serve", "call/child"),
+    ("A checked import: times an unchecked one", "import/checked", "import/floor"),
+    ("Gated calls on two threads: times those on one", "threads/calls-2", "threads/calls-1"),
+    ("Sessions on two threads: times those on one", "threads/cycles-2", "threads/cycles-1"),
+    ("Ten times the sessions: times the time", "scaling/sessions-10", "scaling/sessions-1"),
+    ("A ten times longer replay: times the time", "scaling/replay-10", "scaling/replay-1"),
+    ("Memory after 100,000 sessions: times 10,000's", "soak/memory-end", "soak/memory-warm"),
+    ("Descriptors, likewise", "soak/descriptors-end", "soak/descriptors-warm"),
+    ("Mappings, likewise", "soak/mappings-end", "soak/mappings-warm"),
+    ("Tasks, likewise", "soak/tasks-end", "soak/tasks-warm"),
+];
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Figure {
@@ -26,15 +44,25 @@ impl Figure {
 }
 
 #[derive(Serialize)]
+struct Ratio {
+    what: &'static str,
+    value: f64,
+}
+
+#[derive(Serialize)]
 pub(crate) struct Report {
     format: u32,
     figures: Vec<Figure>,
-    targets: Vec<Standing>,
+    /// Those whose figures were both measured.
+    ratios: Vec<Ratio>,
 }
 
 impl Report {
     pub(crate) fn new(figures: Vec<Figure>) -> Report {
-        Report { format: 1, targets: targets::judge(&figures), figures }
+        let ratio = |&(what, above, below): &(&'static str, &str, &str)| {
+            Some(Ratio { what, value: value_of(&figures, above)? / value_of(&figures, below)? })
+        };
+        Report { format: 2, ratios: RATIOS.iter().filter_map(ratio).collect(), figures }
     }
 
     pub(crate) fn chart(&self) -> String {
@@ -42,13 +70,16 @@ impl Report {
     }
 }
 
+fn value_of(figures: &[Figure], name: &str) -> Option<f64> {
+    Some(figures.iter().find(|figure| figure.name == name)?.value)
+}
+
 /// At least three significant digits.
 fn rounded(value: f64) -> String {
-    let decimals = if value.fract() == 0.0 {
-        0
-    } else {
-        (2 - value.abs().log10().floor() as i32).max(0) as usize
-    };
+    if value.fract() == 0.0 {
+        return format!("{value:.0}");
+    }
+    let decimals = (2 - value.abs().log10().floor() as i32).max(0) as usize;
     format!("{value:.decimals$}")
 }
 
@@ -56,20 +87,11 @@ impl fmt::Display for Report {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(formatter, "{:<26}{:>10}{:>10}", "", "median", "p99")?;
         for Figure { name, value, p99, unit } in &self.figures {
-            writeln!(
-                formatter,
-                "{name:<26}{:>10}{:>10}  {unit}",
-                rounded(*value),
-                p99.map(rounded).unwrap_or_default()
-            )?;
+            let p99 = p99.map(rounded).unwrap_or_default();
+            writeln!(formatter, "{name:<26}{:>10}{p99:>10}  {unit}", rounded(*value))?;
         }
-        for Standing { what, value, target, met } in &self.targets {
-            write!(
-                formatter,
-                "\n{what:<62}{:>8}  {target:<16}{}",
-                rounded(*value),
-                if *met { "met" } else { "MISSED" }
-            )?;
+        for Ratio { what, value } in &self.ratios {
+            write!(formatter, "\n{what:<62}{:>8}", rounded(*value))?;
         }
         Ok(())
     }

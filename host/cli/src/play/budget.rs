@@ -7,10 +7,11 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
-/// After a pause this long between inputs, what an extension starts is news and not the next round of a loop.
+/// After a pause this long between inputs, what an extension starts does not count as a loop.
 const PAUSE: Duration = Duration::from_secs(1);
 
-pub(super) struct Initiative {
+/// Counts the turns and session operations that extensions start in a row.
+pub(super) struct TurnBudget {
     most: usize,
     /// How many have been asked for in a row, and when the last was.
     streak: Mutex<(usize, Instant)>,
@@ -22,12 +23,12 @@ pub(super) struct Initiative {
 /// Why an extension may start nothing more.
 pub(super) struct Exhausted {
     /// Whether this is the first refusal since the last input.
-    pub(super) is_news: bool,
+    pub(super) is_first: bool,
 }
 
-impl Initiative {
-    pub(super) fn new(most: usize) -> Initiative {
-        Initiative {
+impl TurnBudget {
+    pub(super) fn new(most: usize) -> TurnBudget {
+        TurnBudget {
             most,
             streak: Mutex::new((0, Instant::now())),
             is_between_inputs: AtomicBool::new(false),
@@ -41,22 +42,22 @@ impl Initiative {
         if self.is_between_inputs.load(Relaxed) && last.elapsed() > PAUSE && !self.is_busy() {
             *count = 0;
         }
-        (*count, *last) = (count.saturating_add(1), Instant::now());
-        if *count <= self.most {
-            Ok(())
-        } else {
-            Err(Exhausted { is_news: *count - 1 == self.most })
+        *count = count.saturating_add(1);
+        *last = Instant::now();
+        if *count > self.most {
+            return Err(Exhausted { is_first: *count - 1 == self.most });
         }
+        Ok(())
     }
 
     /// There has been input.
-    pub(super) fn renew(&self) {
+    pub(super) fn reset(&self) {
         self.streak.lock().0 = 0;
         self.is_between_inputs.store(false, Relaxed);
     }
 
     /// The input has been played, so a slow loop would hold nothing up.
-    pub(super) fn rest(&self) {
+    pub(super) fn end_input(&self) {
         self.is_between_inputs.store(true, Relaxed);
     }
 
@@ -66,7 +67,7 @@ impl Initiative {
     }
 
     /// Counts as busy until what this gives is dropped.
-    pub(super) fn occupy(&self) -> impl Send + use<> {
+    pub(super) fn busy_guard(&self) -> impl Send + use<> {
         self.busy.subscribe()
     }
 

@@ -7,20 +7,14 @@ use anyhow::Result;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::{Console, Input};
-use crate::play::{Audience, Cast, HELP, Line, Output, Stage, check_flags};
+use crate::play::{Frontend, HELP, Line, Output, RunContext, SessionGroup};
 use crate::watch::Watch;
 
-pub(crate) struct Performance<'a> {
-    show: Show<'a>,
-    /// Sessions are disposed after these too, so that extensions' programs end with them.
-    terminate: Signal,
-    hangup: Signal,
-}
-
-struct Show<'a> {
+/// Reads lines, and plays each in every session.
+pub(crate) struct Repl<'a> {
     console: &'a Console,
-    stage: Arc<Stage>,
-    cast: Cast,
+    shared: Arc<RunContext>,
+    group: SessionGroup,
     watch: Watch,
     interrupt: Signal,
 }
@@ -30,79 +24,67 @@ fn status_for(signal: SignalKind) -> ExitCode {
     ExitCode::from(128 + signal.as_raw_value() as u8)
 }
 
-impl<'a> Performance<'a> {
-    pub(crate) fn new(
-        console: &'a Console,
-        stage: Arc<Stage>,
-        watch: Watch,
-    ) -> Result<Performance<'a>> {
-        let show = Show {
-            console,
-            stage,
-            cast: Cast::default(),
-            watch,
-            interrupt: signal(SignalKind::interrupt())?,
-        };
-        Ok(Performance {
-            show,
-            terminate: signal(SignalKind::terminate())?,
-            hangup: signal(SignalKind::hangup())?,
-        })
+impl<'a> Repl<'a> {
+    pub(crate) fn new(console: &'a Console, shared: Arc<RunContext>, watch: Watch) -> Result<Self> {
+        let interrupt = signal(SignalKind::interrupt())?;
+        Ok(Repl { console, shared, group: SessionGroup::default(), watch, interrupt })
     }
 
-    /// Opens the sessions, replays the stage's recording, and plays `input` to its end.
-    pub(crate) async fn give(&mut self, sessions: usize, input: Option<Input>) -> Result<ExitCode> {
-        let closed = self.show.console.printer.closed.clone();
+    /// Opens the sessions, replays the recording, and plays `input` to its end.
+    pub(crate) async fn run(&mut self, sessions: usize, input: Option<Input>) -> Result<ExitCode> {
+        // Sessions are disposed after these too, so that extensions' programs end with them.
+        let mut terminate = signal(SignalKind::terminate())?;
+        let mut hangup = signal(SignalKind::hangup())?;
+        let closed = self.console.printer.closed.clone();
         tokio::select! {
-            outcome = self.show.give(sessions, input) => outcome,
-            _ = self.terminate.recv() => Ok(status_for(SignalKind::terminate())),
-            _ = self.hangup.recv() => Ok(status_for(SignalKind::hangup())),
+            outcome = self.open_and_play(sessions, input) => outcome,
+            _ = terminate.recv() => Ok(status_for(SignalKind::terminate())),
+            _ = hangup.recv() => Ok(status_for(SignalKind::hangup())),
             () = closed.cancelled() => Ok(status_for(SignalKind::pipe())),
         }
     }
 
     /// Disposes the sessions, whose statistics remain.
-    pub(crate) async fn close(self) -> Result<Cast> {
-        let Show { console, cast, .. } = self.show;
-        let work = console.printer.work("Closing", Some(cast.players().count()));
-        cast.close(|| work.bar.inc(1)).await?;
-        Ok(cast)
+    pub(crate) async fn close(self) -> Result<SessionGroup> {
+        let work = self.console.printer.work("Closing", Some(self.group.players().len()));
+        self.group.close(|| work.bar.inc(1)).await?;
+        Ok(self.group)
     }
-}
 
-impl Show<'_> {
-    async fn give(&mut self, sessions: usize, input: Option<Input>) -> Result<ExitCode> {
+    async fn open_and_play(&mut self, sessions: usize, input: Option<Input>) -> Result<ExitCode> {
         let printer = &self.console.printer;
-        let stage = &self.stage;
-        let cast = &mut self.cast;
+        let shared = &self.shared;
+        let group = &mut self.group;
         let beginning = async {
             let work = printer.work("Opening", Some(sessions));
-            cast.open(stage, sessions, || work.bar.inc(1)).await?;
+            group.open(shared, sessions, || work.bar.inc(1)).await?;
             drop(work);
-            cast.players().take(1).try_for_each(|(_, player)| check_flags(stage, player))?;
-            let Some((_, recording)) = &stage.recording else { return Ok(()) };
+            if let Some(first) = group.players().first() {
+                first.check_flags()?;
+            }
+            let Some((_, recording)) = &shared.recording else { return Ok(()) };
             let work = printer.work("Replaying", Some(sessions * recording.branch.len()));
             let bar = work.bar.clone();
-            cast.replay(move || bar.inc(1)).await
+            group.replay(move || bar.inc(1)).await
         };
         tokio::select! {
             outcome = beginning => outcome?,
             _ = self.interrupt.recv() => return Ok(status_for(SignalKind::interrupt())),
         }
         match input {
-            Some(input) => self.converse(input).await,
+            Some(input) => self.play_lines(input).await,
             None => Ok(ExitCode::SUCCESS),
         }
     }
 
     /// A mistaken line does not stop the rest, but unless a person typed it, it fails the run.
-    async fn converse(&mut self, mut input: Input) -> Result<ExitCode> {
+    async fn play_lines(&mut self, mut input: Input) -> Result<ExitCode> {
         let mut status = ExitCode::SUCCESS;
         let is_typed = input.number().is_none();
         if is_typed {
             self.console.printer.note("Type a prompt, or :help for the rest. Ctrl-D ends the run.");
         }
-        while !self.cast.players().all(|(_, player)| player.has_quit()) {
+        while !self.group.players().iter().all(|player| player.has_quit()) {
             let Some(text) = self.reload_until(input.next(), is_typed).await? else {
                 return Ok(status_for(SignalKind::interrupt()));
             };
@@ -118,19 +100,14 @@ impl Show<'_> {
                     None => return Ok(status_for(SignalKind::interrupt())),
                 },
                 Err(mistake) => {
-                    self.cast.players().map(|(session, _)| (session, mistake.clone())).collect()
+                    self.group.players().iter().map(|it| (it.number(), mistake.clone())).collect()
                 }
             };
-            let place = input
-                .number()
-                .map(|number| format!("line {number} of the input: "))
-                .unwrap_or_default();
+            let place = input.number().map(|number| format!("line {number} of the input: "));
             let _gathering = self.console.printer.work("", None);
             for (session, mistake) in mistakes {
-                self.console.hear(
-                    session,
-                    Output::Error { extension: None, message: format!("{place}{mistake}") },
-                );
+                let message = place.clone().unwrap_or_default() + &mistake;
+                self.console.show(session, Output::Error { extension: None, message });
                 status = if is_typed { status } else { ExitCode::FAILURE };
             }
         }
@@ -159,27 +136,25 @@ impl Show<'_> {
                 if self.play(Line::Reload, is_typed).await?.is_none() {
                     return Ok(None);
                 }
-                self.watch.learn();
+                self.watch.add_imports();
             } else if given.is_some() {
                 return Ok(given);
             }
         }
     }
 
-    /// Gives each session's complaint about the line, or none if the run is to end. A person's first
+    /// Gives each session's error for the line, or none if the run is to end. A person's first
     /// Ctrl-C aborts only the line.
     async fn play(&mut self, line: Line, is_typed: bool) -> Result<Option<Vec<(usize, String)>>> {
         self.console.next_input().await;
-        let sessions = self.cast.players().count();
+        let sessions = self.group.players().len();
         let work = self.console.printer.work("Running", (sessions > 1).then_some(sessions));
-        let mut playing = std::pin::pin!(self.cast.play(line, || work.bar.inc(1)));
+        let mut playing = std::pin::pin!(self.group.play(line, || work.bar.inc(1)));
         for _ in 0..=usize::from(is_typed) {
             tokio::select! {
-                mistakes = &mut playing => {
-                    return Ok(Some(mistakes?.into_iter().map(|(session, error)| (session, error.to_string())).collect()));
-                }
+                mistakes = &mut playing => return Ok(Some(mistakes?)),
                 _ = self.interrupt.recv() => {
-                    for (_, player) in self.cast.players() {
+                    for player in self.group.players() {
                         player.interrupt();
                     }
                 }
@@ -190,17 +165,16 @@ impl Show<'_> {
 
     fn help(&self) {
         let mut text = HELP.to_owned();
-        if let Some((_, player)) = self.cast.players().next() {
+        if let Some(player) = self.group.players().first() {
             let registered = player.session().registrations();
-            let commands = registered
-                .commands
-                .into_iter()
-                .map(|it| (format!("/{}", it.name), it.extension, it.description));
-            let tools = registered
-                .tools
-                .into_iter()
-                .map(|it| (format!(":tool {}", it.name), it.extension, it.description));
-            for (index, (line, extension, description)) in commands.chain(tools).enumerate() {
+            let mut rows = Vec::new();
+            for command in registered.commands {
+                rows.push((format!("/{}", command.name), command.extension, command.description));
+            }
+            for tool in registered.tools {
+                rows.push((format!(":tool {}", tool.name), tool.extension, tool.description));
+            }
+            for (index, (line, extension, description)) in rows.iter().enumerate() {
                 let gap = if index == 0 { "\n" } else { "" };
                 let summary = description.lines().next().unwrap_or_default();
                 text += &format!("{gap}\n{line:<17} [{extension}] {summary}");

@@ -22,7 +22,7 @@ pub(crate) use self::printer::Printer;
 pub(crate) use self::repl::Repl;
 pub(crate) use self::terminal::Terminal;
 use crate::loading::Rebuilder;
-use crate::play::{Frontend, Output};
+use crate::play::{Frontend, Update};
 
 pub(crate) struct Console {
     printer: Printer,
@@ -59,19 +59,19 @@ impl Console {
 
 #[async_trait]
 impl Frontend for Console {
-    fn show(&self, session: usize, output: Output) {
-        if let Output::Report(report @ (Report::Used { .. } | Report::Denied { .. })) = &output {
+    fn show(&self, session: usize, update: Update) {
+        if let Update::Report(report @ (Report::Used { .. } | Report::Denied { .. })) = &update {
             self.needs.record(report);
             if let Some(log) = &self.log {
                 log.record(session, report);
             }
         }
-        if !matches!(output, Output::Report(Report::Used { .. })) {
-            self.printer.print(session, &output);
+        if !matches!(update, Update::Report(Report::Used { .. })) {
+            self.printer.print(session, &update);
         }
     }
 
-    fn cannot_open(&self, session: usize, cause: Output) {
+    fn cannot_open(&self, session: usize, cause: Update) {
         if self.printer.json {
             self.printer.print(session, &cause);
         }

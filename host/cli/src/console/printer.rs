@@ -13,7 +13,7 @@ use tokio::task::JoinHandle;
 use tokio_util::sync::CancellationToken;
 
 use super::terminal::Terminal;
-use crate::play::Output;
+use crate::play::Update;
 
 /// Shorter work is over before a bar could be read.
 const BAR_DELAY: Duration = Duration::from_millis(400);
@@ -68,17 +68,17 @@ impl Printer {
         }
     }
 
-    pub(crate) fn print(&self, session: usize, output: &Output) {
+    pub(crate) fn print(&self, session: usize, update: &Update) {
         if self.json {
-            return self.print_json(&output.to_json(session));
+            return self.print_json(&update.to_json(session));
         }
-        let text = output.to_string();
+        let text = update.to_string();
         if text.is_empty() {
             return;
         }
         // The indent keeps an extension's second line from passing for one of Carrel's own.
         let text = printable(&text).replace('\n', "\n    ");
-        let stream = if output.is_diagnostic() { Stream::Diagnostics } else { Stream::Results };
+        let stream = if update.is_diagnostic() { Stream::Diagnostics } else { Stream::Results };
         let mut guard = self.gathered.lock();
         let Some(gathered) = guard.as_mut() else {
             drop(guard);

@@ -7,7 +7,7 @@ use anyhow::Result;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::{Console, Input};
-use crate::play::{Frontend, HELP, Line, Output, RunContext, SessionGroup};
+use crate::play::{Frontend, HELP, Line, RunContext, SessionGroup, Update};
 use crate::watch::Watch;
 
 /// Reads lines, and plays each in every session.
@@ -107,7 +107,7 @@ impl<'a> Repl<'a> {
             let _gathering = self.console.printer.work("", None);
             for (session, mistake) in mistakes {
                 let message = place.clone().unwrap_or_default() + &mistake;
-                self.console.show(session, Output::Error { extension: None, message });
+                self.console.show(session, Update::Error { extension: None, message });
                 status = if is_typed { status } else { ExitCode::FAILURE };
             }
         }

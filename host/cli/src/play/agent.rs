@@ -11,7 +11,7 @@ use carrel_host::{
 use serde_json::{Value, json};
 
 use super::state::FakeAgent;
-use super::{Output, context, script};
+use super::{Update, context, script};
 
 /// Pi's own tools. None is ever run, but taking one's name needs `tools.control`, as it does in Pi.
 const TOOLS: [&str; 7] = ["read", "bash", "edit", "write", "grep", "find", "ls"];
@@ -23,7 +23,7 @@ impl Agent for FakeAgent {
     }
 
     fn report(&self, report: Report) {
-        self.output(Output::Report(report));
+        self.output(Update::Report(report));
     }
 
     fn flag(&self, _extension: &str, name: &str) -> Option<FlagValue> {
@@ -32,7 +32,7 @@ impl Agent for FakeAgent {
 
     fn set_name(&self, name: Option<String>) {
         self.memory().set_name(name.clone());
-        self.output(Output::Name(name));
+        self.output(Update::Name(name));
     }
 
     async fn send_message(
@@ -46,7 +46,7 @@ impl Agent for FakeAgent {
         }
         let custom_type = message.custom_type.clone();
         let text = message.text();
-        self.output(Output::Message { extension: Some(extension.to_owned()), custom_type, text });
+        self.output(Update::Message { extension: Some(extension.to_owned()), custom_type, text });
         let entry = self.transcript.draft(message.to_entry())?;
         let handles = self.this.upgrade().zip(self.session.get().and_then(WeakSession::upgrade));
         match turn.zip(handles) {
@@ -85,7 +85,7 @@ impl Agent for FakeAgent {
     }
 
     fn progress(&self, _call_id: &str, partial: &Value) {
-        self.output(Output::Progress(partial.clone()));
+        self.output(Update::Progress(partial.clone()));
     }
 
     async fn ask(&self, extension: &str, dialog: Dialog) -> Result<Answer, AgentError> {
@@ -99,7 +99,7 @@ impl Agent for FakeAgent {
     }
 
     fn show(&self, extension: &str, notice: Notice) -> Result<(), AgentError> {
-        self.output(Output::Notice { extension: extension.to_owned(), notice });
+        self.output(Update::Notice { extension: extension.to_owned(), notice });
         Ok(())
     }
 
@@ -154,7 +154,7 @@ impl Agent for FakeAgent {
         if reason != "reload" {
             self.pending.lock().next_turn.clear();
         }
-        self.output(Output::Replaced { reason, id: self.info().id, previous });
+        self.output(Update::Replaced { reason, id: self.info().id, previous });
     }
 
     async fn before_start(&self, session: &Session) {
@@ -182,7 +182,7 @@ impl Agent for FakeAgent {
         };
         self.transcript.branch_changed();
         let summary = context::fields(&entry)["summary"].as_str().unwrap_or_default().to_owned();
-        self.output(Output::Compacted { summary });
+        self.output(Update::Compacted { summary });
         Ok(entry)
     }
 
@@ -199,7 +199,7 @@ impl Agent for FakeAgent {
 
     fn shutdown(&self) -> Result<(), AgentError> {
         if !self.has_quit.swap(true, Relaxed) {
-            self.output(Output::Quit);
+            self.output(Update::Quit);
         }
         Ok(())
     }

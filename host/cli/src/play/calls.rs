@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::run::Run;
 use super::transcript::amended;
-use super::{Output, ToolOutcome, context};
+use super::{ToolOutcome, Update, context};
 
 /// A call that the gates have decided on.
 pub(super) struct GatedCall {
@@ -87,7 +87,7 @@ impl Run<'_> {
         as_recorded: bool,
     ) {
         let ToolCall { name, input, .. } = call;
-        self.agent.output(Output::Tool(ToolOutcome { name, input, blocked, result, as_recorded }));
+        self.agent.output(Update::Tool(ToolOutcome { name, input, blocked, result, as_recorded }));
     }
 }
 

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use carrel_host::Error;
 use tokio::task::JoinSet;
 
-use super::{Line, Output, Player, RunContext};
+use super::{Line, Player, RunContext, Update};
 
 /// How many sessions open, replay or close at one time. All are open throughout; this bounds what
 /// is in flight, and so keeps one session's wall clock from timing the work of thousands.
@@ -45,7 +45,7 @@ impl SessionGroup {
         }
         self.players.sort_by_key(|player| player.number());
         let Some((number, error)) = failure else { return Ok(()) };
-        shared.frontend.cannot_open(number, Output::failure(&error));
+        shared.frontend.cannot_open(number, Update::failure(&error));
         let context = match &error {
             Error::Full(_) => {
                 format!("only {} of {count} sessions could be opened", self.players.len())

@@ -9,13 +9,13 @@ mod calls;
 mod context;
 mod group;
 mod line;
-mod output;
 mod player;
 mod replay;
 mod run;
 mod script;
 mod state;
 mod transcript;
+mod update;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -25,8 +25,8 @@ use carrel_host::{FlagValue, Host};
 
 pub(crate) use self::group::SessionGroup;
 pub(crate) use self::line::{HELP, Line};
-pub(crate) use self::output::{Frontend, Output, ToolOutcome};
 pub(crate) use self::player::Player;
+pub(crate) use self::update::{Frontend, ToolOutcome, Update};
 use crate::loading::LoadedExtensions;
 use crate::recording::Recording;
 

@@ -15,7 +15,7 @@ use tokio::sync::Notify;
 
 use super::replay::Replay;
 use super::state::FakeAgent;
-use super::{Line, Output, RunContext, script};
+use super::{Line, RunContext, Update, script};
 use crate::text::suggestion;
 
 /// How long bus messages and renames may keep the next input waiting. Two listeners that answer
@@ -36,7 +36,7 @@ impl Player {
     pub(crate) async fn open(shared: Arc<RunContext>, number: usize) -> Result<Player, Error> {
         let agent = FakeAgent::new(Arc::clone(&shared), number);
         for (extension, message) in shared.loaded.left_out.iter().cloned() {
-            agent.output(Output::Error { extension: Some(extension), message });
+            agent.output(Update::Error { extension: Some(extension), message });
         }
         let mut options = SessionOptions::new()
             .extensions(&shared.loaded.extensions)
@@ -190,14 +190,14 @@ impl Player {
         let mut compaction = Compaction::default();
         compaction.instructions = instructions;
         if self.session.compact(compaction).await?.is_none() {
-            self.agent.output(Output::Cancelled("compact"));
+            self.agent.output(Update::Cancelled("compact"));
         }
         Ok(())
     }
 
     async fn replace(&self, verb: &'static str, replacement: Replacement) -> Result<(), Error> {
         if self.session.replace(replacement, WhenBusy::Wait).await? == Replaced::Vetoed {
-            self.agent.output(Output::Cancelled(verb));
+            self.agent.output(Update::Cancelled(verb));
         }
         Ok(())
     }
@@ -219,7 +219,7 @@ impl Player {
 
     fn report_error(&self, error: Error) {
         if !matches!(error, Error::Aborted) {
-            self.agent.output(Output::failure(&error));
+            self.agent.output(Update::failure(&error));
         }
     }
 
@@ -237,7 +237,7 @@ impl Player {
                 let message = format!(
                     "extensions are still busy with each other after {SETTLE_TIME:?}; going on"
                 );
-                return self.agent.output(Output::Error { extension: None, message });
+                return self.agent.output(Update::Error { extension: None, message });
             }
             let epoch = session.epoch();
             let previous = self.discovered.swap(epoch, Relaxed);

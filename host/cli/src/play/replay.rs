@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use super::calls::{GatedCall, Source};
 use super::run::Run;
 use super::state::FakeAgent;
-use super::{Output, context, script};
+use super::{Update, context, script};
 use crate::recording::{Kind, Recorded};
 use crate::text::text_of;
 
@@ -205,7 +205,7 @@ impl<'a> Replay<'a> {
         };
         self.agent.pending.lock().compaction = None;
         match compacted {
-            Ok(None) | Err(Error::Aborted) => self.agent.output(Output::Cancelled("compact")),
+            Ok(None) | Err(Error::Aborted) => self.agent.output(Update::Cancelled("compact")),
             other => drop(other?),
         }
         Ok(())

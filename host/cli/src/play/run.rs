@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::state::FakeAgent;
 use super::transcript::amended;
-use super::{Output, context};
+use super::{Update, context};
 use crate::text::text_of;
 
 /// What `turn_end` and `agent_before_settle` handlers may add to the history.
@@ -71,7 +71,7 @@ impl<'a> Run<'a> {
         for message in result["messages"].as_array().into_iter().flatten() {
             let custom_type = message["customType"].as_str().map(str::to_owned);
             let text = text_of(&message["content"]);
-            self.agent.output(Output::Message { extension: None, custom_type, text });
+            self.agent.output(Update::Message { extension: None, custom_type, text });
             let mut entry = message.clone();
             entry["type"] = "custom_message".into();
             added.push(self.agent.transcript.draft(entry)?);
@@ -91,7 +91,7 @@ impl<'a> Run<'a> {
         let outcome = self.turn.emit(event, &payload()).await?;
         // There is no model to keep it from, so the run goes on, and says what an agent would do.
         if outcome.stopped.is_some() && event != "message_end" {
-            self.agent.output(Output::Cancelled("request"));
+            self.agent.output(Update::Cancelled("request"));
         }
         Ok(outcome.result.unwrap_or_default())
     }
@@ -214,7 +214,7 @@ impl<'a> Run<'a> {
                 self.agent.transcript.append(&self.agent.transcript.draft(draft.clone())?)?;
             } else {
                 let message = format!("`{event}` cannot add an entry of type {}", draft["type"]);
-                self.agent.output(Output::Error { extension: None, message });
+                self.agent.output(Update::Error { extension: None, message });
             }
         }
         Ok(result["continue"] == true && !self.turn.is_aborted())

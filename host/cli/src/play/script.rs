@@ -7,7 +7,7 @@ use super::calls::{Source, result_fields};
 use super::run::{Run, prompt_fields};
 use super::state::FakeAgent;
 use super::transcript::amended;
-use super::{Line, Output, context};
+use super::{Line, Update, context};
 
 const REPLY: &str = "(no model)";
 const NOT_RUN: &str = "(not run)";
@@ -26,18 +26,18 @@ pub(super) async fn emit_input(
     let payload = prompt_fields("text", &context::message(entry).unwrap_or_default(), fields);
     let outcome = session.emit("input", &payload).await?;
     if outcome.stopped.is_some() {
-        agent.output(Output::Cancelled("prompt"));
+        agent.output(Update::Cancelled("prompt"));
         return Ok(None);
     }
     let result = outcome.result.unwrap_or_default();
     match result["action"].as_str() {
         Some("handled") => {
-            agent.output(Output::Input(None));
+            agent.output(Update::Input(None));
             Ok(None)
         }
         Some("transform") => {
             let text = result["text"].as_str().unwrap_or_default();
-            agent.output(Output::Input(Some(text.to_owned())));
+            agent.output(Update::Input(Some(text.to_owned())));
             let images = result["images"].as_array().into_iter().flatten().cloned();
             let content: Vec<_> =
                 [json!({"type": "text", "text": text})].into_iter().chain(images).collect();
@@ -84,7 +84,7 @@ pub(super) async fn run_queued(
     match running.await {
         // A command's failure has been reported, and the rest mean that the turn is not wanted now.
         Ok(()) | Err(Error::Extension(_) | Error::Stale | Error::Disposed | Error::Aborted) => {}
-        Err(error) => agent.output(Output::Error { extension: None, message: error.to_string() }),
+        Err(error) => agent.output(Update::Error { extension: None, message: error.to_string() }),
     }
 }
 

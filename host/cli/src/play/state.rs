@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::budget::TurnBudget;
 use super::transcript::Transcript;
-use super::{Output, RunContext};
+use super::{RunContext, Update};
 
 /// An agent with no model and no tools of its own.
 pub(super) struct FakeAgent {
@@ -58,8 +58,8 @@ impl FakeAgent {
         })
     }
 
-    pub(super) fn output(&self, output: Output) {
-        self.shared.frontend.show(self.number, output);
+    pub(super) fn output(&self, update: Update) {
+        self.shared.frontend.show(self.number, update);
     }
 
     /// Lets an extension start one more thing, unless it seems to be going round in a loop.
@@ -72,7 +72,7 @@ impl FakeAgent {
         );
         if exhausted.is_first {
             let extension = extension.map(str::to_owned);
-            self.output(Output::Error { extension, message: message.clone() });
+            self.output(Update::Error { extension, message: message.clone() });
         }
         Err(AgentError::failed(message))
     }

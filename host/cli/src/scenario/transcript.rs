@@ -5,7 +5,7 @@
 
 use carrel_host::{Dialog, DialogKind, Level, Notice, Report, printable};
 
-use crate::play::{Output, ToolOutcome};
+use crate::play::{ToolOutcome, Update};
 use crate::text::text_of;
 
 /// The words that an output may start with.
@@ -52,33 +52,33 @@ pub(super) fn continued(text: &str) -> Vec<String> {
 }
 
 /// `asked` is the input of the step's `:tool` line, if it is one.
-pub(super) fn of_output(output: &Output, asked: Option<&serde_json::Value>) -> Vec<String> {
-    match output {
-        Output::Notice { notice, .. } => of_notice(notice),
-        Output::Report(Report::Failure(failure) | Report::LeftOut(failure)) => {
+pub(super) fn of_update(update: &Update, asked: Option<&serde_json::Value>) -> Vec<String> {
+    match update {
+        Update::Notice { notice, .. } => of_notice(notice),
+        Update::Report(Report::Failure(failure) | Report::LeftOut(failure)) => {
             entry(&format!("error in {}", failure.event), &failure.message)
         }
-        Output::Report(Report::Restarted { .. }) => entry("restarted", ""),
-        Output::Report(Report::Denied { denial, .. }) => match &denial.grant {
+        Update::Report(Report::Restarted { .. }) => entry("restarted", ""),
+        Update::Report(Report::Denied { denial, .. }) => match &denial.grant {
             Some(grant) => entry("denied", &grant.to_string()),
             None => entry("denied", &denial.capability.to_string()),
         },
-        Output::Report(Report::Log { text, .. }) => entry("log", text),
-        Output::Report(_) => Vec::new(),
-        Output::Tool(outcome) => of_tool(outcome, asked),
-        Output::Progress(partial) => entry("progress", &text_of(&partial["content"])),
-        Output::Name(name) => entry("name", name.as_deref().unwrap_or_default()),
-        Output::Message { custom_type: Some(kind), text, .. } => {
+        Update::Report(Report::Log { text, .. }) => entry("log", text),
+        Update::Report(_) => Vec::new(),
+        Update::Tool(outcome) => of_tool(outcome, asked),
+        Update::Progress(partial) => entry("progress", &text_of(&partial["content"])),
+        Update::Name(name) => entry("name", name.as_deref().unwrap_or_default()),
+        Update::Message { custom_type: Some(kind), text, .. } => {
             entry(&format!("message {kind}"), text)
         }
-        Output::Message { text, .. } => entry("message", text),
-        Output::Input(Some(text)) => entry("prompt rewritten", text),
-        Output::Input(None) => entry("prompt handled", ""),
-        Output::Compacted { summary } => entry("compacted", summary),
-        Output::Replaced { reason, .. } => entry("replaced", reason),
-        Output::Cancelled(operation) => entry("cancelled", operation),
-        Output::Quit => entry("quit", ""),
-        Output::Error { message, .. } => entry("error", message),
+        Update::Message { text, .. } => entry("message", text),
+        Update::Input(Some(text)) => entry("prompt rewritten", text),
+        Update::Input(None) => entry("prompt handled", ""),
+        Update::Compacted { summary } => entry("compacted", summary),
+        Update::Replaced { reason, .. } => entry("replaced", reason),
+        Update::Cancelled(operation) => entry("cancelled", operation),
+        Update::Quit => entry("quit", ""),
+        Update::Error { message, .. } => entry("error", message),
     }
 }
 

@@ -9,7 +9,7 @@ use serde_json::Value;
 use tokio::sync::Notify;
 
 use super::{Reaction, Settings, Step, transcript};
-use crate::play::{Frontend, Line, Output};
+use crate::play::{Frontend, Line, Update};
 
 /// What stands for the working folder, and the one above it, which are new for each run.
 const PLACES: [&str; 2] = ["[cwd]", "[cwd]/.."];
@@ -91,28 +91,28 @@ impl User {
 
 #[async_trait]
 impl Frontend for User {
-    fn show(&self, _session: usize, output: Output) {
+    fn show(&self, _session: usize, update: Update) {
         let mut observed = self.observed.lock();
-        match &output {
-            Output::Report(Report::Log { text, .. }) if !self.reads_logs => {
+        match &update {
+            Update::Report(Report::Log { text, .. }) if !self.reads_logs => {
                 return observed.diagnostics.push(format!("log: {text}"));
             }
-            Output::Report(Report::Failure(failure) | Report::LeftOut(failure)) => {
+            Update::Report(Report::Failure(failure) | Report::LeftOut(failure)) => {
                 if let Some(trace) = &failure.trace {
                     observed.diagnostics.push(format!("in {}:\n{trace}", failure.event));
                 }
             }
-            Output::Report(Report::Denied { denial, .. }) => {
+            Update::Report(Report::Denied { denial, .. }) => {
                 observed.diagnostics.push(denial.to_string())
             }
-            Output::Report(Report::Refused { message, .. }) => {
+            Update::Report(Report::Refused { message, .. }) => {
                 observed.diagnostics.push(message.clone())
             }
             _ => {}
         }
-        let lines = transcript::of_output(&output, observed.tool_input.as_ref());
+        let lines = transcript::of_update(&update, observed.tool_input.as_ref());
         self.write(&mut observed, lines);
-        if matches!(output, Output::Progress(_))
+        if matches!(update, Update::Progress(_))
             && observed.reactions.front() == Some(&Reaction::Abort)
         {
             self.react(&mut observed);

@@ -11,10 +11,10 @@ use crate::text::text_of;
 /// The person, or the test, in front of played sessions. They are numbered from 1.
 #[async_trait]
 pub(crate) trait Frontend: Send + Sync + 'static {
-    fn show(&self, session: usize, output: Output);
+    fn show(&self, session: usize, update: Update);
 
     /// Is told why a session did not open, which whoever opened it also gets as an error.
-    fn cannot_open(&self, _session: usize, _cause: Output) {}
+    fn cannot_open(&self, _session: usize, _cause: Update) {}
 
     /// Whether [`Frontend::ask`] has anyone to ask.
     fn has_ui(&self) -> bool {
@@ -39,7 +39,7 @@ pub(crate) trait Frontend: Send + Sync + 'static {
 
 /// One thing that happened.
 #[derive(Clone, Debug)]
-pub(crate) enum Output {
+pub(crate) enum Update {
     Notice {
         extension: String,
         notice: Notice,
@@ -91,48 +91,48 @@ pub(crate) struct ToolOutcome {
     pub(crate) as_recorded: bool,
 }
 
-impl Output {
-    pub(crate) fn failure(error: &Error) -> Output {
+impl Update {
+    pub(crate) fn failure(error: &Error) -> Update {
         match error {
-            Error::Extension(failure) => Output::Report(Report::Failure((**failure).clone())),
-            _ => Output::Error { extension: None, message: error.to_string() },
+            Error::Extension(failure) => Update::Report(Report::Failure((**failure).clone())),
+            _ => Update::Error { extension: None, message: error.to_string() },
         }
     }
 
     /// Its line of `--json` output.
     pub(crate) fn to_json(&self, session: usize) -> Value {
         let (kind, fields) = match self {
-            Output::Notice { extension, notice } => {
+            Update::Notice { extension, notice } => {
                 return joined(json!({"session": session, "extension": extension}), json!(notice));
             }
-            Output::Report(Report::Failure(failure)) => ("error", json!(failure)),
-            Output::Report(Report::LeftOut(failure)) => {
+            Update::Report(Report::Failure(failure)) => ("error", json!(failure)),
+            Update::Report(Report::LeftOut(failure)) => {
                 ("error", joined(json!(failure), json!({"leftOut": true})))
             }
-            Output::Report(Report::Denied { extension, operation, denial, .. }) => {
+            Update::Report(Report::Denied { extension, operation, denial, .. }) => {
                 let who = json!({"extension": extension, "operation": operation});
                 ("denied", joined(who, json!(denial)))
             }
-            Output::Report(report) => return joined(json!({"session": session}), json!(report)),
-            Output::Tool(ToolOutcome { name, input, blocked, result, .. }) => {
+            Update::Report(report) => return joined(json!({"session": session}), json!(report)),
+            Update::Tool(ToolOutcome { name, input, blocked, result, .. }) => {
                 let verdict =
                     json!({"blocked": blocked.is_some(), "reason": blocked, "result": result});
                 ("tool", joined(json!({"name": name, "input": input}), verdict))
             }
-            Output::Progress(partial) => ("progress", json!({"result": partial})),
-            Output::Name(name) => ("name", json!({"name": name})),
-            Output::Message { extension, custom_type, text } => (
+            Update::Progress(partial) => ("progress", json!({"result": partial})),
+            Update::Name(name) => ("name", json!({"name": name})),
+            Update::Message { extension, custom_type, text } => (
                 "message",
                 json!({"extension": extension, "customType": custom_type, "text": text}),
             ),
-            Output::Input(text) => ("input", json!({"text": text})),
-            Output::Compacted { summary } => ("compact", json!({"summary": summary})),
-            Output::Replaced { reason, id, previous } => {
+            Update::Input(text) => ("input", json!({"text": text})),
+            Update::Compacted { summary } => ("compact", json!({"summary": summary})),
+            Update::Replaced { reason, id, previous } => {
                 ("replace", json!({"reason": reason, "id": id, "previous": previous}))
             }
-            Output::Cancelled(operation) => ("cancelled", json!({"operation": operation})),
-            Output::Quit => ("quit", json!({})),
-            Output::Error { extension, message } => {
+            Update::Cancelled(operation) => ("cancelled", json!({"operation": operation})),
+            Update::Quit => ("quit", json!({})),
+            Update::Error { extension, message } => {
                 ("error", json!({"extension": extension, "message": message}))
             }
         };
@@ -141,7 +141,7 @@ impl Output {
 
     /// Whether it is a diagnostic, which a person reads on standard error.
     pub(crate) fn is_diagnostic(&self) -> bool {
-        matches!(self, Output::Report(_) | Output::Error { .. })
+        matches!(self, Update::Report(_) | Update::Error { .. })
     }
 }
 
@@ -160,41 +160,41 @@ fn joined(first: Value, second: Value) -> Value {
 }
 
 /// For a person. It may hold control characters, and is empty if it is not worth their time.
-impl fmt::Display for Output {
+impl fmt::Display for Update {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Output::Notice { extension, notice } => match describe(notice) {
+            Update::Notice { extension, notice } => match describe(notice) {
                 Some(text) => write!(out, "[{extension}] {text}"),
                 None => Ok(()),
             },
-            Output::Report(report @ (Report::Failure(failure) | Report::LeftOut(failure))) => {
+            Update::Report(report @ (Report::Failure(failure) | Report::LeftOut(failure))) => {
                 write!(out, "error: {report}")?;
                 let Some(trace) = &failure.trace else { return Ok(()) };
                 write!(out, "\n{}", trace.trim_end())
             }
-            Output::Report(Report::Log { extension, text, .. }) => {
+            Update::Report(Report::Log { extension, text, .. }) => {
                 write!(out, "[{extension}] log: {text}")
             }
-            Output::Report(Report::Used { .. }) => Ok(()),
-            Output::Report(report) => write!(out, "warning: {report}"),
-            Output::Tool(outcome) => outcome.fmt(out),
-            Output::Progress(partial) => write!(out, "progress: {}", text_of(&partial["content"])),
-            Output::Name(Some(name)) => write!(out, "session named \"{name}\""),
-            Output::Name(None) => write!(out, "session name cleared"),
-            Output::Message { extension: Some(extension), text, .. } => {
+            Update::Report(Report::Used { .. }) => Ok(()),
+            Update::Report(report) => write!(out, "warning: {report}"),
+            Update::Tool(outcome) => outcome.fmt(out),
+            Update::Progress(partial) => write!(out, "progress: {}", text_of(&partial["content"])),
+            Update::Name(Some(name)) => write!(out, "session named \"{name}\""),
+            Update::Name(None) => write!(out, "session name cleared"),
+            Update::Message { extension: Some(extension), text, .. } => {
                 write!(out, "[{extension}] to the model: {text}")
             }
-            Output::Message { text, .. } => write!(out, "added to the prompt: {text}"),
-            Output::Input(Some(text)) => write!(out, "prompt rewritten: {text}"),
-            Output::Input(None) => write!(out, "prompt handled by an extension"),
-            Output::Compacted { summary } => write!(out, "compacted: {}", brief(summary)),
-            Output::Replaced { reason: "reload", .. } => write!(out, "reloaded"),
-            Output::Replaced { id, previous, .. } => {
+            Update::Message { text, .. } => write!(out, "added to the prompt: {text}"),
+            Update::Input(Some(text)) => write!(out, "prompt rewritten: {text}"),
+            Update::Input(None) => write!(out, "prompt handled by an extension"),
+            Update::Compacted { summary } => write!(out, "compacted: {}", brief(summary)),
+            Update::Replaced { reason: "reload", .. } => write!(out, "reloaded"),
+            Update::Replaced { id, previous, .. } => {
                 write!(out, "left session {previous} for {id}")
             }
-            Output::Cancelled(operation) => write!(out, "{operation} cancelled by an extension"),
-            Output::Quit => write!(out, "an extension ended the session"),
-            Output::Error { message, .. } => write!(out, "error: {message}"),
+            Update::Cancelled(operation) => write!(out, "{operation} cancelled by an extension"),
+            Update::Quit => write!(out, "an extension ended the session"),
+            Update::Error { message, .. } => write!(out, "error: {message}"),
         }
     }
 }

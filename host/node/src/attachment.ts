@@ -4,7 +4,7 @@
 import { once } from "node:events";
 import { resolve } from "node:path";
 import { type Agent, answersOf } from "./agent.ts";
-import type { Connection, Listener } from "./connection.ts";
+import type { Connection, Listener, Params } from "./connection.ts";
 import { CarrelError, hasKind } from "./error.ts";
 import { type Extension, notLoaded } from "./extension.ts";
 import type { Server } from "./server.ts";
@@ -30,7 +30,7 @@ export class Attachment {
   registrations = NOTHING;
   readonly #server: Server;
   readonly #listener: Listener;
-  readonly #params: Fields;
+  readonly #params: Params<"session/open">;
   /** Where `session/open` has been sent. */
   #connection: Connection | undefined;
   /** Whether its extensions have registered there, after which it takes requests. */
@@ -40,7 +40,7 @@ export class Attachment {
   readonly #variables: SessionOptions["variables"];
 
   constructor(server: Server, options: SessionOptions, listener: Listener) {
-    const { agent = {}, extensions = [], cwd = ".", info, flags, idle, name, tools, ...rest } = options;
+    const { agent = {}, extensions = [], cwd, info, flags, idle, name, tools, ...rest } = options;
     this.id = server.nextId();
     this.agent = agent;
     this.state = { info, flags, idle, name, tools };
@@ -48,13 +48,13 @@ export class Attachment {
     this.#server = server;
     this.#listener = listener;
     this.#variables = options.variables;
-    const folders = { cwd: resolve(cwd), agentDir: options.agentDir && resolve(options.agentDir) };
-    this.#params = { ...rest, ...folders, session: this.id, answers: answersOf(agent) };
+    const folders = { cwd: resolve(cwd ?? "."), agentDir: options.agentDir && resolve(options.agentDir) };
+    this.#params = { ...rest, ...folders, answers: answersOf(agent) };
   }
 
   /** For instances that start now. The server's own are the process's of when it was started. */
-  get variables(): Record<string, string | undefined> {
-    return this.#variables ?? process.env;
+  get variables(): Record<string, string> {
+    return this.#variables ?? (process.env as Record<string, string>);
   }
 
   /** The connection on which it takes requests now, if there is one. */
@@ -111,7 +111,7 @@ export class Attachment {
     const restart = isRestart ? { startReason: "restart", partial: true } : {};
     const params = { ...this.#params, ...this.state, ...restart, extensions, variables: this.variables };
     try {
-      await connection.request("session/open", params);
+      await connection.request("session/open", { ...params, session: this.id });
     } catch (error) {
       this.#detach();
       throw error;

@@ -2,7 +2,8 @@
 
 import { Child, type ChildOptions } from "./child.ts";
 import { CarrelError, hasKind, messageOf } from "./error.ts";
-import type { Failure, Fields, ServerInfo } from "./types.ts";
+import type { Methods } from "./generated/methods.ts";
+import type { Fields, Refusal, ServerInfo } from "./types.ts";
 import { Watchdog } from "./watchdog.ts";
 
 const PROTOCOL = 1;
@@ -12,12 +13,22 @@ const FAILED = -32000;
 /** No other request has this number, so the response is ignored. */
 const PING = { jsonrpc: "2.0", id: 0, method: "host/statistics" };
 
+export type Method = keyof Methods;
+export type Params<Name extends Method> = Methods[Name]["params"];
+/** A method without a result answers null, which is of no use to the caller. */
+export type Result<Name extends Method> = Promise<
+  Methods[Name]["result"] extends null ? void : Methods[Name]["result"]
+>;
+export type Addressed<Name extends Method> = Params<Name> & { session?: string; turn?: string };
+
+export interface HostOptions extends ChildOptions, Omit<Params<"initialize">, "protocol"> {}
+
 interface Incoming {
   id?: number | null;
   method?: string;
   params: Fields;
   result?: unknown;
-  error?: { message: string; data?: { kind?: string; failure?: Failure } };
+  error?: Refusal;
 }
 
 interface Pending {
@@ -49,19 +60,19 @@ export class Connection {
   #lastId = 0;
   #longestMessage = Number.POSITIVE_INFINITY;
 
-  constructor(options: ChildOptions) {
+  constructor(options: HostOptions) {
     this.#child = new Child(options, (line) => this.#receive(line));
     void this.#child.exited.then((error) => this.#fail(error));
-    this.ready = this.#shakeHands();
+    this.ready = this.#shakeHands(options);
   }
 
   get pid(): number | undefined {
     return this.#child.pid;
   }
 
-  async #shakeHands(): Promise<ServerInfo> {
+  async #shakeHands({ events }: HostOptions): Promise<ServerInfo> {
     try {
-      const info = await this.request<ServerInfo>("initialize", { protocol: PROTOCOL });
+      const info = await this.request("initialize", { protocol: PROTOCOL, events });
       this.#longestMessage = info.maxMessageSize;
       return info;
     } catch (error) {
@@ -71,9 +82,9 @@ export class Connection {
     }
   }
 
-  request<Result>(method: string, params: object, signal?: AbortSignal): Promise<Result> {
+  request<Name extends Method>(method: Name, params: Addressed<Name>, signal?: AbortSignal): Result<Name> {
     if (signal) return this.#cancellable(method, params, signal);
-    return new Promise<Result>((resolve, reject) => {
+    return new Promise((resolve, reject) => {
       if (this.error) throw this.error;
       const id = ++this.#lastId;
       this.#send({ jsonrpc: "2.0", id, method, params });
@@ -83,10 +94,14 @@ export class Connection {
     });
   }
 
-  #cancellable<Result>(method: string, params: object, signal: AbortSignal): Promise<Result> {
+  #cancellable<Name extends Method>(
+    method: Name,
+    params: Addressed<Name>,
+    signal: AbortSignal,
+  ): Result<Name> {
     const cancelled = (): CarrelError => new CarrelError("cancelled", "the request was cancelled");
     if (signal.aborted) return Promise.reject(cancelled());
-    const response = this.request<Result>(method, params);
+    const response = this.request(method, params);
     const id = this.#lastId;
     // The caller is released here and now, so that an abort works even on a server that is stuck.
     const cancel = (): void => {
@@ -97,12 +112,12 @@ export class Connection {
     return response.finally(() => signal.removeEventListener("abort", cancel));
   }
 
-  notify(method: string, params: object): void {
+  notify<Name extends Method>(method: Name, params: Addressed<Name>): void {
     if (!this.error) this.#send({ jsonrpc: "2.0", method, params });
   }
 
   /** Until `wait` settles, one request does not keep Node running, because it waits for this process. */
-  async excusing<Result>(wait: Promise<Result> | Result): Promise<Result> {
+  async excusing<Value>(wait: Promise<Value> | Value): Promise<Value> {
     this.#excused++;
     this.#holdIfNeeded();
     try {
@@ -153,10 +168,7 @@ export class Connection {
     else if (method !== undefined) void this.#answer(id, method.slice(AGENT.length), params);
     else if (typeof id !== "number") process.emitWarning(`Carrel refused a message: ${error?.message}`);
     else if (!error) this.#take(id)?.resolve(result);
-    else
-      this.#take(id)?.reject(
-        new CarrelError(error.data?.kind ?? "internal", error.message, error.data?.failure),
-      );
+    else this.#take(id)?.reject(new CarrelError(error.data.kind, error.message, error.data.failure));
   }
 
   async #answer(id: Incoming["id"], method: string, params: Fields): Promise<void> {

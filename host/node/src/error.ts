@@ -1,27 +1,7 @@
-import type { Failure } from "./types.ts";
+import type { Failure, ErrorKind as Refused } from "./types.ts";
 
 /** The protocol's kinds of error, and `exited` for a server that has gone or would not start. */
-export type ErrorKind =
-  | "aborted"
-  | "agent"
-  | "busy"
-  | "cancelled"
-  | "config"
-  | "disposed"
-  | "exited"
-  | "extension"
-  | "full"
-  | "internal"
-  | "invalid"
-  | "load"
-  | "malformed"
-  | "notFound"
-  | "notInitialized"
-  | "setup"
-  | "stale"
-  | "unsupported"
-  | "version"
-  | (string & {});
+export type ErrorKind = Refused | "exited" | (string & {});
 
 /** Why the host or a session did not do something. An `Agent` may throw an `unsupported` one. */
 export class CarrelError extends Error {

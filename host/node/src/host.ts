@@ -1,26 +1,27 @@
 import { resolve } from "node:path";
-import type { ChildOptions } from "./child.ts";
-import { type Described, type Extension, type ExtensionOptions, notLoaded } from "./extension.ts";
+import type { HostOptions, Params } from "./connection.ts";
+import { type Extension, notLoaded } from "./extension.ts";
 import { Server } from "./server.ts";
 import { Session, type SessionOptions } from "./session.ts";
-import type { CallOptions, HostStatistics, ServerInfo } from "./types.ts";
+import type {
+  CallOptions,
+  ExtensionOptions,
+  HostStatistics,
+  LeftOut,
+  LoadedExtension,
+  ServerInfo,
+} from "./types.ts";
 
-export type HostOptions = ChildOptions;
+export type { HostOptions };
 
 /** The extensions in the user's configuration. */
 export interface Configured {
   extensions: Extension[];
   /** Those that failed to load. */
-  leftOut: { extension: string; message: string; required: boolean }[];
+  leftOut: LeftOut[];
 }
 
-export interface ConfiguredOptions extends CallOptions {
-  /**
-   * Lists a required extension that fails to load in `leftOut`. No session knows of it, so it is then
-   * for the caller to stop whatever it might have guarded.
-   */
-  partial?: boolean | undefined;
-}
+export interface ConfiguredOptions extends CallOptions, Params<"extension/loadConfigured"> {}
 
 /**
  * Loads extensions and opens sessions, all in one `carrel serve`. That starts on first use, and on the
@@ -47,20 +48,15 @@ export class Host {
     const { signal, ...decisions } = options;
     const params = { ...structuredClone(decisions), source: resolve(source) };
     const connection = await this.#server.connect();
-    const loaded = await connection.request<Described>("extension/load", params, signal);
+    const loaded = await connection.request("extension/load", params, signal);
     return this.#server.extensions.keep(connection, loaded, params);
   }
 
   /** Reads the configuration as it is now, and loads its extensions. It fails if a required one does. */
   async loadConfigured({ signal, partial }: ConfiguredOptions = {}): Promise<Configured> {
     const connection = await this.#server.connect();
-    type Loaded = Omit<Configured, "extensions"> & { extensions: Described[] };
-    const { extensions, leftOut } = await connection.request<Loaded>(
-      "extension/loadConfigured",
-      { partial },
-      signal,
-    );
-    const keep = (each: Described): Extension =>
+    const { extensions, leftOut } = await connection.request("extension/loadConfigured", { partial }, signal);
+    const keep = (each: LoadedExtension): Extension =>
       this.#server.extensions.keep(connection, each, { configured: each.name });
     return { extensions: extensions.map(keep), leftOut };
   }

@@ -1,18 +1,17 @@
 // The server process that a host's sessions share, started whenever one is needed and there is none.
 
-import type { ChildOptions } from "./child.ts";
-import { Connection } from "./connection.ts";
+import { Connection, type HostOptions } from "./connection.ts";
 import { CarrelError } from "./error.ts";
 import { Extensions } from "./extension.ts";
 
 export class Server {
   readonly extensions = new Extensions();
-  readonly #options: ChildOptions;
+  readonly #options: HostOptions;
   #connection: Connection | undefined;
   #isClosed = false;
   #lastId = 0;
 
-  constructor(options: ChildOptions) {
+  constructor(options: HostOptions) {
     this.#options = options;
   }
 

@@ -1,49 +1,34 @@
 import type { Agent, QueuedTurn } from "./agent.ts";
 import { Attachment } from "./attachment.ts";
+import type { Addressed, Method, Params, Result } from "./connection.ts";
 import type { Extension } from "./extension.ts";
+import { WITHOUT_ANSWER } from "./generated/methods.ts";
 import type { Server } from "./server.ts";
 import { Turn } from "./turn.ts";
 import type {
+  BashRequest,
   CallOptions,
   Compaction,
   Fields,
   Outcome,
   Registrations,
   Replacement,
+  SessionSettings,
   SessionState,
   SessionStatistics,
+  ToolCall,
+  Verdict,
 } from "./types.ts";
 
-export interface SessionOptions extends SessionState {
+export interface SessionOptions extends SessionState, SessionSettings {
   /** Handlers run in this order. By default they are those in the host's configuration. */
   extensions?: readonly Extension[] | undefined;
   agent?: Agent | undefined;
-  /** The working folder, to which folder scopes are relative. By default it is the process's. */
-  cwd?: string | undefined;
-  /** The agent's own folder, such as Pi's. It is protected as Pi's usual one is. */
-  agentDir?: string | undefined;
-  /** Keeps the extensions' private folders apart from those of other tenants. */
-  namespace?: string | undefined;
-  /** The variables that `env` grants choose from. By default, the process's as each epoch begins. */
-  variables?: Record<string, string> | undefined;
-  /** Whether each use of a grant is reported. */
-  audit?: boolean | undefined;
-  /**
-   * Opens the session even if a required extension fails to start. That is reported, and each event
-   * that it may guard tries it again, and is stopped if it still fails.
-   */
-  partial?: boolean | undefined;
-  /** The `reason` of the first `session_start`. After `restart`, guards allow nothing until the user agrees. */
-  startReason?: string | undefined;
 }
 
-export interface ReplaceOptions {
-  /** What to do about a running turn or command. `follow` is for an agent that has replaced its session already. */
-  whenBusy?: "wait" | "refuse" | "abort" | "follow";
+export interface ReplaceOptions extends Pick<Params<"session/replace">, "whenBusy" | "targetSessionFile"> {
   /** For a reload, the extensions to start in place of those that run. */
   extensions?: readonly Extension[] | undefined;
-  /** The file of the session that comes next, for `session_shutdown`. */
-  targetSessionFile?: string | undefined;
 }
 
 /**
@@ -109,18 +94,19 @@ export class Session {
 
   /** Sends an event that belongs to no turn. If the event has a guard, treat a rejection as `stopped`. */
   emit(event: string, payload: object = {}, options?: CallOptions): Promise<Outcome> {
-    return this.#request("session/emit", { event, payload }, options);
+    return this.#request("session/emit", { event, payload: payload as Fields }, options);
+  }
+
+  /** As `Turn.gate`, for an agent that runs its own turns and holds none here. Treat a rejection as a block. */
+  gate(call: ToolCall, options?: CallOptions): Promise<Verdict> {
+    return this.#request("session/gate", { call }, options);
   }
 
   runCommand(name: string, args = "", options?: CallOptions): Promise<void> {
     return this.#request("session/runCommand", { name, arguments: args }, options);
   }
 
-  completeCommand(
-    name: string,
-    prefix: string,
-    options?: CallOptions,
-  ): Promise<{ value: string; label?: string }[]> {
+  completeCommand(name: string, prefix: string, options?: CallOptions): Result<"session/completeCommand"> {
     return this.#request("session/completeCommand", { name, prefix }, options);
   }
 
@@ -132,9 +118,9 @@ export class Session {
   runBash(
     operations: unknown,
     callId: string,
-    request: { command: string; cwd: string; timeout?: number | undefined },
+    request: BashRequest,
     options?: CallOptions,
-  ): Promise<{ exitCode?: number | null } | null> {
+  ): Result<"session/runBash"> {
     return this.#request("session/runBash", { operations, callId, request }, options);
   }
 
@@ -163,10 +149,7 @@ export class Session {
   }
 
   /** Ends this epoch and begins the next. If a new instance fails to activate, the old ones go on. */
-  async replace(
-    replacement: Replacement,
-    options: ReplaceOptions = {},
-  ): Promise<"done" | "vetoed" | "unchanged"> {
+  async replace(replacement: Replacement, options: ReplaceOptions = {}): Result<"session/replace"> {
     const { whenBusy, extensions, targetSessionFile } = options;
     const connection = await this.#attachment.connect();
     const ids =
@@ -210,7 +193,7 @@ export class Session {
     return this.dispose();
   }
 
-  #request<Result>(method: string, params: Fields, options?: CallOptions): Promise<Result> {
+  #request<Name extends Method>(method: Name, params: Addressed<Name>, options?: CallOptions): Result<Name> {
     params.session = this.#attachment.id;
     const live = this.#attachment.live;
     if (live) return live.request(method, params, options?.signal);
@@ -243,15 +226,3 @@ export class Session {
     return WITHOUT_ANSWER.has(method) ? null : answer;
   }
 }
-
-/** Whatever an agent happens to return from these is not sent. */
-const WITHOUT_ANSWER = new Set<string>([
-  "appendEntry",
-  "beforeStart",
-  "checkReplacement",
-  "navigate",
-  "replace",
-  "sendMessage",
-  "setActiveTools",
-  "setThinkingLevel",
-] satisfies (keyof Agent)[]);

@@ -1,4 +1,4 @@
-import type { Connection } from "./connection.ts";
+import type { Addressed, Connection, Method, Result } from "./connection.ts";
 import { hasKind, messageOf } from "./error.ts";
 import type {
   CallOptions,
@@ -42,12 +42,12 @@ export class Turn {
   }
 
   emit(event: string, payload: object = {}, options?: CallOptions): Promise<Outcome> {
-    return this.#request("turn/emit", { event, payload }, options);
+    return this.#request("turn/emit", { event, payload: payload as Fields }, options);
   }
 
   /** Asks the gates. It never rejects: whatever goes wrong, the call is blocked. */
   gate(call: ToolCall, options?: CallOptions): Promise<Verdict> {
-    return this.#request<Verdict>("turn/gate", { call }, options).catch(blocked);
+    return this.#request("turn/gate", { call }, options).catch(blocked);
   }
 
   /** Gives the arguments as the extension that provides the tool has mended them. */
@@ -57,19 +57,17 @@ export class Turn {
 
   /** Runs an extension's tool, or else the agent's. It asks no gate. A failure is an error result. */
   runTool(call: ToolCall, options?: CallOptions): Promise<ToolResult> {
-    return this.#request<ToolResult>("turn/runTool", { call }, options).catch((error) =>
-      failed(messageOf(error)),
-    );
+    return this.#request("turn/runTool", { call }, options).catch((error) => failed(messageOf(error)));
   }
 
   /** Passes a result through the `tool_result` handlers. Whatever goes wrong, it is withheld. */
   filterResult(call: ToolCall, result: ToolResult, options?: CallOptions): Promise<ToolResult> {
-    return this.#request<ToolResult>("turn/filterResult", { call, result }, options).catch(withheld);
+    return this.#request("turn/filterResult", { call, result }, options).catch(withheld);
   }
 
   /** Prepares, gates, runs and filters one call, with its `tool_execution_*` events. */
   callTool(call: ToolCall, options?: CallOptions): Promise<ToolOutcome> {
-    return this.#request<ToolOutcome>("turn/callTool", { call }, options).catch((error) => {
+    return this.#request("turn/callTool", { call }, options).catch((error) => {
       const { reason } = blocked(error);
       return { call, blocked: { reason, terminate: false }, result: failed(reason) };
     });
@@ -88,7 +86,7 @@ export class Turn {
     this.end();
   }
 
-  #request<Result>(method: string, params: Fields, options?: CallOptions): Promise<Result> {
+  #request<Name extends Method>(method: Name, params: Addressed<Name>, options?: CallOptions): Result<Name> {
     params.session = this.#session;
     params.turn = this.#id;
     return this.#connection.request(method, params, options?.signal);

@@ -137,11 +137,14 @@ test("when the server dies, calls fail, gates block, and the next use reopens ea
 });
 
 test("a stuck server is killed, and what waited for it is stopped", async (t) => {
+  t.mock.timers.enable({ apis: ["setInterval"] });
   const { host, session } = await open(t);
   const turn = await session.turn();
   const { pid } = host;
   await stall(pid);
-  assert.match((await turn.gate(bash("ls"))).reason, /did not answer for 10 seconds, and was killed/);
+  const gating = turn.gate(bash("ls"));
+  t.mock.timers.tick(12_000);
+  assert.match((await gating).reason, /did not answer for 10 seconds, and was killed/);
   await until(() => !isRunning(pid));
 });
 
@@ -182,6 +185,30 @@ test("a guard that cannot decide stops its event, unless the agent recovers", as
   assert.match(stopped, /there are no rules/);
   const again = await session.emit("input", { text: "SECRET" });
   assert.deepEqual([again.result.text, again.stopped], ["HIDDEN", undefined]);
+});
+
+test("a declared event is checked and guarded like Pi's, also in the server after a restart", async (t) => {
+  const deploy = {
+    name: "before_deploy",
+    needs: "session.read",
+    payload: { target: { type: "string", required: true } },
+    result: { target: { type: "string", needs: "context.edit" } },
+    combine: "chain",
+    guardedBy: "context.edit",
+  };
+  const host = new Host({ config: configure({ redactor: REDACTOR }), events: [deploy] });
+  t.after(() => host.close());
+  const session = await host.open({ variables: { GUARDED: "before_deploy", FAILURES: "1" } });
+  const emit = (target) => session.emit("before_deploy", { target });
+  await assert.rejects(emit(7), { kind: "invalid", message: /`target`/ });
+  const { result, stopped } = await emit("SECRET");
+  assert.match(stopped, /there are no rules/);
+  assert.deepEqual(result, { cancel: true, reason: stopped });
+  assert.deepEqual((await emit("SECRET")).result, { target: "HIDDEN" });
+
+  process.kill(host.pid, "SIGKILL");
+  await until(() => !host.pid);
+  assert.equal((await emit("SECRET")).result.cancel, true);
 });
 
 test("a session whose gate no longer loads stays shut after a restart, until it does", async (t) => {

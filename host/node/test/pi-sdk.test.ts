@@ -73,7 +73,7 @@ test("tools are prepared, rewritten, nested, added late, followed and aborted as
     if (type === "tool_execution_update") void runtime.session.abort();
     if (partialResult ?? result) seen.push((partialResult ?? result).content[0].text);
   });
-  await prompt('call wait {"milliseconds": 600000}');
+  await prompt("call wait {}");
   assert.deepEqual(seen, ["waiting", "heard the abort"]);
   assert.equal(await prompt("call count {}"), "result: 1");
 });
@@ -175,8 +175,10 @@ test("loaded as an ordinary extension, it holds a prompt during a reload, and re
   const first = await plain(t, { resourceLoader });
   const reloading = first.runtime.session.reload();
   await until(() => loads === 2);
+  const holding = t.mock.method([...shared.links][0], "resumed");
   const answering = first.prompt("payload");
-  setTimeout(resolve, 200);
+  await until(() => holding.mock.callCount() > 0);
+  resolve();
   await reloading;
   assert.deepEqual([await answering, first.errors], ['{"model":"model","max_tokens":100}', []]);
 

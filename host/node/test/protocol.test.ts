@@ -2,10 +2,9 @@
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { setTimeout as sleep } from "node:timers/promises";
 import { start } from "./support/lines.ts";
 import {
   CHECKOUT,
@@ -64,6 +63,15 @@ test("the handshake comes first, and names both versions when they differ", asyn
     (await request("initialize", { protocol: 2 })).error[2],
     /speaks protocol 2 and this Carrel speaks 1; upgrade Carrel/,
   );
+  for (const [fields, message] of [
+    [{ guardedby: "ui" }, /`events\[0\]\.guardedby`.*`guardedBy`/],
+    [{ result: { ok: {} } }, /`events\[0\]\.result\.ok\.needs` is missing/],
+    [{ needs: "everything" }, /`events\[0\]\.needs`.*everything/],
+    [{ name: "tool_call" }, /`tool_call` must be new/],
+  ]) {
+    const events = [{ name: "deploy", needs: "ui", ...fields }];
+    assert.match((await request("initialize", { protocol: 1, events })).error[2], message);
+  }
   assert.equal((await request("initialize", { protocol: 1 })).protocol, 1);
 
   const broken = serve(t, ["--config", join(folder({ "carrel.toml": "[extensions" }), "carrel.toml")]);
@@ -87,6 +95,12 @@ test("a malformed, oversized or unknown message gets an error, and the server ca
     [rpc({ method: "session/fly" }), "x", -32601, /no method `session\/fly`/],
     [rpc({ method: "session/open", params: [] }), "x", -32602, /must be an object/],
     [rpc({ method: "session/open" }), "x", -32602, /`session` is missing/],
+    [
+      rpc({ method: "session/open", params: { session: "s", info: { hasUI: 1 } } }),
+      "x",
+      -32602,
+      /`info.hasUI`/,
+    ],
     [
       rpc({ method: "session/open", params: { session: "s", answers: ["asks"] } }),
       "x",
@@ -164,17 +178,23 @@ test("a session with too many requests under way is refused more, and can still 
 });
 
 test("what a guest prints is a report, and a flood of it is dropped while the client does not read", async (t) => {
-  const { ask, child, lines, next, request, response, turn } = await inTurn(t, THE_SUBJECT);
+  const cwd = folder();
+  const writer = { ...THE_SUBJECT, allow: [...SUBJECT_GRANTS, "fs.write=."] };
+  const { ask, child, lines, next, request, response, turn } = await inTurn(t, writer, { cwd });
+  /** Waits, without reading, until the server and the guest have got this far. */
+  const reach = (file) => {
+    ask("turn/runTool", { ...turn, call: call("touch", { file }) });
+    return until(() => existsSync(join(cwd, file)));
+  };
   await request("turn/runTool", { ...turn, call: call("misbehave", { how: "print" }) });
   await next(({ params }) => params?.report?.text === '{"jsonrpc":"2.0","method":"forged"}');
   assert.ok(lines().every(({ method }) => method !== "forged"));
 
   child.stdout.pause();
   const flood = ask("turn/runTool", { ...turn, call: call("misbehave", { how: "flood" }) });
-  // Only reading could tell that it is over.
-  await sleep(3000);
+  await reach("flooded");
   const whileBehind = ask("session/statistics", { session: "s" });
-  await sleep(100);
+  await reach("counted");
   child.stdout.resume();
   const { queuedBytes, droppedMessages } = (await response(whileBehind)).result;
   assert.ok(
@@ -220,13 +240,9 @@ test("the Python example gates commands and answers a dialog", () => {
 
 test("docs/protocol.md describes every method", () => {
   const read = (path) => readFileSync(join(CHECKOUT, path), "utf8");
-  const source = ["server", "agent", "channel"].map((name) => read(`host/server/src/${name}.rs`)).join();
-  const named = [...source.matchAll(/"((?:session|turn|extension|host|agent)\/\w+)"/g)].map(
-    ([, name]) => name,
-  );
-  const answered = [.../const METHODS[^;]*/.exec(source)[0].matchAll(/"(\w+)"/g)].map(
-    ([, name]) => `agent/${name}`,
-  );
+  const { methods } = JSON.parse(read("docs/protocol.schema.json"));
+  const named = methods.filter(({ declared }) => !declared).map(({ name }) => name);
+  const answered = methods.filter(({ declared }) => declared).map(({ name }) => name);
   assert.ok(named.length > 30 && answered.length > 20);
   assert.deepEqual(
     [...named, ...answered].filter((name) => !read("docs/protocol.md").includes(`\`${name}\``)),

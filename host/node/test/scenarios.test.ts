@@ -3,7 +3,8 @@
 
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { SessionManager } from "@earendil-works/pi-coding-agent";
+import { setImmediate } from "node:timers/promises";
+import { createEventBus, SessionManager } from "@earendil-works/pi-coding-agent";
 import { MOST_RENAMES } from "./fixtures/subject.ts";
 import { CWD, SIDES, settings } from "./support/pi-sdk.ts";
 import { folder, until } from "./support/setup.ts";
@@ -87,7 +88,9 @@ scenario(
     const reloading = runtime.session.reload();
     await until(isHolding);
     const answering = prompt("payload");
-    setTimeout(release, 200);
+    // Natively it runs to its end meanwhile. Carrel holds it from the start.
+    await (open === SIDES.native.open ? answering : setImmediate());
+    release();
     await reloading;
     return { answer: await answering, order: lines.map((line) => line.split(" ")[0]), errors };
   },
@@ -104,11 +107,14 @@ scenario(
 scenario(
   "B: reloads during a tool call wait for the turn, and happen once",
   async (t, { open, loader }) => {
-    const { runtime, prompt, lines, errors } = await open(t, { resourceLoader: await loader() });
-    const answering = prompt('call wait {"milliseconds": 300}');
+    const eventBus = createEventBus();
+    const resourceLoader = await loader({ eventBus });
+    const { runtime, prompt, lines, errors } = await open(t, { resourceLoader, eventBus });
+    const answering = prompt("call wait {}");
     await until(() => lines.includes("the tool is waiting"));
-    const reloads = await Promise.allSettled([runtime.session.reload(), runtime.session.reload()]);
-    const outcomes = reloads.map(({ status, reason }) => reason?.message ?? status);
+    const reloads = Promise.allSettled([runtime.session.reload(), runtime.session.reload()]);
+    eventBus.emit("ping", {});
+    const outcomes = (await reloads).map(({ status, reason }) => reason?.message ?? status);
     return { answer: await answering, outcomes, starts: starting(lines, "start").length, errors };
   },
   {

@@ -1,7 +1,8 @@
 //! The client as a session's [`Agent`].
 //!
-//! What the host must know at once, the client sends ahead as [`State`]. The rest is a request if
-//! the client said that it answers that method, and otherwise falls to an agent in memory.
+//! What the host must know at once, the client sends ahead as [`SessionState`]. The rest is a request
+//! if the client said that it answers that method, and otherwise falls to an agent in memory. To put
+//! a new method of [`Agent`] to the client, add its signature to [`forwarded`].
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -12,55 +13,59 @@ use carrel_host::{
     Selection, Session, SessionInfo, ToolCall, ToolResult, async_trait,
 };
 use parking_lot::Mutex;
+use schemars::JsonSchema;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use crate::call::{Params, Refusal, one_of};
 use crate::channel::Channel;
+use crate::method::{Call, Object, calls, last};
+use crate::refusal::Refusal;
 use crate::turns::Turns;
 
-/// What a client may say that it answers.
-const METHODS: &[&str] = &[
-    "activeTools",
-    "appendEntry",
-    "ask",
-    "beforeStart",
-    "callModel",
-    "checkReplacement",
-    "commands",
-    "compact",
-    "contextUsage",
-    "entries",
-    "entry",
-    "hasPendingMessages",
-    "header",
-    "leafId",
-    "model",
-    "models",
-    "navigate",
-    "prepareCompaction",
-    "recover",
-    "renderSystemPrompt",
-    "replace",
-    "runTool",
-    "sendMessage",
-    "setActiveTools",
-    "setModel",
-    "setThinkingLevel",
-    "shutdown",
-    "systemPrompt",
-    "systemPromptOptions",
-    "takeOver",
-    "thinkingLevel",
-    "tools",
-];
+const PREFIX: &str = "agent/";
+/// The one notification that a client must ask for, so that an extension can be told if nobody listens.
+const SHUTDOWN: &str = "agent/shutdown";
 
-#[derive(Default)]
-struct State {
+/// What extensions may read at any moment, and so must be told ahead.
+#[derive(Default, Deserialize, JsonSchema)]
+pub(crate) struct SessionState {
     info: Option<SessionInfo>,
-    flags: HashMap<String, FlagValue>,
-    name: Option<String>,
-    tools: Vec<String>,
+    /// The value of each command-line flag, by its name.
+    flags: Option<HashMap<String, FlagValue>>,
+    /// False while the agent is busy with work that holds no turn.
+    idle: Option<bool>,
+    /// The session's name, which null clears. Setting it sends no event; renaming does.
+    #[serde(default, deserialize_with = "present")]
+    name: Option<Option<String>>,
+    /// The names of the agent's own tools. Replacing one needs `tools.control`.
+    tools: Option<Vec<String>>,
+}
+
+/// Tells a null from a field that is left out.
+fn present<'de, D: Deserializer<'de>>(value: D) -> Result<Option<Option<String>>, D::Error> {
+    Option::deserialize(value).map(Some)
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged)]
+#[schemars(inline)]
+pub(crate) enum DialogAnswer {
+    Confirmed(bool),
+    Text(String),
+    #[schemars(with = "()")]
+    Dismissed(IgnoredAny),
+}
+
+/// What to do about a guard that cannot decide.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum RecoveryChoice {
+    /// Asks it again, and accepts that a restart has reset its state.
+    Retry,
+    /// Leaves its extension out until the next reload.
+    Without,
 }
 
 pub(crate) struct RemoteAgent {
@@ -72,54 +77,44 @@ pub(crate) struct RemoteAgent {
     pub(crate) next_file: Mutex<Option<String>>,
     answers: Vec<String>,
     memory: MemoryAgent,
-    state: Mutex<State>,
+    state: Mutex<SessionState>,
     idle: watch::Sender<bool>,
 }
 
-/// Returns the client's answer, if this is a method that it answers.
-macro_rules! ask {
-    ($agent:ident, $method:literal, $params:tt) => {
-        if $agent.answers($method) {
-            return $agent.channel.ask($method, json!($params)).await;
-        }
-    };
+/// The methods that a client may say that it answers.
+pub(crate) fn answerable() -> impl Iterator<Item = &'static str> {
+    let requests = own::ALL.iter().chain(forwarded::ALL).filter(|call| call.result.is_some());
+    requests.map(|call| call.name).chain([SHUTDOWN])
 }
 
 impl RemoteAgent {
-    pub(crate) fn new(channel: Channel, answers: Vec<String>) -> Result<RemoteAgent, Refusal> {
-        answers.iter().try_for_each(|method| one_of("agent method", method, METHODS))?;
+    pub(crate) fn new(channel: Channel, answers: &[String]) -> Result<RemoteAgent, Refusal> {
+        let known = || answerable().map(|method| method.trim_start_matches(PREFIX));
+        if let Some(name) = answers.iter().find(|name| !known().any(|known| known == *name)) {
+            return Err(Refusal::misspelt("agent method", name, known()));
+        }
         Ok(RemoteAgent {
             channel: Arc::new(channel),
             turns: Arc::default(),
             next_extensions: Mutex::new(None),
             next_file: Mutex::new(None),
-            answers,
+            answers: answers.iter().map(|name| [PREFIX, name].concat()).collect(),
             memory: MemoryAgent::new(),
             state: Mutex::default(),
             idle: watch::Sender::new(true),
         })
     }
 
-    /// Takes the parts of the state that `params` has, all or none.
-    pub(crate) fn update(&self, params: &Params) -> Result<(), Refusal> {
-        let (info, flags, tools) =
-            (params.get::<Option<_>>("info")?, params.get("flags")?, params.get("tools")?);
-        let (name, idle) = (params.get("name")?, params.get("idle")?);
-        let state = &mut *self.state.lock();
-        state.info = info.or(state.info.take());
-        if let Some(flags) = flags {
-            state.flags = flags;
-        }
-        if let Some(tools) = tools {
-            state.tools = tools;
-        }
-        if params.0.contains_key("name") {
-            state.name = name;
-        }
-        if let Some(idle) = idle {
+    /// Takes the parts of the state that are given.
+    pub(crate) fn update(&self, given: SessionState) {
+        let mut state = self.state.lock();
+        state.info = given.info.or(state.info.take());
+        state.flags = given.flags.or(state.flags.take());
+        state.name = given.name.or(state.name.take());
+        state.tools = given.tools.or(state.tools.take());
+        if let Some(idle) = given.idle {
             self.idle.send_replace(idle);
         }
-        Ok(())
     }
 
     fn answers(&self, method: &str) -> bool {
@@ -127,315 +122,299 @@ impl RemoteAgent {
     }
 
     fn keeps_history(&self) -> bool {
-        self.answers("entries")
+        self.answers("agent/entries")
     }
 
     /// For a method that has no way to fail, and whose answer only says that the client is ready.
-    async fn wait_for(&self, method: &str, params: Value) {
-        if let Err(error) = self.channel.ask::<Value>(method, params).await {
-            tracing::warn!("the client failed in `agent/{method}`: {error}");
+    async fn wait_for(&self, call: Call<impl Serialize, IgnoredAny>) {
+        let method = call.method;
+        if self.answers(method)
+            && let Err(error) = self.channel.ask(call).await
+        {
+            tracing::warn!("the client failed in `{method}`: {error}");
         }
     }
 
     fn store_name(&self, name: Option<String>) {
-        self.state.lock().name.clone_from(&name);
-        self.channel.tell("agent/nameChanged", json!({"name": name}));
+        self.state.lock().name = Some(name.clone());
+        self.channel.tell(own::name_changed(name));
     }
 }
 
-#[async_trait]
-impl Agent for RemoteAgent {
-    fn memory(&self) -> &MemoryAgent {
-        &self.memory
-    }
+calls! {
+    mod own;
 
-    fn report(&self, report: Report) {
-        self.channel.report(&report);
-    }
+    /// Something to show the user. Show which extension it is from.
+    "agent/show" => show(extension: &str, notice: Notice);
+    /// A partial result of a tool call, or some output of `session/runBash`.
+    "agent/progress" => progress(call_id: &str, partial: &Value);
+    /// An extension's bus message.
+    "agent/publish" => publish(extension: &str, channel: &str, data: &Value);
+    /// The session has another name, or none.
+    "agent/nameChanged" => name_changed(name: Option<String>);
+    /// An extension has aborted the run.
+    "agent/abort" => abort();
+    /// An extension asks the agent to quit. It is sent only if `answers` has `shutdown`.
+    "agent/shutdown" => shutdown();
 
-    fn info(&self) -> SessionInfo {
-        self.state.lock().info.clone().unwrap_or_else(|| self.memory.info())
-    }
-
-    fn flag(&self, _extension: &str, name: &str) -> Option<FlagValue> {
-        self.state.lock().flags.get(name).cloned()
-    }
-
-    fn is_idle(&self) -> bool {
-        *self.idle.borrow()
-    }
-
-    async fn wait_for_idle(&self) -> Result<(), AgentError> {
-        self.idle.subscribe().wait_for(|idle| *idle).await.map(drop).map_err(AgentError::failed)
-    }
-
-    async fn has_pending_messages(&self) -> Result<bool, AgentError> {
-        ask!(self, "hasPendingMessages", {});
-        self.memory.has_pending_messages().await
-    }
-
-    async fn context_usage(&self) -> Result<Option<Value>, AgentError> {
-        ask!(self, "contextUsage", {});
-        self.memory.context_usage().await
-    }
-
-    fn name(&self) -> Option<String> {
-        self.state.lock().name.clone()
-    }
-
-    fn set_name(&self, name: Option<String>) {
-        if !self.keeps_history() {
-            self.memory.set_name(name.clone());
-        }
-        self.store_name(name);
-    }
-
-    async fn entries(&self, selection: Selection) -> Result<Vec<Entry>, AgentError> {
-        ask!(self, "entries", {"selection": selection});
-        self.memory.entries(selection).await
-    }
-
-    async fn entry(&self, id: &str) -> Result<Option<Entry>, AgentError> {
-        ask!(self, "entry", {"id": id});
-        Ok(self.entries(Selection::All).await?.into_iter().rfind(|entry| entry.id() == id))
-    }
-
-    async fn leaf_id(&self) -> Result<Option<String>, AgentError> {
-        ask!(self, "leafId", {});
-        Ok(self.entries(Selection::Branch).await?.last().map(|entry| entry.id().to_owned()))
-    }
-
-    async fn header(&self) -> Result<Value, AgentError> {
-        ask!(self, "header", {});
-        let mut header = self.memory.header().await?;
-        header["id"] = self.info().id.into();
-        Ok(header)
-    }
-
-    async fn system_prompt(&self) -> Result<String, AgentError> {
-        ask!(self, "systemPrompt", {});
-        self.memory.system_prompt().await
-    }
-
-    async fn system_prompt_options(&self) -> Result<Value, AgentError> {
-        ask!(self, "systemPromptOptions", {});
-        self.memory.system_prompt_options().await
-    }
-
-    async fn render_system_prompt(&self, options: Value) -> Result<Option<String>, AgentError> {
-        ask!(self, "renderSystemPrompt", {"options": options});
-        Ok(None)
-    }
-
-    async fn append_entry(&self, extension: &str, entry: Value) -> Result<(), AgentError> {
-        ask!(self, "appendEntry", {"extension": extension, "entry": entry});
-        self.memory.append_entry(extension, entry).await
-    }
-
-    async fn send_message(
-        &self,
+    /// Runs in each epoch, when the extensions have registered. `session_start` waits for the answer.
+    "agent/beforeStart" => before_start() -> IgnoredAny as ();
+    /// Asks the user, and only while `info.hasUI` is true. Answer true or false, the chosen option,
+    /// the text, or null if it was dismissed.
+    "agent/ask" => ask(extension: &str, dialog: &Dialog) -> DialogAnswer;
+    /// Puts a guard's failure to the user, and only while `info.hasUI` is true. Ask as the host, not
+    /// as the extension. Null stops the event.
+    "agent/recover" => recover(failure: &Failure) -> Option<RecoveryChoice>;
+    /// Takes a message from an extension, which is held until the answer.
+    "agent/sendMessage" => send_message(
         extension: &str,
-        message: Message,
-        turn: Option<QueuedTurn>,
-    ) -> Result<(), AgentError> {
-        if !self.answers("sendMessage") {
-            return self.memory.send_message(extension, message, turn).await;
+        message: &Message,
+        /// If the message should start a turn, the name of that turn's place in the queue.
+        queued_turn: Option<&str>,
+    ) -> ();
+    /// Moves to the new history. It comes between the epochs.
+    "agent/replace" => replace(replacement: &Replacement) -> IgnoredAny as ();
+}
+
+/// Implements [`Agent`] with the methods in the second block, and those that the first declares. Each
+/// of those asks the client if it answers. Otherwise it runs its body or, with none, asks the memory.
+macro_rules! forward {
+    (mod $module:ident for $self:ident { $(
+        $(#[$meta:meta])*
+        $name:literal => $function:ident($($field:ident: $type:ty $(as $shape:ty)?),* $(,)?)
+            -> $result:ty $(as $result_shape:ty)? $($otherwise:block)?;
+    )* } impl Agent for RemoteAgent { $($by_hand:tt)* }) => {
+        calls! { mod $module; $(
+            $(#[$meta])*
+            $name => $function($($field: $type $(as $shape)?),*) -> $result $(as $result_shape)?;
+        )* }
+
+        #[async_trait]
+        #[allow(unused_braces, reason = "`last` takes a block")]
+        impl Agent for RemoteAgent {
+            $(async fn $function(&$self, $($field: $type),*) -> Result<$result, AgentError> {
+                if $self.answers($name) {
+                    return $self.channel.ask($module::$function($($field),*)).await;
+                }
+                last!({ $self.memory.$function($($field),*).await } $($otherwise)?)
+            })*
+            $($by_hand)*
         }
-        // Given up when this returns, unless the client has begun it.
-        let place = turn.map(|turn| self.turns.queue(turn));
-        let queued = place.as_ref().map(|place| &place.id);
-        let params = json!({"extension": extension, "message": message, "queuedTurn": queued});
-        self.channel.ask("sendMessage", params).await
+    };
+}
+
+forward! {
+    mod forwarded for self {
+        /// Stores an entry of the type `custom`, `label` or `usage`. Add its `id`, `parentId` and
+        /// `timestamp`.
+        "agent/appendEntry" => append_entry(extension: &str, entry: Value as Object) -> ();
+        /// The session's entries, oldest first.
+        "agent/entries" => entries(selection: Selection) -> Vec<Entry>;
+        /// One entry.
+        "agent/entry" => entry(id: &str) -> Option<Entry> {
+            Ok(self.entries(Selection::All).await?.into_iter().rfind(|entry| entry.id() == id))
+        };
+        /// The id of the last entry of the current branch.
+        "agent/leafId" => leaf_id() -> Option<String> {
+            Ok(self.entries(Selection::Branch).await?.last().map(|entry| entry.id().to_owned()))
+        };
+        /// The first line of the session's file.
+        "agent/header" => header() -> Value as Object {
+            let mut header = self.memory.header().await?;
+            header["id"] = self.info().id.into();
+            Ok(header)
+        };
+        /// The system prompt.
+        "agent/systemPrompt" => system_prompt() -> String;
+        /// What the system prompt is built from.
+        "agent/systemPromptOptions" => system_prompt_options() -> Value as Object;
+        /// During `before_agent_start`, the system prompt that these options would give. Null if the
+        /// agent cannot say.
+        "agent/renderSystemPrompt" => render_system_prompt(options: Value as Object) -> Option<String>;
+        /// Whether messages wait to be delivered to the model.
+        "agent/hasPendingMessages" => has_pending_messages() -> bool;
+        /// `{tokens, contextWindow, percent}`, if known.
+        "agent/contextUsage" => context_usage() -> Option<Value> as Option<Object>;
+        /// The agent's tools, each `{name, description, parameters}`.
+        "agent/tools" => tools() -> Vec<Value> as Vec<Object> {
+            Ok(self.state.lock().tools.iter().flatten().map(|name| json!({"name": name})).collect())
+        };
+        /// The tools that the model may call, or null for all.
+        "agent/activeTools" => active_tools() -> Option<Vec<String>>;
+        /// Chooses the tools that the model may call.
+        "agent/setActiveTools" => set_active_tools(names: Vec<String>) -> ();
+        /// Runs one of the agent's own tools, which the gates have allowed.
+        "agent/runTool" => run_tool(call: &ToolCall) -> ToolResult;
+        /// The agent's commands, each `{name, description, source}`.
+        "agent/commands" => commands() -> Vec<Value> as Vec<Object>;
+        /// The current model.
+        "agent/model" => model() -> Option<Value> as Option<Object>;
+        /// Models, each with `provider` and `id`.
+        "agent/models" => models(catalogue: Catalogue) -> Vec<Value> as Vec<Object>;
+        /// Changes the model. Answer false if it cannot be used.
+        "agent/setModel" => set_model(provider: &str, id: &str) -> bool;
+        /// The thinking level, such as `off` or `high`.
+        "agent/thinkingLevel" => thinking_level() -> String;
+        /// Changes the thinking level.
+        "agent/setThinkingLevel" => set_thinking_level(level: String) -> ();
+        /// Calls a model with the agent's own keys. For `complete`, answer an assistant message.
+        "agent/callModel" => call_model(extension: &str, request: ModelRequest) -> Value;
+        /// Lets an agent that runs its own sessions carry out what an extension asked for. Answer
+        /// null to let the host carry it out.
+        "agent/takeOver" => take_over(extension: &str, request: &Request) -> Option<Value> as Option<Object>;
+        /// Says whether a replacement would work. An error calls it off.
+        "agent/checkReplacement" => check_replacement(replacement: &Replacement) -> () {
+            if self.keeps_history() { Ok(()) } else { self.memory.check_replacement(replacement).await }
+        };
+        /// The `preparation` of `session_before_compact`.
+        "agent/prepareCompaction" => prepare_compaction() -> Value as Object;
+        /// Compacts the history, and gives the new entry. `supplied` is an extension's own summary.
+        "agent/compact" => compact(
+            instructions: Option<&str>,
+            supplied: Option<Value> as Option<Object>,
+        ) -> Entry;
+        /// Moves the leaf to another entry. `summary` is an extension's own, of the branch that is left.
+        "agent/navigate" => navigate(
+            target_id: &str,
+            options: &Value as Object,
+            summary: Option<Value> as Option<Object>,
+        ) -> ();
     }
 
-    fn has_tool(&self, name: &str) -> bool {
-        self.state.lock().tools.iter().any(|tool| tool == name)
-    }
-
-    async fn tools(&self) -> Result<Vec<Value>, AgentError> {
-        ask!(self, "tools", {});
-        Ok(self.state.lock().tools.iter().map(|name| json!({"name": name})).collect())
-    }
-
-    async fn active_tools(&self) -> Result<Option<Vec<String>>, AgentError> {
-        ask!(self, "activeTools", {});
-        self.memory.active_tools().await
-    }
-
-    async fn set_active_tools(&self, names: Vec<String>) -> Result<(), AgentError> {
-        ask!(self, "setActiveTools", {"names": names});
-        self.memory.set_active_tools(names).await
-    }
-
-    async fn run_tool(&self, call: &ToolCall) -> Result<ToolResult, AgentError> {
-        ask!(self, "runTool", {"call": call});
-        self.memory.run_tool(call).await
-    }
-
-    fn progress(&self, call_id: &str, partial: &Value) {
-        self.channel.tell("agent/progress", json!({"callId": call_id, "partial": partial}));
-    }
-
-    async fn commands(&self) -> Result<Vec<Value>, AgentError> {
-        ask!(self, "commands", {});
-        self.memory.commands().await
-    }
-
-    fn registrations_changed(&self) {
-        self.channel.registrations_changed();
-    }
-
-    async fn ask(&self, extension: &str, dialog: Dialog) -> Result<Answer, AgentError> {
-        if !self.answers("ask") {
-            return Ok(Answer::Dismissed);
+    impl Agent for RemoteAgent {
+        fn memory(&self) -> &MemoryAgent {
+            &self.memory
         }
-        let answer =
-            self.channel.ask("ask", json!({"extension": extension, "dialog": dialog})).await?;
-        Ok(match (answer, dialog.kind) {
-            (Value::Bool(yes), _) => Answer::Confirmed(yes),
-            (Value::String(text), DialogKind::Select { options }) => options
-                .iter()
-                .position(|option| *option == text)
-                .map_or(Answer::Dismissed, Answer::Selected),
-            (Value::String(text), _) => Answer::Text(text),
-            _ => Answer::Dismissed,
-        })
-    }
 
-    async fn recover(&self, failure: &Failure) -> Recovery {
-        if !self.answers("recover") {
-            return Recovery::Stop;
+        fn report(&self, report: Report) {
+            self.channel.report(&report);
         }
-        let answer = self.channel.ask::<Value>("recover", json!({"failure": failure})).await;
-        match answer.unwrap_or_default().as_str() {
-            Some("retry") => Recovery::TryAgain,
-            Some("without") => Recovery::GoOnWithout,
-            _ => Recovery::Stop,
+
+        fn info(&self) -> SessionInfo {
+            self.state.lock().info.clone().unwrap_or_else(|| self.memory.info())
         }
-    }
 
-    async fn room(&self) {
-        self.channel.room().await;
-    }
-
-    fn show(&self, extension: &str, notice: Notice) -> Result<(), AgentError> {
-        self.channel.tell("agent/show", json!({"extension": extension, "notice": notice}));
-        Ok(())
-    }
-
-    fn publish(&self, extension: &str, channel: &str, data: &Value) {
-        self.channel.tell(
-            "agent/publish",
-            json!({"extension": extension, "channel": channel, "data": data}),
-        );
-    }
-
-    async fn model(&self) -> Result<Option<Value>, AgentError> {
-        ask!(self, "model", {});
-        self.memory.model().await
-    }
-
-    async fn models(&self, catalogue: Catalogue) -> Result<Vec<Value>, AgentError> {
-        ask!(self, "models", {"catalogue": catalogue});
-        self.memory.models(catalogue).await
-    }
-
-    async fn set_model(&self, provider: &str, id: &str) -> Result<bool, AgentError> {
-        ask!(self, "setModel", {"provider": provider, "id": id});
-        self.memory.set_model(provider, id).await
-    }
-
-    async fn thinking_level(&self) -> Result<String, AgentError> {
-        ask!(self, "thinkingLevel", {});
-        self.memory.thinking_level().await
-    }
-
-    async fn set_thinking_level(&self, level: String) -> Result<(), AgentError> {
-        ask!(self, "setThinkingLevel", {"level": level});
-        self.memory.set_thinking_level(level).await
-    }
-
-    async fn call_model(
-        &self,
-        extension: &str,
-        request: ModelRequest,
-    ) -> Result<Value, AgentError> {
-        ask!(self, "callModel", {"extension": extension, "request": request});
-        self.memory.call_model(extension, request).await
-    }
-
-    async fn take_over(
-        &self,
-        extension: &str,
-        request: &Request,
-    ) -> Result<Option<Value>, AgentError> {
-        ask!(self, "takeOver", {"extension": extension, "request": request});
-        Ok(None)
-    }
-
-    async fn reload_extensions(&self) -> Result<Option<Vec<Extension>>, AgentError> {
-        Ok(self.next_extensions.lock().take())
-    }
-
-    async fn check_replacement(&self, replacement: &Replacement) -> Result<(), AgentError> {
-        ask!(self, "checkReplacement", {"replacement": replacement});
-        if self.keeps_history() { Ok(()) } else { self.memory.check_replacement(replacement).await }
-    }
-
-    fn target_file(&self, replacement: &Replacement) -> Option<String> {
-        self.next_file.lock().take().or_else(|| self.memory.target_file(replacement))
-    }
-
-    async fn replace(&self, replacement: &Replacement) {
-        if !self.keeps_history() && *replacement != Replacement::Reload {
-            self.memory.replace(replacement).await;
-            self.store_name(self.memory.name());
+        fn flag(&self, _extension: &str, name: &str) -> Option<FlagValue> {
+            self.state.lock().flags.as_ref()?.get(name).cloned()
         }
-        if self.answers("replace") {
-            self.wait_for("replace", json!({"replacement": replacement})).await;
+
+        fn is_idle(&self) -> bool {
+            *self.idle.borrow()
         }
-    }
 
-    async fn before_start(&self, session: &Session) {
-        self.channel.begin_epoch(session);
-        if self.answers("beforeStart") {
-            self.wait_for("beforeStart", json!({})).await;
+        async fn wait_for_idle(&self) -> Result<(), AgentError> {
+            self.idle.subscribe().wait_for(|idle| *idle).await.map(drop).map_err(AgentError::failed)
         }
-    }
 
-    async fn prepare_compaction(&self) -> Result<Value, AgentError> {
-        ask!(self, "prepareCompaction", {});
-        self.memory.prepare_compaction().await
-    }
-
-    async fn compact(
-        &self,
-        instructions: Option<&str>,
-        supplied: Option<Value>,
-    ) -> Result<Entry, AgentError> {
-        ask!(self, "compact", {"instructions": instructions, "supplied": supplied});
-        self.memory.compact(instructions, supplied).await
-    }
-
-    async fn navigate(
-        &self,
-        target_id: &str,
-        options: &Value,
-        summary: Option<Value>,
-    ) -> Result<(), AgentError> {
-        ask!(self, "navigate", {"targetId": target_id, "options": options, "summary": summary});
-        self.memory.navigate(target_id, options, summary).await
-    }
-
-    fn abort(&self) {
-        self.channel.tell("agent/abort", json!({}));
-    }
-
-    fn shutdown(&self) -> Result<(), AgentError> {
-        if !self.answers("shutdown") {
-            return self.memory.shutdown();
+        fn name(&self) -> Option<String> {
+            self.state.lock().name.clone().flatten()
         }
-        self.channel.tell("agent/shutdown", json!({}));
-        Ok(())
+
+        fn set_name(&self, name: Option<String>) {
+            if !self.keeps_history() {
+                self.memory.set_name(name.clone());
+            }
+            self.store_name(name);
+        }
+
+        async fn send_message(
+            &self,
+            extension: &str,
+            message: Message,
+            turn: Option<QueuedTurn>,
+        ) -> Result<(), AgentError> {
+            if !self.answers("agent/sendMessage") {
+                return self.memory.send_message(extension, message, turn).await;
+            }
+            // Given up when this returns, unless the client has begun it.
+            let place = turn.map(|turn| self.turns.queue(turn));
+            let queued = place.as_ref().map(|place| place.id.as_str());
+            self.channel.ask(own::send_message(extension, &message, queued)).await
+        }
+
+        fn has_tool(&self, name: &str) -> bool {
+            self.state.lock().tools.iter().flatten().any(|tool| tool == name)
+        }
+
+        fn progress(&self, call_id: &str, partial: &Value) {
+            self.channel.tell(own::progress(call_id, partial));
+        }
+
+        fn registrations_changed(&self) {
+            self.channel.registrations_changed();
+        }
+
+        async fn ask(&self, extension: &str, dialog: Dialog) -> Result<Answer, AgentError> {
+            if !self.answers("agent/ask") {
+                return Ok(Answer::Dismissed);
+            }
+            let answer = self.channel.ask(own::ask(extension, &dialog)).await?;
+            Ok(match (answer, dialog.kind) {
+                (DialogAnswer::Confirmed(yes), _) => Answer::Confirmed(yes),
+                (DialogAnswer::Text(text), DialogKind::Select { options }) => options
+                    .iter()
+                    .position(|option| *option == text)
+                    .map_or(Answer::Dismissed, Answer::Selected),
+                (DialogAnswer::Text(text), _) => Answer::Text(text),
+                (DialogAnswer::Dismissed(_), _) => Answer::Dismissed,
+            })
+        }
+
+        async fn recover(&self, failure: &Failure) -> Recovery {
+            if !self.answers("agent/recover") {
+                return Recovery::Stop;
+            }
+            match self.channel.ask(own::recover(failure)).await {
+                Ok(Some(RecoveryChoice::Retry)) => Recovery::TryAgain,
+                Ok(Some(RecoveryChoice::Without)) => Recovery::GoOnWithout,
+                Ok(None) | Err(_) => Recovery::Stop,
+            }
+        }
+
+        async fn room(&self) {
+            self.channel.room().await;
+        }
+
+        fn show(&self, extension: &str, notice: Notice) -> Result<(), AgentError> {
+            self.channel.tell(own::show(extension, notice));
+            Ok(())
+        }
+
+        fn publish(&self, extension: &str, channel: &str, data: &Value) {
+            self.channel.tell(own::publish(extension, channel, data));
+        }
+
+        async fn reload_extensions(&self) -> Result<Option<Vec<Extension>>, AgentError> {
+            Ok(self.next_extensions.lock().take())
+        }
+
+        fn target_file(&self, replacement: &Replacement) -> Option<String> {
+            self.next_file.lock().take().or_else(|| self.memory.target_file(replacement))
+        }
+
+        async fn replace(&self, replacement: &Replacement) {
+            if !self.keeps_history() && *replacement != Replacement::Reload {
+                self.memory.replace(replacement).await;
+                self.store_name(self.memory.name());
+            }
+            self.wait_for(own::replace(replacement)).await;
+        }
+
+        async fn before_start(&self, session: &Session) {
+            self.channel.begin_epoch(session);
+            self.wait_for(own::before_start()).await;
+        }
+
+        fn abort(&self) {
+            self.channel.tell(own::abort());
+        }
+
+        fn shutdown(&self) -> Result<(), AgentError> {
+            if !self.answers(SHUTDOWN) {
+                return self.memory.shutdown();
+            }
+            self.channel.tell(own::shutdown());
+            Ok(())
+        }
     }
 }

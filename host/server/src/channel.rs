@@ -6,15 +6,16 @@ use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use carrel_host::{AgentError, Report, Session, WeakSession};
+use carrel_host::{AgentError, Registrations, Report, Session, WeakSession};
 use parking_lot::Mutex;
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use crate::client::Client;
-use crate::stdio::Share;
+use crate::method::{Call, calls};
+use crate::output::Share;
 
 /// What one session may have waiting for the client: sixteen log lines of the greatest length, which
 /// a client reads in a few milliseconds.
@@ -26,6 +27,28 @@ const ANNOUNCED_RATE: f64 = 256.0 * 1024.0;
 const SMALLEST_ANNOUNCEMENT: usize = 16 * 1024;
 /// How much of that rate may be used at once: enough for a server's tools, registered one by one.
 const ANNOUNCED_BURST: Duration = Duration::from_secs(30);
+
+calls! {
+    mod news;
+
+    /// It comes in each epoch before `session_start`, and ahead of any request or response that follows
+    /// a late registration.
+    "agent/registrationsChanged" => registrations_changed(epoch: u64, registrations: Registrations);
+    /// A failure, a refusal or a log line of an extension.
+    "agent/report" => report(report: &Report);
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(crate) struct EpochRegistrations {
+    epoch: u64,
+    registrations: Registrations,
+}
+
+impl EpochRegistrations {
+    pub(crate) fn of(session: &Session) -> EpochRegistrations {
+        EpochRegistrations { epoch: session.epoch(), registrations: session.registrations() }
+    }
+}
 
 pub(crate) struct Channel {
     client: Arc<Client>,
@@ -77,8 +100,8 @@ impl Channel {
     }
 
     /// For what a limit of the host bounds, or what has waited for [`Channel::room`].
-    pub(crate) fn tell(&self, method: &str, params: Value) {
-        self.notify(method, params, &self.share);
+    pub(crate) fn tell(&self, call: Call<impl Serialize, ()>) {
+        self.notify(call, &self.share);
     }
 
     /// It is dropped and counted if the client is behind with reports of its kind.
@@ -86,25 +109,25 @@ impl Channel {
         let is_log = matches!(report, Report::Log { .. } | Report::Used { .. });
         let share = if is_log { &self.logs } else { &self.warnings };
         if share.load(SeqCst) < SESSION_BACKLOG {
-            self.notify("agent/report", json!({"report": report}), share);
+            self.notify(news::report(report), share);
         } else {
             self.dropped.fetch_add(1, SeqCst);
         }
     }
 
     /// Gives the size of the message.
-    fn notify(&self, method: &str, params: Value, share: &Share) -> usize {
-        self.client.notify(method, Addressed { session: &self.id, params }, Some(share))
+    fn notify(&self, call: Call<impl Serialize, ()>, share: &Share) -> usize {
+        let params = Addressed { session: &self.id, params: call.params };
+        self.client.notify(call.method, params, Some(share))
     }
 
     pub(crate) async fn ask<T: DeserializeOwned>(
         &self,
-        method: &str,
-        params: Value,
+        Call { method, params, .. }: Call<impl Serialize, T>,
     ) -> Result<T, AgentError> {
         self.announce_in_turn().await;
         let params = Addressed { session: &self.id, params };
-        let result = self.client.request(&format!("agent/{method}"), params, &self.share).await?;
+        let result = self.client.request(method, params, &self.share).await?;
         serde_json::from_str(result.get()).map_err(|error| {
             AgentError::failed(format!("the agent's answer to `{method}` is wrong: {error}"))
         })
@@ -137,9 +160,8 @@ impl Channel {
         if self.has_new_registrations.swap(false, SeqCst)
             && let Some(session) = self.session()
         {
-            let params =
-                json!({"epoch": session.epoch(), "registrations": session.registrations()});
-            let size = self.notify("agent/registrationsChanged", params, &self.share);
+            let call = news::registrations_changed(session.epoch(), session.registrations());
+            let size = self.notify(call, &self.share);
             let cost =
                 Duration::from_secs_f64(size.max(SMALLEST_ANNOUNCEMENT) as f64 / ANNOUNCED_RATE);
             let now = Instant::now();

@@ -6,14 +6,20 @@ use std::collections::HashMap;
 use carrel_host::{AgentError, surrogates};
 use parking_lot::Mutex;
 use serde::Serialize;
+use serde_json::Value;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 use tokio::sync::oneshot;
 
-use crate::call::{Refusal, Reply};
-use crate::stdio::{Output, Share};
+use crate::method::{Call, calls};
+use crate::output::{Output, Share};
+use crate::refusal::{Refusal, Reply};
 
-pub(crate) const CANCEL: &str = "$/cancelRequest";
+calls! {
+    mod own;
+
+    /// No answer is wanted any more. Take the dialog down, or stop the model call.
+    "$/cancelRequest" => cancel(id: u64);
+}
 
 /// A `result`, or an `error`.
 type Outcome = Result<Box<RawValue>, Box<RawValue>>;
@@ -31,7 +37,7 @@ struct Asked {
 }
 
 #[derive(Serialize)]
-struct Call<'a, Params> {
+struct Envelope<'a, Params> {
     jsonrpc: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     id: Option<u64>,
@@ -50,8 +56,8 @@ struct Response<'a> {
 }
 
 impl Client {
-    pub(crate) fn new() -> Client {
-        Client { output: Output::new(), asked: Mutex::default() }
+    pub(crate) fn new(output: Output) -> Client {
+        Client { output, asked: Mutex::default() }
     }
 
     /// Gives the size of the message.
@@ -73,7 +79,8 @@ impl Client {
     }
 
     pub(crate) fn respond(&self, id: Option<&RawValue>, reply: &Reply) {
-        let (result, error) = (reply.as_deref().ok(), reply.as_ref().err());
+        let result = reply.as_deref().ok();
+        let error = reply.as_ref().err();
         self.send(&Response { jsonrpc: "2.0", id, result, error }, None);
     }
 
@@ -83,7 +90,7 @@ impl Client {
         params: impl Serialize,
         share: Option<&Share>,
     ) -> usize {
-        self.send(&Call { jsonrpc: "2.0", id: None, method, params }, share)
+        self.send(&Envelope { jsonrpc: "2.0", id: None, method, params }, share)
     }
 
     /// Asks the client something. Dropping the future tells it that no answer is wanted.
@@ -96,7 +103,7 @@ impl Client {
         let gone = || AgentError::failed("the agent has gone");
         let (sender, receiver) = oneshot::channel();
         let question = Question { client: self, id: self.expect(sender).ok_or_else(gone)? };
-        self.send(&Call { jsonrpc: "2.0", id: Some(question.id), method, params }, Some(share));
+        self.send(&Envelope { jsonrpc: "2.0", id: Some(question.id), method, params }, Some(share));
         receiver.await.map_err(|_| gone())?.map_err(|error| {
             let error: Value = serde_json::from_str(error.get()).unwrap_or_default();
             let message = error["message"].as_str().unwrap_or("the agent failed");
@@ -109,11 +116,12 @@ impl Client {
 
     fn expect(&self, sender: oneshot::Sender<Outcome>) -> Option<u64> {
         let asked = &mut *self.asked.lock();
-        (!asked.has_gone).then(|| {
-            asked.last_id += 1;
-            asked.waiting.insert(asked.last_id, sender);
-            asked.last_id
-        })
+        if asked.has_gone {
+            return None;
+        }
+        asked.last_id += 1;
+        asked.waiting.insert(asked.last_id, sender);
+        Some(asked.last_id)
     }
 
     /// Takes a response. One that nobody waits for is the answer to a cancelled request.
@@ -138,7 +146,8 @@ impl Drop for Question<'_> {
     fn drop(&mut self) {
         let is_unanswered = self.client.asked.lock().waiting.remove(&self.id).is_some();
         if is_unanswered {
-            self.client.notify(CANCEL, json!({"id": self.id}), None);
+            let Call { method, params, .. } = own::cancel(self.id);
+            self.client.notify(method, params, None);
         }
     }
 }

@@ -1,67 +1,145 @@
-//! The handshake, which sets up the host, and the methods that load extensions into it.
+//! The `extension/` methods.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path;
+use std::path::{self, PathBuf};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use carrel_host::{
-    API_VERSION, Capability, Extension, Grant, Grants, Host, Level, Limit, Limits, Report,
+    Capability, Extension, Grant, Grants, Host, Level, Limit, Limits, Manifest, Report, Risk,
 };
 use parking_lot::Mutex;
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio::sync::Semaphore;
 
-use crate::LONGEST_MESSAGE;
-use crate::call::{Params, Refusal, Reply, reply};
 use crate::channel::Channel;
-use crate::loader::{LeftOut, Loaded, Loader, Setup, Wanted};
+use crate::loader::{LeftOut, Loaded, Loader, Wanted};
+use crate::method::{Given, methods};
+use crate::refusal::{ErrorKind, Refusal};
 
-/// Changes only when a client that speaks the last one would break.
-const PROTOCOL: u64 = 1;
-
-const LOAD_PARAMETERS: &[&str] =
-    &["source", "name", "allow", "deny", "required", "digest", "limits"];
+/// Each load may start a builder and a compiler, which take a core and much memory. The rest wait.
+const LOADS_AT_ONCE: usize = 4;
 
 pub(crate) struct Extensions {
     loader: Box<dyn Loader>,
+    loads: Semaphore,
     loaded: Mutex<HashMap<u64, Extension>>,
     /// What the server was given, as it was last loaded.
     given: tokio::sync::Mutex<Option<Vec<Result<Loaded, LeftOut>>>>,
     last_id: AtomicU64,
 }
 
-impl Extensions {
-    pub(crate) fn initialize(setup: &Setup, params: &Params) -> Result<Extensions, Refusal> {
-        let wanted: u64 = params.get("protocol")?;
-        if wanted != PROTOCOL {
-            let older = if wanted > PROTOCOL { "Carrel" } else { "the client" };
-            let message = format!(
-                "the client speaks protocol {wanted} and this Carrel speaks {PROTOCOL}; upgrade {older}"
-            );
-            return Err(Refusal::new("version", message));
+/// What the user has decided about an extension.
+#[derive(Deserialize, JsonSchema)]
+struct ExtensionOptions {
+    /// Labels what it shows, and keys its private folder. By default it is the file's name.
+    name: Option<String>,
+    /// Grants, such as `tools.gate` or `fs.read=.`.
+    #[schemars(with = "Option<Vec<String>>")]
+    allow: Option<Vec<Grant>>,
+    #[schemars(with = "Option<Vec<String>>")]
+    deny: Option<Vec<Grant>>,
+    /// Whether a session refuses to open without it. By default, whether it may guard.
+    required: Option<bool>,
+    /// Refuses any other content.
+    digest: Option<String>,
+    /// Such as `{"memory": "64MiB"}`.
+    #[schemars(extend("additionalProperties" = {"type": ["string", "number"]}))]
+    limits: Option<BTreeMap<String, Value>>,
+}
+
+/// An extension that is ready to run in any number of sessions.
+#[derive(Serialize, JsonSchema)]
+struct LoadedExtension {
+    id: u64,
+    name: String,
+    source: String,
+    digest: String,
+    required: bool,
+    manifest: Option<Manifest>,
+    allow: Vec<String>,
+    deny: Vec<String>,
+    /// What it both requested and was granted.
+    capabilities: Vec<HeldCapability>,
+}
+
+#[derive(Serialize, JsonSchema)]
+struct HeldCapability {
+    name: &'static str,
+    risk: Risk,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct LoadedConfiguration {
+    left_out: Vec<LeftOut>,
+    extensions: Vec<LoadedExtension>,
+}
+
+methods! {
+    METHODS for extensions: Extensions;
+
+    /// Builds an extension if it is source code, and compiles it, running none of its code.
+    #[schemars(deny_unknown_fields)]
+    "extension/load"(
+        /// A component, or a TypeScript or JavaScript file or folder.
+        source: Option<PathBuf>,
+        /// A name in the configuration, in place of all the other parameters.
+        configured: Option<String>;
+        ..options: ExtensionOptions,
+        ..given: Given,
+    ) -> LoadedExtension {
+        let _place = extensions.loads.acquire().await;
+        let loaded = match (configured, source) {
+            (Some(name), _) => {
+                given.only(&["configured".to_owned()])?;
+                extensions.loader.load_named(&name).await?
+            }
+            (None, Some(source)) => extensions.loader.load(wanted(source, options)?).await?,
+            (None, None) => return Err(Refusal::missing("source")),
+        };
+        extensions.keep(&loaded)
+    }
+
+    /// Reads the configuration as it is now, and loads its extensions. It fails if a required one does.
+    "extension/loadConfigured"(
+        /// Lists a required extension that fails to load in `leftOut`. No session knows of it, so it is
+        /// then for the caller to stop whatever it might have guarded.
+        partial: Option<bool>,
+    ) -> LoadedConfiguration {
+        let _place = extensions.loads.acquire().await;
+        let all = extensions.loader.load_all().await?;
+        *extensions.given.lock().await = require_all(&all).is_ok().then(|| all.clone());
+        if partial != Some(true) {
+            require_all(&all)?;
         }
-        Ok(Extensions {
-            loader: setup()?,
+        LoadedConfiguration {
+            extensions: all.iter().flatten().map(|loaded| extensions.keep(loaded)).collect(),
+            left_out: all.into_iter().filter_map(Result::err).collect(),
+        }
+    }
+
+    /// Lets go of the extension with this `id`. Sessions that have it keep it.
+    "extension/unload"(extension: u64) -> () {
+        extensions.loaded.lock().remove(&extension);
+    }
+}
+
+impl Extensions {
+    pub(crate) fn new(loader: Box<dyn Loader>) -> Extensions {
+        Extensions {
+            loader,
+            loads: Semaphore::new(LOADS_AT_ONCE),
             loaded: Mutex::default(),
             given: tokio::sync::Mutex::default(),
             last_id: AtomicU64::new(0),
-        })
+        }
     }
 
     pub(crate) fn host(&self) -> &Host {
         self.loader.host()
-    }
-
-    pub(crate) fn greeting(&self) -> Reply {
-        let events = self.host().events().filter(|event| !event.is_reserved());
-        reply(json!({
-            "protocol": PROTOCOL,
-            "version": env!("CARGO_PKG_VERSION"),
-            "apiVersion": API_VERSION,
-            "maxMessageSize": LONGEST_MESSAGE,
-            "config": self.loader.configuration().to_string_lossy(),
-            "events": events.map(|event| event.name()).collect::<Vec<_>>(),
-        }))
     }
 
     pub(crate) fn find(&self, ids: Vec<u64>) -> Result<Vec<Extension>, Refusal> {
@@ -69,29 +147,6 @@ impl Extensions {
         let find =
             |id| loaded.get(&id).cloned().ok_or_else(|| Refusal::not_found("loaded extension", id));
         ids.into_iter().map(find).collect()
-    }
-
-    pub(crate) async fn load(&self, params: &Params) -> Reply {
-        let loaded = match params.get::<Option<String>>("configured")? {
-            Some(name) => {
-                params.only(&["configured"])?;
-                self.loader.load_named(&name).await?
-            }
-            None => self.loader.load(described(params)?).await?,
-        };
-        reply(self.keep(&loaded))
-    }
-
-    pub(crate) async fn load_configured(&self, params: &Params) -> Reply {
-        let is_partial: bool = params.or_default("partial")?;
-        let all = self.loader.load_all().await?;
-        *self.given.lock().await = require_all(&all).is_ok().then(|| all.clone());
-        if !is_partial {
-            require_all(&all)?;
-        }
-        let left_out: Vec<_> = all.iter().filter_map(|one| one.as_ref().err()).collect();
-        let extensions: Vec<_> = all.iter().flatten().map(|loaded| self.keep(loaded)).collect();
-        reply(json!({"leftOut": left_out, "extensions": extensions}))
     }
 
     /// The extensions that the server was given, for a session that names none. Its client is told
@@ -117,60 +172,45 @@ impl Extensions {
         Ok(extensions)
     }
 
-    pub(crate) fn unload(&self, params: &Params) -> Reply {
-        self.loaded.lock().remove(&params.get("extension")?);
-        reply(())
-    }
-
     /// Gives it a number, and describes it.
-    fn keep(&self, loaded: &Loaded) -> Value {
-        let Loaded { extension, source, grants } = loaded;
+    fn keep(&self, Loaded { extension, source, grants }: &Loaded) -> LoadedExtension {
         let id = self.last_id.fetch_add(1, Relaxed) + 1;
-        let held =
-            Capability::ALL.iter().filter(|capability| extension.permissions().has(**capability));
-        let description = json!({
-            "id": id,
-            "name": extension.name(),
-            "source": source.to_string_lossy(),
-            "digest": extension.digest(),
-            "required": extension.is_required(),
-            "manifest": extension.manifest(),
-            "allow": grants.allowed(),
-            "deny": grants.denied(),
-            "capabilities": held.map(|it| json!({"name": it, "risk": it.risk_level()})).collect::<Vec<_>>(),
-        });
         self.loaded.lock().insert(id, extension.clone());
-        description
+        let held = Capability::ALL.iter().filter(|each| extension.permissions().has(**each));
+        let held = held.map(|each| HeldCapability { name: each.name(), risk: each.risk_level() });
+        LoadedExtension {
+            id,
+            name: extension.name().to_owned(),
+            source: source.to_string_lossy().into_owned(),
+            digest: extension.digest().to_string(),
+            required: extension.is_required(),
+            manifest: extension.manifest().cloned(),
+            allow: grants.allowed().iter().map(Grant::to_string).collect(),
+            deny: grants.denied().iter().map(Grant::to_string).collect(),
+            capabilities: held.collect(),
+        }
     }
 }
 
 fn require_all(all: &[Result<Loaded, LeftOut>]) -> Result<(), Refusal> {
     match all.iter().filter_map(|one| one.as_ref().err()).find(|left_out| left_out.required) {
-        Some(left_out) => Err(Refusal::new("load", &left_out.message)),
+        Some(left_out) => Err(Refusal::new(ErrorKind::Load, &left_out.message)),
         None => Ok(()),
     }
 }
 
-fn described(params: &Params) -> Result<Wanted, Refusal> {
-    params.only(LOAD_PARAMETERS)?;
-    let source = path::absolute(params.text("source")?)
-        .map_err(|error| Refusal::invalid(format!("`source`: {error}")))?;
-    let grants =
-        params.or_default::<Vec<Grant>>("allow")?.into_iter().fold(Grants::new(), Grants::allow);
-    let grants = params.or_default::<Vec<Grant>>("deny")?.into_iter().fold(grants, Grants::deny);
-    let digest = params.get::<Option<String>>("digest")?.map(|digest| digest.parse());
+fn wanted(source: PathBuf, options: ExtensionOptions) -> Result<Wanted, Refusal> {
+    let ExtensionOptions { name, allow, deny, required, digest, limits: given } = options;
+    let source =
+        path::absolute(source).map_err(|error| Refusal::invalid(format!("`source`: {error}")))?;
+    let grants = allow.into_iter().flatten().fold(Grants::new(), Grants::allow);
+    let grants = deny.into_iter().flatten().fold(grants, Grants::deny);
+    let digest = digest.map(|digest| digest.parse()).transpose().map_err(Refusal::invalid)?;
     let mut limits = Limits::new();
-    for (name, value) in params.or_default::<BTreeMap<String, Value>>("limits")? {
+    for (name, value) in given.into_iter().flatten() {
         let limit: Limit = name.parse().map_err(Refusal::invalid)?;
         let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         limits = limits.with(limit, limit.parse_value(&text).map_err(Refusal::invalid)?);
     }
-    Ok(Wanted {
-        name: params.get("name")?,
-        source,
-        grants,
-        required: params.get("required")?,
-        digest: digest.transpose().map_err(Refusal::invalid)?,
-        limits,
-    })
+    Ok(Wanted { source, name, grants, required, digest, limits })
 }

@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use carrel_host::{Digest, Extension, Grants, Host, Limits, async_trait};
+use carrel_host::{Digest, EventKind, Extension, Grants, Host, Limits, async_trait};
 
-use crate::call::Refusal;
+use crate::refusal::Refusal;
 
 /// Makes the loader at the handshake, so that a mistake in the configuration reaches the client.
-pub type Setup = Box<dyn Fn() -> Result<Box<dyn Loader>, Refusal> + Send + Sync>;
+/// Its host must have these events, which the client has declared.
+pub type Setup = Box<dyn Fn(Vec<EventKind>) -> Result<Box<dyn Loader>, Refusal> + Send + Sync>;
 
 /// Builds and loads extensions into one host.
 #[async_trait]
@@ -56,7 +57,7 @@ pub struct Loaded {
 }
 
 /// An extension that could not be built or loaded.
-#[derive(Clone, serde::Serialize)]
+#[derive(Clone, serde::Serialize, schemars::JsonSchema)]
 pub struct LeftOut {
     /// Its name.
     pub extension: String,

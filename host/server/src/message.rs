@@ -12,13 +12,10 @@ pub(crate) const PARSE_ERROR: i32 = -32700;
 pub(crate) const INVALID_REQUEST: i32 = -32600;
 pub(crate) const INVALID_PARAMS: i32 = -32602;
 
-/// The members of a JSON object, each still as text.
-pub(crate) type Members = BTreeMap<String, Box<RawValue>>;
-
 #[derive(Debug)]
 pub(crate) enum Message {
-    /// A request, or without an `id` a notification.
-    Call { id: Option<Box<RawValue>>, method: String, params: Members },
+    /// A request, or without an `id` a notification. Its `params` are an object.
+    Call { id: Option<Box<RawValue>>, method: String, params: Box<RawValue> },
     /// The `result` or `error` of a request that the server made.
     Response { id: u64, outcome: Result<Box<RawValue>, Box<RawValue>> },
     /// What to answer a line with that is neither.
@@ -43,9 +40,11 @@ impl Reader {
     pub(crate) fn read(&mut self, input: &mut &[u8]) -> Option<Message> {
         let whole = *input;
         let taken = &whole[..input.skip_until(b'\n').unwrap_or_default()];
-        let (part, has_ended) = taken.strip_suffix(b"\n").map_or((taken, false), |it| (it, true));
+        let part = taken.strip_suffix(b"\n").unwrap_or(taken);
+        let has_ended = part.len() < taken.len();
         if self.is_oversized || self.line.len() + part.len() > self.longest {
-            (self.line, self.is_oversized) = (Vec::new(), true);
+            self.line = Vec::new();
+            self.is_oversized = true;
         } else if has_ended && self.line.is_empty() {
             return parse(part);
         } else {
@@ -93,7 +92,7 @@ fn not_json(error: impl std::fmt::Display) -> Message {
 fn classify(members: &BTreeMap<Name<'_>, &RawValue>) -> Message {
     let member = |name| members.get(&Name(Cow::Borrowed(name))).copied();
     let is_current = member("jsonrpc").is_some_and(|version| version.get() == r#""2.0""#);
-    let (id, result, error) = (member("id"), member("result"), member("error"));
+    let [id, result, error] = ["id", "result", "error"].map(member);
     let is_response = member("method").is_none() && (result.is_some() || error.is_some());
 
     let is_id = |id: &RawValue| matches!(id.get().as_bytes(), [b'"' | b'-' | b'0'..=b'9', ..]);
@@ -118,14 +117,15 @@ fn classify(members: &BTreeMap<Name<'_>, &RawValue>) -> Message {
     let Some(Ok(method)) = member("method").map(|method| serde_json::from_str(method.get())) else {
         return invalid(own_id, "a message needs a string `method`, a `result` or an `error`");
     };
-    match serde_json::from_str::<Option<Members>>(member("params").unwrap_or(RawValue::NULL).get())
-    {
-        Ok(params) => Message::Call { id: own_id, method, params: params.unwrap_or_default() },
-        Err(_) => {
-            let message = "`params` must be an object".to_owned();
-            Message::Malformed { id: own_id, code: INVALID_PARAMS, message }
-        }
+    let params = match member("params").filter(|params| params.get() != "null") {
+        Some(params) => params.to_owned(),
+        None => RawValue::from_string("{}".to_owned()).unwrap_or_default(),
+    };
+    if !params.get().starts_with('{') {
+        let message = "`params` must be an object".to_owned();
+        return Message::Malformed { id: own_id, code: INVALID_PARAMS, message };
     }
+    Message::Call { id: own_id, method, params }
 }
 
 fn invalid(id: Option<Box<RawValue>>, message: &str) -> Message {

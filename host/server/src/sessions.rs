@@ -4,52 +4,52 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use carrel_host::{Error, Replacement, Session, SessionOptions};
+use carrel_host::{
+    Entry, Error, ExtensionStatistics, Outcome, Replaced, Replacement, Session, SessionOptions,
+    ToolCall, Verdict, WhenBusy,
+};
 use futures::future::join_all;
 use parking_lot::Mutex;
-use serde_json::{Value, json};
-use tokio::sync::Semaphore;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use serde_json::value::RawValue;
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 use tokio_util::sync::CancellationToken;
 
-use crate::agent::RemoteAgent;
-use crate::call::{Params, Refusal, Reply, reply};
-use crate::channel::Channel;
+use crate::agent::{RemoteAgent, SessionState};
+use crate::channel::{Channel, EpochRegistrations};
 use crate::client::Client;
 use crate::extensions::Extensions;
-use crate::turns;
+use crate::method::{Object, methods};
+use crate::refusal::Refusal;
+use crate::turns::{Compaction, check_input};
 
 /// Four times the calls that one instance takes at once. More are refused, not left unread, since
 /// those under way may be waiting for answers that are further down the stream.
 const SESSION_REQUESTS: usize = 1024;
 
-const OPEN_PARAMETERS: &[&str] = &[
-    "session",
-    "extensions",
-    "answers",
-    "cwd",
-    "agentDir",
-    "namespace",
-    "variables",
-    "audit",
-    "partial",
-    "startReason",
-    "info",
-    "flags",
-    "idle",
-    "name",
-    "tools",
-];
-
-/// The open sessions, by the client's names for them.
-#[derive(Default)]
-pub(crate) struct Sessions(Mutex<HashMap<String, Arc<Served>>>);
+pub(crate) struct Sessions {
+    pub(crate) extensions: Arc<Extensions>,
+    client: Arc<Client>,
+    /// By the client's names for them.
+    open: Mutex<HashMap<String, Arc<Served>>>,
+}
 
 struct Served {
     agent: Arc<RemoteAgent>,
+    extensions: Arc<Extensions>,
     /// Keeps it open.
     session: OnceLock<Session>,
-    requests: Semaphore,
+    requests: Arc<Semaphore>,
     disposed: CancellationToken,
+}
+
+/// A request that a session has admitted.
+pub(crate) struct Request {
+    served: Arc<Served>,
+    session: Session,
+    _place: Option<OwnedSemaphorePermit>,
 }
 
 /// Forgets a session that did not open.
@@ -59,100 +59,280 @@ impl Drop for Opening<'_> {
     fn drop(&mut self) {
         let Opening(sessions, id, served) = self;
         if served.session.get().is_none() {
-            sessions.0.lock().retain(|name, other| name != id || !Arc::ptr_eq(other, served));
+            sessions.open.lock().retain(|name, other| name != id || !Arc::ptr_eq(other, served));
             served.agent.turns.end_all();
         }
     }
 }
 
-impl Sessions {
-    pub(crate) fn count(&self) -> usize {
-        self.0.lock().len()
+/// What is fixed when a session opens.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct SessionSettings {
+    /// The working folder, to which folder scopes are relative. By default it is the process's.
+    cwd: Option<PathBuf>,
+    /// The agent's own folder, such as Pi's. It is protected as Pi's usual one is.
+    agent_dir: Option<PathBuf>,
+    /// Keeps the extensions' private folders apart from those of other tenants.
+    namespace: Option<String>,
+    /// The variables that `env` grants choose from. By default they are the process's.
+    variables: Option<HashMap<String, String>>,
+    /// Whether each use of a grant is reported.
+    audit: Option<bool>,
+    /// Opens the session even if a required extension fails to start. That is reported, and each event
+    /// that it may guard tries it again, and is stopped if it still fails.
+    partial: Option<bool>,
+    /// The `reason` of the first `session_start`. After `restart`, guards allow nothing until the user
+    /// agrees.
+    start_reason: Option<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+struct SessionStatistics {
+    epoch: u64,
+    idle: bool,
+    /// This client's other requests that are under way.
+    requests: usize,
+    queued_bytes: usize,
+    /// Reports that were dropped because this client was behind.
+    dropped_messages: u64,
+    extensions: Vec<ExtensionStatistics>,
+}
+
+// Three shapes that pass between client and extension untouched, and so exist only in the schema.
+
+#[derive(JsonSchema)]
+#[schemars(extend("properties" = {"value": {"type": "string"}, "label": {"type": "string"}}))]
+#[schemars(extend("required" = ["value"]))]
+struct Completion {}
+
+#[derive(JsonSchema)]
+#[schemars(extend("properties" = {"command": {"type": "string"}, "cwd": {"type": "string"}, "timeout": {"type": "number"}}))]
+#[schemars(extend("required" = ["command", "cwd"]))]
+struct BashRequest {}
+
+#[derive(JsonSchema)]
+#[schemars(extend("properties" = {"exitCode": {"type": ["integer", "null"]}}))]
+struct BashExit {}
+
+methods! {
+    LIFECYCLE for sessions: Sessions;
+
+    /// Gives a new session its own instance of each extension, and answers after `session_start`.
+    #[schemars(deny_unknown_fields)]
+    "session/open"(
+        session: String,
+        /// Their ids, in the order that handlers run. By default they are those of the command line and
+        /// the configuration, as `extension/loadConfigured` last loaded them.
+        extensions: Option<Vec<u64>>,
+        /// The server's requests that the client answers, without `agent/`.
+        answers: Option<Vec<String>>;
+        ..settings: SessionSettings,
+        ..state: SessionState,
+    ) -> EpochRegistrations {
+        let channel = Channel::new(Arc::clone(&sessions.client), session.clone());
+        let agent = RemoteAgent::new(channel, &answers.unwrap_or_default())?;
+        agent.update(state);
+        sessions.open(&session, Arc::new(agent), extensions, settings.into()).await?
     }
 
-    pub(crate) async fn open(
-        &self,
-        client: &Arc<Client>,
-        extensions: &Extensions,
-        params: &Params,
-    ) -> Reply {
-        params.only(OPEN_PARAMETERS)?;
-        let id = params.text("session")?;
-        let agent = RemoteAgent::new(
-            Channel::new(Arc::clone(client), id.clone()),
-            params.or_default("answers")?,
-        )?;
-        agent.update(params)?;
-        let agent = Arc::new(agent);
-        let chosen =
-            params.get::<Option<_>>("extensions")?.map(|ids| extensions.find(ids)).transpose()?;
-        let options = options(params)?.agent(Arc::<RemoteAgent>::clone(&agent));
+    /// Replaces the parts of the state that are given.
+    "session/update"(session: String; ..state: SessionState) -> () {
+        sessions.find(&session)?.agent.update(state);
+    }
 
-        let (requests, disposed) = (Semaphore::new(SESSION_REQUESTS), CancellationToken::new());
-        let served = Arc::new(Served { agent, session: OnceLock::new(), requests, disposed });
+    /// Aborts what is running, sends `session_shutdown`, and ends the instances. It may be repeated.
+    "session/dispose"(session: String) -> () {
+        let served = sessions.open.lock().remove(&session);
+        if let Some(served) = served {
+            served.dispose().await;
+        }
+    }
+}
+
+methods! {
+    METHODS for request: Request;
+
+    /// Sends an event that belongs to no turn.
+    "session/emit"(event: String, payload: Option<&RawValue> as Option<Object>) -> Outcome {
+        request.session.emit(&event, &payload).await?
+    }
+
+    /// As `turn/gate`, for an agent that runs its own turns and holds none here.
+    "session/gate"(call: ToolCall<&RawValue> as ToolCall) -> Verdict {
+        check_input(call.input.get().starts_with('{'))?;
+        request.session.verdict(&call).await?
+    }
+
+    /// Runs an extension's command.
+    "session/runCommand"(name: String, arguments: Option<String>) -> () {
+        request.session.run_command(&name, &arguments.unwrap_or_default()).await?;
+    }
+
+    /// Suggests arguments for a command.
+    "session/completeCommand"(name: String, prefix: String) -> Vec<Value> as Vec<Completion> {
+        request.session.complete_command(&name, &prefix).await?
+    }
+
+    /// Runs the handler of a key.
+    "session/runShortcut"(key: String) -> () {
+        request.session.run_shortcut(&key).await?;
+    }
+
+    /// Runs a shell command through the `operations` of a `user_bash` result. Its output is progress,
+    /// `{output}`, under `callId`.
+    "session/runBash"(
+        operations: Value,
+        call_id: String,
+        #[serde(rename = "request")]
+        command: Value as BashRequest,
+    ) -> Value as Option<BashExit> {
+        request.session.run_bash(&operations, &call_id, command).await?
+    }
+
+    /// Queues a bus message for the extensions whose grants name this channel.
+    "session/publish"(channel: String, data: Option<Value>) -> () {
+        request.session.publish(&channel, &data.unwrap_or_default())?;
+    }
+
+    /// Gives the name that stands once the extensions have had their say. An empty one clears it.
+    "session/rename"(name: String) -> Option<String> {
+        request.session.rename(&name).await?
+    }
+
+    /// Ends this epoch and begins the next. If a new instance fails to activate, the old ones go on.
+    "session/replace"(
+        replacement: Replacement,
+        /// What to do about a running turn or command. By default it waits.
+        when_busy: Option<WhenBusy>,
+        /// For the new instances.
+        variables: Option<HashMap<String, String>>,
+        /// The file of the session that comes next, for `session_shutdown`.
+        target_session_file: Option<String>,
+        /// For a reload, the extensions to start in place of those that run.
+        extensions: Option<Vec<u64>>,
+    ) -> Replaced {
+        if let Some(variables) = variables {
+            request.session.set_variables(variables);
+        }
+        let when_busy = when_busy.unwrap_or_default();
+        request.replace(replacement, when_busy, target_session_file, extensions).await?
+    }
+
+    /// Compacts the history. It gives the new entry, or null if an extension cancelled it.
+    "session/compact"(; ..compaction: Compaction) -> Option<Entry> {
+        request.session.compact(compaction.into()).await?
+    }
+
+    /// Moves the leaf to another entry. It gives false if an extension cancelled it.
+    "session/navigate"(target_id: String, options: Option<Value> as Option<Object>) -> bool {
+        request.session.navigate(&target_id, options.unwrap_or_default()).await?
+    }
+
+    /// Aborts the running turn or compaction.
+    "session/abort"() -> () {
+        request.session.abort();
+    }
+
+    /// Waits until nothing that extensions have asked for is outstanding.
+    "session/settled"() -> () {
+        request.session.settled().await;
+    }
+
+    /// What the extensions offer now.
+    "session/registrations"() -> EpochRegistrations {
+        EpochRegistrations::of(&request.session)
+    }
+
+    /// What the session and each of its extensions have done and hold.
+    "session/statistics"() -> SessionStatistics {
+        SessionStatistics {
+            epoch: request.session.epoch(),
+            idle: request.session.is_idle(),
+            requests: SESSION_REQUESTS - request.served.requests.available_permits() - 1,
+            queued_bytes: request.agent().channel.queued(),
+            dropped_messages: request.agent().channel.dropped(),
+            extensions: request.session.statistics(),
+        }
+    }
+
+    /// Begins a turn, once the turns before it and any replacement are done.
+    "turn/begin"(turn: String) -> () {
+        request.agent().turns.begin(&request.session, turn).await?;
+    }
+
+    /// Ends a turn, and cancels its requests that are still under way. It may be repeated.
+    "turn/end"(turn: String) -> () {
+        request.agent().turns.end(&turn);
+    }
+}
+
+impl Sessions {
+    pub(crate) fn new(client: &Arc<Client>, extensions: Extensions) -> Sessions {
+        let extensions = Arc::new(extensions);
+        Sessions { extensions, client: Arc::clone(client), open: Mutex::default() }
+    }
+
+    pub(crate) fn count(&self) -> usize {
+        self.open.lock().len()
+    }
+
+    fn find(&self, id: &str) -> Result<Arc<Served>, Refusal> {
+        self.open.lock().get(id).cloned().ok_or_else(|| Refusal::not_found("session", id))
+    }
+
+    async fn open(
+        &self,
+        id: &str,
+        agent: Arc<RemoteAgent>,
+        extensions: Option<Vec<u64>>,
+        options: SessionOptions,
+    ) -> Result<EpochRegistrations, Refusal> {
+        let chosen = extensions.map(|ids| self.extensions.find(ids)).transpose()?;
+        let options = options.agent(Arc::<RemoteAgent>::clone(&agent));
+        let served = Arc::new(Served {
+            agent,
+            extensions: Arc::clone(&self.extensions),
+            session: OnceLock::new(),
+            requests: Arc::new(Semaphore::new(SESSION_REQUESTS)),
+            disposed: CancellationToken::new(),
+        });
         if !Arc::ptr_eq(
-            self.0.lock().entry(id.clone()).or_insert_with(|| Arc::clone(&served)),
+            self.open.lock().entry(id.to_owned()).or_insert_with(|| Arc::clone(&served)),
             &served,
         ) {
             return Err(Refusal::invalid(format!("the session `{id}` is open already")));
         }
-        let _opening = Opening(self, &id, &served);
+        let _opening = Opening(self, id, &served);
         let open = async {
             let chosen = match chosen {
                 Some(chosen) => chosen,
-                None => Box::pin(extensions.given(&served.agent.channel)).await?,
+                None => self.extensions.given(&served.agent.channel).await?,
             };
-            Ok::<_, Refusal>(extensions.host().open(options.extensions(&chosen)).await?)
+            Ok::<_, Refusal>(self.extensions.host().open(options.extensions(&chosen)).await?)
         };
         let session = served.disposed.run_until_cancelled(open).await;
         let session = session.ok_or(Error::Disposed)??;
         served.agent.channel.announce();
-        reply(registrations(served.session.get_or_init(|| session)))
-    }
-
-    pub(crate) async fn dispose(&self, params: &Params) -> Reply {
-        let served = self.0.lock().remove(&params.text("session")?);
-        if let Some(served) = served {
-            served.dispose().await;
-        }
-        reply(())
+        Ok(EpochRegistrations::of(served.session.get_or_init(|| session)))
     }
 
     pub(crate) async fn dispose_all(&self) {
-        let sessions = std::mem::take(&mut *self.0.lock());
+        let sessions = std::mem::take(&mut *self.open.lock());
         join_all(sessions.values().map(|served| served.dispose())).await;
     }
 
-    /// Any other method of a session, or of one of its turns.
-    pub(crate) async fn call(
-        &self,
-        extensions: &Extensions,
-        method: &str,
-        params: &Params,
-    ) -> Reply {
-        let id = params.text("session")?;
-        let served =
-            self.0.lock().get(&id).cloned().ok_or_else(|| Refusal::not_found("session", &id))?;
-        if method == "session/update" {
-            return reply(served.agent.update(params)?);
-        }
+    /// Admits a request to a session, or to one of its turns.
+    pub(crate) fn enter(&self, id: &str, method: &str) -> Result<Request, Refusal> {
+        let served = self.find(id)?;
         let session = served.agent.channel.session().ok_or(Error::Busy("it is still opening"))?;
-        let place = served.requests.try_acquire();
-        if place.is_err() && !matches!(method, "session/abort" | "session/statistics" | "turn/end")
+        let place = Arc::clone(&served.requests).try_acquire_owned().ok();
+        if place.is_none() && !matches!(method, "session/abort" | "session/statistics" | "turn/end")
         {
             return Err(Error::Busy("it has too many requests under way").into());
         }
-        let result = match method {
-            "session/emit" => {
-                reply(session.emit(&params.text("event")?, params.raw("payload")).await?)
-            }
-            _ if method.starts_with("turn/") => {
-                served.agent.turns.call(&session, method, params).await
-            }
-            _ => Box::pin(served.call(&session, extensions, method, params)).await,
-        };
-        served.agent.channel.announce();
-        result
+        Ok(Request { served, session, _place: place })
     }
 }
 
@@ -165,103 +345,67 @@ impl Served {
             session.dispose().await;
         }
     }
+}
 
-    async fn call(
-        &self,
-        session: &Session,
-        extensions: &Extensions,
-        method: &str,
-        params: &Params,
-    ) -> Reply {
-        match method {
-            "session/runCommand" => {
-                let arguments: String = params.or_default("arguments")?;
-                reply(session.run_command(&params.text("name")?, &arguments).await?)
-            }
-            "session/completeCommand" => reply(
-                session.complete_command(&params.text("name")?, &params.text("prefix")?).await?,
-            ),
-            "session/runShortcut" => reply(session.run_shortcut(&params.text("key")?).await?),
-            "session/runBash" => {
-                let (operations, call_id) = (params.get("operations")?, params.text("callId")?);
-                reply(session.run_bash(&operations, &call_id, params.get("request")?).await?)
-            }
-            "session/publish" => {
-                reply(session.publish(&params.text("channel")?, &params.get("data")?)?)
-            }
-            "session/rename" => reply(session.rename(&params.text("name")?).await?),
-            "session/replace" => self.replace(session, extensions, params).await,
-            "session/compact" => reply(session.compact(turns::compaction(params)?).await?),
-            "session/navigate" => {
-                reply(session.navigate(&params.text("targetId")?, params.get("options")?).await?)
-            }
-            "session/abort" => {
-                session.abort();
-                reply(())
-            }
-            "session/settled" => {
-                session.settled().await;
-                reply(())
-            }
-            "session/registrations" => reply(registrations(session)),
-            "session/statistics" => reply(json!({
-                "epoch": session.epoch(),
-                "idle": session.is_idle(),
-                "requests": SESSION_REQUESTS - self.requests.available_permits() - 1,
-                "queuedBytes": self.agent.channel.queued(),
-                "droppedMessages": self.agent.channel.dropped(),
-                "extensions": session.statistics(),
-            })),
-            _ => Err(Refusal::unknown_method(method)),
-        }
+impl Request {
+    pub(crate) fn agent(&self) -> &RemoteAgent {
+        &self.served.agent
     }
 
-    async fn replace(&self, session: &Session, extensions: &Extensions, params: &Params) -> Reply {
-        let (replacement, when_busy) = (params.get("replacement")?, params.or_default("whenBusy")?);
-        if let Some(variables) = params.get::<Option<HashMap<String, String>>>("variables")? {
-            session.set_variables(variables);
-        }
-        let Some(ids) = params.get("extensions")? else {
-            *self.agent.next_file.lock() = params.get("targetSessionFile")?;
-            let replaced = session.replace(replacement, when_busy).await;
+    async fn replace(
+        &self,
+        replacement: Replacement,
+        when_busy: WhenBusy,
+        next_file: Option<String>,
+        extensions: Option<Vec<u64>>,
+    ) -> Result<Replaced, Refusal> {
+        let agent = self.agent();
+        let Some(ids) = extensions else {
+            *agent.next_file.lock() = next_file;
+            let replaced = self.session.replace(replacement, when_busy).await;
             // It is still there if the replacement was called off.
-            self.agent.next_file.lock().take();
-            return reply(replaced?);
+            agent.next_file.lock().take();
+            return Ok(replaced?);
         };
         if replacement != Replacement::Reload {
             return Err(Refusal::invalid("only a reload can change a session's extensions"));
         }
-        let earlier = self.agent.next_extensions.lock().replace(extensions.find(ids)?);
-        let replaced = session.replace(replacement, when_busy).await;
+        let earlier = agent.next_extensions.lock().replace(self.served.extensions.find(ids)?);
+        let replaced = self.session.replace(replacement, when_busy).await;
         if matches!(replaced, Err(Error::Busy(_))) {
-            *self.agent.next_extensions.lock() = earlier;
+            *agent.next_extensions.lock() = earlier;
         }
-        reply(replaced?)
+        Ok(replaced?)
     }
 }
 
-fn registrations(session: &Session) -> Value {
-    json!({"epoch": session.epoch(), "registrations": session.registrations()})
+/// The response, which comes next, may depend on new registrations.
+impl Drop for Request {
+    fn drop(&mut self) {
+        self.agent().channel.announce();
+    }
 }
 
-fn options(params: &Params) -> Result<SessionOptions, Refusal> {
-    let mut options = SessionOptions::new()
-        .audit(params.or_default("audit")?)
-        .partial(params.or_default("partial")?);
-    if let Some(cwd) = params.get::<Option<PathBuf>>("cwd")? {
-        options = options.cwd(cwd);
+impl From<SessionSettings> for SessionOptions {
+    fn from(settings: SessionSettings) -> SessionOptions {
+        let mut options = SessionOptions::new()
+            .audit(settings.audit.unwrap_or_default())
+            .partial(settings.partial.unwrap_or_default());
+        if let Some(cwd) = settings.cwd {
+            options = options.cwd(cwd);
+        }
+        if let Some(folder) = settings.agent_dir {
+            options = options.agent_dir(folder);
+        }
+        if let Some(namespace) = settings.namespace {
+            options = options.namespace(namespace);
+        }
+        if let Some(variables) = settings.variables {
+            options = options.variables(variables);
+        }
+        if let Some(reason) = settings.start_reason {
+            options = options.start_reason(reason);
+        }
+        options
     }
-    if let Some(folder) = params.get::<Option<PathBuf>>("agentDir")? {
-        options = options.agent_dir(folder);
-    }
-    if let Some(namespace) = params.get::<Option<String>>("namespace")? {
-        options = options.namespace(namespace);
-    }
-    if let Some(variables) = params.get::<Option<HashMap<String, String>>>("variables")? {
-        options = options.variables(variables);
-    }
-    if let Some(reason) = params.get::<Option<String>>("startReason")? {
-        options = options.start_reason(reason);
-    }
-    Ok(options)
 }

@@ -5,14 +5,83 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
-use carrel_host::{Compaction, CompactionReason, Error, QueuedTurn, Session, ToolCall, Turn};
+use carrel_host::{
+    CompactionReason, Entry, Outcome, QueuedTurn, Session, ToolCall, ToolOutcome, ToolResult, Turn,
+    Verdict,
+};
 use parking_lot::Mutex;
-use serde::{Deserialize, Serialize};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
 use serde_json::value::RawValue;
-use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-use crate::call::{Params, Refusal, Reply, reply};
+use crate::method::{Method, Object, methods};
+use crate::refusal::{Refusal, Reply};
+
+methods! {
+    METHODS for turn: Turn;
+
+    /// Asks the gates whether a call may run. Treat an error as a block.
+    "turn/gate"(call: ToolCall<&RawValue> as ToolCall) -> Verdict {
+        check_input(call.input.get().starts_with('{'))?;
+        turn.verdict(&call).await
+    }
+
+    /// Sends an event of this turn.
+    "turn/emit"(event: String, payload: Option<&RawValue> as Option<Object>) -> Outcome {
+        turn.emit(&event, &payload).await?
+    }
+
+    /// Gives the arguments as the extension that provides the tool has mended them.
+    "turn/prepareArguments"(call: ToolCall) -> Value {
+        let mut call = call;
+        turn.prepare_arguments(&mut call).await?;
+        call.input
+    }
+
+    /// Runs an extension's tool, or else the agent's. It asks no gate. A failure is an error result.
+    "turn/runTool"(call: ToolCall) -> ToolResult {
+        check_input(call.input.is_object())?;
+        turn.run_tool(&call).await
+    }
+
+    /// Passes a result through the `tool_result` handlers. After an error, withhold it.
+    "turn/filterResult"(call: ToolCall, result: ToolResult) -> ToolResult {
+        turn.filter_result(&call, result).await
+    }
+
+    /// Prepares, gates, runs and filters one call, with its `tool_execution_*` events.
+    "turn/callTool"(call: ToolCall) -> ToolOutcome {
+        turn.call_tool(call).await
+    }
+
+    /// As `session/compact`, within this turn.
+    "turn/compact"(; ..compaction: Compaction) -> Option<Entry> {
+        turn.compact(compaction.into()).await?
+    }
+
+    /// Answers when the turn is aborted.
+    "turn/aborted"() -> () {
+        turn.aborted().await;
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub(crate) struct Compaction {
+    /// By default it is `manual`.
+    reason: Option<CompactionReason>,
+    /// What the summary should keep.
+    instructions: Option<String>,
+}
+
+impl From<Compaction> for carrel_host::Compaction {
+    fn from(given: Compaction) -> carrel_host::Compaction {
+        let mut compaction = carrel_host::Compaction::new(given.reason.unwrap_or_default());
+        compaction.instructions = given.instructions;
+        compaction
+    }
+}
 
 /// A session's turns, by the client's names for them.
 #[derive(Default)]
@@ -71,35 +140,33 @@ impl Turns {
     /// A running turn keeps its session, which keeps these.
     pub(crate) fn end_all(&self) {
         let stages = std::mem::take(&mut *self.stages.lock());
-        stages.into_values().for_each(Stage::end);
-    }
-
-    pub(crate) async fn call(
-        self: &Arc<Self>,
-        session: &Session,
-        method: &str,
-        params: &Params,
-    ) -> Reply {
-        let id = params.text("turn")?;
-        match method {
-            "turn/begin" => Box::pin(self.begin(session, id)).await,
-            "turn/end" => {
-                let stage = self.stages.lock().remove(&id);
-                reply(stage.map(Stage::end))
-            }
-            _ => {
-                let running = match self.stages.lock().get(&id) {
-                    Some(Stage::Running(running)) => Arc::clone(running),
-                    _ => return Err(Refusal::not_found("running turn", id)),
-                };
-                let work =
-                    running.ended.run_until_cancelled(in_turn(&running.turn, method, params));
-                work.await.unwrap_or_else(|| Err(Refusal::cancelled()))
-            }
+        for stage in stages.into_values() {
+            stage.end();
         }
     }
 
-    async fn begin(self: &Arc<Self>, session: &Session, id: String) -> Reply {
+    pub(crate) fn end(&self, id: &str) {
+        let stage = self.stages.lock().remove(id);
+        if let Some(stage) = stage {
+            stage.end();
+        }
+    }
+
+    /// Runs a method of a turn, until that turn is ended.
+    pub(crate) async fn call(&self, id: &str, method: &Method<Turn>, params: &RawValue) -> Reply {
+        let running = match self.stages.lock().get(id) {
+            Some(Stage::Running(running)) => Arc::clone(running),
+            _ => return Err(Refusal::not_found("running turn", id)),
+        };
+        let reply = running.ended.run_until_cancelled((method.run)(&running.turn, params));
+        reply.await.unwrap_or_else(|| Err(Refusal::cancelled()))
+    }
+
+    pub(crate) async fn begin(
+        self: &Arc<Self>,
+        session: &Session,
+        id: String,
+    ) -> Result<(), Refusal> {
         let ended = CancellationToken::new();
         let queued = {
             let mut stages = self.stages.lock();
@@ -123,7 +190,7 @@ impl Turns {
         };
         let running = Arc::new(Running { turn: turn?, ended });
         self.stages.lock().insert(place.id.clone(), Stage::Running(running));
-        reply(())
+        Ok(())
     }
 }
 
@@ -137,95 +204,11 @@ impl Stage {
     }
 }
 
-async fn in_turn(turn: &Turn, method: &str, params: &Params) -> Reply {
-    match method {
-        "turn/gate" => gate(turn, params).await,
-        "turn/emit" => reply(turn.emit(&params.text("event")?, params.raw("payload")).await?),
-        // Boxed, so that the two above stay small to move.
-        _ => Box::pin(with_tools(turn, method, params)).await,
-    }
-}
-
-async fn with_tools(turn: &Turn, method: &str, params: &Params) -> Reply {
-    match method {
-        "turn/prepareArguments" => {
-            let mut call: ToolCall = params.get("call")?;
-            turn.prepare_arguments(&mut call).await?;
-            reply(call.input)
-        }
-        "turn/runTool" => {
-            let call: ToolCall = params.get("call")?;
-            check_input(call.input.is_object())?;
-            reply(turn.run_tool(&call).await)
-        }
-        "turn/filterResult" => {
-            reply(turn.filter_result(&params.get("call")?, params.get("result")?).await)
-        }
-        "turn/callTool" => reply(turn.call_tool(params.get("call")?).await),
-        "turn/compact" => reply(turn.compact(compaction(params)?).await?),
-        "turn/aborted" => {
-            turn.aborted().await;
-            reply(())
-        }
-        _ => Err(Refusal::unknown_method(method)),
-    }
-}
-
-/// As [`Turn::gate`], but the arguments, which may be a whole file, pass through as text.
-async fn gate(turn: &Turn, params: &Params) -> Reply {
-    #[derive(Serialize, Deserialize)]
-    #[serde(rename_all = "camelCase")]
-    struct Call<'a> {
-        tool_call_id: String,
-        tool_name: String,
-        #[serde(borrow)]
-        input: &'a RawValue,
-        #[serde(skip_serializing_if = "Option::is_none")]
-        parent_tool_call_id: Option<String>,
-    }
-    let call: Call<'_> = serde_json::from_str(params.raw("call").get())
-        .map_err(|error| Refusal::invalid(format!("the parameter `call` is wrong: {error}")))?;
-    check_input(call.input.get().starts_with('{'))?;
-    let blocked =
-        |error: Error| reply(json!({"block": true, "reason": format!("Blocked: {error}")}));
-    match turn.emit("tool_call", &call).await.map(|outcome| outcome.result) {
-        Err(error) => blocked(error),
-        Ok(Some(mut verdict)) if verdict["block"] == true => {
-            if verdict["reason"].as_str().is_none_or(str::is_empty) {
-                verdict["reason"] = "Tool execution was blocked".into();
-            }
-            reply(verdict)
-        }
-        Ok(_) if turn.is_aborted() => blocked(Error::Aborted),
-        Ok(verdict) => {
-            let mut verdict = verdict.unwrap_or_default();
-            verdict["block"] = Value::Bool(false);
-            reply(verdict)
-        }
-    }
-}
-
-fn check_input(is_object: bool) -> Result<(), Refusal> {
+pub(crate) fn check_input(is_object: bool) -> Result<(), Refusal> {
     if !is_object {
         return Err(Refusal::invalid(
             "the `input` of `call` must be an object; parse it if it is JSON text",
         ));
     }
     Ok(())
-}
-
-pub(crate) fn compaction(params: &Params) -> Result<Compaction, Refusal> {
-    let mut compaction =
-        Compaction::new(match params.get::<Option<String>>("reason")?.as_deref() {
-            None | Some("manual") => CompactionReason::Manual,
-            Some("threshold") => CompactionReason::Threshold,
-            Some("overflow") => CompactionReason::Overflow,
-            Some(_) => {
-                return Err(Refusal::invalid(
-                    "`reason` must be `manual`, `threshold` or `overflow`",
-                ));
-            }
-        });
-    compaction.instructions = params.get("instructions")?;
-    Ok(compaction)
 }

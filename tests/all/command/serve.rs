@@ -93,7 +93,10 @@ impl Drop for Server {
 fn a_session_that_names_no_extensions_has_those_that_the_server_was_given() {
     let mut server =
         Server::probe(json!([["on", "tool_call", [["answer", {"block": true}]]]]), json!({}));
-    assert_eq!(server.tool("turn/gate", "bash", json!({}))["block"], true);
+    for method in ["turn/gate", "session/gate"] {
+        let verdict = json!({"block": true, "reason": "Tool execution was blocked"});
+        assert_eq!(server.tool(method, "bash", json!({})), verdict);
+    }
 
     server.call("session/dispose", json!({}));
     let opened = server.call("session/open", json!({"extensions": []}));
@@ -103,7 +106,7 @@ fn a_session_that_names_no_extensions_has_those_that_the_server_was_given() {
 #[test]
 fn a_call_whose_input_is_text_is_refused() {
     let mut server = Server::probe(json!([["tool", "probe"]]), json!({}));
-    for method in ["turn/gate", "turn/runTool"] {
+    for method in ["turn/gate", "session/gate", "turn/runTool"] {
         let refusal = server.tool(method, "probe", json!(r#"{"command": "sudo ls"}"#));
         assert_contains(&refusal["message"], "must be an object");
     }

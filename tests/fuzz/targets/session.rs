@@ -6,7 +6,7 @@
 // The reader takes `Entry` and `surrogates` from the library, which this crate stands in for.
 extern crate self as carrel_host;
 
-#[path = "../../../host/core/src/agent/entry.rs"]
+#[path = "../../../host/core/src/types/entry.rs"]
 mod entry;
 #[path = "../../../host/cli/src/recording/mod.rs"]
 mod recording;

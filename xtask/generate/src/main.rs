@@ -4,6 +4,7 @@
 mod capabilities;
 mod events;
 mod output;
+mod protocol;
 mod wit;
 
 use std::fs;
@@ -13,7 +14,7 @@ use anyhow::{Result, bail, ensure};
 use crate::output::Output;
 
 const GENERATORS: &[fn() -> Result<Vec<Output>>] =
-    &[capabilities::generate, events::generate, wit::generate];
+    &[capabilities::generate, events::generate, wit::generate, protocol::generate];
 
 fn main() -> Result<()> {
     let only_check = match std::env::args().nth(1).as_deref() {

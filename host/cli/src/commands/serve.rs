@@ -23,6 +23,6 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
-    carrel_server::serve(serving::setup(arguments.selection)).await?;
+    serving::serve(arguments.selection).await?;
     Ok(ExitCode::SUCCESS)
 }

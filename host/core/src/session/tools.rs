@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use carrel_contract::capability::printable;
 use carrel_contract::error::Error;
-use carrel_contract::event::{TOOL_CALL, TOOL_RESULT};
+use carrel_contract::event::{Outcome, TOOL_CALL, TOOL_RESULT};
 use carrel_contract::json;
 use carrel_contract::refusal::Refusal;
 use carrel_contract::report::FailureKind;
@@ -19,8 +19,8 @@ use super::epoch::Slot;
 use super::role::{Progress, Role};
 use super::schedule::Claim;
 use super::turn::Turn;
-use super::{Call, Lease, Shared};
-use crate::types::{Blocked, ToolCall, ToolOutcome, ToolResult};
+use super::{Call, Lease, Session, Shared};
+use crate::types::{Blocked, ToolCall, ToolOutcome, ToolResult, Verdict};
 
 /// The fields of a [`ToolResult`].
 const RESULT_FIELDS: &[&str] =
@@ -44,6 +44,15 @@ impl Turn {
         self.dispatch().map_err(Blocked::because)?.gate_call(call).await
     }
 
+    /// As [`Turn::gate`], and leaves the call as it is. Its arguments may be any JSON object, such as
+    /// a whole file that has not been parsed.
+    pub async fn verdict(&self, call: &ToolCall<impl Serialize + Sync>) -> Verdict {
+        match self.dispatch() {
+            Ok(dispatch) => dispatch.verdict(call).await,
+            Err(error) => Verdict::failed(error),
+        }
+    }
+
     /// Runs an extension's tool or, if none has that name, [the agent's](crate::Agent::run_tool). It
     /// asks no gate. Partial results go to [`Agent::progress`](crate::Agent::progress).
     pub async fn run_tool(&self, call: &ToolCall) -> ToolResult {
@@ -55,6 +64,33 @@ impl Turn {
     pub async fn filter_result(&self, call: &ToolCall, result: ToolResult) -> ToolResult {
         let filter = async { self.dispatch()?.filter_result(call, result).await };
         filter.await.unwrap_or_else(withheld)
+    }
+}
+
+impl Session {
+    /// As [`Turn::verdict`], for an agent that runs its own turns and holds none here. Treat an error
+    /// as a block.
+    pub async fn verdict(&self, call: &ToolCall<impl Serialize + Sync>) -> Result<Verdict, Error> {
+        self.emit(TOOL_CALL, call).await.map(Verdict::of)
+    }
+}
+
+impl Verdict {
+    fn of(mut outcome: Outcome) -> Verdict {
+        let block = outcome.take("block").is_some_and(|block| block == true);
+        let terminate =
+            block && outcome.take("terminate").is_some_and(|terminate| terminate == true);
+        let reason = match outcome.take("reason") {
+            _ if !block => None,
+            Some(Value::String(reason)) if !reason.is_empty() => Some(reason),
+            _ => Some("Tool execution was blocked".to_owned()),
+        };
+        Verdict { block, reason, terminate, input: outcome.take("input") }
+    }
+
+    fn failed(error: Error) -> Verdict {
+        let Blocked { reason, terminate } = Blocked::because(error);
+        Verdict { block: true, reason: Some(reason), terminate, input: None }
     }
 }
 
@@ -153,21 +189,19 @@ impl<'a> Dispatch<'a> {
                 "a call's `input` must be an object".to_owned(),
             )));
         }
-        let mut outcome = self.send(TOOL_CALL, &*call).await.map_err(Blocked::because)?;
-        if let Some(input) = outcome.take("input") {
+        let Verdict { reason, terminate, input, .. } = self.verdict(call).await;
+        if let Some(input) = input {
             call.input = input;
         }
-        if outcome.take("block").is_some_and(|block| block == true) {
-            let reason = outcome.take("reason");
-            let reason =
-                reason.as_ref().and_then(Value::as_str).filter(|reason| !reason.is_empty());
-            let terminate = outcome.take("terminate").is_some_and(|terminate| terminate == true);
-            return Err(Blocked {
-                reason: reason.unwrap_or("Tool execution was blocked").to_owned(),
-                terminate,
-            });
+        reason.map_or(Ok(()), |reason| Err(Blocked { reason, terminate }))
+    }
+
+    async fn verdict(self, call: &ToolCall<impl Serialize + Sync>) -> Verdict {
+        match self.send(TOOL_CALL, call).await.map(Verdict::of) {
+            Ok(verdict) if verdict.block || !self.is_aborted() => verdict,
+            Ok(_) => Verdict::failed(Error::Aborted),
+            Err(error) => Verdict::failed(error),
         }
-        if self.is_aborted() { Err(Blocked::because(Error::Aborted)) } else { Ok(()) }
     }
 
     async fn run_with_updates(self, call: &ToolCall) -> Result<ToolResult, Error> {

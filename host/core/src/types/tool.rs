@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 /// A call that the model, or a tool, wants to make. It serialises as the payload of `tool_call`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
-pub struct ToolCall {
+pub struct ToolCall<Input = Value> {
     /// The model's id for the call.
     #[serde(rename = "toolCallId")]
     pub id: String,
@@ -15,7 +15,7 @@ pub struct ToolCall {
     #[serde(rename = "toolName")]
     pub name: String,
     /// The arguments.
-    pub input: Value,
+    pub input: Input,
     /// The call of the tool that makes this one.
     #[serde(rename = "parentToolCallId", skip_serializing_if = "Option::is_none")]
     #[schemars(default, with = "String")]
@@ -32,6 +32,7 @@ impl ToolCall {
 /// What a tool gives back, in Pi's shape.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase", default)]
+#[schemars(extend("required" = ["content"]))]
 #[non_exhaustive]
 pub struct ToolResult {
     /// Text and image parts, for the model.
@@ -83,6 +84,29 @@ pub struct Blocked {
     pub reason: String,
     /// Whether the gate also wants the agent to stop.
     pub terminate: bool,
+}
+
+/// What the gates say of a tool call.
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
+#[schemars(extend("oneOf" = [
+    {"type": "object", "properties": {"block": {"const": true}, "reason": {"type": "string"}}, "required": ["block", "reason"]},
+    {"type": "object", "properties": {"block": {"const": false}}, "required": ["block"]},
+]))]
+#[non_exhaustive]
+pub struct Verdict {
+    /// Whether it must not run.
+    pub block: bool,
+    /// Why not, for the model. A block always has one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "String")]
+    pub reason: Option<String>,
+    /// Whether the gate that blocked it also wants the agent to stop.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub terminate: bool,
+    /// The arguments, if a gate rewrote them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("type" = "object"))]
+    pub input: Option<Value>,
 }
 
 /// What came of [`Turn::call_tool`].

@@ -1,9 +1,9 @@
 // Pi, as a Carrel session's agent.
 
 import type { ExtensionAPI, ModelRegistry } from "@earendil-works/pi-coding-agent";
-import type { Agent, Message, ModelRequest } from "../agent.ts";
+import type { Agent } from "../agent.ts";
 import { CarrelError } from "../error.ts";
-import type { Fields } from "../types.ts";
+import type { Fields, Message, ModelRequest } from "../types.ts";
 import type { Binding, View } from "./binding.ts";
 import { hasControls, plainContent, usageRecord } from "./checks.ts";
 import type { Link } from "./link.ts";

@@ -7,7 +7,7 @@ import type { Failure, Fields } from "../types.ts";
 import type { Binding } from "./binding.ts";
 import { SENDING, standIn, stop } from "./guards.ts";
 import { errorOf } from "./reports.ts";
-import { answerOf, payloadOf } from "./shapes.ts";
+import { answerOf, gate, payloadOf } from "./shapes.ts";
 
 export type PiEvent = Fields & { type: string };
 
@@ -121,6 +121,7 @@ async function ask(
   const isStarting = type === "before_agent_start" && !binding.starting;
   if (isStarting) binding.starting = { event, context };
   try {
+    if (type === "tool_call" && wantsContent) return { result: await gate(session, event, { signal }) };
     const { result, stopped } = await session.emit(type, wantsContent ? payloadOf(event) : {}, { signal });
     if (stopped && !VERDICTS.has(type)) return { stopped };
     if (result !== null) return { result: answerOf(event, result as Fields, { binding, session, context }) };

@@ -5,6 +5,7 @@
 // request that warms the cache, it is also emptied and made impossible to send.
 
 import type { ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { ENVELOPE } from "../generated/events.ts";
 import { blocked, withheld } from "../turn.ts";
 import type { Fields } from "../types.ts";
 import type { Binding, View } from "./binding.ts";
@@ -18,9 +19,6 @@ const NOT_SENT = "nothing was sent to the model";
 
 /** What the user is told of each. Pi itself shows what became of a tool call, a result and a shell command. */
 const EFFECTS: Record<string, string | undefined> = {
-  tool_call: undefined,
-  tool_result: undefined,
-  user_bash: undefined,
   input: "the prompt was not sent",
   before_agent_start: NOT_SENT,
   context: NOT_SENT,
@@ -32,11 +30,7 @@ const EFFECTS: Record<string, string | undefined> = {
   session_before_tree: "the move within the session was cancelled",
   session_before_switch: "the change of session was cancelled",
   session_before_fork: "the fork was cancelled",
-  [RENAME]: undefined,
 };
-
-/** The events whose handlers may block or edit. */
-export const GUARDS: ReadonlySet<string> = new Set(Object.keys(EFFECTS));
 
 /** What a run passes on its way to the model, once it has started. */
 export const SENDING = new Set(["context", "context_with_system", "before_provider_request"]);
@@ -48,20 +42,6 @@ export const STOP_THE_RUN = new Set([
 ]);
 /** Handled whenever a run may be stopped: to know when the next one begins, and to empty this one's request. */
 export const BACKSTOPS = ["before_agent_start", "context_with_system", "before_provider_request"];
-
-/** What a withheld message keeps: enough to be stored, and to answer the tool call that it belongs to. */
-const ENVELOPE = [
-  "role",
-  "timestamp",
-  "customType",
-  "display",
-  "toolCallId",
-  "toolName",
-  "api",
-  "provider",
-  "model",
-  "usage",
-];
 
 /** Stops what the event announces, tells the user, and gives the handler's result. */
 export function stop(from: Binding, event: PiEvent, context: ExtensionContext, cause: string): unknown {

@@ -7,6 +7,7 @@
 import type { ExtensionContext, SessionShutdownEvent } from "@earendil-works/pi-coding-agent";
 import { CarrelError, hasKind, messageOf } from "../error.ts";
 import type { Extension } from "../extension.ts";
+import { PI_TOOLS } from "../generated/pi.ts";
 import type { Host } from "../host.ts";
 import type { Session } from "../session.ts";
 import type { FlagValue, Replacement, Report, SessionState } from "../types.ts";
@@ -19,23 +20,6 @@ import { shared } from "./shared.ts";
 
 /** Pi never says that a factory's session is not coming. One that comes later than this starts afresh. */
 const STAGED_MS = 60_000;
-
-/** Pi 1.10.0's own. A factory cannot ask for them, and replacing one needs `tools.control`. */
-const PI_TOOLS = [
-  "bash",
-  "codemode",
-  "edit",
-  "find",
-  "grep",
-  "list_mcp_resource_templates",
-  "list_mcp_resources",
-  "ls",
-  "powershell",
-  "read",
-  "read_mcp_resource",
-  "tool_search",
-  "write",
-];
 
 export interface SandboxOptions {
   /** By default, one that the whole process shares. */
@@ -111,7 +95,7 @@ export class Link {
     this.#isStrict = options.isStrict ?? false;
   }
 
-  /** The names that it takes `tools.control` to register. */
+  /** The names that it takes `tools.control` to register. A factory cannot ask Pi for its own. */
   reservedTools(present: string[] = []): string[] {
     return [...new Set([...PI_TOOLS, ...this.nativeTools, ...present])];
   }

@@ -2,10 +2,11 @@
 
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { messageOf } from "../error.ts";
+import { GUARDS } from "../generated/events.ts";
 import type { Registrations } from "../types.ts";
 import type { Binding } from "./binding.ts";
 import { forward, type PiEvent } from "./events.ts";
-import { BACKSTOPS, GUARDS, RENAME, STOP_THE_RUN } from "./guards.ts";
+import { BACKSTOPS, RENAME, STOP_THE_RUN } from "./guards.ts";
 import { nextMessage } from "./shapes.ts";
 import { ToolChanges } from "./tool-changes.ts";
 
@@ -84,7 +85,8 @@ export class Mirror {
       ? ["message_end"]
       : [];
     const guarded = [...this.#guarded].filter((event) => event !== RENAME);
-    const backstops = guarded.some((event) => STOP_THE_RUN.has(event)) ? BACKSTOPS : [];
+    // Any handler can stop its event, by an edit that is refused.
+    const backstops = [...guarded, ...subscribed].some((event) => STOP_THE_RUN.has(event)) ? BACKSTOPS : [];
     for (const event of [...ALWAYS, ...prepares, ...subscribed, ...guarded, ...backstops]) {
       yield [`event ${event}`, () => on(event, (payload, context) => forward(binding, payload, context))];
     }

@@ -6,9 +6,9 @@
 
 import type { Recovery } from "../agent.ts";
 import { hasKind, messageOf } from "../error.ts";
+import { GUARDS } from "../generated/events.ts";
 import type { Failure, Registrations } from "../types.ts";
 import type { Missing } from "./catalogue.ts";
-import { GUARDS } from "./guards.ts";
 import type { Link } from "./link.ts";
 import { put, type Question } from "./question.ts";
 

@@ -2,7 +2,7 @@
 
 import type { BashOperations, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Session } from "../session.ts";
-import type { Fields } from "../types.ts";
+import type { CallOptions, Fields, ToolCall } from "../types.ts";
 import type { Binding } from "./binding.ts";
 import { hasControls, plainContent } from "./checks.ts";
 import type { PiEvent } from "./events.ts";
@@ -26,11 +26,15 @@ export function payloadOf(event: PiEvent): object {
   return { ...event, signal: undefined, preparation: { ...preparation, fileOps } };
 }
 
+/** Pi takes a block as it is, and new arguments in place. */
+export async function gate(session: Session, event: PiEvent, options: CallOptions): Promise<unknown> {
+  const { input, ...verdict } = await session.gate(event as PiEvent & ToolCall, options);
+  overwrite(event.input, input);
+  return verdict.block ? verdict : undefined;
+}
+
 export function answerOf(event: PiEvent, result: Fields, delivery: Delivery): unknown {
   switch (event.type) {
-    case "tool_call":
-      overwrite(event.input, result.input);
-      return result.block ? { block: true, reason: result.reason, terminate: result.terminate } : undefined;
     case "before_provider_headers":
       return overwrite(event.headers, result.headers);
     case "before_agent_start":

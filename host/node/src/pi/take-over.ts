@@ -2,9 +2,8 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
-import type { Request } from "../agent.ts";
 import { messageOf } from "../error.ts";
-import type { Replacement } from "../types.ts";
+import type { Replacement, Request } from "../types.ts";
 import type { Binding } from "./binding.ts";
 
 /** The replacements that wait for Pi to be idle, by the kind that each binding has one of at most. */

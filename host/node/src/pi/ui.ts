@@ -1,7 +1,7 @@
 // Dialogs and notices, each labelled with its extension's name so that none can pass for Pi's own.
 
 import type { ExtensionUIContext } from "@earendil-works/pi-coding-agent";
-import type { Dialog, Notice } from "../agent.ts";
+import type { Dialog, Notice } from "../types.ts";
 
 /** The label of what the bridge itself says. */
 export const OWN_NAME = "carrel";

@@ -1,11 +1,19 @@
-//! The extensions of the command line and the configuration, for `carrel serve`.
+//! `carrel serve`: the server on standard input and output, with the extensions of the command line and
+//! the configuration.
 
+mod stdio;
+
+use std::io::{self, IsTerminal};
 use std::path::Path;
 use std::sync::Arc;
 
-use carrel_host::{Extension, Host, async_trait};
-use carrel_server::{LeftOut, Loaded, Loader, Refusal, Setup, Wanted};
+use carrel_host::{Extension, Host, HostBuilder, async_trait};
+use carrel_server::{ErrorKind, LeftOut, Loaded, Loader, Refusal, Setup, Wanted};
+use rustix::process::{self, Signal};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
 
+use self::stdio::{NonBlocking, Stdout};
 use crate::config::{self, Config, ExtensionConfig};
 use crate::loading;
 use crate::selection::Selection;
@@ -17,16 +25,44 @@ struct Configured {
     config: Config,
 }
 
-pub(crate) fn setup(selection: Selection) -> Setup {
+/// Serves until the client closes either stream, or a signal says to stop.
+pub(crate) async fn serve(selection: Selection) -> io::Result<()> {
+    // In a session of its own, its process group holds its builders and nobody else's processes.
+    if !io::stdin().is_terminal() {
+        process::setsid().ok();
+    }
+    let input_mode = NonBlocking::set(io::stdin())?;
+    let _output_mode = NonBlocking::set(io::stdout())?;
+    let stop = CancellationToken::new();
+    for kind in [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()] {
+        let mut signals = signal(kind)?;
+        let stop = stop.clone();
+        tokio::spawn(async move {
+            signals.recv().await;
+            stop.cancel();
+        });
+    }
+    let input = stdio::input(input_mode.is_some())?;
+    // On a worker, because those wait for the input. One would have to wake the main thread.
+    let served =
+        tokio::spawn(carrel_server::serve(setup(selection), input, Stdout::new(), stop)).await;
+    if process::getsid(None).is_ok_and(|session| session == process::getpid()) {
+        process::kill_current_process_group(Signal::TERM).ok();
+    }
+    served?
+}
+
+fn setup(selection: Selection) -> Setup {
     let selection = Arc::new(selection);
-    Box::new(move || {
-        let config = selection.config().map_err(refusal("config"))?;
-        let host = loading::host(&config).map_err(refusal("setup"))?.build()?;
+    Box::new(move |events| {
+        let config = selection.config().map_err(refusal(ErrorKind::Config))?;
+        let builder = loading::host(&config).map_err(refusal(ErrorKind::Setup))?;
+        let host = events.into_iter().fold(builder, HostBuilder::event).build()?;
         Ok(Box::new(Configured { host, selection: Arc::clone(&selection), config }))
     })
 }
 
-fn refusal(kind: &'static str) -> impl Fn(anyhow::Error) -> Refusal {
+fn refusal(kind: ErrorKind) -> impl FnOnce(anyhow::Error) -> Refusal {
     move |error| Refusal::new(kind, format!("{error:#}"))
 }
 
@@ -36,12 +72,12 @@ fn loaded(extension: Extension, wanted: &ExtensionConfig) -> Loaded {
 
 impl Configured {
     fn reread(&self) -> Result<Config, Refusal> {
-        self.selection.config().map_err(refusal("config"))
+        self.selection.config().map_err(refusal(ErrorKind::Config))
     }
 
     async fn load_one(&self, wanted: &ExtensionConfig) -> Result<Loaded, Refusal> {
         let extension = loading::extension(&self.host, &self.config, wanted).await;
-        Ok(loaded(extension.map_err(refusal("load"))?, wanted))
+        Ok(loaded(extension.map_err(refusal(ErrorKind::Load))?, wanted))
     }
 }
 

@@ -36,10 +36,32 @@ async fn a_typescript_instance_takes_one_slot() {
     assert_contains(setup.refusal().await, "the host is full, with 3 live instances");
 }
 
-/// No pool holds this many, so where the kernel allows it this is the dense layout.
+/// No pool holds this many instances, so asking for them chooses the dense layout.
+const VERY_MANY: u32 = 50_000;
+
+/// It fails on a kernel before 6.13, where the host falls back to a pool.
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn instances_take_no_mappings_when_very_many_are_asked_for() {
+    const SESSIONS: usize = 40;
+    if !is_alone("take_no_mappings_when_very_many_are_asked_for") {
+        return;
+    }
+    for (room, is_dense) in [(VERY_MANY, true), (64, false)] {
+        let setup = Setup::with_room_for(room).probe(Probe::new());
+        let mut sessions = vec![setup.open().await];
+        let before = count_mappings();
+        for _ in 0..SESSIONS {
+            sessions.push(setup.open().await);
+        }
+        let added = count_mappings().saturating_sub(before);
+        assert_eq!(added < SESSIONS, is_dense, "{added} mappings with room for {room}");
+    }
+}
+
 #[tokio::test]
 async fn instances_are_kept_apart_and_limited_when_very_many_are_asked_for() {
-    let setup = Setup::with_room_for(50_000).probe(Probe::new());
+    let setup = Setup::with_room_for(VERY_MANY).probe(Probe::new());
     let (first, second) = (setup.open().await, setup.open().await);
     assert_eq!(first.ok(json!(["count"])).await, 1);
     for (step, cause) in [("recurse", "its stack overflowed"), ("leak-memory", "`memory` limit")] {
@@ -94,13 +116,8 @@ async fn a_process_out_of_memory_refuses_sessions_until_some_close() {
 #[cfg(target_os = "linux")]
 #[tokio::test]
 async fn opening_and_closing_leaves_no_descriptor_mapping_or_task_behind() {
-    const ALONE: &str = "CARREL_TEST_IS_ALONE";
-    if std::env::var_os(ALONE).is_none() {
-        // The counts are the whole process's, so it must run no other test.
-        let name = "leaves_no_descriptor_mapping_or_task_behind";
-        let mut alone = std::process::Command::new(std::env::current_exe().unwrap());
-        let output = alone.arg(name).env(ALONE, "1").output().unwrap();
-        return assert_contains(String::from_utf8_lossy(&output.stdout), "ok. 1 passed");
+    if !is_alone("leaves_no_descriptor_mapping_or_task_behind") {
+        return;
     }
     let setup = Setup::with_room_for(4).probe(Probe::new().allow(["bus"]));
     let (metrics, mut counts) = (tokio::runtime::Handle::current().metrics(), Vec::new());
@@ -120,10 +137,28 @@ async fn opening_and_closing_leaves_no_descriptor_mapping_or_task_behind() {
         }
         eventually(|| metrics.num_alive_tasks() == 0).await;
         assert_eq!((setup.host.statistics().instances, setup.host.statistics().memory), (0, 0));
-        let mappings = std::fs::read_to_string("/proc/self/maps").unwrap().lines().count();
-        counts.push((std::fs::read_dir("/proc/self/fd").unwrap().count(), mappings));
+        counts.push((std::fs::read_dir("/proc/self/fd").unwrap().count(), count_mappings()));
     }
     let [(descriptors, mappings), after] = counts[..] else { unreachable!() };
     // The allocator may map a little more; one mapping for each cycle would be far more.
     assert!(after.0 == descriptors && after.1 <= mappings + 16, "{counts:?}");
+}
+
+/// Whether this process runs only the named test. If not, it runs the test in one that does, and
+/// checks that it passes there. That is for counts which are the whole process's.
+#[cfg(target_os = "linux")]
+fn is_alone(test: &str) -> bool {
+    const ALONE: &str = "CARREL_TEST_IS_ALONE";
+    if std::env::var_os(ALONE).is_some() {
+        return true;
+    }
+    let mut alone = std::process::Command::new(std::env::current_exe().unwrap());
+    let output = alone.arg(test).env(ALONE, "1").output().unwrap();
+    assert_contains(String::from_utf8_lossy(&output.stdout), "ok. 1 passed");
+    false
+}
+
+#[cfg(target_os = "linux")]
+fn count_mappings() -> usize {
+    std::fs::read_to_string("/proc/self/maps").unwrap().lines().count()
 }

@@ -1,6 +1,6 @@
 //! Spinning, and waiting for ever.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use carrel_host::Limit::{
     BlockingTime, BurstTime, CpuTime, GraceTime, HandlerTime, ShutdownTime, ToolTime,
@@ -95,13 +95,24 @@ fn grind() -> Value {
     json!([["repeat", u32::MAX, [["spin-for", 5], ["timers.sleep", 0]]]])
 }
 
+/// Moves a paused clock on by three seconds, and at each step offers the guest more CPU time than passed.
 async fn assert_throttled(fixture: &Fixture) {
-    let began = Instant::now();
+    const STEP: Duration = Duration::from_millis(10);
+    const STEPS: u32 = 300;
+    let sibling = fixture.setup.emptied().probe(Probe::named("sibling")).open().await;
     let before = fixture.statistics()[0].time;
-    beside_a_sibling(&fixture.setup, tokio::time::sleep(Duration::from_secs(3))).await;
-    // It gets half a second at once, and then a tenth of a core. A slow machine gives it less.
+    tokio::time::pause();
+    for round in 1..=STEPS {
+        tokio::time::advance(STEP).await;
+        for _ in 0..20 {
+            tokio::task::yield_now().await;
+        }
+        assert_eq!(sibling.ok(json!(["count"])).await, round);
+    }
+    tokio::time::resume();
+    // It gets half a second at once, and then a tenth of a core.
     let used = fixture.statistics()[0].time - before;
-    assert!(used < Duration::from_millis(700) + began.elapsed() / 8, "{used:?}");
+    assert!(used < Duration::from_millis(700) + STEP * STEPS / 8, "{used:?}");
 }
 
 #[tokio::test]

@@ -37,3 +37,16 @@ pub(crate) fn assert_contains(text: impl ToString, part: &str) {
     let text = text.to_string();
     assert!(text.contains(part), "{part:?} is not in {text:?}");
 }
+
+/// Runs `work` on a paused clock, which jumps to the next timer whenever nothing else can run.
+pub(crate) async fn on_paused_clock<T>(work: impl Future<Output = T>) -> T {
+    tokio::time::pause();
+    let output = work.await;
+    tokio::time::resume();
+    output
+}
+
+/// Lets this much time go by on the host's clocks, at once.
+pub(crate) async fn skip(time: Duration) {
+    on_paused_clock(async { tokio::time::sleep(time).await }).await;
+}

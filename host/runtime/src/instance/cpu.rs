@@ -42,6 +42,8 @@ struct State {
     was_served: bool,
     stretch: Duration,
     background_debt: Duration,
+    /// By Tokio's clock, on which the driver waits out a throttle.
+    repaid_at: tokio::time::Instant,
 }
 
 impl CpuMeter {
@@ -53,17 +55,23 @@ impl CpuMeter {
             was_served: false,
             stretch: Duration::ZERO,
             background_debt: Duration::ZERO,
+            repaid_at: tokio::time::Instant::now(),
         })))
     }
 
     pub(super) fn begin_poll(&self) {
         let state = &mut *self.0.lock();
-        let now = Instant::now();
-        let repaid = now.duration_since(state.poll_began) / BACKGROUND_SHARE;
-        state.background_debt = state.background_debt.saturating_sub(repaid);
+        if !state.background_debt.is_zero() {
+            let now = tokio::time::Instant::now();
+            let repaid = now.duration_since(state.repaid_at) / BACKGROUND_SHARE;
+            state.background_debt = state.background_debt.saturating_sub(repaid);
+            state.repaid_at = now;
+        }
         let is_busy = state.was_interrupted || state.background_debt > BACKGROUND_BURST / 8;
         state.cpu_at_start = is_busy.then(thread_cpu_time);
-        (state.poll_began, state.was_interrupted, state.was_served) = (now, false, false);
+        state.poll_began = Instant::now();
+        state.was_interrupted = false;
+        state.was_served = false;
     }
 
     /// Gives whether the poll got anywhere, and what must come before the next.
@@ -80,6 +88,9 @@ impl CpuMeter {
         instance.account.add_time(cost);
         instance.task.charge(cost);
         if is_background {
+            if state.background_debt.is_zero() {
+                state.repaid_at = tokio::time::Instant::now();
+            }
             state.background_debt += cost;
         } else if instance.calls.lock().spend_cpu(cost) {
             let what = "a call has computed for long, and is slowed down from now on";

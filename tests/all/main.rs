@@ -6,6 +6,7 @@ mod examples;
 mod guarantees;
 mod hostile;
 mod languages;
+mod layers;
 mod loading;
 mod misbehaving;
 mod races;

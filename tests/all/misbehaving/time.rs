@@ -134,6 +134,14 @@ async fn a_listener_that_keeps_calling_itself_is_throttled() {
 }
 
 #[tokio::test]
+async fn work_that_is_always_ready_and_keeps_a_listener_busy_is_throttled() {
+    let listen = json!([["listen", "x", [["spin-for", 5], ["bus.emit", "x", 1], ["spin-for", 5]]]]);
+    let fixture = Probe::new().allow(["bus"]).at_activation(listen).open().await;
+    fixture.run(json!([["repeat", 8, [["bus.emit", "x", 1]]]])).await;
+    assert_throttled(&fixture).await;
+}
+
+#[tokio::test]
 async fn a_tool_that_computes_for_ever_is_throttled_and_the_user_is_told() {
     let fixture = Probe::new().limit(BurstTime, 100).open().await;
     let tool = fixture.spawn(async |fixture| fixture.try_run(grind()).await);

@@ -97,9 +97,14 @@ impl CpuMeter {
             instance.report_once("full speed", &instance.limits().exceeded(Limit::BurstTime, what));
         }
         state.stretch = if state.was_interrupted { state.stretch + cost } else { Duration::ZERO };
+        // One that never waits is left to meet `cpu-time`. One whose next piece of work is always
+        // ready is interrupted in every poll too, but lets its calls run in between.
+        let has_waited = !state.was_interrupted || state.was_served;
         let rest = match state.background_debt.checked_sub(BACKGROUND_BURST) {
+            Some(excess) if is_background && has_waited => {
+                Some(Rest::Throttle(excess * BACKGROUND_SHARE))
+            }
             _ if state.was_interrupted => Some(Rest::Slice),
-            Some(excess) if is_background => Some(Rest::Throttle(excess * BACKGROUND_SHARE)),
             _ => None,
         };
         (state.was_served || state.was_interrupted, rest)

@@ -3,6 +3,7 @@
 use std::sync::atomic::Ordering::Relaxed;
 
 use async_trait::async_trait;
+use carrel_contract::profile::PI;
 use carrel_host::{
     Agent, AgentError, Answer, Catalogue, Dialog, Entry, Extension, Failure, FlagValue,
     MemoryAgent, Message, Notice, QueuedTurn, Recovery, Replacement, Report, Request, Session,
@@ -12,9 +13,6 @@ use serde_json::{Value, json};
 
 use super::state::FakeAgent;
 use super::{Update, context, script};
-
-/// Pi's own tools. None is ever run, but taking one's name needs `tools.control`, as it does in Pi.
-const TOOLS: [&str; 7] = ["read", "bash", "edit", "write", "grep", "find", "ls"];
 
 #[async_trait]
 impl Agent for FakeAgent {
@@ -65,8 +63,9 @@ impl Agent for FakeAgent {
         Ok(())
     }
 
+    /// None of Pi's tools is ever run, but taking one's name needs `tools.control`, as it does in Pi.
     fn has_tool(&self, name: &str) -> bool {
-        TOOLS.contains(&name)
+        PI.tools.contains(&name)
     }
 
     async fn tools(&self) -> Result<Vec<Value>, AgentError> {
@@ -74,7 +73,7 @@ impl Agent for FakeAgent {
             let description = format!("The agent's `{name}` tool");
             json!({"name": name, "description": description, "parameters": {"type": "object"}})
         };
-        Ok(TOOLS.map(describe).into())
+        Ok(PI.tools.iter().map(describe).collect())
     }
 
     async fn run_tool(&self, call: &ToolCall) -> Result<ToolResult, AgentError> {

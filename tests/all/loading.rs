@@ -61,7 +61,8 @@ fn bad_files() -> Vec<(&'static str, Vec<u8>)> {
 
 #[tokio::test]
 async fn each_bad_file_gets_its_own_error() {
-    let (setup, mut errors) = (Setup::new(), String::new());
+    let setup = Setup::new();
+    let mut errors = String::new();
     let mut paths = vec![setup.cwd().join("missing.wasm"), setup.cwd().join("folder")];
     fs::create_dir(&paths[1]).unwrap();
     paths.extend(bad_files().iter().map(|(name, wasm)| setup.write(&format!("{name}.wasm"), wasm)));

@@ -118,7 +118,9 @@ fn probe(name: &str, session: usize) -> Probe {
 
 async fn open(setup: &Setup, number: usize) -> Fixture {
     let agent = TestAgent::new(memory("first").with_stored_session("stored", Vec::new()));
-    PROBES.iter().for_each(|name| agent.set_script(name, probe(name, number).script()));
+    for name in &PROBES {
+        agent.set_script(name, probe(name, number).script());
+    }
     setup.try_open(&Arc::new(agent)).await.unwrap()
 }
 
@@ -128,7 +130,8 @@ async fn act(fixture: &Fixture, number: usize, action: Action) -> Result<(), Err
         let epoch = fixture.epoch();
         turn.emit("agent_start", &()).await?;
         let outcome = turn.call_tool(ToolCall::new("call", "other", json!({"steps": steps}))).await;
-        let (is_unharmed, text) = (!outcome.result.is_error, outcome.result.to_text());
+        let is_unharmed = !outcome.result.is_error;
+        let text = outcome.result.to_text();
         let is_unharmed = is_unharmed || is_from_a_crash(&text);
         assert!(is_unharmed && fixture.epoch() == epoch || turn.is_aborted(), "{text}");
         Ok(())
@@ -189,7 +192,9 @@ fn check(fixture: &Fixture, number: usize) {
 }
 
 async fn play(setup: &Setup, moves: Vec<Move>) {
-    let (mut sessions, mut places, mut tasks) = (Vec::new(), [None; PLACES], Vec::new());
+    let mut sessions = Vec::new();
+    let mut places = [None; PLACES];
+    let mut tasks = Vec::new();
     for Move { place, action, gap, patience } in moves {
         let number = match places[place] {
             Some(number) if !matches!(action, Action::Open) => number,

@@ -153,6 +153,7 @@ test("an answer at which Pi stops, such as null, stops the command or request he
 
 test("a variable that the extension keeps from a child does not reach it", async () => {
   const { command } = await open();
+  assert.deepEqual(await command("try", "unread"), { value: "own\n" });
   assert.deepEqual(await command("try", "withheld"), { value: "kept\n" });
 });
 

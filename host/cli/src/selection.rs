@@ -22,7 +22,7 @@ impl ConfigOption {
 }
 
 #[derive(clap::Args)]
-pub(crate) struct Selection {
+pub(crate) struct ExtensionArguments {
     /// A .wasm file, a source file or folder, or the name of an added extension. The configuration's
     /// other extensions are loaded too
     #[arg(value_name = "EXT")]
@@ -46,7 +46,7 @@ pub(crate) struct Selection {
     no_config: bool,
 }
 
-impl Selection {
+impl ExtensionArguments {
     /// The configuration as these options change it.
     pub(crate) fn config(&self) -> Result<Config> {
         let mut config = match self.no_config {

@@ -49,6 +49,17 @@ for (const event of [
   });
 }
 
+test("when a redactor's edit lacks its grant, no request is made", async (t) => {
+  const allow = REDACTOR.allow.filter((grant) => grant !== "context.edit");
+  const config = configure({ redactor: { ...REDACTOR, allow } });
+  const { model, open } = await redacting(t, { GUARDED: "context" }, { config });
+  const running = open();
+  const turn = running.prompt("my SECRET");
+  assert.match(await running.choose(), /this needs `context.edit`/);
+  await turn;
+  assert.deepEqual(model.requests, []);
+});
+
 test("when a guard of message_end throws, the message is neither sent nor stored, and the user is asked once", async (t) => {
   const sessions = folder();
   const { model, open } = await redacting(

@@ -117,7 +117,8 @@ async fn a_wait_that_began_in_an_epoch_ends_with_it() {
     let steps =
         json!([["spawn", ask], ["ui.confirm", "go?", ""], ["control.reload"], ["spin-for", 20]]);
     let command = fixture.spawn(async move |fixture| fixture.command(steps).await);
-    let (go, late) = (fixture.agent.question().await, fixture.agent.question().await);
+    let go = fixture.agent.question().await;
+    let late = fixture.agent.question().await;
     assert_eq!(fixture.agent.seen().dialogs[0].1.title, "go?");
     go.approve();
     late.withdrawn().await;
@@ -129,7 +130,8 @@ async fn a_wait_that_began_in_an_epoch_ends_with_it() {
 async fn wasi_gives_no_files_variables_or_sockets_under_any_grant() {
     let witness = Witness::new();
     let fixture = witness.open(&witness.setup([])).await;
-    let (before, file) = (witness.look(&fixture).await, fixture.setup.cwd().join("file"));
+    let before = witness.look(&fixture).await;
+    let file = fixture.setup.cwd().join("file");
     for step in [
         json!(["wasi-read", file]),
         json!(["wasi-read", "file"]),

@@ -32,7 +32,7 @@ pub(super) fn rows(url: &str) -> Vec<Row> {
         ["session.has-pending-messages"], ["session.get-context-usage"],
         ["tools.get-active-tools"], ["tools.get-all-tools"], ["tools.get-commands"],
         ["models.get-model"], ["models.list-models", "All"], ["models.get-thinking-level"],
-        ["environment.get-platform"], ["environment.get-time-zone"],
+        ["environment.get-platform"], ["environment.get-time-zone"], ["environment.get-inherited-names"],
     ]), json!([["calls.report-progress", {"content": []}], ["log.report-unsupported", "x"],
         ["log.report-ignored", "x"]]));
     add("timers", json!([["timers.sleep", 1]]), json!([]));

@@ -21,7 +21,8 @@ pub(super) struct Witness {
 impl Witness {
     pub(super) fn new() -> Witness {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let (address, connections) = (listener.local_addr().unwrap(), Arc::<AtomicU32>::default());
+        let address = listener.local_addr().unwrap();
+        let connections = Arc::<AtomicU32>::default();
         let counter = Arc::clone(&connections);
         std::thread::spawn(move || {
             for _connection in listener.incoming() {

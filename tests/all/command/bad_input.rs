@@ -100,7 +100,8 @@ fn a_guard_that_cannot_start_fails_the_run_and_any_other_is_left_out() {
 #[test]
 fn compiling_is_held_to_its_limits_and_a_damaged_cache_is_rebuilt() {
     let user = User::new();
-    let (gate, cache) = (user.download("permission-gate"), user.path("cache"));
+    let gate = user.download("permission-gate");
+    let cache = user.path("cache");
     let run = |options: &[&str]| {
         let mut command = user.command(support::carrel());
         let output = command

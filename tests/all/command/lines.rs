@@ -145,12 +145,13 @@ fn an_extension_can_end_the_run() {
 fn a_reload_takes_up_a_new_build_but_not_a_broken_one() {
     let user = User::new();
     let script = json!([["command", "ping", [["ui.notify", "old"]]]]);
-    let (file, flag) = (user.download("probe"), format!("--flag={}={script}", probe_flag(0)));
+    let file = user.download("probe");
+    let flag = format!("--flag={}={script}", probe_flag(0));
     let mut command = user.command(support::carrel());
     command.args(["run", &file, &flag, "--allow-all"]).stdin(Stdio::piped()).stdout(Stdio::piped());
     let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
-    let (mut input, mut output) =
-        (child.stdin.take().unwrap(), BufReader::new(child.stdout.take().unwrap()).lines());
+    let mut input = child.stdin.take().unwrap();
+    let mut output = BufReader::new(child.stdout.take().unwrap()).lines();
     let mut exchange = |lines: &str| {
         writeln!(input, "{lines}").unwrap();
         output.next().unwrap().unwrap()
@@ -180,7 +181,8 @@ fn a_signal_ends_the_run_after_shutdown_handlers() {
     ]);
     for (signal, status) in [(Signal::INT, 130), (Signal::TERM, 143)] {
         let user = User::new();
-        let (file, flag) = (user.download("probe"), format!("--flag={}={script}", probe_flag(0)));
+        let file = user.download("probe");
+        let flag = format!("--flag={}={script}", probe_flag(0));
         let mut command = user.command(support::carrel());
         command
             .args(["run", &file, &flag, "--allow-all"])

@@ -95,7 +95,8 @@ impl User {
 
     /// Runs the probe, with every grant, on a script for its activation.
     fn probe(&self, script: Value, options: &[&str], input: &str) -> Ran {
-        let (file, flag) = (self.download("probe"), format!("--flag={}={script}", probe_flag(0)));
+        let file = self.download("probe");
+        let flag = format!("--flag={}={script}", probe_flag(0));
         self.carrel(&[&["run", &file, &flag, "--allow-all", "--json"], options].concat(), input)
     }
 }

@@ -26,7 +26,8 @@ struct Terminal {
 impl Terminal {
     fn probe(script: Value, options: &[&str]) -> Terminal {
         let user = User::new();
-        let (file, flag) = (user.download("probe"), format!("--flag={}={script}", probe_flag(0)));
+        let file = user.download("probe");
+        let flag = format!("--flag={}={script}", probe_flag(0));
         let mut command = user.command("python3");
         command
             .args(["-c", RELAY])
@@ -39,7 +40,8 @@ impl Terminal {
             .stdout(Stdio::piped())
             .spawn()
             .unwrap();
-        let (mut output, (sender, screen)) = (child.stdout.take().unwrap(), mpsc::channel());
+        let mut output = child.stdout.take().unwrap();
+        let (sender, screen) = mpsc::channel();
         std::thread::spawn(move || {
             let mut buffer = [0; 4096];
             while let Ok(length @ 1..) = output.read(&mut buffer) {

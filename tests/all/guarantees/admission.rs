@@ -62,7 +62,8 @@ async fn instances_take_no_mappings_when_very_many_are_asked_for() {
 #[tokio::test]
 async fn instances_are_kept_apart_and_limited_when_very_many_are_asked_for() {
     let setup = Setup::with_room_for(VERY_MANY).probe(Probe::new());
-    let (first, second) = (setup.open().await, setup.open().await);
+    let first = setup.open().await;
+    let second = setup.open().await;
     assert_eq!(first.ok(json!(["count"])).await, 1);
     for (step, cause) in [("recurse", "its stack overflowed"), ("leak-memory", "`memory` limit")] {
         assert_eq!(second.ok(json!(["count"])).await, 1);
@@ -102,7 +103,8 @@ async fn the_memory_budget_counts_history_and_queues_until_the_session_ends() {
 #[tokio::test]
 async fn a_process_out_of_memory_refuses_sessions_until_some_close() {
     let setup = Setup::with_host(|host| host.max_instances(64).memory_budget(1 << 20));
-    let (setup, mut sessions) = (setup.probe(Probe::new()), Vec::new());
+    let setup = setup.probe(Probe::new());
+    let mut sessions = Vec::new();
     while setup.host.statistics().memory < 1 << 20 {
         sessions.push(setup.open().await);
     }
@@ -120,7 +122,8 @@ async fn opening_and_closing_leaves_no_descriptor_mapping_or_task_behind() {
         return;
     }
     let setup = Setup::with_room_for(4).probe(Probe::new().allow(["bus"]));
-    let (metrics, mut counts) = (tokio::runtime::Handle::current().metrics(), Vec::new());
+    let metrics = tokio::runtime::Handle::current().metrics();
+    let mut counts = Vec::new();
     for _ in 0..2 {
         for cycle in 0..120 {
             let fixture = setup.open().await;

@@ -16,7 +16,8 @@ fn logger(name: &str, grant: &str) -> Probe {
 #[tokio::test]
 async fn messages_arrive_in_order_and_only_in_their_own_session() {
     let setup = Setup::new().probe(Probe::new().allow(["bus"])).probe(logger("listener", "bus"));
-    let (fixture, sibling) = (setup.open().await, setup.open().await);
+    let fixture = setup.open().await;
+    let sibling = setup.open().await;
     fixture.ok(json!(["repeat", 200, [["bus.emit", "news", "$/round"]]])).await;
     soon(fixture.settled()).await;
     assert_eq!(fixture.agent.logged(), json!((0..200).collect::<Vec<_>>()));

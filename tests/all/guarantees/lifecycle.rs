@@ -52,7 +52,9 @@ async fn hung_shutdown_handlers_share_one_budget() {
     let seen = fixture.agent.seen();
     assert!(seen.reports[..3].iter().all(|report| matches!(report, Report::Log { .. })));
     assert_eq!(seen.reports.len(), 6);
-    seen.reports[3..].iter().for_each(|report| assert_contains(report, "`shutdown-time`"));
+    for report in seen.reports[3..].iter() {
+        assert_contains(report, "`shutdown-time`");
+    }
 }
 
 #[tokio::test]
@@ -60,7 +62,8 @@ async fn dropping_a_session_frees_everything_without_a_shutdown() {
     let setup = Setup::with_room_for(4).probe(logging_its_life(Probe::new(), "probe"));
     let fixture = setup.open().await;
     fixture.run(json!([["spawn", [ask()]], ["spawn", [["timers.sleep", u32::MAX]]]])).await;
-    let (question, agent) = (fixture.agent.question().await, Arc::clone(&fixture.agent));
+    let question = fixture.agent.question().await;
+    let agent = Arc::clone(&fixture.agent);
     drop(fixture);
 
     question.withdrawn().await;

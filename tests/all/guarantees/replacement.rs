@@ -109,7 +109,8 @@ async fn the_context_for_the_new_session_ends_with_the_command() {
         Setup::with_room_for(4).probe(Probe::new().allow(["session.control"])).open().await;
     let steps = json!([["control.new-session"], ["with-next", [["spawn", [ask()]], ask()]]]);
     let command = start_command(&fixture, steps);
-    let (awaited, left_behind) = (fixture.agent.question().await, fixture.agent.question().await);
+    let awaited = fixture.agent.question().await;
+    let left_behind = fixture.agent.question().await;
     awaited.approve();
     command.await.unwrap();
     left_behind.withdrawn().await;

@@ -82,7 +82,8 @@ async fn dispose_aborts_the_running_tool() {
 async fn a_waiting_replacement_goes_ahead_of_queued_turns() {
     let fixture = Probe::new().open().await;
     let running = fixture.turn().await.unwrap();
-    let (mut queued, mut reload) = (Box::pin(fixture.turn()), Box::pin(fixture.reload()));
+    let mut queued = Box::pin(fixture.turn());
+    let mut reload = Box::pin(fixture.reload());
     assert!(poll!(&mut queued).is_pending() && poll!(&mut reload).is_pending());
     drop(running);
     let _turn = soon(queued).await.unwrap();

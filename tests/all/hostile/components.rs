@@ -17,8 +17,10 @@ fn inlined(depth: usize) -> String {
         &[2, 0x2e, 1, 0x11, 1, 0x12, 6, 0, 0],
         &[3, 0x1d, 1, 0, 0, 0],
     ];
-    let (header, all_code) = ([4, 0, 0, 0, 0, 0, 4], [1, 0, 0, 0, 0xff, 0xff, 0, 0]);
-    let (calls, ends) = (vec![3; depth], vec![0; depth + 2]);
+    let header = [4, 0, 0, 0, 0, 0, 4];
+    let all_code = [1, 0, 0, 0, 0xff, 0xff, 0, 0];
+    let calls = vec![3; depth];
+    let ends = vec![0; depth + 2];
     let unit = [&header[..], &[1], &all_code, &[2], &all_code, &calls, &ends].concat();
     let info = [&(unit.len() as u32).to_le_bytes()[..], &unit].concat();
     custom_section(".debug_abbrev", &kinds.concat()) + &custom_section(".debug_info", &info)

@@ -21,7 +21,8 @@ async fn switching_to_the_open_session_gives_no_fresh_quotas() {
 #[tokio::test]
 async fn only_the_embedders_replacement_renews_the_quota_of_history() {
     let probe = controller().allow(["session.write"]).limit(Limit::HistorySize, 15_000);
-    let (fixture, data) = (probe.open().await, json!({"$repeat": ["x", 10_000]}));
+    let fixture = probe.open().await;
+    let data = json!({"$repeat": ["x", 10_000]});
     let append = json!(["history.append-entry", "note", data]);
     fixture.ok(append.clone()).await;
     fixture.command(json!([["control.reload"]])).await.unwrap();

@@ -59,7 +59,8 @@ impl Agent for Summarising {
 
 #[tokio::test]
 async fn a_compaction_that_was_cut_off_does_not_land_in_the_next_session() {
-    let (setup, agent) = (Setup::new(), Arc::new(Summarising(MemoryAgent::new())));
+    let setup = Setup::new();
+    let agent = Arc::new(Summarising(MemoryAgent::new()));
     let session = setup.host.open(SessionOptions::new().agent(agent.clone())).await.unwrap();
     let mut compaction = pin!(session.compact(Compaction::default()));
     assert!(futures::poll!(&mut compaction).is_pending());

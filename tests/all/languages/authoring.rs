@@ -79,7 +79,8 @@ async fn a_scenario_reaches_only_what_is_its_own_unless_the_user_allows_more() {
     let desk = Desk::new();
     desk.write("reaching.c", REACHING);
     desk.write("secret", "hush");
-    let (secret, kept) = (desk.path("secret"), "/.carrel/storage/kept");
+    let secret = desk.path("secret");
+    let kept = "/.carrel/storage/kept";
     let reach = format!("> /variable CARREL_DATA_DIR\n> /file {}\n", secret.display());
     desk.write("reach.scenario", &reach);
     for name in ["tests/1.scenario", "tests/2.scenario"] {
@@ -135,6 +136,8 @@ async fn every_command_has_examples_and_completions() {
     let scripts = [desk.succeeds("completions bash").await, desk.succeeds("completions zsh").await];
     for name in names.into_iter().filter(|name| !["help", "paths"].contains(name)) {
         assert_contains(desk.succeeds(&format!("{name} --help")).await, "Examples:");
-        scripts.iter().for_each(|script| assert_contains(script, &format!("{name})")));
+        for script in &scripts {
+            assert_contains(script, &format!("{name})"));
+        }
     }
 }

@@ -83,7 +83,9 @@ impl Desk {
 /// A source in the checkout, compiled once however many tests want it at the same time.
 async fn compiled(path: &str) -> PathBuf {
     static COMPILING: Mutex<()> = Mutex::const_new(());
-    let (_alone, desk, source) = (COMPILING.lock().await, Desk::new(), root().join(path));
+    let _alone = COMPILING.lock().await;
+    let desk = Desk::new();
+    let source = root().join(path);
     finish(desk.command("run").arg(&source), "").await.expect(true);
     source
 }

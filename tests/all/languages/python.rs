@@ -16,7 +16,8 @@ async fn every_part_of_the_sdk_works() {
 
 #[tokio::test]
 async fn requests_work() {
-    let (desk, server) = (Desk::new(), Server::start(|sent| Reply::text(404, &sent.body)).await);
+    let desk = Desk::new();
+    let server = Server::start(|sent| Reply::text(404, &sent.body)).await;
     let request = format!("await ctx.http.request('POST', '{}', json=['é'])", server.url("/"));
     let scenario = format!(
         "> /eval await ({request}).json()\nnotify: ['é']\n\

@@ -21,7 +21,8 @@ fn assert_clean(shown: Value, times: usize) {
 
 #[tokio::test]
 async fn in_notices_and_dialogs() {
-    let (fixture, x) = (Probe::new().open().await, HOSTILE);
+    let fixture = Probe::new().open().await;
+    let x = HOSTILE;
     let steps = json!([
         ["ui.notify", x], ["ui.set-status", x, x], ["ui.set-widget", x, [x]], ["ui.set-title", x],
         ["ui.set-editor-text", x], ["ui.set-hint", "workingIndicator", {"frames": [x]}],
@@ -39,7 +40,8 @@ async fn in_notices_and_dialogs() {
 
 #[tokio::test]
 async fn in_logs_output_and_failures() {
-    let (fixture, x) = (Probe::new().open().await, HOSTILE);
+    let fixture = Probe::new().open().await;
+    let x = HOSTILE;
     let steps = json!([
         ["log.write", "Info", x],
         ["print", x],
@@ -76,7 +78,8 @@ async fn in_names_labels_descriptions_and_reasons() {
 
 #[tokio::test]
 async fn in_what_must_be_a_plain_name() {
-    let (fixture, x) = (Probe::new().allow_all().open().await, HOSTILE);
+    let fixture = Probe::new().allow_all().open().await;
+    let x = HOSTILE;
     let steps = json!([
         ["tool", x], ["command", x], ["on", x, []], ["listen", x, []], ["bus.emit", x, 1],
         ["registry.register-flag", {"name": x}], ["registry.register-shortcut", x, ""],

@@ -79,7 +79,8 @@ async fn spinning_in_shutdown() {
 #[tokio::test]
 async fn many_spinners_do_not_hold_up_a_sibling() {
     let setup = Setup::new().probe(Probe::new().limit(CpuTime, 600_000));
-    let (sibling, mut spinners) = (setup.open().await, Vec::new());
+    let sibling = setup.open().await;
+    let mut spinners = Vec::new();
     for _ in 0..8 {
         let fixture = setup.open().await;
         spinners.push(fixture.spawn(async |it| it.try_run(json!([["log", 1], ["spin"]])).await));

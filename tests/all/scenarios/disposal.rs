@@ -48,7 +48,8 @@ async fn a_hundred_sessions_side_by_side_work_in_any_order_of_disposal(setup: Se
 }
 
 async fn a_context_kept_in_a_global_belongs_to_its_own_session(setup: Setup) {
-    let (one, two) = (open(&setup, "one").await, open(&setup, "two").await);
+    let one = open(&setup, "one").await;
+    let two = open(&setup, "two").await;
     command(&two, "rename", "second").await;
     assert_eq!((one.agent.name(), two.agent.name()), (None, Some("second".to_owned())));
 
@@ -59,7 +60,8 @@ async fn a_context_kept_in_a_global_belongs_to_its_own_session(setup: Setup) {
 }
 
 async fn unlocking_one_gate_leaves_the_other_locked(setup: Setup) {
-    let (one, two) = (open(&setup, "one").await, open(&setup, "two").await);
+    let one = open(&setup, "one").await;
+    let two = open(&setup, "two").await;
     command(&one, "allow", "").await;
     assert_eq!(one.bash("ls").await.blocked, None);
     assert_eq!(block_of(two.bash("ls").await), "locked");
@@ -91,7 +93,8 @@ async fn a_disposed_session_refuses_everything(setup: Setup) {
 }
 
 async fn a_timer_ends_with_its_session(setup: Setup) {
-    let (one, two) = (open(&setup, "one").await, open(&setup, "two").await);
+    let one = open(&setup, "one").await;
+    let two = open(&setup, "two").await;
     let ticks = async |fixture: &Fixture| fixture.agent.history().await.len();
     let tick_past = async |fixture: &Fixture, number| {
         while ticks(fixture).await <= number {

@@ -20,7 +20,8 @@ const RELOADED: [&str; 3] =
     ["start startup step=one idle=true", "shutdown reload one", "start reload step=one idle=true"];
 
 async fn the_turn_finishes_and_then_one_reload_happens(setup: Setup) {
-    let (fixture, sibling) = (open(&setup, "one").await, open(&setup, "two").await);
+    let fixture = open(&setup, "one").await;
+    let sibling = open(&setup, "two").await;
     assert_eq!(count(&sibling).await, "1");
     let turn = fixture.spawn(async |fixture| {
         let turn = fixture.turn().await.unwrap();

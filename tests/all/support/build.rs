@@ -62,7 +62,8 @@ pub(crate) fn probe_flag(slot: usize) -> String {
 pub(crate) fn probe_component(slot: usize) -> PathBuf {
     static COPIES: [OnceLock<PathBuf>; 3] = [const { OnceLock::new() }; 3];
     let copy = || {
-        let (mut bytes, flag) = (fs::read(guest("probe")).unwrap(), probe_flag(0));
+        let mut bytes = fs::read(guest("probe")).unwrap();
+        let flag = probe_flag(0);
         let at = bytes.windows(flag.len()).position(|window| window == flag.as_bytes()).unwrap();
         bytes[at..at + flag.len()].copy_from_slice(probe_flag(slot).as_bytes());
         // Another test process may be reading the last copy.

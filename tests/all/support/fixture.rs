@@ -100,7 +100,8 @@ impl Fixture {
 /// it answers each time, and afterwards, from the same instance.
 pub(crate) async fn beside_a_sibling<T>(setup: &Setup, trouble: impl Future<Output = T>) -> T {
     let sibling = setup.emptied().probe(Probe::named("sibling")).open().await;
-    let (mut trouble, mut output) = (std::pin::pin!(trouble), None);
+    let mut trouble = std::pin::pin!(trouble);
+    let mut output = None;
     for round in 1.. {
         let was_over = output.is_some();
         let ask = async {

@@ -66,12 +66,14 @@ impl Server {
     ) -> Server {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let port = listener.local_addr().unwrap().port();
-        let (log, answer) = (Arc::new(Mutex::new(Log::default())), Arc::new(answer));
+        let log = Arc::new(Mutex::new(Log::default()));
+        let answer = Arc::new(answer);
         let shared = Arc::clone(&log);
         let task = tokio::spawn(async move {
             let mut connections = JoinSet::new();
             while let Ok((stream, _)) = listener.accept().await {
-                let (log, answer) = (Arc::clone(&shared), Arc::clone(&answer));
+                let log = Arc::clone(&shared);
+                let answer = Arc::clone(&answer);
                 log.lock().accepted += 1;
                 connections.spawn(async move {
                     // It fails when the client goes away, which tests have it do.

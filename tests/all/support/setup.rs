@@ -133,7 +133,8 @@ impl Setup {
         let options = self.options.clone().extensions(&extensions).agent(agent.clone());
         let session = soon(self.host.open(options)).await?;
         let first = extensions.first().map(|extension| extension.name().to_owned());
-        let (agent, setup) = (Arc::clone(agent), self.clone());
+        let agent = Arc::clone(agent);
+        let setup = self.clone();
         Ok(Fixture { session, agent, setup, first: first.unwrap_or_default() })
     }
 }

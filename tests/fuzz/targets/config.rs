@@ -30,7 +30,8 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let saved = |text: &str| fs::write(&path, text).map(|()| read()).unwrap();
 
     let on_windows = format!("\u{feff}{}", text.replace("\r\n", "\n").replace('\n', "\r\n"));
-    let (on_windows, plain) = (saved(&on_windows), saved(text));
+    let on_windows = saved(&on_windows);
+    let plain = saved(text);
     assert_eq!(on_windows, plain);
     let before = match plain {
         Ok(config) if config.extension(NAME).is_none() => config,
@@ -39,7 +40,8 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     };
 
     // A change to one extension leaves everything else as it was, the order included.
-    let (digest, grants) = (Digest::of(b""), Grants::parse(["ui", "env=FUZZ"]).unwrap());
+    let digest = Digest::of(b"");
+    let grants = Grants::parse(["ui", "env=FUZZ"]).unwrap();
     let source = folder.path().join("new.wasm");
     config::add(&path, &Addition { name: NAME, source: &source, digest, grants: &grants }).unwrap();
     assert_eq!(read().unwrap().extension(NAME).unwrap().grants, grants);

@@ -14,7 +14,8 @@ const GOOD: &[u8] = br#"{"jsonrpc":"2.0","id":1,"method":"next"}"#;
 
 /// What is read when the stream arrives in pieces of this size.
 fn read(stream: &[u8], size: usize, longest: usize) -> Vec<String> {
-    let (mut reader, mut messages) = (Reader::new(longest), Vec::new());
+    let mut reader = Reader::new(longest);
+    let mut messages = Vec::new();
     for mut piece in stream.chunks(size) {
         while !piece.is_empty() {
             messages.extend(reader.read(&mut piece));

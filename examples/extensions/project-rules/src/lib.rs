@@ -26,7 +26,8 @@ async fn activate(ctx: Context) -> Result {
             .then(|| StartEdit::new().system_prompt(start.system_prompt + &rules)))
     })?;
     ctx.command("rules-init", "Starts a .rules folder").register(async |_, ctx| {
-        let (files, path) = (ctx.files(), format!("{FOLDER}/general.md"));
+        let files = ctx.files();
+        let path = format!("{FOLDER}/general.md");
         files.create_dir_all(FOLDER)?;
         files.create_new(&path, files.read(format!("{EMBEDDED}/starter.md"))?)?;
         ctx.notify(&format!("Wrote {path}"))

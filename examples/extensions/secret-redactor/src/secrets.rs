@@ -40,7 +40,10 @@ const SHORTEST_VALUE: usize = 6;
 
 /// Masks each secret, and says how many there were.
 pub(crate) fn redact(text: &mut String) -> usize {
-    let (mut clean, mut found, mut copied, mut position) = (String::new(), 0, 0, 0);
+    let mut clean = String::new();
+    let mut found = 0;
+    let mut copied = 0;
+    let mut position = 0;
     while let Some(offset) = text[position..].find(is_word) {
         let start = position + offset;
         let rest = &text[start..];

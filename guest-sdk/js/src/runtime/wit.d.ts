@@ -251,6 +251,7 @@ declare module "carrel:extension/environment@1.0.0" {
   export function getTimeZone(ctx: Context, name: string | null, at: bigint): TimeZone;
   export function getVariable(ctx: Context, name: string): string | null;
   export function getVariables(ctx: Context): [string, string][];
+  export function getInheritedNames(ctx: Context): string[];
 }
 
 declare module "carrel:extension/files@1.0.0" {

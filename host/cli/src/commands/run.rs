@@ -14,7 +14,7 @@ use crate::console::{Console, Input, Log, Printer, Repl, Terminal};
 use crate::loading::{self, Rebuilder};
 use crate::play::{DEFAULT_MAX_TURNS, HELP, RunContext};
 use crate::recording::Recording;
-use crate::selection::Selection;
+use crate::selection::ExtensionArguments;
 use crate::text::count;
 use crate::watch::Watch;
 
@@ -28,7 +28,7 @@ const EXAMPLES: &str = r#"Examples:
 #[command(after_help = format!("Lines of input:\n  {}\n\n{EXAMPLES}", HELP.replace('\n', "\n  ")))]
 pub(crate) struct Arguments {
     #[command(flatten)]
-    selection: Selection,
+    selection: ExtensionArguments,
     /// Set a flag that an extension declares. With no value, turn it on
     #[arg(long, value_name = "NAME[=VALUE]")]
     flag: Vec<String>,

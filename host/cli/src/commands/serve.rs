@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::selection::Selection;
+use crate::selection::ExtensionArguments;
 use crate::serving;
 
 const ABOUT: &str = "\
@@ -19,7 +19,7 @@ Examples:
 #[command(after_help = ABOUT)]
 pub(crate) struct Arguments {
     #[command(flatten)]
-    selection: Selection,
+    selection: ExtensionArguments,
 }
 
 pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {

@@ -16,17 +16,17 @@ use tokio_util::sync::CancellationToken;
 use self::stdio::{NonBlocking, Stdout};
 use crate::config::{self, Config, ExtensionConfig};
 use crate::loading;
-use crate::selection::Selection;
+use crate::selection::ExtensionArguments;
 
 struct Configured {
     host: Host,
-    selection: Arc<Selection>,
+    selection: Arc<ExtensionArguments>,
     /// As it was at the handshake, which fixed the host's limits.
     config: Config,
 }
 
 /// Serves until the client closes either stream, or a signal says to stop.
-pub(crate) async fn serve(selection: Selection) -> io::Result<()> {
+pub(crate) async fn serve(selection: ExtensionArguments) -> io::Result<()> {
     // In a session of its own, its process group holds its builders and nobody else's processes.
     if !io::stdin().is_terminal() {
         process::setsid().ok();
@@ -52,7 +52,7 @@ pub(crate) async fn serve(selection: Selection) -> io::Result<()> {
     served?
 }
 
-fn setup(selection: Selection) -> Setup {
+fn setup(selection: ExtensionArguments) -> Setup {
     let selection = Arc::new(selection);
     Box::new(move |events| {
         let config = selection.config().map_err(refusal(ErrorKind::Config))?;

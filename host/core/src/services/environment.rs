@@ -22,6 +22,10 @@ pub(super) fn link(mut interface: Interface<'_, Environment>) -> wasmtime::Resul
     interface.immediate("get-platform", status, get_platform)?;
     let status = Needs::capability(SessionStatus).before_start();
     interface.immediate("get-time-zone", status, get_time_zone)?;
+    let status = Needs::capability(SessionStatus).before_start();
+    interface.immediate("get-inherited-names", status, |permit, ()| {
+        Ok(Vec::from_iter(permit.system().granted_variables()))
+    })?;
     let needs = Needs::machine(|permit, (name,): &(String,)| permit.system().check_variable(name));
     interface.immediate("get-variable", needs, |permit, (name,)| {
         let system = permit.system();

@@ -9,7 +9,7 @@ use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 
 use super::Keyring;
 use crate::engine::Room;
-use crate::instance::{Instance, MemoryLimiter, Output};
+use crate::instance::{CapturedOutput, Instance, MemoryLimiter};
 use crate::owner::Owner;
 
 /// The most random bytes in one request, as in Web Crypto.
@@ -26,8 +26,8 @@ impl<O: Owner> Guest<O> {
     /// Its WASI has only clocks, randomness and captured output.
     pub(crate) fn new(instance: &Arc<Instance<O>>, room: Room) -> Guest<O> {
         let wasi = WasiCtx::builder()
-            .stdout(Output::new(instance, Level::Info))
-            .stderr(Output::new(instance, Level::Warning))
+            .stdout(CapturedOutput::new(instance, Level::Info))
+            .stderr(CapturedOutput::new(instance, Level::Warning))
             .max_random_size(RANDOM_SIZE)
             .allow_tcp(false)
             .allow_udp(false)

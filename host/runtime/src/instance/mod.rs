@@ -47,7 +47,7 @@ pub(crate) use self::cpu::CpuMeter;
 pub(crate) use self::driver::Supervisor;
 pub use self::fault::Fault;
 pub(crate) use self::memory::MemoryLimiter;
-pub use self::output::Output;
+pub use self::output::CapturedOutput;
 use self::records::Calls;
 pub use self::records::{Awaited, Call, Finished, Reply, Request};
 use self::task::Task;

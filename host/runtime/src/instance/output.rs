@@ -42,11 +42,11 @@ impl<O: Owner> Instance<O> {
 }
 
 /// One of the two streams. It holds no descriptor, and at most one unfinished line.
-pub struct Output<O: Owner>(Arc<Stream<O>>);
+pub struct CapturedOutput<O: Owner>(Arc<Stream<O>>);
 
-impl<O: Owner> Clone for Output<O> {
+impl<O: Owner> Clone for CapturedOutput<O> {
     fn clone(&self) -> Self {
-        Output(Arc::clone(&self.0))
+        CapturedOutput(Arc::clone(&self.0))
     }
 }
 
@@ -56,9 +56,13 @@ struct Stream<O: Owner> {
     line: Mutex<Vec<u8>>,
 }
 
-impl<O: Owner> Output<O> {
+impl<O: Owner> CapturedOutput<O> {
     pub fn new(instance: &Arc<Instance<O>>, level: Level) -> Self {
-        Output(Arc::new(Stream { instance: Arc::clone(instance), level, line: Mutex::default() }))
+        CapturedOutput(Arc::new(Stream {
+            instance: Arc::clone(instance),
+            level,
+            line: Mutex::default(),
+        }))
     }
 
     /// WASI has no way to say `stale` or `denied`, so such output is dropped.
@@ -95,13 +99,13 @@ impl<O: Owner> Drop for Stream<O> {
     }
 }
 
-impl<O: Owner> IsTerminal for Output<O> {
+impl<O: Owner> IsTerminal for CapturedOutput<O> {
     fn is_terminal(&self) -> bool {
         false
     }
 }
 
-impl<O: Owner> StdoutStream for Output<O> {
+impl<O: Owner> StdoutStream for CapturedOutput<O> {
     fn async_stream(&self) -> Box<dyn AsyncWrite + Send + Sync> {
         Box::new(self.clone())
     }
@@ -111,7 +115,7 @@ impl<O: Owner> StdoutStream for Output<O> {
     }
 }
 
-impl<O: Owner> OutputStream for Output<O> {
+impl<O: Owner> OutputStream for CapturedOutput<O> {
     fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
         self.take(&bytes[..bytes.len().min(WRITE_SIZE)]);
         Ok(())
@@ -127,11 +131,11 @@ impl<O: Owner> OutputStream for Output<O> {
 }
 
 #[async_trait::async_trait]
-impl<O: Owner> Pollable for Output<O> {
+impl<O: Owner> Pollable for CapturedOutput<O> {
     async fn ready(&mut self) {}
 }
 
-impl<O: Owner> AsyncWrite for Output<O> {
+impl<O: Owner> AsyncWrite for CapturedOutput<O> {
     fn poll_write(
         self: Pin<&mut Self>,
         _: &mut Context<'_>,

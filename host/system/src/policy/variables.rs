@@ -82,7 +82,8 @@ impl System {
         names.into_iter().map(Allowed).collect()
     }
 
-    pub(super) fn granted_variables(&self) -> BTreeSet<String> {
+    /// The names of those that are set and granted.
+    pub fn granted_variables(&self) -> BTreeSet<String> {
         if !self.permissions.has(Capability::Env) {
             return BTreeSet::new();
         }

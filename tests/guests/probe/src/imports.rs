@@ -16,10 +16,13 @@ use crate::{parse, script};
 
 #[rustfmt::skip]
 pub(crate) async fn call(ctx: &Context, origin: Origin, name: &str, given: &Arguments) -> Value {
-    let (text, optional) = (|index| given.text(index), |index| given.optional(index));
-    let (json, bytes) = (|index| given.json(index), |index| given.text(index).as_bytes());
+let text = |index| given.text(index);
+let optional = |index| given.optional(index);
+let json = |index| given.json(index);
+let bytes = |index| given.text(index).as_bytes();
     let options = |index| if given.value(index).is_null() { "{}".to_owned() } else { json(index) };
-    let (owned, maybe) = (|index| text(index).to_owned(), |index| optional(index).map(str::to_owned));
+let owned = |index| text(index).to_owned();
+let maybe = |index| optional(index).map(str::to_owned);
     let invocation = || given.record(0, json!({"program": "", "arguments": [], "cwd": null, "variables": [], "timeout_ms": null}));
     let call = origin.call;
     match name {
@@ -105,6 +108,7 @@ pub(crate) async fn call(ctx: &Context, origin: Origin, name: &str, given: &Argu
         "environment.get-platform" => plain(environment::get_platform(ctx)),
         "environment.get-time-zone" => plain(environment::get_time_zone(ctx, optional(0), given.get::<Option<_>>(1).unwrap_or(0))),
         "environment.get-variable" => plain(environment::get_variable(ctx, text(0))),
+        "environment.get-inherited-names" => plain(environment::get_inherited_names(ctx)),
         "environment.get-variables" => plain(environment::get_variables(ctx)),
 
         "files.read" => plain(files::read(ctx, text(0), given.get::<Option<_>>(1).unwrap_or(0), given.get(2)).map(lossy)),

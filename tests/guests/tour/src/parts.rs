@@ -49,7 +49,8 @@ pub(crate) async fn visit(ctx: &Context, part: &str, with: &str) -> Result<Value
 
 fn session(ctx: &Context) -> Result<Value> {
     let loud = ctx.flag("loud", "", false)?.get()?;
-    let (word, unset) = (ctx.flag("word", "", "hi".to_owned())?, ctx.flag("unset", "", None)?);
+    let word = ctx.flag("word", "", "hi".to_owned())?;
+    let unset = ctx.flag("unset", "", None)?;
     let info = ctx.session()?;
     ctx.set_session_name("toured")?;
     ctx.log(Level::Warning, "logged");

@@ -1,6 +1,6 @@
 // `process.env`: the granted variables, under whatever this instance has set or deleted.
 
-import { getVariable, getVariables } from "carrel:extension/environment@1.0.0";
+import { getInheritedNames, getVariable, getVariables } from "carrel:extension/environment@1.0.0";
 import { call, isRefusal, reportIgnored } from "../../runtime/index.ts";
 import { INSPECT } from "./globals.ts";
 import { machine } from "./machine.ts";
@@ -55,8 +55,6 @@ export const env: Record<string, string | undefined> = new Proxy(
     set: (_, name, value) => write(name, value),
     defineProperty: (_, name, { value }) => write(name, value),
     deleteProperty(_, name) {
-      // A child must not inherit it, if it is granted and set.
-      read(name);
       changes.set(String(name), undefined);
       return true;
     },
@@ -84,14 +82,14 @@ function isInherited(name: string, value: unknown): boolean {
 }
 
 /**
- * The variables that the extension has seen and now keeps from a child. The host can only add to what
- * a child inherits, so they are emptied.
+ * The variables that the extension keeps from a child. The host can only add to what a child inherits,
+ * so they are emptied.
  */
 function withheld(given: Record<string, unknown>, isWhole: boolean): [string, string][] {
   const names: string[] = [];
-  for (const [name, value] of new Map([...answers, ...(granted ?? [])])) {
+  for (const name of call(getInheritedNames)) {
     const isLeftOut = given[name] === undefined && (isWhole || name in given);
-    if (value && isLeftOut && !SETTINGS.test(name) && !PLACES.test(name)) names.push(name);
+    if (isLeftOut && !SETTINGS.test(name) && !PLACES.test(name)) names.push(name);
   }
   if (names.length > 0) reportIgnored("a variable that is kept from a child reaches it as an empty one");
   return names.map((name) => [name, ""]);

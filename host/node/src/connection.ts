@@ -3,7 +3,7 @@
 import { Child, type ChildOptions } from "./child.ts";
 import { CarrelError, hasKind, messageOf } from "./error.ts";
 import type { Methods } from "./generated/methods.ts";
-import type { Fields, Refusal, ServerInfo } from "./types.ts";
+import type { Fields, RpcError, ServerInfo } from "./types.ts";
 import { Watchdog } from "./watchdog.ts";
 
 const PROTOCOL = 1;
@@ -28,7 +28,7 @@ interface Incoming {
   method?: string;
   params: Fields;
   result?: unknown;
-  error?: Refusal;
+  error?: RpcError;
 }
 
 interface Pending {

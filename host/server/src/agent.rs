@@ -20,8 +20,8 @@ use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use crate::channel::Channel;
+use crate::error::RpcError;
 use crate::method::{Call, Object, calls, last};
-use crate::refusal::Refusal;
 use crate::turns::Turns;
 
 const PREFIX: &str = "agent/";
@@ -88,10 +88,10 @@ pub(crate) fn answerable() -> impl Iterator<Item = &'static str> {
 }
 
 impl RemoteAgent {
-    pub(crate) fn new(channel: Channel, answers: &[String]) -> Result<RemoteAgent, Refusal> {
+    pub(crate) fn new(channel: Channel, answers: &[String]) -> Result<RemoteAgent, RpcError> {
         let known = || answerable().map(|method| method.trim_start_matches(PREFIX));
         if let Some(name) = answers.iter().find(|name| !known().any(|known| known == *name)) {
-            return Err(Refusal::misspelt("agent method", name, known()));
+            return Err(RpcError::misspelt("agent method", name, known()));
         }
         Ok(RemoteAgent {
             channel: Arc::new(channel),

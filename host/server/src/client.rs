@@ -10,9 +10,9 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::sync::oneshot;
 
+use crate::error::{Reply, RpcError};
 use crate::method::{Call, calls};
 use crate::output::{Output, Share};
-use crate::refusal::{Refusal, Reply};
 
 calls! {
     mod own;
@@ -52,7 +52,7 @@ struct Response<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     result: Option<&'a RawValue>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    error: Option<&'a Refusal>,
+    error: Option<&'a RpcError>,
 }
 
 impl Client {

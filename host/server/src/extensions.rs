@@ -15,9 +15,9 @@ use serde_json::Value;
 use tokio::sync::Semaphore;
 
 use crate::channel::Channel;
+use crate::error::{ErrorKind, RpcError};
 use crate::loader::{LeftOut, Loaded, Loader, Wanted};
 use crate::method::{Given, methods};
-use crate::refusal::{ErrorKind, Refusal};
 
 /// Each load may start a builder and a compiler, which take a core and much memory. The rest wait.
 const LOADS_AT_ONCE: usize = 4;
@@ -98,7 +98,7 @@ methods! {
                 extensions.loader.load_named(&name).await?
             }
             (None, Some(source)) => extensions.loader.load(wanted(source, options)?).await?,
-            (None, None) => return Err(Refusal::missing("source")),
+            (None, None) => return Err(RpcError::missing("source")),
         };
         extensions.keep(&loaded)
     }
@@ -142,16 +142,17 @@ impl Extensions {
         self.loader.host()
     }
 
-    pub(crate) fn find(&self, ids: Vec<u64>) -> Result<Vec<Extension>, Refusal> {
+    pub(crate) fn find(&self, ids: Vec<u64>) -> Result<Vec<Extension>, RpcError> {
         let loaded = self.loaded.lock();
-        let find =
-            |id| loaded.get(&id).cloned().ok_or_else(|| Refusal::not_found("loaded extension", id));
+        let find = |id| {
+            loaded.get(&id).cloned().ok_or_else(|| RpcError::not_found("loaded extension", id))
+        };
         ids.into_iter().map(find).collect()
     }
 
     /// The extensions that the server was given, for a session that names none. Its client is told
     /// of any that had to be left out.
-    pub(crate) async fn given(&self, channel: &Channel) -> Result<Vec<Extension>, Refusal> {
+    pub(crate) async fn given(&self, channel: &Channel) -> Result<Vec<Extension>, RpcError> {
         let mut given = self.given.lock().await;
         let all = match given.take() {
             Some(all) => all,
@@ -192,25 +193,25 @@ impl Extensions {
     }
 }
 
-fn require_all(all: &[Result<Loaded, LeftOut>]) -> Result<(), Refusal> {
+fn require_all(all: &[Result<Loaded, LeftOut>]) -> Result<(), RpcError> {
     match all.iter().filter_map(|one| one.as_ref().err()).find(|left_out| left_out.required) {
-        Some(left_out) => Err(Refusal::new(ErrorKind::Load, &left_out.message)),
+        Some(left_out) => Err(RpcError::new(ErrorKind::Load, &left_out.message)),
         None => Ok(()),
     }
 }
 
-fn wanted(source: PathBuf, options: ExtensionOptions) -> Result<Wanted, Refusal> {
+fn wanted(source: PathBuf, options: ExtensionOptions) -> Result<Wanted, RpcError> {
     let ExtensionOptions { name, allow, deny, required, digest, limits: given } = options;
     let source =
-        path::absolute(source).map_err(|error| Refusal::invalid(format!("`source`: {error}")))?;
+        path::absolute(source).map_err(|error| RpcError::invalid(format!("`source`: {error}")))?;
     let grants = allow.into_iter().flatten().fold(Grants::new(), Grants::allow);
     let grants = deny.into_iter().flatten().fold(grants, Grants::deny);
-    let digest = digest.map(|digest| digest.parse()).transpose().map_err(Refusal::invalid)?;
+    let digest = digest.map(|digest| digest.parse()).transpose().map_err(RpcError::invalid)?;
     let mut limits = Limits::new();
     for (name, value) in given.into_iter().flatten() {
-        let limit: Limit = name.parse().map_err(Refusal::invalid)?;
+        let limit: Limit = name.parse().map_err(RpcError::invalid)?;
         let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-        limits = limits.with(limit, limit.parse_value(&text).map_err(Refusal::invalid)?);
+        limits = limits.with(limit, limit.parse_value(&text).map_err(RpcError::invalid)?);
     }
     Ok(Wanted { source, name, grants, required, digest, limits })
 }

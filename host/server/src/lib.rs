@@ -6,13 +6,13 @@
 mod agent;
 mod channel;
 mod client;
+mod error;
 mod events;
 mod extensions;
 mod loader;
 mod message;
 mod method;
 mod output;
-mod refusal;
 mod schema;
 mod server;
 mod sessions;
@@ -29,10 +29,10 @@ use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use self::client::Client;
+pub use self::error::{ErrorKind, RpcError};
 pub use self::loader::{LeftOut, Loaded, Loader, Setup, Wanted};
 use self::message::{Message, Reader};
 use self::output::Output;
-pub use self::refusal::{ErrorKind, Refusal};
 pub use self::schema::schema;
 use self::server::Server;
 use self::tasks::Tasks;

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use carrel_host::{Digest, EventKind, Extension, Grants, Host, Limits, async_trait};
 
-use crate::refusal::Refusal;
+use crate::error::RpcError;
 
 /// Makes the loader at the handshake, so that a mistake in the configuration reaches the client.
 /// Its host must have these events, which the client has declared.
-pub type Setup = Box<dyn Fn(Vec<EventKind>) -> Result<Box<dyn Loader>, Refusal> + Send + Sync>;
+pub type Setup = Box<dyn Fn(Vec<EventKind>) -> Result<Box<dyn Loader>, RpcError> + Send + Sync>;
 
 /// Builds and loads extensions into one host.
 #[async_trait]
@@ -20,13 +20,13 @@ pub trait Loader: Send + Sync {
     fn configuration(&self) -> &Path;
 
     /// Loads an extension that the client describes.
-    async fn load(&self, wanted: Wanted) -> Result<Loaded, Refusal>;
+    async fn load(&self, wanted: Wanted) -> Result<Loaded, RpcError>;
 
     /// Loads the configured extension with this name.
-    async fn load_named(&self, name: &str) -> Result<Loaded, Refusal>;
+    async fn load_named(&self, name: &str) -> Result<Loaded, RpcError>;
 
     /// Loads each extension that the server was given, in order. One that fails does not stop the rest.
-    async fn load_all(&self) -> Result<Vec<Result<Loaded, LeftOut>>, Refusal>;
+    async fn load_all(&self) -> Result<Vec<Result<Loaded, LeftOut>>, RpcError>;
 }
 
 /// The parameters of `extension/load`.

@@ -15,7 +15,7 @@ use serde::de::IgnoredAny;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::refusal::{Refusal, Reply};
+use crate::error::{Reply, RpcError};
 
 /// A JSON object in the shape that Pi gives it.
 pub(crate) type Object = serde_json::Map<String, Value>;
@@ -50,15 +50,15 @@ pub(crate) fn find<'a, Receiver>(
 }
 
 /// Reads parameters. The error names the one that is wrong.
-pub(crate) fn parse<'a, Params: Deserialize<'a>>(params: &'a RawValue) -> Result<Params, Refusal> {
+pub(crate) fn parse<'a, Params: Deserialize<'a>>(params: &'a RawValue) -> Result<Params, RpcError> {
     // Keeping track of the path allocates for each field, so it is left to a second try.
     let parsed = serde_json::from_str(params.get());
     parsed.or_else(|_| serde_path_to_error::deserialize(params)).map_err(|error| {
         let cause = error.inner().to_string();
         let path = error.path().to_string();
         match cause.strip_prefix("missing field `").and_then(|rest| rest.split('`').next()) {
-            Some(field) => Refusal::missing(format!("{path}.{field}").trim_start_matches('.')),
-            None => Refusal::invalid(format!("the parameter `{path}` is wrong: {cause}")),
+            Some(field) => RpcError::missing(format!("{path}.{field}").trim_start_matches('.')),
+            None => RpcError::invalid(format!("the parameter `{path}` is wrong: {cause}")),
         }
     })
 }
@@ -70,10 +70,10 @@ pub(crate) struct Given(BTreeMap<String, IgnoredAny>);
 
 impl Given {
     /// Refuses any but these.
-    pub(crate) fn only(&self, known: &[String]) -> Result<(), Refusal> {
+    pub(crate) fn only(&self, known: &[String]) -> Result<(), RpcError> {
         match self.0.keys().find(|name| !known.contains(name)) {
             Some(name) => {
-                Err(Refusal::misspelt("parameter", name, known.iter().map(String::as_str)))
+                Err(RpcError::misspelt("parameter", name, known.iter().map(String::as_str)))
             }
             None => Ok(()),
         }
@@ -160,7 +160,7 @@ macro_rules! methods {
                     $($(let $group: $group_type = method::parse(params)?;)+)?
                     let result: $result = $body;
                     serde_json::value::to_raw_value(&result)
-                        .map_err(|error| Refusal::new($crate::refusal::ErrorKind::Internal, error))
+                        .map_err(|error| RpcError::new($crate::error::ErrorKind::Internal, error))
                 }),
             }
         }),*];

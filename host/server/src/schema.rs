@@ -3,8 +3,8 @@
 use schemars::generate::SchemaSettings;
 use serde_json::{Value, json};
 
+use crate::error::RpcError;
 use crate::method::{Method, Object, Signature};
-use crate::refusal::Refusal;
 use crate::{agent, channel, client, extensions, server, sessions, turns};
 
 /// Describes every method under `methods`, and the types that they share under `$defs`.
@@ -49,7 +49,7 @@ pub fn schema() -> Value {
             methods.push(method);
         }
     }
-    let error = written.subschema_for::<Refusal>();
+    let error = written.subschema_for::<RpcError>();
     // A type that goes both ways is described as it is read, which allows all that is written.
     let mut definitions: Object = written.take_definitions(false);
     definitions.extend(read.take_definitions(false));

@@ -15,12 +15,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::client::Client;
+use crate::error::{ErrorKind, Reply, RpcError};
 use crate::events::EventDeclaration;
 use crate::extensions::{self, Extensions};
 use crate::loader::Setup;
 use crate::message::{INVALID_REQUEST, Message};
 use crate::method::{self, methods};
-use crate::refusal::{ErrorKind, Refusal, Reply};
 use crate::sessions::{self, Sessions};
 use crate::tasks::Tasks;
 use crate::{LONGEST_MESSAGE, turns};
@@ -110,7 +110,7 @@ impl Server {
         match message {
             Message::Response { id, outcome } => self.client.answered(id, outcome),
             Message::Malformed { id, code, message } => {
-                self.client.respond(id.as_deref(), &Err(Refusal::malformed(code, message)));
+                self.client.respond(id.as_deref(), &Err(RpcError::malformed(code, message)));
             }
             Message::Call { id, method, params } => {
                 let address = method::parse::<Address>(&params);
@@ -145,7 +145,7 @@ impl Server {
                 let message = format!("the request {id} is still under way; give each its own id");
                 return self
                     .client
-                    .respond(None, &Err(Refusal::malformed(INVALID_REQUEST, message)));
+                    .respond(None, &Err(RpcError::malformed(INVALID_REQUEST, message)));
             };
             place.insert(handle);
         }
@@ -153,11 +153,11 @@ impl Server {
         let reply = match Abortable::new(AssertUnwindSafe(reply).catch_unwind(), registration).await
         {
             Ok(Ok(reply)) => reply,
-            Ok(Err(_)) => Err(Refusal::new(
+            Ok(Err(_)) => Err(RpcError::new(
                 ErrorKind::Internal,
                 "the server panicked; its standard error says where",
             )),
-            Err(_) => Err(Refusal::cancelled()),
+            Err(_) => Err(RpcError::cancelled()),
         };
         if let Some(id) = id {
             // First, because a client that has the response may use the id again.
@@ -171,7 +171,7 @@ impl Server {
     async fn call(
         &self,
         name: &str,
-        address: Result<Address, Refusal>,
+        address: Result<Address, RpcError>,
         params: &RawValue,
     ) -> Reply {
         let address = address?;
@@ -180,12 +180,14 @@ impl Server {
         }
         let sessions = self.sessions()?;
         let session = || {
-            sessions
-                .enter(address.session.as_deref().ok_or_else(|| Refusal::missing("session"))?, name)
+            sessions.enter(
+                address.session.as_deref().ok_or_else(|| RpcError::missing("session"))?,
+                name,
+            )
         };
         if let Some(method) = method::find(turns::METHODS, name) {
             let request = session()?;
-            let turn = address.turn.as_deref().ok_or_else(|| Refusal::missing("turn"))?;
+            let turn = address.turn.as_deref().ok_or_else(|| RpcError::missing("turn"))?;
             request.agent().turns.call(turn, method, params).await
         } else if let Some(method) = method::find(sessions::METHODS, name) {
             (method.run)(&session()?, params).await
@@ -194,25 +196,25 @@ impl Server {
         } else if let Some(method) = method::find(extensions::METHODS, name) {
             (method.run)(&sessions.extensions, params).await
         } else {
-            Err(Refusal::unknown_method(name))
+            Err(RpcError::unknown_method(name))
         }
     }
 
-    fn sessions(&self) -> Result<&Sessions, Refusal> {
-        let early = || Refusal::new(ErrorKind::NotInitialized, "send `initialize` first");
+    fn sessions(&self) -> Result<&Sessions, RpcError> {
+        let early = || RpcError::new(ErrorKind::NotInitialized, "send `initialize` first");
         self.sessions.get().ok_or_else(early)
     }
 
-    fn initialize(&self, wanted: u64, events: Vec<EventKind>) -> Result<ServerInfo, Refusal> {
+    fn initialize(&self, wanted: u64, events: Vec<EventKind>) -> Result<ServerInfo, RpcError> {
         if self.sessions.get().is_some() {
-            return Err(Refusal::invalid("`initialize` has been sent already"));
+            return Err(RpcError::invalid("`initialize` has been sent already"));
         }
         if wanted != PROTOCOL {
             let older = if wanted > PROTOCOL { "Carrel" } else { "the client" };
             let message = format!(
                 "the client speaks protocol {wanted} and this Carrel speaks {PROTOCOL}; upgrade {older}"
             );
-            return Err(Refusal::new(ErrorKind::Version, message));
+            return Err(RpcError::new(ErrorKind::Version, message));
         }
         let loader = (self.setup)(events)?;
         let events = loader.host().events().filter(|event| !event.is_reserved());

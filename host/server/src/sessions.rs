@@ -20,9 +20,9 @@ use tokio_util::sync::CancellationToken;
 use crate::agent::{RemoteAgent, SessionState};
 use crate::channel::{Channel, EpochRegistrations};
 use crate::client::Client;
+use crate::error::RpcError;
 use crate::extensions::Extensions;
 use crate::method::{Object, methods};
-use crate::refusal::Refusal;
 use crate::turns::{Compaction, check_input};
 
 /// Four times the calls that one instance takes at once. More are refused, not left unread, since
@@ -278,8 +278,8 @@ impl Sessions {
         self.open.lock().len()
     }
 
-    fn find(&self, id: &str) -> Result<Arc<Served>, Refusal> {
-        self.open.lock().get(id).cloned().ok_or_else(|| Refusal::not_found("session", id))
+    fn find(&self, id: &str) -> Result<Arc<Served>, RpcError> {
+        self.open.lock().get(id).cloned().ok_or_else(|| RpcError::not_found("session", id))
     }
 
     async fn open(
@@ -288,7 +288,7 @@ impl Sessions {
         agent: Arc<RemoteAgent>,
         extensions: Option<Vec<u64>>,
         options: SessionOptions,
-    ) -> Result<EpochRegistrations, Refusal> {
+    ) -> Result<EpochRegistrations, RpcError> {
         let chosen = extensions.map(|ids| self.extensions.find(ids)).transpose()?;
         let options = options.agent(Arc::<RemoteAgent>::clone(&agent));
         let served = Arc::new(Served {
@@ -302,7 +302,7 @@ impl Sessions {
             self.open.lock().entry(id.to_owned()).or_insert_with(|| Arc::clone(&served)),
             &served,
         ) {
-            return Err(Refusal::invalid(format!("the session `{id}` is open already")));
+            return Err(RpcError::invalid(format!("the session `{id}` is open already")));
         }
         let _opening = Opening(self, id, &served);
         let open = async {
@@ -310,7 +310,7 @@ impl Sessions {
                 Some(chosen) => chosen,
                 None => self.extensions.given(&served.agent.channel).await?,
             };
-            Ok::<_, Refusal>(self.extensions.host().open(options.extensions(&chosen)).await?)
+            Ok::<_, RpcError>(self.extensions.host().open(options.extensions(&chosen)).await?)
         };
         let session = served.disposed.run_until_cancelled(open).await;
         let session = session.ok_or(Error::Disposed)??;
@@ -324,7 +324,7 @@ impl Sessions {
     }
 
     /// Admits a request to a session, or to one of its turns.
-    pub(crate) fn enter(&self, id: &str, method: &str) -> Result<Request, Refusal> {
+    pub(crate) fn enter(&self, id: &str, method: &str) -> Result<Request, RpcError> {
         let served = self.find(id)?;
         let session = served.agent.channel.session().ok_or(Error::Busy("it is still opening"))?;
         let place = Arc::clone(&served.requests).try_acquire_owned().ok();
@@ -358,7 +358,7 @@ impl Request {
         when_busy: WhenBusy,
         next_file: Option<String>,
         extensions: Option<Vec<u64>>,
-    ) -> Result<Replaced, Refusal> {
+    ) -> Result<Replaced, RpcError> {
         let agent = self.agent();
         let Some(ids) = extensions else {
             *agent.next_file.lock() = next_file;
@@ -368,7 +368,7 @@ impl Request {
             return Ok(replaced?);
         };
         if replacement != Replacement::Reload {
-            return Err(Refusal::invalid("only a reload can change a session's extensions"));
+            return Err(RpcError::invalid("only a reload can change a session's extensions"));
         }
         let earlier = agent.next_extensions.lock().replace(self.served.extensions.find(ids)?);
         let replaced = self.session.replace(replacement, when_busy).await;

@@ -16,8 +16,8 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio_util::sync::CancellationToken;
 
+use crate::error::{Reply, RpcError};
 use crate::method::{Method, Object, methods};
-use crate::refusal::{Refusal, Reply};
 
 methods! {
     METHODS for turn: Turn;
@@ -156,22 +156,22 @@ impl Turns {
     pub(crate) async fn call(&self, id: &str, method: &Method<Turn>, params: &RawValue) -> Reply {
         let running = match self.stages.lock().get(id) {
             Some(Stage::Running(running)) => Arc::clone(running),
-            _ => return Err(Refusal::not_found("running turn", id)),
+            _ => return Err(RpcError::not_found("running turn", id)),
         };
         let reply = running.ended.run_until_cancelled((method.run)(&running.turn, params));
-        reply.await.unwrap_or_else(|| Err(Refusal::cancelled()))
+        reply.await.unwrap_or_else(|| Err(RpcError::cancelled()))
     }
 
     pub(crate) async fn begin(
         self: &Arc<Self>,
         session: &Session,
         id: String,
-    ) -> Result<(), Refusal> {
+    ) -> Result<(), RpcError> {
         let ended = CancellationToken::new();
         let queued = {
             let mut stages = self.stages.lock();
             if matches!(stages.get(&id), Some(Stage::Beginning(_) | Stage::Running(_))) {
-                return Err(Refusal::invalid(format!("the turn `{id}` has been begun already")));
+                return Err(RpcError::invalid(format!("the turn `{id}` has been begun already")));
             }
             stages.insert(id.clone(), Stage::Beginning(ended.clone()))
         };
@@ -186,7 +186,7 @@ impl Turns {
         let Some(turn) = turn.await.filter(|_| !ended.is_cancelled()) else {
             // Its name is free again, and may be another turn's by now.
             place.forget();
-            return Err(Refusal::cancelled());
+            return Err(RpcError::cancelled());
         };
         let running = Arc::new(Running { turn: turn?, ended });
         self.stages.lock().insert(place.id.clone(), Stage::Running(running));
@@ -204,9 +204,9 @@ impl Stage {
     }
 }
 
-pub(crate) fn check_input(is_object: bool) -> Result<(), Refusal> {
+pub(crate) fn check_input(is_object: bool) -> Result<(), RpcError> {
     if !is_object {
-        return Err(Refusal::invalid(
+        return Err(RpcError::invalid(
             "the `input` of `call` must be an object; parse it if it is JSON text",
         ));
     }

@@ -8,7 +8,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use carrel_host::{Extension, Host, HostBuilder, async_trait};
-use carrel_server::{ErrorKind, LeftOut, Loaded, Loader, Refusal, Setup, Wanted};
+use carrel_server::{ErrorKind, LeftOut, Loaded, Loader, RpcError, Setup, Wanted};
 use rustix::process::{self, Signal};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -62,8 +62,8 @@ fn setup(selection: ExtensionArguments) -> Setup {
     })
 }
 
-fn refusal(kind: ErrorKind) -> impl FnOnce(anyhow::Error) -> Refusal {
-    move |error| Refusal::new(kind, format!("{error:#}"))
+fn refusal(kind: ErrorKind) -> impl FnOnce(anyhow::Error) -> RpcError {
+    move |error| RpcError::new(kind, format!("{error:#}"))
 }
 
 fn loaded(extension: Extension, wanted: &ExtensionConfig) -> Loaded {
@@ -71,11 +71,11 @@ fn loaded(extension: Extension, wanted: &ExtensionConfig) -> Loaded {
 }
 
 impl Configured {
-    fn reread(&self) -> Result<Config, Refusal> {
+    fn reread(&self) -> Result<Config, RpcError> {
         self.selection.config().map_err(refusal(ErrorKind::Config))
     }
 
-    async fn load_one(&self, wanted: &ExtensionConfig) -> Result<Loaded, Refusal> {
+    async fn load_one(&self, wanted: &ExtensionConfig) -> Result<Loaded, RpcError> {
         let extension = loading::extension(&self.host, &self.config, wanted).await;
         Ok(loaded(extension.map_err(refusal(ErrorKind::Load))?, wanted))
     }
@@ -91,10 +91,10 @@ impl Loader for Configured {
         &self.config.path
     }
 
-    async fn load(&self, wanted: Wanted) -> Result<Loaded, Refusal> {
+    async fn load(&self, wanted: Wanted) -> Result<Loaded, RpcError> {
         let Wanted { source, name, grants, required, digest, limits } = wanted;
         let name = name.unwrap_or_else(|| config::name_for(&source));
-        config::check_name(&name).map_err(Refusal::invalid)?;
+        config::check_name(&name).map_err(RpcError::invalid)?;
         let wanted = ExtensionConfig {
             name,
             source,
@@ -107,15 +107,15 @@ impl Loader for Configured {
         self.load_one(&wanted).await
     }
 
-    async fn load_named(&self, name: &str) -> Result<Loaded, Refusal> {
+    async fn load_named(&self, name: &str) -> Result<Loaded, RpcError> {
         let config = self.reread()?;
         let wanted = config
             .extension(name)
-            .ok_or_else(|| Refusal::not_found("configured extension", name))?;
+            .ok_or_else(|| RpcError::not_found("configured extension", name))?;
         self.load_one(wanted).await
     }
 
-    async fn load_all(&self) -> Result<Vec<Result<Loaded, LeftOut>>, Refusal> {
+    async fn load_all(&self) -> Result<Vec<Result<Loaded, LeftOut>>, RpcError> {
         let config = self.reread()?;
         let mut all = Vec::new();
         for wanted in &config.extensions {

@@ -449,17 +449,6 @@ export type RecoveryChoice =
   /** Leaves its extension out until the next reload. */
   | "without";
 
-/** The `error` of a response. */
-export interface Refusal {
-  code: number;
-  message: string;
-  data: {
-    kind: ErrorKind;
-    /** What failed, when the kind is `extension`. */
-    failure?: Failure | undefined;
-  };
-}
-
 /** A command that an extension provides. */
 export interface RegisteredCommand {
   /** The user's name for the extension. */
@@ -683,6 +672,17 @@ export type Risk =
   | "high"
   /** It can bring about whatever the user could do. */
   | "leaves-sandbox";
+
+/** The `error` of a response. */
+export interface RpcError {
+  code: number;
+  message: string;
+  data: {
+    kind: ErrorKind;
+    /** What failed, when the kind is `extension`. */
+    failure?: Failure | undefined;
+  };
+}
 
 /** Which entries an extension wants. */
 export type Selection =

@@ -15,11 +15,11 @@ const CANCELLED: i32 = -32800;
 /// Everything else, which `data.kind` tells apart.
 const FAILED: i32 = -32000;
 
-pub(crate) type Reply = Result<Box<RawValue>, Refusal>;
+pub(crate) type Reply = Result<Box<RawValue>, RpcError>;
 
 /// The `error` of a response.
 #[derive(Debug, Serialize, JsonSchema)]
-pub struct Refusal {
+pub struct RpcError {
     code: i32,
     pub(crate) message: String,
     data: Cause,
@@ -60,34 +60,34 @@ pub enum ErrorKind {
     Version,
 }
 
-impl Refusal {
+impl RpcError {
     /// An error of this kind.
-    pub fn new(kind: ErrorKind, message: impl ToString) -> Refusal {
+    pub fn new(kind: ErrorKind, message: impl ToString) -> RpcError {
         let code = match kind {
             ErrorKind::Invalid => INVALID_PARAMS,
             ErrorKind::Internal => INTERNAL_ERROR,
             ErrorKind::Cancelled => CANCELLED,
             _ => FAILED,
         };
-        Refusal { code, message: message.to_string(), data: Cause { kind, failure: None } }
+        RpcError { code, message: message.to_string(), data: Cause { kind, failure: None } }
     }
 
-    pub(crate) fn malformed(code: i32, message: String) -> Refusal {
+    pub(crate) fn malformed(code: i32, message: String) -> RpcError {
         match code {
             PARSE_ERROR | INVALID_REQUEST => {
-                Refusal { code, ..Refusal::new(ErrorKind::Malformed, message) }
+                RpcError { code, ..RpcError::new(ErrorKind::Malformed, message) }
             }
-            _ => Refusal::invalid(message),
+            _ => RpcError::invalid(message),
         }
     }
 
     /// A parameter is wrong.
-    pub fn invalid(message: impl ToString) -> Refusal {
-        Refusal::new(ErrorKind::Invalid, message)
+    pub fn invalid(message: impl ToString) -> RpcError {
+        RpcError::new(ErrorKind::Invalid, message)
     }
 
-    pub(crate) fn missing(parameter: &str) -> Refusal {
-        Refusal::invalid(format!("the parameter `{parameter}` is missing"))
+    pub(crate) fn missing(parameter: &str) -> RpcError {
+        RpcError::invalid(format!("the parameter `{parameter}` is missing"))
     }
 
     /// A name is none of those that are `known`.
@@ -95,26 +95,26 @@ impl Refusal {
         what: &str,
         name: &str,
         known: impl Iterator<Item = &'a str>,
-    ) -> Refusal {
-        Refusal::invalid(format!("there is no {what} `{name}`{}", suggestion(name, known)))
+    ) -> RpcError {
+        RpcError::invalid(format!("there is no {what} `{name}`{}", suggestion(name, known)))
     }
 
     /// There is no `what` with this name.
-    pub fn not_found(what: &str, name: impl std::fmt::Display) -> Refusal {
-        Refusal::new(ErrorKind::NotFound, format!("there is no {what} `{name}`"))
+    pub fn not_found(what: &str, name: impl std::fmt::Display) -> RpcError {
+        RpcError::new(ErrorKind::NotFound, format!("there is no {what} `{name}`"))
     }
 
-    pub(crate) fn unknown_method(method: &str) -> Refusal {
-        Refusal { code: METHOD_NOT_FOUND, ..Refusal::not_found("method", method) }
+    pub(crate) fn unknown_method(method: &str) -> RpcError {
+        RpcError { code: METHOD_NOT_FOUND, ..RpcError::not_found("method", method) }
     }
 
-    pub(crate) fn cancelled() -> Refusal {
-        Refusal::new(ErrorKind::Cancelled, "the request was cancelled")
+    pub(crate) fn cancelled() -> RpcError {
+        RpcError::new(ErrorKind::Cancelled, "the request was cancelled")
     }
 }
 
-impl From<Error> for Refusal {
-    fn from(error: Error) -> Refusal {
+impl From<Error> for RpcError {
+    fn from(error: Error) -> RpcError {
         let kind = match &error {
             Error::Invalid(_) => ErrorKind::Invalid,
             Error::Extension(_) => ErrorKind::Extension,
@@ -129,7 +129,7 @@ impl From<Error> for Refusal {
             Error::Agent(_) => ErrorKind::Agent,
             _ => ErrorKind::Internal,
         };
-        let mut refusal = Refusal::new(kind, &error);
+        let mut refusal = RpcError::new(kind, &error);
         if let Error::Extension(failure) = error {
             refusal.data.failure = Some(failure);
         }

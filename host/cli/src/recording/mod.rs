@@ -70,7 +70,9 @@ impl Recording {
             warnings.add(1, "the file is empty, so there is nothing to replay".into());
             return Ok(Recording { warnings, ..Recording::default() });
         };
-        let version = header.get("version").and_then(Value::as_u64).unwrap_or(1);
+        // Pi compares it as JavaScript does, so `3.0` and `"3"` are 3.
+        let version = header.get("version").map(Value::to_string).unwrap_or_default();
+        let version = version.trim_matches('"').parse().map_or(1, |version: f64| version as u64);
         if version > VERSION {
             warnings.add_first(line, format!("version {version} is read as version {VERSION}"));
         }

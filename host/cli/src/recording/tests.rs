@@ -171,6 +171,15 @@ fn a_flood_of_bad_lines_is_counted() {
 }
 
 #[test]
+fn a_version_that_is_spelt_otherwise_keeps_the_tree() {
+    for version in ["3.0", r#""3""#] {
+        let header = format!(r#"{{"type":"session","version":{version}}}"#);
+        let recording = read(&[&header, &user("a", None, ""), &user("b", None, "")]).unwrap();
+        assert_eq!(ids(&recording), ["b"]);
+    }
+}
+
+#[test]
 fn an_empty_file_and_a_newer_one_open_with_a_warning() {
     let empty = read(&[""]).unwrap();
     assert_eq!(warnings(&empty), ["1: the file is empty, so there is nothing to replay"]);

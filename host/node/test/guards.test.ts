@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { loopbackModel } from "./support/loopback.ts";
 import { printed, rpc, terminal } from "./support/pi-command.ts";
-import { configure, folder, isRunning, REDACTOR, rustGate, stall, until } from "./support/setup.ts";
+import { configure, folder, isRunning, kill, REDACTOR, rustGate, stall, until } from "./support/setup.ts";
 
 const CONFIG = configure({ redactor: REDACTOR });
 const GATE = rustGate();
@@ -213,8 +213,7 @@ test("after the server has died, a gate that had been subscribed late holds unti
   await running.command("/lock");
   assert.equal(await running.prompt(bash("echo ran")), "error: locked");
   const [{ pid }] = running.servers();
-  process.kill(pid, "SIGKILL");
-  await until(() => !isRunning(pid));
+  await kill(pid);
 
   const [answer, question] = await Promise.all([running.prompt(bash("echo ran")), running.choose()]);
   assert.match(question, /`redactor` was restarted, and has lost its handler of tool_call/);
@@ -230,8 +229,7 @@ test("a dead server holds up nothing that no extension guards", async (t) => {
   await running.prompt("hello");
   const [{ pid }] = running.servers();
   rmSync(CARREL_BIN);
-  process.kill(pid, "SIGKILL");
-  await until(() => !isRunning(pid));
+  await kill(pid);
   assert.deepEqual([await running.prompt("hello"), running.questions()], ["heard: hello", 0]);
   const [answer] = await Promise.all([running.prompt(bash("echo SECRET")), running.choose()]);
   assert.match(answer, /^error: The result was withheld: .*there is no such program/);

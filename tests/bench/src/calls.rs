@@ -73,7 +73,7 @@ async fn calls(carrel: &Carrel, floor: &Floor, extism: &Extism) -> Result<Vec<Fi
 
 async fn imports(carrel: &Carrel, floor: &Floor) -> Result<Vec<Figure>> {
     let turn = carrel.open(&carrel.load("workload").await?).await?.turn().await?;
-    let mut call = ToolCall::new("call-1", "ask", json!(IMPORTS));
+    let mut call = ToolCall::new("call-1", "ask", json!({"count": IMPORTS}));
     let mut instance = floor.instantiate().await?;
     let payload = &*json!(call).to_string().leak();
     let [mut checked, mut unchecked] =

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use carrel_host::{Extension, ToolCall};
-use serde_json::Value;
+use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::UnixStream;
 use tokio::task::JoinSet;
@@ -50,7 +50,7 @@ pub(crate) fn beside_spinners(inputs: &Inputs) -> Result<Vec<Figure>> {
 async fn spin(carrel: Carrel, workload: Extension) -> Result<()> {
     loop {
         let turn = carrel.open(&workload).await?.turn().await?;
-        drop(turn.gate(&mut ToolCall::new("call-1", "spin", Value::Null)).await);
+        drop(turn.gate(&mut ToolCall::new("call-1", "spin", json!({}))).await);
     }
 }
 

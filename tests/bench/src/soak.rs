@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use carrel_host::{Extension, MemoryAgent, SessionOptions, ToolCall};
-use serde_json::Value;
+use serde_json::json;
 use wasmtime::{Result, ensure};
 
 use crate::ours::{Calls, Carrel, on_worker};
@@ -46,7 +46,7 @@ pub(crate) fn measure(inputs: &Inputs) -> Result<Vec<Figure>> {
 async fn cycle(carrel: &Carrel, extensions: &[Extension], number: u32) -> Result<()> {
     let options = SessionOptions::new().extensions(extensions).agent(Arc::new(MemoryAgent::new()));
     let session = carrel.host.open(options).await?;
-    let order = |name| ToolCall::new("call-1", name, Value::Null);
+    let order = |name| ToolCall::new("call-1", name, json!({}));
     session.turn().await?.gate(&mut order("timer")).await?;
     if number.is_multiple_of(7) {
         ensure!(session.turn().await?.gate(&mut order("trap")).await.is_err());

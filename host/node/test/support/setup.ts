@@ -1,6 +1,6 @@
 // The real binary and guests, and scratch folders for them to work in.
 
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import { mkdtempSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
@@ -102,6 +102,12 @@ export function processes() {
 
 export function isRunning(pid) {
   return processes().some((each) => each.pid === pid);
+}
+
+/** Kills a process, and waits until its parent has heard of that, which is when its id is gone. */
+export async function kill(pid) {
+  process.kill(pid, "SIGKILL");
+  await until(() => spawnSync("ps", ["-p", String(pid)]).status !== 0);
 }
 
 /** Stops a process, and waits until it has: its threads may run on for a moment after the signal. */

@@ -15,7 +15,7 @@ async fn activate(ctx: Context) -> Result {
     ctx.on(async |call: ToolCall, ctx| {
         match call.tool_name.as_str() {
             "ask" => {
-                for _ in 0..call.input.as_u64().unwrap_or_default() {
+                for _ in 0..call.input["count"].as_u64().unwrap_or_default() {
                     ctx.is_idle()?;
                 }
             }

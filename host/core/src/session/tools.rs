@@ -48,7 +48,7 @@ impl Turn {
     /// a whole file that has not been parsed.
     pub async fn verdict(&self, call: &ToolCall<impl Serialize + Sync>) -> Verdict {
         match self.dispatch() {
-            Ok(dispatch) => dispatch.verdict(call).await,
+            Ok(dispatch) => dispatch.verdict(dispatch.send(TOOL_CALL, call).await),
             Err(error) => Verdict::failed(error),
         }
     }
@@ -189,15 +189,16 @@ impl<'a> Dispatch<'a> {
                 "a call's `input` must be an object".to_owned(),
             )));
         }
-        let Verdict { reason, terminate, input, .. } = self.verdict(call).await;
+        let outcome = self.send_typed(TOOL_CALL, &*call).await;
+        let Verdict { reason, terminate, input, .. } = self.verdict(outcome);
         if let Some(input) = input {
             call.input = input;
         }
         reason.map_or(Ok(()), |reason| Err(Blocked { reason, terminate }))
     }
 
-    async fn verdict(self, call: &ToolCall<impl Serialize + Sync>) -> Verdict {
-        match self.send(TOOL_CALL, call).await.map(Verdict::of) {
+    fn verdict(self, outcome: Result<Outcome, Error>) -> Verdict {
+        match outcome.map(Verdict::of) {
             Ok(verdict) if verdict.block || !self.is_aborted() => verdict,
             Ok(_) => Verdict::failed(Error::Aborted),
             Err(error) => Verdict::failed(error),

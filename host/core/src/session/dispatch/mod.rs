@@ -84,6 +84,19 @@ impl<'a> Dispatch<'a> {
         Box::pin(self.deliver(event, self.checked(event, payload)?, &|_| {})).await
     }
 
+    /// As [`Dispatch::send`], for a payload whose Rust type shows that it fits the schema.
+    pub(super) async fn send_typed(
+        self,
+        event: &str,
+        payload: &(impl Serialize + Sync),
+    ) -> Result<Outcome, Error> {
+        let event = self.session.host.events.find(event)?;
+        if !self.epoch.is_subscribed(&Topic::Event(event.id)) {
+            return self.check_live().map(|()| Outcome::default());
+        }
+        Box::pin(self.deliver(event, Round::new(event.kind, payload)?, &|_| {})).await
+    }
+
     /// A payload that no handler will see need not fit its schema, so a sender may leave it out.
     fn checked<'e>(
         self,

@@ -50,8 +50,10 @@ async fn cycle(carrel: &Carrel, extensions: &[Extension], number: u32) -> Result
     session.turn().await?.gate(&mut order("timer")).await?;
     if number.is_multiple_of(7) {
         ensure!(session.turn().await?.gate(&mut order("trap")).await.is_err());
+        // This restarts the gate, which then allows nothing until the reload below.
+        ensure!(session.turn().await?.gate(&mut order("timer")).await.is_err());
     }
-    if number.is_multiple_of(5) {
+    if number.is_multiple_of(5) || number.is_multiple_of(7) {
         session.reload().await?;
     }
     Calls::new().pair(&session.turn().await?).await?;

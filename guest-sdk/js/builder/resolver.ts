@@ -105,6 +105,15 @@ async function resolveInPi(build: PluginBuild, args: OnResolveArgs): Promise<OnR
   return path ? { path, sideEffects: false } : absent(args, reason);
 }
 
+/** Pi's loader also tries endings on what a package's `imports` map gives, where esbuild does not. */
+async function withEnding(build: PluginBuild, args: OnResolveArgs): Promise<string | undefined> {
+  for (const ending of [...SUFFIXES, ...SUFFIXES.map((suffix) => `/index${suffix}`)]) {
+    const path = await usual(build, args, args.path + ending);
+    if (path) return path;
+  }
+  return undefined;
+}
+
 async function resolveAuthors(
   build: PluginBuild,
   args: OnResolveArgs,
@@ -126,6 +135,8 @@ async function resolveAuthors(
   if ((path ?? args.path).endsWith(".node")) return absent(args, NATIVE);
   // esbuild resolves it again, so as to keep what package.json says of the file.
   if (path) return undefined;
+  const completed = args.path.startsWith("#") ? await withEnding(build, args) : undefined;
+  if (completed) return { path: completed };
   if (args.kind !== "import-statement") return absent(args, "was not installed when the extension was built");
   if (isPath) return undefined;
   warnings.add(

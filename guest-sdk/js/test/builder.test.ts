@@ -36,6 +36,17 @@ test("a build reads nothing outside the package and its dependencies", () => {
   }
 });
 
+test("a package's `imports` map may leave out the ending, as in Pi", () => {
+  const folder = folderWith({
+    "package.json": JSON.stringify({ imports: { "#src/*": "./src/*" } }),
+    "src/first.ts": 'export const first = "a";',
+    "src/second/index.ts": 'export const second = "b";',
+    "index.ts": `import { first } from "#src/first"; import { second } from "#src/second";
+      export default (pi) => pi.registerCommand("both", { handler: (_, ctx) => ctx.ui.notify(first + second) });`,
+  });
+  assert.deepEqual(run(folder, ["/both"]).notices, ["ab"]);
+});
+
 test("a lone file gets neither hidden data nor the files beside it", () => {
   const home = folderWith({
     ".agent/auth.json": '"hunter2"',

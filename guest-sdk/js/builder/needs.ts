@@ -11,7 +11,7 @@ const called = (names: string): string => `\\b(?:${names})(?=\\s*[(<])`;
 const SHELL_TOOL = "createBashTool(?:Definition)?|createLocalBashOperations";
 
 /** Imports that an extension reaches by other words, which `SIGNS` has. */
-const RENAMED = /^ui\.|^history\.renderSystemPrompt$|^models\.callModel$/;
+const RENAMED = /^ui\.|^history\.(?:renderSystemPrompt|listEntries|findEntry)$|^models\.callModel$/;
 
 /** Pi's API has an import under its own name. A single word, such as `abort`, counts only on `ctx`. */
 function importSigns(capability: string): string[] {

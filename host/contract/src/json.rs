@@ -28,7 +28,7 @@ const RESERVED_KEY: &str = "$serde_json::private::RawValue";
 
 /// Parses a guest's JSON. `what` names it in the error.
 pub fn parse(text: &str, limits: &Limits, what: &str) -> Result<Value, Refusal> {
-    check(text, limits, what, 0)?;
+    check_parsable(text, limits, what)?;
     serde_json::from_str(&surrogates::encode(text))
         .map_err(|error| Refusal::invalid(format!("{what} is not valid JSON: {error}")))
 }
@@ -36,6 +36,11 @@ pub fn parse(text: &str, limits: &Limits, what: &str) -> Result<Value, Refusal> 
 /// Refuses what is too deep to go into the session's history.
 pub fn check_storable(text: &str, limits: &Limits, what: &str) -> Result<(), Refusal> {
     check(text, limits, what, WRAPPING_DEPTH)
+}
+
+/// Refuses what is too large or too deep to be parsed.
+pub fn check_parsable(text: &str, limits: &Limits, what: &str) -> Result<(), Refusal> {
+    check(text, limits, what, 0)
 }
 
 /// The memory that `text` takes once parsed, beyond its length.

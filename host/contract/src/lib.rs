@@ -16,3 +16,4 @@ pub mod refusal;
 pub mod report;
 pub mod surrogates;
 pub mod text;
+pub mod value;

@@ -74,9 +74,12 @@ limits! {
     GraceTime "grace-time" = 2 * SECOND, Milliseconds;
     /// Time for all shutdown handlers of a session; set for the host
     ShutdownTime "shutdown-time" = 2 * SECOND, Milliseconds;
-    // A full context with images.
-    /// One value crossing the boundary
+    // An image of 20 MiB in base64, and the message around it.
+    /// One value that an extension reads whole or gives, and what its answer changes
     ValueSize "value-size" = 32 * MIB, Bytes;
+    // Four times the largest history that Pi opens. A request to the model may hold each image again.
+    /// History and payloads that are kept for a session, set for the host; and those that an instance keeps alive
+    SharedSize "shared-size" = 2 * GIB, Bytes;
     // The depth at which serde_json stops.
     /// Nesting of JSON from a guest, at most 128
     JsonDepth "json-depth" = 128, Count;

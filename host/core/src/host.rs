@@ -105,6 +105,18 @@ impl Host {
         let admission = &self.state.engine.admission;
         HostStatistics { instances: admission.instances(), memory: admission.memory() }
     }
+
+    /// The limits that are set for the host.
+    #[doc(hidden)]
+    pub fn limits(&self) -> &Limits {
+        &self.state.limits
+    }
+
+    /// A share of the memory budget, for what a server keeps on a session's behalf.
+    #[doc(hidden)]
+    pub fn memory_share(&self) -> crate::MemoryShare {
+        crate::MemoryShare::new(&self.state.engine.admission)
+    }
 }
 
 impl std::fmt::Debug for Host {

@@ -42,8 +42,11 @@ pub use carrel_contract::manifest::{Manifest, Requested};
 pub use carrel_contract::report::{Failure, FailureKind, Level, Report};
 pub use carrel_contract::surrogates;
 pub use carrel_contract::text::{printable, single_line};
+pub use carrel_contract::value::SharedValue;
 pub use carrel_runtime::account::ExtensionStatistics;
 pub use carrel_runtime::artifact::{API_VERSION, Artifact};
+#[doc(hidden)]
+pub use carrel_runtime::engine::MemoryShare;
 pub use carrel_runtime::engine::run_compiler;
 pub use carrel_system::{Confinement, folders};
 pub use host::{Host, HostBuilder, HostStatistics};

@@ -9,6 +9,7 @@ import { CarrelError, hasKind } from "./error.ts";
 import { type Extension, notLoaded } from "./extension.ts";
 import type { Server } from "./server.ts";
 import type { SessionOptions } from "./session.ts";
+import { Sharing } from "./sharing/index.ts";
 import type { Fields, Registrations, SessionState } from "./types.ts";
 
 const NOTHING: Registrations = {
@@ -33,6 +34,7 @@ export class Attachment {
   readonly #params: Params<"session/open">;
   /** Where `session/open` has been sent. */
   #connection: Connection | undefined;
+  #sharing: Sharing | undefined;
   /** Whether its extensions have registered there, after which it takes requests. */
   #hasRegistered = false;
   #opening: Promise<Connection> | undefined;
@@ -60,6 +62,12 @@ export class Attachment {
   /** The connection on which it takes requests now, if there is one. */
   get live(): Connection | undefined {
     return this.#hasRegistered && !this.#connection?.error ? this.#connection : undefined;
+  }
+
+  /** What the server that it was last opened in keeps for it. */
+  get sharing(): Sharing {
+    if (!this.#sharing) throw new CarrelError("disposed", "the session has been disposed");
+    return this.#sharing;
   }
 
   async connect(): Promise<Connection> {
@@ -95,6 +103,7 @@ export class Attachment {
   #detach(): void {
     this.#connection?.listeners.delete(this.id);
     this.#connection = undefined;
+    this.#sharing = undefined;
     this.#hasRegistered = false;
   }
 
@@ -106,12 +115,13 @@ export class Attachment {
     for (const extension of this.extensions) extensions.push(...(await this.#load(connection, extension)));
     this.#checkOpen();
     this.#connection = connection;
+    this.#sharing = new Sharing(connection, this.id);
     connection.listeners.set(this.id, (method, params, signal) => this.#hear(method, params, signal));
     // The agent is at work by now, so one extension that fails must not take the others with it.
     const restart = isRestart ? { startReason: "restart", partial: true } : {};
     const params = { ...this.#params, ...this.state, ...restart, extensions, variables: this.variables };
     try {
-      await connection.request("session/open", { ...params, session: this.id });
+      await connection.request("session/open", { ...params, session: this.id, marker: this.sharing.marker });
     } catch (error) {
       this.#detach();
       throw error;
@@ -140,7 +150,12 @@ export class Attachment {
       this.registrations = params.registrations as Registrations;
       this.#hasRegistered = !this.#isDisposed;
     }
+    if (method === "shareRefused") this.sharing.clear();
     const answer = this.#listener(method, params, signal);
+    if (method === "entries" || method === "entry") {
+      const { sharing } = this;
+      return Promise.resolve(answer).then((value) => sharing.answer(`${params.selection ?? method}`, value));
+    }
     if (method !== "beforeStart" || !signal) return answer;
     // An agent may wait here for a start that never comes, as Pi does with `--help`.
     return this.#connection?.excusing(Promise.race([answer, once(signal, "abort").then(() => null)]));

@@ -12,6 +12,8 @@ const AGENT = "agent/";
 const FAILED = -32000;
 /** No other request has this number, so the response is ignored. */
 const PING = { jsonrpc: "2.0", id: 0, method: "host/statistics" };
+/** Past this many characters, what waits for the next message is sent without it. */
+const LONGEST_AHEAD = 64 * 1024;
 
 export type Method = keyof Methods;
 export type Params<Name extends Method> = Methods[Name]["params"];
@@ -44,6 +46,8 @@ export class Connection {
   readonly listeners = new Map<string, Listener>();
   /** Set when the server has gone. */
   error: CarrelError | undefined;
+  /** The most bytes that the server keeps for one session. */
+  largestShared = Number.POSITIVE_INFINITY;
   readonly #child: Child;
   readonly #pending = new Map<number, Pending>();
   readonly #answering = new Map<number, AbortController>();
@@ -56,6 +60,7 @@ export class Connection {
       this.#child.kill();
     },
   });
+  #ahead = "";
   #excused = 0;
   #lastId = 0;
   #longestMessage = Number.POSITIVE_INFINITY;
@@ -74,6 +79,7 @@ export class Connection {
     try {
       const info = await this.request("initialize", { protocol: PROTOCOL, events });
       this.#longestMessage = info.maxMessageSize;
+      this.largestShared = info.maxSharedSize;
       return info;
     } catch (error) {
       this.#fail(error as CarrelError);
@@ -116,6 +122,13 @@ export class Connection {
     if (!this.error) this.#send({ jsonrpc: "2.0", method, params });
   }
 
+  /** Sends a notification, whose parameters are JSON already, in one write with the next message. */
+  notifyAhead(method: Method, params: string): void {
+    if (this.error) return;
+    this.#ahead += `{"jsonrpc":"2.0","method":"${method}","params":${params}}\n`;
+    if (this.#ahead.length > LONGEST_AHEAD) this.#write("");
+  }
+
   /** Until `wait` settles, one request does not keep Node running, because it waits for this process. */
   async excusing<Value>(wait: Promise<Value> | Value): Promise<Value> {
     this.#excused++;
@@ -149,7 +162,12 @@ export class Connection {
     if (line.length * 3 > this.#longestMessage && Buffer.byteLength(line) > this.#longestMessage) {
       throw new CarrelError("invalid", `a message to Carrel may have at most ${this.#longestMessage} bytes`);
     }
-    this.#child.write(`${line}\n`);
+    this.#write(`${line}\n`);
+  }
+
+  #write(text: string): void {
+    this.#child.write(this.#ahead + text);
+    this.#ahead = "";
   }
 
   #receive(line: string): void {

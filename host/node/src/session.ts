@@ -93,8 +93,10 @@ export class Session {
   }
 
   /** Sends an event that belongs to no turn. If the event has a guard, treat a rejection as `stopped`. */
-  emit(event: string, payload: object = {}, options?: CallOptions): Promise<Outcome> {
-    return this.#request("session/emit", { event, payload: payload as Fields }, options);
+  async emit(event: string, payload: object = {}, options?: CallOptions): Promise<Outcome> {
+    if (!this.#attachment.live) await this.#attachment.connect();
+    const { sharing, id } = this.#attachment;
+    return sharing.emit("session/emit", { session: id, event, payload: payload as Fields }, options?.signal);
   }
 
   /** As `Turn.gate`, for an agent that runs its own turns and holds none here. Treat a rejection as a block. */
@@ -155,7 +157,9 @@ export class Session {
     const ids =
       extensions &&
       (await Promise.all(extensions.map((each) => this.#server.extensions.idIn(connection, each))));
-    const { epoch, id, variables } = this.#attachment;
+    const { epoch, id, variables, sharing } = this.#attachment;
+    // Another conversation has no use for this one's messages.
+    if (replacement.type === "new" || replacement.type === "switch") sharing.clear();
     try {
       return await connection.request("session/replace", {
         session: id,
@@ -204,7 +208,7 @@ export class Session {
 
   async #begin(id: string, signal?: AbortSignal): Promise<Turn> {
     const connection = this.#attachment.live ?? (await this.#attachment.connect());
-    const turn = new Turn(connection, this.#attachment.id, id);
+    const turn = new Turn(connection, this.#attachment.sharing, this.#attachment.id, id);
     try {
       await connection.request("turn/begin", { session: this.#attachment.id, turn: id }, signal);
     } catch (error) {

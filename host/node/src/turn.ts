@@ -1,5 +1,6 @@
 import type { Addressed, Connection, Method, Result } from "./connection.ts";
 import { hasKind, messageOf } from "./error.ts";
+import type { Sharing } from "./sharing/index.ts";
 import type {
   CallOptions,
   Compaction,
@@ -17,13 +18,15 @@ import type {
  */
 export class Turn {
   readonly #connection: Connection;
+  readonly #sharing: Sharing;
   readonly #session: string;
   readonly #id: string;
   #aborted: AbortController | undefined;
 
   /** Use `Session.turn`. */
-  constructor(connection: Connection, session: string, id: string) {
+  constructor(connection: Connection, sharing: Sharing, session: string, id: string) {
     this.#connection = connection;
+    this.#sharing = sharing;
     this.#session = session;
     this.#id = id;
   }
@@ -42,7 +45,8 @@ export class Turn {
   }
 
   emit(event: string, payload: object = {}, options?: CallOptions): Promise<Outcome> {
-    return this.#request("turn/emit", { event, payload: payload as Fields }, options);
+    const params = { session: this.#session, turn: this.#id, event, payload: payload as Fields };
+    return this.#sharing.emit("turn/emit", params, options?.signal);
   }
 
   /** Asks the gates. It never rejects: whatever goes wrong, the call is blocked. */

@@ -27,7 +27,7 @@ types! {
     registry: Command, Flag, FlagKind, FlagValue, Interest, Tool;
     calls: Wake;
     session: Info;
-    history: Selection;
+    history: Listing, Run, Selection;
     control: Outcome, Position;
     models: Catalogue, ModelRequest;
     ui: Severity;

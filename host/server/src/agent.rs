@@ -17,11 +17,13 @@ use schemars::JsonSchema;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Value, json};
+use serde_json::value::RawValue;
 use tokio::sync::watch;
 
 use crate::channel::Channel;
 use crate::error::RpcError;
 use crate::method::{Call, Object, calls, last};
+use crate::sharing::Sharing;
 use crate::turns::Turns;
 
 const PREFIX: &str = "agent/";
@@ -71,6 +73,7 @@ pub(crate) enum RecoveryChoice {
 pub(crate) struct RemoteAgent {
     pub(crate) channel: Arc<Channel>,
     pub(crate) turns: Arc<Turns>,
+    pub(crate) sharing: Arc<Sharing>,
     /// What the next reload starts.
     pub(crate) next_extensions: Mutex<Option<Vec<Extension>>>,
     /// The file of the session that the next new or fork leads to.
@@ -88,7 +91,7 @@ pub(crate) fn answerable() -> impl Iterator<Item = &'static str> {
 }
 
 impl RemoteAgent {
-    pub(crate) fn new(channel: Channel, answers: &[String]) -> Result<RemoteAgent, RpcError> {
+    pub(crate) fn new(channel: Channel, sharing: Sharing, answers: &[String]) -> Result<RemoteAgent, RpcError> {
         let known = || answerable().map(|method| method.trim_start_matches(PREFIX));
         if let Some(name) = answers.iter().find(|name| !known().any(|known| known == *name)) {
             return Err(RpcError::misspelt("agent method", name, known()));
@@ -96,6 +99,7 @@ impl RemoteAgent {
         Ok(RemoteAgent {
             channel: Arc::new(channel),
             turns: Arc::default(),
+            sharing: Arc::new(sharing),
             next_extensions: Mutex::new(None),
             next_file: Mutex::new(None),
             answers: answers.iter().map(|name| [PREFIX, name].concat()).collect(),
@@ -172,6 +176,10 @@ calls! {
         /// If the message should start a turn, the name of that turn's place in the queue.
         queued_turn: Option<&str>,
     ) -> ();
+    /// The session's entries, oldest first. The answer may hold places.
+    "agent/entries" => entries(selection: Selection) -> Box<RawValue> as Vec<Entry>;
+    /// One entry. The answer may hold places.
+    "agent/entry" => entry(id: &str) -> Box<RawValue> as Option<Entry>;
     /// Moves to the new history. It comes between the epochs.
     "agent/replace" => replace(replacement: &Replacement) -> IgnoredAny as ();
 }
@@ -208,12 +216,6 @@ forward! {
         /// Stores an entry of the type `custom`, `label` or `usage`. Add its `id`, `parentId` and
         /// `timestamp`.
         "agent/appendEntry" => append_entry(extension: &str, entry: Value as Object) -> ();
-        /// The session's entries, oldest first.
-        "agent/entries" => entries(selection: Selection) -> Vec<Entry>;
-        /// One entry.
-        "agent/entry" => entry(id: &str) -> Option<Entry> {
-            Ok(self.entries(Selection::All).await?.into_iter().rfind(|entry| entry.id() == id))
-        };
         /// The id of the last entry of the current branch.
         "agent/leafId" => leaf_id() -> Option<String> {
             Ok(self.entries(Selection::Branch).await?.last().map(|entry| entry.id().to_owned()))
@@ -315,6 +317,23 @@ forward! {
                 self.memory.set_name(name.clone());
             }
             self.store_name(name);
+        }
+
+        async fn entries(&self, selection: Selection) -> Result<Vec<Entry>, AgentError> {
+            if !self.keeps_history() {
+                return self.memory.entries(selection).await;
+            }
+            let question = self.sharing.question();
+            question.entries(selection, &self.channel.ask(own::entries(selection)).await?)
+        }
+
+        async fn entry(&self, id: &str) -> Result<Option<Entry>, AgentError> {
+            if !self.answers("agent/entry") {
+                let entries = self.entries(Selection::All).await?;
+                return Ok(entries.into_iter().rfind(|entry| entry.id() == id));
+            }
+            let question = self.sharing.question();
+            question.entry(&self.channel.ask(own::entry(id)).await?)
         }
 
         async fn send_message(

@@ -34,6 +34,8 @@ calls! {
     /// It comes in each epoch before `session_start`, and ahead of any request or response that follows
     /// a late registration.
     "agent/registrationsChanged" => registrations_changed(epoch: u64, registrations: Registrations);
+    /// A value in `session/share` was refused, and those after it. Release all, and begin again.
+    "agent/shareRefused" => share_refused(message: &str);
     /// A failure, a refusal or a log line of an extension.
     "agent/report" => report(report: &Report);
 }
@@ -102,6 +104,10 @@ impl Channel {
     /// For what a limit of the host bounds, or what has waited for [`Channel::room`].
     pub(crate) fn tell(&self, call: Call<impl Serialize, ()>) {
         self.notify(call, &self.share);
+    }
+
+    pub(crate) fn share_refused(&self, message: &str) {
+        self.tell(news::share_refused(message));
     }
 
     /// It is dropped and counted if the client is behind with reports of its kind.

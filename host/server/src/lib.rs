@@ -16,6 +16,7 @@ mod output;
 mod schema;
 mod server;
 mod sessions;
+mod sharing;
 mod tasks;
 mod turns;
 

@@ -6,7 +6,7 @@ use std::panic::AssertUnwindSafe;
 use std::pin::pin;
 use std::sync::{Arc, OnceLock};
 
-use carrel_host::{API_VERSION, EventKind};
+use carrel_host::{API_VERSION, EventKind, Limit};
 use futures::FutureExt;
 use futures::future::{AbortHandle, Abortable};
 use parking_lot::Mutex;
@@ -52,6 +52,8 @@ struct ServerInfo {
     version: &'static str,
     api_version: &'static str,
     max_message_size: usize,
+    /// The most bytes that one session's shared values may take.
+    max_shared_size: u64,
     /// The configuration file, which need not exist.
     config: String,
     /// The events that a client may send.
@@ -223,6 +225,7 @@ impl Server {
             version: env!("CARGO_PKG_VERSION"),
             api_version: API_VERSION,
             max_message_size: LONGEST_MESSAGE,
+            max_shared_size: loader.host().limits().get(Limit::SharedSize),
             config: loader.configuration().to_string_lossy().into_owned(),
             events: events.map(|event| event.name().to_owned()).collect(),
         };

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use carrel_host::{
     Entry, Error, ExtensionStatistics, Outcome, Replaced, Replacement, Session, SessionOptions,
-    ToolCall, Verdict, WhenBusy,
+    SharedValue, ToolCall, Verdict, WhenBusy,
 };
 use futures::future::join_all;
 use parking_lot::Mutex;
@@ -23,6 +23,7 @@ use crate::client::Client;
 use crate::error::RpcError;
 use crate::extensions::Extensions;
 use crate::method::{Object, methods};
+use crate::sharing::{Definition, Sharing};
 use crate::turns::{Compaction, check_input};
 
 /// Four times the calls that one instance takes at once. More are refused, not left unread, since
@@ -127,12 +128,15 @@ methods! {
         /// the configuration, as `extension/loadConfigured` last loaded them.
         extensions: Option<Vec<u64>>,
         /// The server's requests that the client answers, without `agent/`.
-        answers: Option<Vec<String>>;
+        answers: Option<Vec<String>>,
+        /// Random text that starts a place, for a client that uses `session/share`.
+        marker: Option<String>;
         ..settings: SessionSettings,
         ..state: SessionState,
     ) -> EpochRegistrations {
         let channel = Channel::new(Arc::clone(&sessions.client), session.clone());
-        let agent = RemoteAgent::new(channel, &answers.unwrap_or_default())?;
+        let sharing = Sharing::new(sessions.extensions.host(), marker)?;
+        let agent = RemoteAgent::new(channel, sharing, &answers.unwrap_or_default())?;
         agent.update(state);
         sessions.open(&session, Arc::new(agent), extensions, settings.into()).await?
     }
@@ -140,6 +144,14 @@ methods! {
     /// Replaces the parts of the state that are given.
     "session/update"(session: String; ..state: SessionState) -> () {
         sessions.find(&session)?.agent.update(state);
+    }
+
+    /// Defines values that payloads and entries can refer to, and then releases others. Send it as a
+    /// notification.
+    "session/share"(session: String, define: Option<Vec<Definition>>, release: Option<Vec<u64>>) -> () {
+        let agent = &sessions.find(&session)?.agent;
+        let updated = agent.sharing.update(&define.unwrap_or_default(), release.unwrap_or_default());
+        updated.inspect_err(|error| agent.channel.share_refused(&error.message))?;
     }
 
     /// Aborts what is running, sends `session_shutdown`, and ends the instances. It may be repeated.
@@ -155,8 +167,10 @@ methods! {
     METHODS for request: Request;
 
     /// Sends an event that belongs to no turn.
-    "session/emit"(event: String, payload: Option<&RawValue> as Option<Object>) -> Outcome {
-        request.session.emit(&event, &payload).await?
+    "session/emit"(event: String, payload: Option<&RawValue> as Option<Object>) -> Outcome<SharedValue> as Outcome {
+        let sharing = &request.agent().sharing;
+        let payload = sharing.payload(payload)?;
+        sharing.outcome(&event, &payload, request.session.emit_shared(&event, &payload).await?)
     }
 
     /// As `turn/gate`, for an agent that runs its own turns and holds none here.
@@ -259,7 +273,7 @@ methods! {
 
     /// Begins a turn, once the turns before it and any replacement are done.
     "turn/begin"(turn: String) -> () {
-        request.agent().turns.begin(&request.session, turn).await?;
+        request.agent().turns.begin(&request.session, &request.agent().sharing, turn).await?;
     }
 
     /// Ends a turn, and cancels its requests that are still under way. It may be repeated.

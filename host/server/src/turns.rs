@@ -1,12 +1,13 @@
 //! The `turn/` methods.
 
 use std::collections::HashMap;
+use std::ops::Deref;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
 use carrel_host::{
-    CompactionReason, Entry, Outcome, QueuedTurn, Session, ToolCall, ToolOutcome, ToolResult, Turn,
+    CompactionReason, Entry, Outcome, QueuedTurn, Session, SharedValue, ToolCall, ToolOutcome, ToolResult, Turn,
     Verdict,
 };
 use parking_lot::Mutex;
@@ -18,9 +19,10 @@ use tokio_util::sync::CancellationToken;
 
 use crate::error::{Reply, RpcError};
 use crate::method::{Method, Object, methods};
+use crate::sharing::Sharing;
 
 methods! {
-    METHODS for turn: Turn;
+    METHODS for turn: Running;
 
     /// Asks the gates whether a call may run. Treat an error as a block.
     "turn/gate"(call: ToolCall<&RawValue> as ToolCall) -> Verdict {
@@ -29,8 +31,9 @@ methods! {
     }
 
     /// Sends an event of this turn.
-    "turn/emit"(event: String, payload: Option<&RawValue> as Option<Object>) -> Outcome {
-        turn.emit(&event, &payload).await?
+    "turn/emit"(event: String, payload: Option<&RawValue> as Option<Object>) -> Outcome<SharedValue> as Outcome {
+        let payload = turn.sharing.payload(payload)?;
+        turn.sharing.outcome(&event, &payload, turn.emit_shared(&event, &payload).await?)
     }
 
     /// Gives the arguments as the extension that provides the tool has mended them.
@@ -97,9 +100,18 @@ enum Stage {
     Running(Arc<Running>),
 }
 
-struct Running {
+pub(crate) struct Running {
     turn: Turn,
+    sharing: Arc<Sharing>,
     ended: CancellationToken,
+}
+
+impl Deref for Running {
+    type Target = Turn;
+
+    fn deref(&self) -> &Turn {
+        &self.turn
+    }
 }
 
 /// Ends a turn when dropped, unless it has gone on to its next stage.
@@ -153,18 +165,19 @@ impl Turns {
     }
 
     /// Runs a method of a turn, until that turn is ended.
-    pub(crate) async fn call(&self, id: &str, method: &Method<Turn>, params: &RawValue) -> Reply {
+    pub(crate) async fn call(&self, id: &str, method: &Method<Running>, params: &RawValue) -> Reply {
         let running = match self.stages.lock().get(id) {
             Some(Stage::Running(running)) => Arc::clone(running),
             _ => return Err(RpcError::not_found("running turn", id)),
         };
-        let reply = running.ended.run_until_cancelled((method.run)(&running.turn, params));
+        let reply = running.ended.run_until_cancelled((method.run)(&running, params));
         reply.await.unwrap_or_else(|| Err(RpcError::cancelled()))
     }
 
     pub(crate) async fn begin(
         self: &Arc<Self>,
         session: &Session,
+        sharing: &Arc<Sharing>,
         id: String,
     ) -> Result<(), RpcError> {
         let ended = CancellationToken::new();
@@ -188,7 +201,7 @@ impl Turns {
             place.forget();
             return Err(RpcError::cancelled());
         };
-        let running = Arc::new(Running { turn: turn?, ended });
+        let running = Arc::new(Running { turn: turn?, sharing: Arc::clone(sharing), ended });
         self.stages.lock().insert(place.id.clone(), Stage::Running(running));
         Ok(())
     }

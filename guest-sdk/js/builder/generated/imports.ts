@@ -16,6 +16,8 @@ export const IMPORTS_NEEDING: Record<string, string[]> = {
   ],
   "session.read": [
     "session.getSessionName",
+    "history.listEntries",
+    "history.findEntry",
     "history.getEntries",
     "history.getEntry",
     "history.getLeafId",

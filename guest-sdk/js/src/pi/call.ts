@@ -97,6 +97,7 @@ export function answer<Value>(
   id: number,
   run: (current: Call) => unknown,
   encode: (result: unknown) => Value,
+  cleanUp?: () => void,
 ): Answer<Value> {
   return {
     // biome-ignore lint/suspicious/noThenProperty: see `Answer`
@@ -105,6 +106,7 @@ export function answer<Value>(
       const fail = (thrown: unknown): void => {
         if (!current.finished) {
           current.finish();
+          cleanUp?.();
           reject(toFailure(thrown));
         } else if ((thrown as Error | undefined)?.name !== "AbortError" && !isRefusal(thrown, "cancelled")) {
           reportError(thrown, "after its call was aborted: ");
@@ -115,6 +117,7 @@ export function answer<Value>(
         try {
           fulfil(encode(result));
           current.finish();
+          cleanUp?.();
         } catch (thrown) {
           fail(thrown);
         }

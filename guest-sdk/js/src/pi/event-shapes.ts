@@ -20,6 +20,7 @@ import {
   unlessNull,
 } from "./event-results.ts";
 import { optionalFromHost, stringify } from "./json.ts";
+import { hasChanged, snapshotOf } from "./lazy/index.ts";
 import { encodeUserBash } from "./user-bash.ts";
 
 export interface Shape {
@@ -60,10 +61,10 @@ function reviveCompaction(event: Fields, call: Call): void {
 function reviveAgentStart(event: Fields, call: Call): void {
   const { systemPrompt, systemPromptOptions: options } = event;
   if (typeof systemPrompt !== "string") return;
-  const unedited = stringify(options);
+  const unedited = snapshotOf(options);
   const get = (): string => {
+    if (!hasChanged(options, unedited)) return systemPrompt;
     const current = stringify(options);
-    if (current === unedited) return systemPrompt;
     return optionalFromHost(callOn(ownContext(), history.renderSystemPrompt, current)) ?? systemPrompt;
   };
   call.systemPrompt = get;

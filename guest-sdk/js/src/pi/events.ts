@@ -9,7 +9,7 @@ import { createContext } from "./context.ts";
 import { type Fields, merge, read } from "./event-results.ts";
 import { shapeOf } from "./event-shapes.ts";
 import { interestOf } from "./interest.ts";
-import { parse, stringifyOptional } from "./json.ts";
+import { dropPayloads, encodeAnswer, hasChanged, parsePayload, snapshotOf, WHOLE_BELOW } from "./lazy/index.ts";
 
 export type Handler = (event: Fields, ctx: ExtensionContext) => unknown;
 
@@ -31,7 +31,10 @@ export function addHandler(handler: Handler, announce: (id: number) => void): ()
 }
 
 function subscribe(event: string, handler: Handler, interest: registry.Interest): () => void {
-  return addHandler(handler, (id) => callOn(ownContext(), registry.subscribe, text(event), id, interest));
+  return addHandler(handler, (id) => {
+    if (interest === "timing") callOn(ownContext(), registry.subscribe, text(event), id, interest);
+    else callOn(ownContext(), registry.subscribeLazily, text(event), id, WHOLE_BELOW);
+  });
 }
 
 let last: { listener: () => void; remove: () => void } | undefined;
@@ -54,14 +57,14 @@ export function on(event: string, handler: Handler): () => void {
 interface Watched {
   field: string;
   value: unknown;
-  before: string;
+  before: string | undefined;
 }
 
 function watch(event: Fields, fields: string[]): Watched[] {
   const watched = [];
   for (let index = 0; index < fields.length; index++) {
     const field = fields[index];
-    watched[index] = { field, value: event[field], before: JSON.stringify(event[field]) };
+    watched[index] = { field, value: event[field], before: snapshotOf(event[field]) };
   }
   return watched;
 }
@@ -70,7 +73,7 @@ function editsOf(watched: Watched[]): Fields | undefined {
   let edits: Fields | undefined;
   for (let index = 0; index < watched.length; index++) {
     const { field, value, before } = watched[index];
-    if (JSON.stringify(value) !== before) edits = { ...edits, [field]: value };
+    if (hasChanged(value, before)) edits = { ...edits, [field]: value };
   }
   return edits;
 }
@@ -105,7 +108,7 @@ export function handleEvent(
   return answer(
     id,
     (call) => {
-      event = parse(payload);
+      event = parsePayload(payload);
       revive?.(event, call);
       if (assignable) given = { ...event };
       watched = editable && watch(event, editable);
@@ -119,7 +122,8 @@ export function handleEvent(
       const returned = readings && read(result, readings, event);
       const edits = watched && editsOf(watched);
       const assigned = assignable && assignmentsOf(event, given, assignable);
-      return stringifyOptional(encode({ event, result, returned, edits, assigned }));
+      return encodeAnswer(encode({ event, result, returned, edits, assigned }), event);
     },
+    dropPayloads,
   );
 }

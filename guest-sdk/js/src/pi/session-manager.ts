@@ -9,11 +9,11 @@ import {
   optionalFromHost,
   optionalText,
   parse,
-  parseOptional,
   stringify,
   stringifyOptional,
   toHost,
 } from "./json.ts";
+import { Entries } from "./lazy/index.ts";
 import { refuse } from "./refuse.ts";
 
 function labelsOf(entries: SessionEntry[]): Map<string, { label?: string; labelTimestamp?: string }> {
@@ -26,9 +26,10 @@ function labelsOf(entries: SessionEntry[]): Map<string, { label?: string; labelT
   return labels;
 }
 
-/** `ctx.sessionManager`. It keeps nothing, so it can never be out of date. */
+/** `ctx.sessionManager`. It asks the agent each time, so it can never be out of date. */
 export class SessionManager {
   readonly #handle: Context;
+  readonly #entries = new Entries<SessionEntry>();
 
   constructor(handle: Context) {
     this.#handle = handle;
@@ -73,11 +74,11 @@ export class SessionManager {
   }
 
   getEntry(id: string): SessionEntry | undefined {
-    return parseOptional(callOn(this.#handle, history.getEntry, text(id)));
+    return this.#entries.of(callOn(this.#handle, history.findEntry, text(id)))[0];
   }
 
   getEntries(): SessionEntry[] {
-    return parse(callOn(this.#handle, history.getEntries, "all"));
+    return this.#entries.of(callOn(this.#handle, history.listEntries, "all"));
   }
 
   getEntryCount(): number {
@@ -89,7 +90,7 @@ export class SessionManager {
   }
 
   getBranch(fromId?: string): SessionEntry[] {
-    if (!fromId) return parse(callOn(this.#handle, history.getEntries, "branch"));
+    if (!fromId) return this.#entries.of(callOn(this.#handle, history.listEntries, "branch"));
     const unvisited = new Map<string | null, SessionEntry>(
       this.getEntries().map((entry) => [entry.id, entry]),
     );

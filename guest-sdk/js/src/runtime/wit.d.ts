@@ -45,6 +45,7 @@ declare module "carrel:extension/registry@1.0.0" {
   export type FlagValue = { tag: "boolean"; val: boolean } | { tag: "text"; val: string };
   export type Flag = { name: string; description: string; kind: FlagKind; defaultValue: FlagValue | null };
   export function subscribe(ctx: Context, event: string, handler: HandlerId, interest: Interest): void;
+  export function subscribeLazily(ctx: Context, event: string, handler: HandlerId, wholeBelow: number): void;
   export function unsubscribe(ctx: Context, handler: HandlerId): void;
   export function registerTool(ctx: Context, tool: Tool): void;
   export function registerCommand(ctx: Context, command: Command): void;
@@ -89,11 +90,29 @@ declare module "carrel:extension/session@1.0.0" {
   export function setSessionName(ctx: Context, name: string): void;
 }
 
+declare module "carrel:extension/values@1.0.0" {
+  export type Context = import("carrel:extension/types@1.0.0").Context;
+  export type Refusal = import("carrel:extension/types@1.0.0").Refusal;
+  export type Json = import("carrel:extension/types@1.0.0").Json;
+  export type Place = string;
+  export function read(ctx: Context, place: Place): Json | null;
+  export function readText(ctx: Context, place: Place): string | null;
+  export function count(ctx: Context, place: Place): number;
+  export function outline(ctx: Context, place: Place): Json | null;
+  export function column(ctx: Context, place: Place, key: string): Json | null;
+  export function release(ctx: Context, place: Place): void;
+}
+
 declare module "carrel:extension/history@1.0.0" {
   export type Context = import("carrel:extension/types@1.0.0").Context;
   export type Refusal = import("carrel:extension/types@1.0.0").Refusal;
   export type Json = import("carrel:extension/types@1.0.0").Json;
+  export type Place = import("carrel:extension/values@1.0.0").Place;
   export type Selection = "all" | "branch";
+  export type Run = { start: number; end: number };
+  export type Listing = { entries: Place; runs: Run[] };
+  export function listEntries(ctx: Context, selection: Selection): Listing;
+  export function findEntry(ctx: Context, id: string): Listing;
   export function getEntries(ctx: Context, selection: Selection): Json;
   export function getEntry(ctx: Context, id: string): Json | null;
   export function getLeafId(ctx: Context): string | null;

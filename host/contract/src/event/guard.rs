@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::{Combine, EventKind, MESSAGE_END, TOOL_CALL, TOOL_RESULT};
 use crate::capability::Permissions;
+use crate::value::SharedValue;
 
 /// What a message keeps when its content is withheld: enough for the agent to store it and to
 /// answer the tool call that it belongs to.
@@ -38,7 +39,7 @@ impl EventKind {
     /// The result that stands in for the handlers' when a guard cannot decide. An agent that only
     /// applies it, and does not look at [`Outcome::stopped`](super::Outcome::stopped), sends no content.
     #[doc(hidden)]
-    pub fn closed(&self, cause: &str, payload: &str) -> Value {
+    pub fn closed(&self, cause: &str, payload: &SharedValue) -> Value {
         match self.name() {
             TOOL_CALL => json!({"block": true, "reason": format!("Blocked: {cause}")}),
             TOOL_RESULT => {
@@ -66,12 +67,12 @@ fn withheld(what: &str, cause: &str) -> Value {
     json!([{"type": "text", "text": format!("The {what} was withheld: {cause}")}])
 }
 
-fn withheld_message(payload: &str, cause: &str) -> Value {
-    let payload: Value = serde_json::from_str(payload).unwrap_or_default();
+fn withheld_message(payload: &SharedValue, cause: &str) -> Value {
+    let old = payload.field("message");
     let mut message = json!({});
     for name in ENVELOPE {
-        if let Some(value) = payload["message"].get(name) {
-            message[name] = value.clone();
+        if let Some(Ok(value)) = old.get(name).map(|value| value.to_value()) {
+            message[name] = value;
         }
     }
     message["content"] = withheld("message", cause);

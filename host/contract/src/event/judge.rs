@@ -1,5 +1,7 @@
 //! Which changes one handler's result makes, and whether its extension may make them.
 
+use std::borrow::Cow;
+
 use serde_json::{Value, json};
 
 use super::combine::{Fields, PREPARATION, PROVISIONAL, Round};
@@ -10,6 +12,7 @@ use crate::json;
 use crate::limits::{Limit, Limits};
 use crate::refusal::Refusal;
 use crate::text::bounded;
+use crate::value::{Kind, SharedValue};
 
 /// The extension whose result is being taken.
 pub trait Author {
@@ -17,6 +20,8 @@ pub trait Author {
     fn limits(&self) -> &Limits;
     fn has(&self, capability: Capability) -> bool;
     fn require(&self, capability: Capability) -> Result<(), Refusal>;
+    /// The result with what it refers to, or none if it refers to nothing that its author was given.
+    fn resolve(&self, result: &SharedValue) -> Result<Option<SharedValue>, Refusal>;
     /// Tells the user of a part of the result that has no effect.
     fn report_ignored(&self, message: &str);
 }
@@ -30,23 +35,41 @@ impl Round<'_> {
         author: &dyn Author,
         verdict_only: bool,
     ) -> Result<Fields, Refusal> {
-        let mut answer =
-            match (self.kind.combine, json::parse(text, author.limits(), "its result")?) {
-                (Combine::Notify, _) | (_, Value::Null) => return Ok(Fields::new()),
-                (Combine::Replace, payload) => Fields::from_iter([("payload".to_owned(), payload)]),
-                (_, Value::Object(answer)) => answer,
-                _ => return Err(Refusal::invalid("its result must be a JSON object")),
-            };
+        let answer = match (self.kind.combine, json::parse(text, author.limits(), "its result")?) {
+            (Combine::Notify, _) | (_, Value::Null) => return Ok(Fields::default()),
+            (Combine::Replace, payload) => Value::from_iter([("payload", payload)]),
+            (_, answer) => answer,
+        };
+        let mut answer = SharedValue::from(answer);
+        let mut text = Cow::Borrowed(text);
+        if let Some(resolved) = author.resolve(&answer)? {
+            text = self.news(&resolved, author.limits())?.into();
+            answer = resolved;
+        }
+        if answer.kind() != Kind::Object {
+            return Err(Refusal::invalid("its result must be a JSON object"));
+        }
+        let mut answer = Fields::from_iter(answer.members());
         if verdict_only {
-            answer.remove("input");
+            answer.shift_remove("input");
         }
         let changes = self.check(answer, author)?;
         if self.kind.combine == Combine::Collect
             || (self.kind.name == BEFORE_AGENT_START && changes.contains_key("message"))
         {
-            self.count_gathered(text, author)?;
+            self.count_gathered(&text, author)?;
         }
         Ok(changes)
+    }
+
+    /// What an answer has that the agent did not send. That is what the limits on a value apply to.
+    fn news(&self, answer: &SharedValue, limits: &Limits) -> Result<String, Refusal> {
+        let what = "what its result changes";
+        let news = answer.changes_from(&self.original, "", limits.count(Limit::ValueSize));
+        let too_large = || Refusal::limit(limits, Limit::ValueSize, format!("{what} is too large"));
+        let news = news.ok_or_else(too_large)?;
+        json::check_parsable(&news, limits, what)?;
+        Ok(news)
     }
 
     /// An extension may have a thousand handlers, and what each adds to a list stays until the end.
@@ -64,47 +87,48 @@ impl Round<'_> {
     /// Keeps the declared fields that change something, if their author may change them.
     fn check(&mut self, mut answer: Fields, author: &dyn Author) -> Result<Fields, Refusal> {
         let kind = self.kind;
-        if kind.name == "input" && answer.get("action").is_none_or(|action| action == "continue") {
-            return Ok(Fields::new());
+        let goes_on = |action: &SharedValue| action.brief() == "continue";
+        if kind.name == "input" && answer.get("action").is_none_or(goes_on) {
+            return Ok(Fields::default());
         }
         let is_provisional = kind.name == TOOL_RESULT
-            && answer.remove(PROVISIONAL).is_some_and(|provisional| provisional == true);
-        let has_content = answer.get("content").is_some_and(Value::is_array);
+            && answer.shift_remove(PROVISIONAL).is_some_and(|mark| mark.brief() == true);
+        let has_content = answer.get("content").is_some_and(|content| content.kind() == Kind::List);
         let withdraws = kind.combine == Combine::FirstCancel
-            && answer.get("cancel").is_some_and(|cancel| cancel == false);
-        let mut changes = Fields::new();
+            && answer.get("cancel").is_some_and(|cancel| cancel.brief() == false);
+        let mut changes = Fields::default();
         for field in &kind.result_fields {
-            let Some(mut value) = answer.remove(&*field.name) else { continue };
-            let is_change = match (kind.name(), &*field.name, &value) {
+            let Some(mut value) = answer.shift_remove(&*field.name) else { continue };
+            let is_change = match (kind.name(), &*field.name, value.kind()) {
                 // With content that is only handed back, it is no edit for one that may make none.
-                (TOOL_RESULT, "structuredContent", Value::Null) => {
-                    self.fields()?.contains_key("structuredContent")
+                (TOOL_RESULT, "structuredContent", Kind::Null) => {
+                    self.fields().contains_key("structuredContent")
                         && (!has_content || author.has(field.needs))
                 }
-                (_, _, Value::Null) => false,
+                (_, _, Kind::Null) => false,
                 _ => {
                     if let Some(wanted) = field.kind.mismatch(&value) {
                         let rule = format!("the `{}` of its result must be {wanted}", field.name);
                         return Err(Refusal::invalid(rule));
                     }
-                    self.is_change(field, &value, &changes, author)?
+                    self.is_change(field, &value, &changes, author)
                 }
             };
             if is_change {
                 self.check_value(field, &mut value, author)?;
-                changes.insert(field.name.clone().into_owned(), value);
+                changes.insert((*field.name).into(), value);
             }
         }
         if kind.name == "user_bash" && changes.len() > 1 {
             return Err(Refusal::invalid("its result may have `result` or `operations`, not both"));
         }
         if withdraws && self.may_withdraw(author) {
-            changes.insert("cancel".to_owned(), false.into());
+            changes.insert("cancel".into(), json!(false).into());
         }
         if is_provisional && !changes.is_empty() {
-            changes.insert(PROVISIONAL.to_owned(), true.into());
+            changes.insert(PROVISIONAL.into(), json!(true).into());
         }
-        self.report_unknown(&answer, author)?;
+        self.report_unknown(&answer, author);
         Ok(changes)
     }
 
@@ -112,13 +136,15 @@ impl Round<'_> {
     fn is_change(
         &mut self,
         field: &ResultField,
-        value: &Value,
+        value: &SharedValue,
         changes: &Fields,
         author: &dyn Author,
-    ) -> Result<bool, Refusal> {
+    ) -> bool {
         let kind = self.kind;
-        Ok(match (kind.name(), &*field.name) {
-            (_, "cancel" | "block" | "reason" | "terminate") => value != false,
+        match (kind.name(), &*field.name) {
+            (_, "cancel" | "block" | "reason" | "terminate") => {
+                value.kind() != Kind::Boolean || value.brief() == true
+            }
             // The payload's `message` is another: the one that starts the run.
             (BEFORE_AGENT_START, "message") => true,
             // A prompt that is returned stands, changed or not, whatever then happens to the options.
@@ -130,12 +156,12 @@ impl Round<'_> {
                 self.result[name] != *value
             }
             (_, name) => match kind.combine {
-                Combine::Collect => *value != json!([]),
+                Combine::Collect => value.kind() != Kind::List || value.count() > 0,
                 Combine::FirstAnswer => true,
                 Combine::FirstCancel if !kind.is_prepared() || name != PREPARATION => true,
-                _ => self.fields()?.get(name) != Some(value),
+                _ => self.fields().get(name) != Some(value),
             },
-        })
+        }
     }
 
     /// Whether there is a result so far, and the author could have given it.
@@ -145,10 +171,10 @@ impl Round<'_> {
     }
 
     /// A handler may hand back its event, so the payload's own fields are no news.
-    fn report_unknown(&mut self, rest: &Fields, author: &dyn Author) -> Result<(), Refusal> {
+    fn report_unknown(&mut self, rest: &Fields, author: &dyn Author) {
         let mut unknown = Vec::new();
         for (name, value) in rest {
-            if !value.is_null() && !self.fields()?.contains_key(name) {
+            if !value.is_null() && !self.fields().contains_key(name) {
                 unknown.push(format!("`{}`", printable(name)));
             }
         }
@@ -156,20 +182,19 @@ impl Round<'_> {
             let names = unknown.join(", ");
             author.report_ignored(&format!("a result of {} cannot set {names}", self.kind.name));
         }
-        Ok(())
     }
 
     /// The rules that depend on a field's value as well as its name.
     fn check_value(
         &mut self,
         field: &ResultField,
-        value: &mut Value,
+        value: &mut SharedValue,
         author: &dyn Author,
     ) -> Result<(), Refusal> {
         let event = self.kind.name();
         if matches!((event, &*field.name), ("turn_end" | "agent_before_settle", "entries"))
-            && items(value).all(|entry| entry["type"] == "custom")
-            && self.only_adds(value)?
+            && value.items().iter().all(|entry| entry.field("type").brief() == "custom")
+            && self.only_adds(value)
         {
             return author.require(if author.has(field.needs) {
                 field.needs
@@ -180,59 +205,53 @@ impl Round<'_> {
         author.require(field.needs)?;
         match (event, &*field.name) {
             (_, "reason") => {
-                *value = bounded(
-                    value.as_str().unwrap_or_default(),
-                    author.limits().count(Limit::TextSize),
-                )
-                .into()
+                let longest = author.limits().count(Limit::TextSize);
+                if value.kind() != Kind::String || value.size() > longest {
+                    let reason = bounded(&value.to_string_value().unwrap_or_default(), longest);
+                    *value = Value::from(reason).into();
+                }
             }
-            ("input", "action") if value != "transform" && value != "handled" => {
+            ("input", "action") if value.brief() != "transform" && value.brief() != "handled" => {
                 return Err(Refusal::invalid(
                     "its `action` must be `continue`, `transform` or `handled`",
                 ));
             }
             ("message_end", "message") => {
-                let old = self.fields()?.get("message").unwrap_or(&Value::Null);
-                if old["role"] != value["role"] {
+                let old = self.field("message");
+                if old.field("role") != value.field("role") {
                     return Err(Refusal::invalid("its `message` must keep the same role"));
                 }
-                let calls = |message: &Value| {
-                    items(&message["content"])
-                        .filter(|part| part["type"] == "toolCall")
-                        .cloned()
-                        .collect::<Vec<_>>()
-                };
-                if calls(old) != calls(value) {
+                if tool_calls(&old) != tool_calls(value) {
                     author.require(Capability::ToolsControl)?;
                 }
             }
             (BEFORE_AGENT_START, "triggerMessage") => {
-                let old = self.fields()?.get("message").unwrap_or(&Value::Null);
-                if old.is_null() || old["role"] != value["role"] {
+                let old = self.field("message");
+                if old.is_null() || old.field("role") != value.field("role") {
                     return Err(Refusal::invalid(
                         "its `triggerMessage` must replace the event's `message`, and keep its role",
                     ));
                 }
             }
-            (BEFORE_AGENT_START, "images")
-                if !self.fields()?.get("images").is_some_and(Value::is_array) =>
-            {
+            (BEFORE_AGENT_START, "images") if self.field("images").kind() != Kind::List => {
                 return Err(Refusal::invalid("its `images` can only replace those of the event"));
             }
             (BEFORE_AGENT_START, "systemPromptOptions") => {
-                let old = self.fields()?.get("systemPromptOptions").unwrap_or(&Value::Null);
-                if old["selectedTools"] != value["selectedTools"] {
+                let old = self.field("systemPromptOptions");
+                if old.field("selectedTools") != value.field("selectedTools") {
                     author.require(Capability::ToolsControl)?;
                 }
             }
             ("before_provider_headers", "headers") => check_headers(value)?,
             ("user_bash", "operations") => {
-                *value = json!({"extension": author.name(), "id": value["id"]})
+                *value = json!({"extension": author.name(), "id": value.field("id").brief()}).into()
             }
-            ("user_bash", "result") if !value["output"].is_string() => {
+            ("user_bash", "result") if value.field("output").kind() != Kind::String => {
                 return Err(Refusal::invalid("its `result` must have a string `output`"));
             }
-            (BEFORE_RENAME, "update") if !value["name"].is_string() && !value["name"].is_null() => {
+            (BEFORE_RENAME, "update")
+                if !matches!(value.field("name").kind(), Kind::String | Kind::Null) =>
+            {
                 return Err(Refusal::invalid("its `update.name` must be a string"));
             }
             _ => {}
@@ -240,22 +259,23 @@ impl Round<'_> {
         Ok(())
     }
 
-    fn only_adds(&mut self, entries: &Value) -> Result<bool, Refusal> {
-        let old = self.fields()?.get("entries").unwrap_or(&Value::Null);
+    fn only_adds(&mut self, entries: &SharedValue) -> bool {
         // In order, which also keeps this linear when both lists are a guest's.
-        let mut rest = items(entries);
-        Ok(items(old).all(|kept| rest.any(|entry| entry == kept)))
+        let mut rest = entries.items().into_iter();
+        self.field("entries").items().iter().all(|kept| rest.any(|entry| entry == *kept))
     }
 }
 
-fn items(value: &Value) -> impl Iterator<Item = &Value> {
-    value.as_array().into_iter().flatten()
+fn tool_calls(message: &SharedValue) -> Vec<SharedValue> {
+    let mut parts = message.field("content").items();
+    parts.retain(|part| part.field("type").brief() == "toolCall");
+    parts
 }
 
-fn check_headers(headers: &Value) -> Result<(), Refusal> {
-    for (name, value) in headers.as_object().into_iter().flatten() {
-        let is_text =
-            value.is_null() || value.as_str().is_some_and(|text| !text.contains(char::is_control));
+fn check_headers(headers: &SharedValue) -> Result<(), Refusal> {
+    for (name, value) in &headers.members() {
+        let is_text = value.is_null()
+            || value.to_string_value().is_some_and(|text| !text.contains(char::is_control));
         if http::header::HeaderName::from_bytes(name.as_bytes()).is_err() || !is_text {
             return Err(Refusal::invalid(format!(
                 "`{name}` is not a valid header with a value of one line"

@@ -17,7 +17,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::combine::{Flow, Round};
+pub use self::combine::{Fields, Flow, Round};
 pub use self::guard::ENVELOPE;
 pub use self::judge::Author;
 pub use self::prompt::RENDERED;
@@ -28,6 +28,7 @@ pub use self::types::NAMED_TYPES;
 use crate::capability::{Capability, Permissions};
 use crate::error::Error;
 use crate::report::Failure;
+use crate::value::SharedValue;
 
 pub const SESSION_START: &str = "session_start";
 pub const SESSION_SHUTDOWN: &str = "session_shutdown";
@@ -209,11 +210,11 @@ impl EventKind {
 }
 
 /// What came of an event.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 #[non_exhaustive]
-pub struct Outcome {
+pub struct Outcome<Json = Value> {
     /// The handlers' results, combined into one. None if they changed nothing.
-    pub result: Option<Value>,
+    pub result: Option<Json>,
     /// The handlers that failed. Each has also been reported to the agent, unless it was aborted.
     pub failures: Vec<Failure>,
     /// Why a guard could not decide, if one could not. What the event announced must then not go on,
@@ -223,12 +224,29 @@ pub struct Outcome {
     pub stopped: Option<String>,
 }
 
-impl Outcome {
+impl Default for Outcome {
+    fn default() -> Outcome {
+        Outcome::new(None, Vec::new(), None)
+    }
+}
+
+impl<Json> Outcome<Json> {
     #[doc(hidden)]
-    pub fn new(result: Option<Value>, failures: Vec<Failure>, stopped: Option<String>) -> Outcome {
+    pub fn new(result: Option<Json>, failures: Vec<Failure>, stopped: Option<String>) -> Self {
         Outcome { result, failures, stopped }
     }
+}
 
+impl Outcome<SharedValue> {
+    /// The same, with a parsed copy of its result.
+    pub fn parsed(self) -> Result<Outcome, Error> {
+        let result = self.result.map(|result| result.to_value()).transpose();
+        let unreadable = |error| Error::Invalid(format!("the handlers' result cannot be parsed: {error}"));
+        Ok(Outcome::new(result.map_err(unreadable)?, self.failures, self.stopped))
+    }
+}
+
+impl Outcome {
     /// Whether the result is `cancel: true`.
     pub fn is_cancelled(&self) -> bool {
         self.result.as_ref().is_some_and(|result| result["cancel"] == true)

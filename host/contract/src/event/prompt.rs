@@ -3,11 +3,9 @@
 //! The prompt is built from `systemPromptOptions`, which only the agent can do. A prompt that a handler
 //! returns takes the place of that, and later handlers find it in the options as `forceSystemPrompt`.
 
-use serde_json::Value;
-
 use super::BEFORE_AGENT_START;
 use super::combine::{Fields, Round};
-use crate::refusal::Refusal;
+use crate::value::{Kind, SharedValue};
 
 const PROMPT: &str = "systemPrompt";
 const OPTIONS: &str = "systemPromptOptions";
@@ -18,40 +16,46 @@ pub const RENDERED: &str = "renderedPrompt";
 
 impl Round<'_> {
     /// The options from which the agent has to build the prompt again, if these changes call for that.
-    pub fn options_to_render(&self, changes: &Fields) -> Option<Value> {
+    pub fn options_to_render(&self, changes: &Fields) -> Option<SharedValue> {
         if self.kind.name != BEFORE_AGENT_START || changes.contains_key(PROMPT) {
             return None;
         }
-        changes.get(OPTIONS).filter(|options| !options[FORCED].is_string()).cloned()
+        changes.get(OPTIONS).filter(|options| forced(options).is_none()).cloned()
     }
 
-    pub(super) fn chain_start(&mut self, mut changes: Fields) -> Result<(), Refusal> {
-        if let Some(message) = changes.remove("message") {
-            self.collect("messages".to_owned(), message);
+    pub(super) fn chain_start(&mut self, mut changes: Fields) {
+        if let Some(message) = changes.shift_remove("message") {
+            self.collect("messages", message);
         }
-        if let Some(message) = changes.remove("triggerMessage") {
-            self.edit()?.insert("message".to_owned(), message.clone());
-            self.result.insert("triggerMessage".to_owned(), message);
+        if let Some(message) = changes.shift_remove("triggerMessage") {
+            self.edit().insert("message".into(), message.clone());
+            self.result.insert("triggerMessage".into(), message);
         }
-        if let Some(images) = changes.remove("images") {
-            self.set("images", images)?;
+        if let Some(images) = changes.shift_remove("images") {
+            self.set("images", images);
         }
-        if let Some(options) = changes.remove(OPTIONS) {
-            if options[FORCED].is_string() {
-                self.set(PROMPT, options[FORCED].clone())?;
+        if let Some(options) = changes.shift_remove(OPTIONS) {
+            if let Some(prompt) = forced(&options) {
+                self.set(PROMPT, prompt);
             }
-            self.set(OPTIONS, options)?;
+            self.set(OPTIONS, options);
         }
-        if let Some(prompt) = changes.remove(RENDERED) {
-            self.edit()?.insert(PROMPT.to_owned(), prompt);
-            self.result.remove(PROMPT);
+        if let Some(prompt) = changes.shift_remove(RENDERED) {
+            self.edit().insert(PROMPT.into(), prompt);
+            self.result.shift_remove(PROMPT);
         }
-        if let Some(prompt) = changes.remove(PROMPT) {
-            if let Some(Value::Object(options)) = self.edit()?.get_mut(OPTIONS) {
-                options.insert(FORCED.to_owned(), prompt.clone());
+        if let Some(prompt) = changes.shift_remove(PROMPT) {
+            let options = self.edit().get_mut(OPTIONS);
+            if let Some(options) = options.filter(|options| options.kind() == Kind::Object) {
+                let mut fields = Fields::from_iter(options.members());
+                fields.insert(FORCED.into(), prompt.clone());
+                *options = SharedValue::object(fields);
             }
-            self.set(PROMPT, prompt)?;
+            self.set(PROMPT, prompt);
         }
-        Ok(())
     }
+}
+
+fn forced(options: &SharedValue) -> Option<SharedValue> {
+    options.get(FORCED).filter(|prompt| prompt.kind() == Kind::String)
 }

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use crate::capability::Capability;
+use crate::value::{Kind, SharedValue};
 
 /// What a field of an event that you declare must hold. `null` counts as no field.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -73,18 +73,19 @@ impl Type {
     }
 
     /// What `value` should have been, if it is not of this type. Its items are not looked at.
-    pub(super) fn mismatch(self, value: &Value) -> Option<&'static str> {
+    pub(super) fn mismatch(self, value: &SharedValue) -> Option<&'static str> {
+        let kind = value.kind();
         let (fits, wanted) = match (self, self.json()) {
             (Type::Optional(inner), _) => return inner.mismatch(value),
-            (Type::Count, _) => (value.is_u64(), "a whole number from 0 up"),
-            (Type::HttpStatus, _) => (u16::deserialize(value).is_ok(), "an HTTP status"),
-            (_, JsonType::Any) => (!value.is_null(), "a value"),
-            (_, JsonType::Boolean) => (value.is_boolean(), "true or false"),
-            (_, JsonType::Integer) => (value.is_i64() || value.is_u64(), "a whole number"),
-            (_, JsonType::Number) => (value.is_number(), "a number"),
-            (_, JsonType::String) => (value.is_string(), "a string"),
-            (_, JsonType::Array) => (value.is_array(), "an array"),
-            (_, JsonType::Object) => (value.is_object(), "an object"),
+            (Type::Count, _) => (value.brief().is_u64(), "a whole number from 0 up"),
+            (Type::HttpStatus, _) => (u16::deserialize(value.brief()).is_ok(), "an HTTP status"),
+            (_, JsonType::Any) => (kind != Kind::Null, "a value"),
+            (_, JsonType::Boolean) => (kind == Kind::Boolean, "true or false"),
+            (_, JsonType::Integer) => (i128::deserialize(value.brief()).is_ok(), "a whole number"),
+            (_, JsonType::Number) => (kind == Kind::Number, "a number"),
+            (_, JsonType::String) => (kind == Kind::String, "a string"),
+            (_, JsonType::Array) => (kind == Kind::List, "an array"),
+            (_, JsonType::Object) => (kind == Kind::Object, "an object"),
         };
         (!fits).then_some(wanted)
     }

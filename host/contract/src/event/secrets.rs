@@ -27,7 +27,7 @@ pub fn without_secrets(mut model: Value) -> Value {
     model
 }
 
-pub(super) fn scrub(value: &mut Value) {
+fn scrub(value: &mut Value) {
     match value {
         Value::Object(fields) => {
             fields.retain(|name, _| {

@@ -29,7 +29,7 @@ pub(super) fn link(mut interface: Interface<'_, Bus>) -> wasmtime::Result<()> {
         |permit, (channel, id): (String, u32)| {
             permit.register(Item::Handler(
                 Topic::Channel(channel),
-                Handler { id, sees_content: true },
+                Handler { id, interest: session::Interest::Content },
             ))
         },
     )

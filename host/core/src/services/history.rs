@@ -5,16 +5,18 @@ use carrel_contract::json;
 use carrel_contract::limits::Limit;
 use carrel_contract::refusal::Refusal;
 use carrel_contract::text::single_line;
+use carrel_contract::value::SharedValue;
 use carrel_runtime::instance::Quota;
 use carrel_runtime::wit::history::Selection;
 use serde_json::{Value, json};
 
-use crate::session::{self, Interface, UsesAgent};
+use crate::session::{self, Interface, UsesAgent, UsesValues};
 use crate::types;
 
 pub(super) struct History;
 
 impl UsesAgent for History {}
+impl UsesValues for History {}
 
 type Permit = session::Permit<History>;
 type Needs<Arguments> = session::Needs<History, Arguments>;
@@ -28,16 +30,18 @@ fn write<Arguments>() -> Needs<Arguments> {
 
 pub(super) fn link(mut interface: Interface<'_, History>) -> wasmtime::Result<()> {
     interface.blocking(
-        "get-entries",
+        "list-entries",
         Needs::capability(SessionRead),
-        |permit, (selection,)| async move {
-            let selection = match selection {
-                Selection::All => types::Selection::All,
-                Selection::Branch => types::Selection::Branch,
-            };
-            json::write(&permit.agent().entries(selection).await?, permit.limits(), "the history")
+        |permit, (selection,)| async move { permit.give_entries(entries(&permit, selection).await?) },
+    )?;
+    interface.blocking(
+        "find-entry",
+        Needs::capability(SessionRead),
+        |permit, (id,): (String,)| async move {
+            permit.give_entries(Vec::from_iter(permit.agent().entry(&id).await?))
         },
     )?;
+    interface.blocking("get-entries", Needs::capability(SessionRead), get_entries)?;
     interface.blocking(
         "get-entry",
         Needs::capability(SessionRead),
@@ -87,6 +91,24 @@ pub(super) fn link(mut interface: Interface<'_, History>) -> wasmtime::Result<()
     interface.blocking("append-entry", write(), append_entry)?;
     interface.blocking("append-usage", write(), append_usage)?;
     interface.blocking("set-label", write(), set_label)
+}
+
+async fn entries(permit: &Permit, selection: Selection) -> Result<Vec<types::Entry>, Refusal> {
+    let selection = match selection {
+        Selection::All => types::Selection::All,
+        Selection::Branch => types::Selection::Branch,
+    };
+    Ok(permit.agent().entries(selection).await?)
+}
+
+async fn get_entries(permit: Permit, (selection,): (Selection,)) -> Result<String, Refusal> {
+    let entries = entries(&permit, selection).await?;
+    let list = SharedValue::list(entries.iter().map(|entry| entry.shared().clone()));
+    if list.size() > permit.limits().count(Limit::ValueSize) {
+        let what = "the history is too large to come whole, so it should be read lazily";
+        return Err(Refusal::limit(permit.limits(), Limit::ValueSize, what));
+    }
+    Ok(list.text().into_owned())
 }
 
 async fn append_entry(

@@ -22,6 +22,7 @@ mod registry;
 mod session;
 mod tools;
 mod ui;
+mod values;
 
 use carrel_runtime::engine::Engine;
 
@@ -34,6 +35,7 @@ pub(crate) fn linker(engine: &Engine) -> wasmtime::Result<Linker> {
     calls::link_timers(linker.interface("timers")?)?;
     session::link(linker.interface("session")?)?;
     history::link(linker.interface("history")?)?;
+    values::link(linker.interface("values")?)?;
     control::link(linker.interface("control")?)?;
     messages::link(linker.interface("messages")?)?;
     tools::link(linker.interface("tools")?)?;

@@ -5,11 +5,11 @@ use carrel_contract::event::WITHHELD;
 use carrel_contract::json;
 use carrel_contract::refusal::Refusal;
 use carrel_contract::text::{printable, printable_json, single_line};
-use carrel_runtime::wit::registry::{Command, Flag, FlagKind, FlagValue, Interest, Tool};
+use carrel_runtime::wit::registry::{self, Command, Flag, FlagKind, FlagValue, Tool};
 use serde_json::Value;
 
 use super::names::check_name;
-use crate::session::{self, Handler, Interface, Item, Topic, UsesAgent, UsesLog, UsesRegistry};
+use crate::session::{self, Handler, Interest, Interface, Item, Topic, UsesAgent, UsesLog, UsesRegistry};
 use crate::types;
 
 pub(super) struct Registry;
@@ -22,13 +22,33 @@ type Permit = session::Permit<Registry>;
 type Needs<Arguments> = session::Needs<Registry, Arguments>;
 
 pub(super) fn link(mut interface: Interface<'_, Registry>) -> wasmtime::Result<()> {
-    interface.immediate("subscribe", Needs::scoped(may_subscribe).registers(), subscribe)?;
+    interface.immediate(
+        "subscribe",
+        Needs::scoped(|permit, (event, _, interest): &(String, u32, registry::Interest)| {
+            may_subscribe(permit, event, *interest == registry::Interest::Content)
+        })
+        .registers(),
+        |permit, (event, id, interest)| {
+            let interest = match interest {
+                registry::Interest::Content => Interest::Content,
+                registry::Interest::Timing => Interest::Timing,
+            };
+            subscribe(permit, event, Handler { id, interest })
+        },
+    )?;
+    interface.immediate(
+        "subscribe-lazily",
+        Needs::scoped(|permit, (event, ..): &(String, u32, u32)| may_subscribe(permit, event, true)).registers(),
+        |permit, (event, id, whole_below)| {
+            subscribe(permit, event, Handler { id, interest: Interest::Lazy { whole_below } })
+        },
+    )?;
     interface.immediate(
         "unsubscribe",
         Needs::capability(Capability::SessionStatus).registers(),
         |permit, (id,): (u32,)| {
             let handler =
-                Item::Handler(Topic::Unknown(String::new()), Handler { id, sees_content: false });
+                Item::Handler(Topic::Unknown(String::new()), Handler { id, interest: Interest::Timing });
             permit.unregister(&handler);
             Ok(())
         },
@@ -64,10 +84,11 @@ pub(super) fn link(mut interface: Interface<'_, Registry>) -> wasmtime::Result<(
 
 fn may_subscribe(
     permit: &Permit,
-    (event, _, interest): &(String, u32, Interest),
+    event: &str,
+    sees_content: bool,
 ) -> Result<Option<Grant>, Refusal> {
     let needs = match permit.event(event) {
-        Some(event) if *interest == Interest::Content => event.kind.needs(),
+        Some(event) if sees_content => event.kind.needs(),
         _ => &[Capability::SessionStatus],
     };
     for &capability in needs {
@@ -81,7 +102,8 @@ fn may_subscribe(
 
 fn subscribe(
     permit: &Permit,
-    (event, id, interest): (String, u32, Interest),
+    event: String,
+    handler: Handler,
 ) -> Result<(), Refusal> {
     if let Some((_, reason)) = WITHHELD.iter().find(|(name, _)| *name == event) {
         let message = format!("no extension may handle `{event}`, because {reason}");
@@ -96,7 +118,7 @@ fn subscribe(
         }
     };
     permit
-        .register(Item::Handler(topic, Handler { id, sees_content: interest == Interest::Content }))
+        .register(Item::Handler(topic, handler))
 }
 
 fn may_register_tool(permit: &Permit, (tool,): &(Tool,)) -> Result<Option<Grant>, Refusal> {

@@ -5,6 +5,8 @@ use std::sync::Arc;
 use carrel_contract::error::Error;
 use carrel_contract::event::BUS;
 use carrel_contract::limits::Limit;
+use carrel_contract::value::SharedValue;
+use carrel_runtime::instance::Fault;
 use carrel_runtime::signal::until;
 use futures::StreamExt;
 use futures::stream::FuturesUnordered;
@@ -105,7 +107,8 @@ impl Delivery {
                 if running.len() >= LISTENERS_RUNNING {
                     running.next().await;
                 }
-                match instance.submit(handler_call(handler, &BUS.into(), payload)) {
+                let call = handler_call(&instance, handler, &BUS.into(), payload, || 0);
+                match call.map_err(Fault::from).and_then(|call| instance.submit(call)) {
                     Ok(pending) => running.push(heard(instance, pending, Arc::clone(&message))),
                     Err(fault) => drop(instance.fail(BUS, fault)),
                 }
@@ -113,7 +116,7 @@ impl Delivery {
         }
     }
 
-    async fn listeners(&self, message: &BusMessage) -> Vec<(Arc<Instance>, Handler, Arc<str>)> {
+    async fn listeners(&self, message: &BusMessage) -> Vec<(Arc<Instance>, Handler, SharedValue)> {
         let BusMessage { channel, data, .. } = message;
         let sender = message.sender.as_ref().map(|(sender, _)| sender);
         let data = serde_json::from_str::<Value>(data).unwrap_or_default();
@@ -139,12 +142,12 @@ impl Delivery {
             let own =
                 message.sender.as_ref().is_some_and(|(sender, _)| Arc::ptr_eq(sender, &instance));
             let payload = json!({"type": BUS, "channel": channel, "data": data, "sender": sender, "own": own});
-            let payload: Arc<str> = payload.to_string().into();
+            let payload = SharedValue::of_text(payload.to_string().into());
             let registry = instance.registry.lock();
             listeners.extend(
                 registry
                     .handlers(&topic)
-                    .map(|handler| (Arc::clone(&instance), handler, Arc::clone(&payload))),
+                    .map(|handler| (Arc::clone(&instance), handler, payload.clone())),
             );
         }
         listeners

@@ -5,6 +5,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use carrel_contract::event::{SESSION_SHUTDOWN, SESSION_START};
 use carrel_contract::limits::Limit;
+use carrel_contract::refusal::Refusal;
 use carrel_runtime::engine::Room;
 use carrel_runtime::instance::{Fault, Request};
 use carrel_runtime::signal::until;
@@ -81,7 +82,7 @@ pub(super) async fn greet(
                 instance.started_blind.store(instance.denied_read().is_some(), SeqCst);
                 return Ok(());
             };
-            instance.submit(call)
+            call.map_err(Fault::from).and_then(|call| instance.submit(call))
         };
         match async { pending?.reply(None).await }.await {
             Err(fault) if instance.is_required() || !instance.is_alive() => {
@@ -98,11 +99,13 @@ fn lifecycle_calls(
     instance: &Instance,
     event: &str,
     transition: &Transition<'_>,
-) -> std::vec::IntoIter<Call> {
+) -> std::vec::IntoIter<Result<Call, Refusal>> {
     let Ok(event) = session.host.events.find(event) else { return Vec::new().into_iter() };
     let handlers: Vec<_> = instance.registry.lock().handlers(&Topic::Event(event.id)).collect();
     let calls = handlers.into_iter().filter_map(|handler| {
-        Some(handler_call(handler, event.name, event.kind.payload(transition).ok()?.into()))
+        let payload = event.kind.payload(transition).ok()?;
+        let size = payload.size();
+        Some(handler_call(instance, handler, event.name, payload, || size))
     });
     calls.collect::<Vec<_>>().into_iter()
 }
@@ -137,7 +140,7 @@ async fn take_leave(session: &Shared, instance: &Arc<Instance>, transition: &Tra
     }
     let mut overdue = Overdue(Some(instance));
     for call in lifecycle_calls(session, instance, SESSION_SHUTDOWN, transition) {
-        if let Err(fault) = instance.call(call, None).await {
+        if let Err(fault) = async { instance.call(call?, None).await }.await {
             instance.fail(SESSION_SHUTDOWN, fault);
         }
     }

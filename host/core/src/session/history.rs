@@ -1,10 +1,10 @@
 //! Compacting the history, and moving within it. Neither ends the epoch.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use carrel_contract::error::{AgentError, Error};
 use carrel_contract::event::Outcome;
-use serde::Serialize;
+use carrel_contract::value::SharedValue;
 use serde_json::{Value, json};
 
 use super::Session;
@@ -55,8 +55,8 @@ pub(super) async fn compact(
             if let Some(instructions) = instructions {
                 payload["customInstructions"] = instructions.into();
             }
-            let payload = with(&payload, "branchEntries", &branch);
-            let mut outcome = dispatch.send("session_before_compact", &payload).await?;
+            let payload = with(payload, "branchEntries", list(&branch));
+            let mut outcome = dispatch.send_shared("session_before_compact", payload).await?;
             if outcome.is_cancelled() {
                 return Ok(None);
             }
@@ -74,9 +74,9 @@ pub(super) async fn compact(
     let compacted = compacted.await;
     match &compacted {
         Ok(Some(entry)) => {
-            let ending = with(&ending, "compactionEntry", entry);
+            let ending = with(ending, "compactionEntry", entry.shared().clone());
             // The compaction stands, even if the epoch has ended before anyone could hear of it.
-            drop(dispatch.send("session_compact", &ending).await);
+            drop(dispatch.send_shared("session_compact", ending).await);
         }
         failed => {
             ending["aborted"] = matches!(failed, Ok(None) | Err(Error::Aborted)).into();
@@ -122,8 +122,9 @@ pub(super) async fn navigate(
     for name in OVERRIDABLE.into_iter().filter(|name| !options[name].is_null()) {
         preparation[name] = options[name].clone();
     }
-    let payload = BTreeMap::from([("preparation", with(&preparation, "entriesToSummarize", left))]);
-    let mut outcome = dispatch.send("session_before_tree", &payload).await?;
+    let preparation = with(preparation, "entriesToSummarize", list(left));
+    let payload = SharedValue::object([("preparation", preparation)]);
+    let mut outcome = dispatch.send_shared("session_before_tree", payload).await?;
     if outcome.is_cancelled() {
         return Ok(false);
     }
@@ -145,7 +146,8 @@ pub(super) async fn navigate(
             agent.entry(&id).await?.filter(|entry| entry.kind() == "branch_summary")
     {
         payload["fromExtension"] = from_extension.into();
-        drop(dispatch.send("session_tree", &with(&payload, "summaryEntry", entry)).await);
+        let payload = with(payload, "summaryEntry", entry.shared().clone());
+        drop(dispatch.send_shared("session_tree", payload).await);
     } else {
         drop(dispatch.send("session_tree", &payload).await);
     }
@@ -169,19 +171,13 @@ fn refuse_edited_preparation(outcome: &Outcome) -> Result<(), Error> {
     Ok(())
 }
 
-/// The object `fields`, with one more. Entries stay text this way, where `json!` would parse them
-/// and panic on one that is nested deeply.
-fn with(
-    fields: &Value,
-    name: &'static str,
-    entries: impl Serialize + Sync,
-) -> impl Serialize + Sync {
-    #[derive(Serialize)]
-    struct Joined<First, Second> {
-        #[serde(flatten)]
-        first: First,
-        #[serde(flatten)]
-        second: Second,
-    }
-    Joined { first: fields, second: BTreeMap::from([(name, entries)]) }
+/// The object `fields`, with one more.
+fn with(fields: Value, name: &str, value: SharedValue) -> SharedValue {
+    let mut members = SharedValue::from(fields).members();
+    members.push((name.into(), value));
+    SharedValue::object(members)
+}
+
+fn list(entries: &[Entry]) -> SharedValue {
+    SharedValue::list(entries.iter().map(|entry| entry.shared().clone()))
 }

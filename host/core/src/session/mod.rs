@@ -52,6 +52,7 @@ use carrel_contract::error::Error;
 use carrel_contract::event::{EventTable, Outcome};
 use carrel_contract::limits::Limits;
 use carrel_contract::report::Report;
+use carrel_contract::value::SharedValue;
 use carrel_runtime::account::{Account, ExtensionStatistics};
 use carrel_runtime::engine::Engine;
 use carrel_runtime::signal::{Signal, until};
@@ -63,12 +64,12 @@ use tokio::sync::Notify;
 
 use self::accounts::Accounts;
 pub use self::agent::{Agent, MemoryAgent};
-use self::dispatch::Dispatch;
+use self::dispatch::{Dispatch, MakePayload};
 use self::epoch::Epoch;
 pub use self::extension::Extension;
 pub(crate) use self::extension::{Guards, Loaded};
 use self::instance::Member;
-pub(crate) use self::instance::{Command, Handler, Item, Topic};
+pub(crate) use self::instance::{Command, Handler, Interest, Item, Topic};
 use self::lingering::Lingering;
 pub use self::options::SessionOptions;
 pub(crate) use self::permit::*;
@@ -261,6 +262,16 @@ impl Session {
         event: &str,
         payload: &(impl Serialize + Sync + ?Sized),
     ) -> Result<Outcome, Error> {
+        self.send(event, |kind| kind.payload(payload)).await?.parsed()
+    }
+
+    /// As [`Session::emit`], for a payload that may hold the whole conversation. Nothing is serialised or
+    /// copied: the result shares with the payload all that the handlers left unchanged.
+    pub async fn emit_shared(&self, event: &str, payload: &SharedValue) -> Result<Outcome<SharedValue>, Error> {
+        self.send(event, |kind| kind.shared_payload(payload)).await
+    }
+
+    async fn send(&self, event: &str, payload: impl MakePayload) -> Result<Outcome<SharedValue>, Error> {
         let shared = self.shared();
         let event = shared.host.events.for_embedder(event)?;
         let topic = Topic::Event(event.id);
@@ -269,7 +280,7 @@ impl Session {
             .open_epoch()
             .is_some_and(|epoch| !epoch.is_subscribed(&topic) && !epoch.revoked.has_fired())
         {
-            return Ok(Outcome::default());
+            return Ok(Outcome::new(None, Vec::new(), None));
         }
         let hold = shared
             .hold(if event.kind.guard().is_some() { Kind::Concurrent } else { Kind::Passing })

@@ -119,13 +119,13 @@ impl Renaming {
         };
         let show_written = |round: &mut Round<'_>| {
             if let Some(name) = take_written(&mut self.epoch.naming.lock()) {
-                // The payload was made here, and is always an object.
-                drop(round.set("update", json!({"name": name})));
+                round.set("update", json!({"name": name}).into());
             }
         };
         let event = self.session.host.events.find(BEFORE_RENAME).ok()?;
-        let round = Round::new(event.kind, &json!({"update": {"name": proposal}})).ok()?;
-        let mut outcome = dispatch.deliver(event, round, &show_written).await.ok()?;
+        let payload = event.kind.payload(&json!({"update": {"name": proposal}})).ok()?;
+        let round = Round::new(event.kind, payload).ok()?;
+        let mut outcome = dispatch.deliver(event, round, &show_written).await.ok()?.parsed().ok()?;
         // A handler that the epoch's end cut off might have cancelled it.
         if outcome.is_cancelled()
             || outcome.failures.iter().any(|failure| failure.kind == FailureKind::Aborted)

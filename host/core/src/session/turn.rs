@@ -2,6 +2,7 @@
 
 use carrel_contract::error::Error;
 use carrel_contract::event::Outcome;
+use carrel_contract::value::SharedValue;
 use serde::Serialize;
 
 use super::dispatch::Dispatch;
@@ -55,7 +56,14 @@ impl Turn {
         event: &str,
         payload: &(impl Serialize + Sync + ?Sized),
     ) -> Result<Outcome, Error> {
-        self.dispatch()?.emit(self.session.shared().host.events.for_embedder(event)?, payload).await
+        let event = self.session.shared().host.events.for_embedder(event)?;
+        self.dispatch()?.emit(event, |kind| kind.payload(payload)).await?.parsed()
+    }
+
+    /// As [`Session::emit_shared`], within this turn.
+    pub async fn emit_shared(&self, event: &str, payload: &SharedValue) -> Result<Outcome<SharedValue>, Error> {
+        let event = self.session.shared().host.events.for_embedder(event)?;
+        self.dispatch()?.emit(event, |kind| kind.shared_payload(payload)).await
     }
 
     /// Whether it has been aborted: by the embedder, an extension, a replacement or dispose.

@@ -1,7 +1,8 @@
 //! One entry of a session's history.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
+use carrel_contract::value::SharedValue;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::value::RawValue;
@@ -10,7 +11,15 @@ use serde_json::value::RawValue;
 /// that text, so many sessions can hold one long history.
 #[derive(Clone, Debug, JsonSchema)]
 #[schemars(inline, with = "serde_json::Map<String, serde_json::Value>")]
-pub struct Entry(Arc<(Links, Box<RawValue>)>);
+pub struct Entry(Arc<Stored>);
+
+#[derive(Debug)]
+struct Stored {
+    links: Links,
+    value: SharedValue,
+    /// For a value that is made of others, this is a copy, so it is made only when asked for.
+    text: OnceLock<Arc<str>>,
+}
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -25,27 +34,45 @@ impl Entry {
     /// Takes a JSON object that has `type` and `id`, and `parentId` unless it is a root.
     pub fn new(json: Box<RawValue>) -> Result<Entry, serde_json::Error> {
         let links = serde_json::from_str(json.get())?;
-        Ok(Entry(Arc::new((links, json))))
+        Ok(Entry::of(links, SharedValue::new(&json)))
+    }
+
+    /// As [`Entry::new`], for an object that shares its parts with others, such as a payload.
+    pub fn from_shared(value: SharedValue) -> Result<Entry, serde_json::Error> {
+        let mut members = value.members();
+        members.retain(|(name, _)| matches!(&**name, "type" | "id" | "parentId"));
+        let links = serde_json::from_str(&SharedValue::object(members).text())?;
+        Ok(Entry::of(links, value))
+    }
+
+    fn of(links: Links, value: SharedValue) -> Entry {
+        Entry(Arc::new(Stored { links, value, text: OnceLock::new() }))
     }
 
     /// Its `type`.
     pub fn kind(&self) -> &str {
-        &self.0.0.kind
+        &self.0.links.kind
     }
 
     /// Its `id`.
     pub fn id(&self) -> &str {
-        &self.0.0.id
+        &self.0.links.id
     }
 
     /// Its `parentId`.
     pub fn parent_id(&self) -> Option<&str> {
-        self.0.0.parent_id.as_deref()
+        self.0.links.parent_id.as_deref()
     }
 
     /// The whole entry.
     pub fn json(&self) -> &RawValue {
-        &self.0.1
+        let text = self.0.text.get_or_init(|| self.0.value.shared_text());
+        serde_json::from_str(text).unwrap_or(RawValue::NULL)
+    }
+
+    /// The whole entry, to be put in a payload without a copy.
+    pub fn shared(&self) -> &SharedValue {
+        &self.0.value
     }
 
     pub(crate) fn with_parent(&self, parent_id: Option<&str>) -> Result<Entry, serde_json::Error> {
@@ -57,7 +84,7 @@ impl Entry {
 
 impl Serialize for Entry {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.json().serialize(serializer)
+        self.shared().serialize(serializer)
     }
 }
 

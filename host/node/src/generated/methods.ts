@@ -71,6 +71,8 @@ export interface Methods {
       extensions?: number[] | null | undefined;
       /** The server's requests that the client answers, without `agent/`. */
       answers?: string[] | null | undefined;
+      /** Random text that starts a place, for a client that uses `session/share`. */
+      marker?: string | null | undefined;
       /** The working folder, to which folder scopes are relative. By default it is the process's. */
       cwd?: string | null | undefined;
       /** The agent's own folder, such as Pi's. It is protected as Pi's usual one is. */
@@ -117,6 +119,15 @@ export interface Methods {
       /** The names of the agent's own tools. Replacing one needs `tools.control`. */
       tools?: string[] | null | undefined;
     };
+    result: null;
+  };
+
+  /**
+   * Defines values that payloads and entries can refer to, and then releases others. Send it as a
+   * notification.
+   */
+  "session/share": {
+    params: { define?: shapes.Definition[] | null | undefined; release?: number[] | null | undefined };
     result: null;
   };
 
@@ -274,6 +285,12 @@ export interface Questions {
     void
   >;
 
+  /** The session's entries, oldest first. The answer may hold places. */
+  entries: Handler<{ selection: shapes.Selection }, readonly object[]>;
+
+  /** One entry. The answer may hold places. */
+  entry: Handler<{ id: string }, object | null | undefined>;
+
   /** Moves to the new history. It comes between the epochs. */
   replace: Handler<{ replacement: shapes.Replacement }, void>;
 
@@ -282,12 +299,6 @@ export interface Questions {
    * `timestamp`.
    */
   appendEntry: Handler<{ extension: string; entry: shapes.Fields }, void>;
-
-  /** The session's entries, oldest first. */
-  entries: Handler<{ selection: shapes.Selection }, readonly object[]>;
-
-  /** One entry. */
-  entry: Handler<{ id: string }, object | null | undefined>;
 
   /** The id of the last entry of the current branch. */
   leafId: Handler<object, string | null | undefined>;
@@ -373,6 +384,9 @@ export interface News {
    */
   registrationsChanged(params: { epoch: number; registrations: shapes.Registrations }): void;
 
+  /** A value in `session/share` was refused, and those after it. Release all, and begin again. */
+  shareRefused(params: { message: string }): void;
+
   /** A failure, a refusal or a log line of an extension. */
   report(params: { report: shapes.Report }): void;
 
@@ -402,10 +416,10 @@ export const DECLARED = [
   "ask",
   "recover",
   "sendMessage",
-  "replace",
-  "appendEntry",
   "entries",
   "entry",
+  "replace",
+  "appendEntry",
   "leafId",
   "header",
   "systemPrompt",

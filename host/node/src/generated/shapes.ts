@@ -77,6 +77,15 @@ export interface Completion {
   label?: string | undefined;
 }
 
+/** A value that later ones may refer to. */
+export interface Definition {
+  name: number;
+  /** It may hold the places of earlier values. */
+  value: unknown;
+  /** The name of a string. `value` is then the text that follows it. */
+  extends?: number | null | undefined;
+}
+
 /** An extension tried something that its permissions do not allow. */
 export interface Denial {
   /** The capability that it takes. */
@@ -697,6 +706,8 @@ export interface ServerInfo {
   version: string;
   apiVersion: string;
   maxMessageSize: number;
+  /** The most bytes that one session's shared values may take. */
+  maxSharedSize: number;
   /** The configuration file, which need not exist. */
   config: string;
   /** The events that a client may send. */

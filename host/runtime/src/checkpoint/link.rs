@@ -105,7 +105,8 @@ impl<P: Permit> Interface<'_, P> {
         self.0.func_wrap(name, move |mut store, parameters: A::Direct| {
             let (handle, arguments) = A::direct(parameters);
             let pass = store.data_mut().keyring.pass(&handle, name)?;
-            let answer = pass.context().enter().and_then(|_effect| {
+            let effect = (!needs.outlives_epoch).then(|| pass.context().enter()).transpose();
+            let answer = effect.and_then(|_effect| {
                 pass.check(&needs, &arguments)?;
                 body(P::from_ref(&pass), arguments)
             });

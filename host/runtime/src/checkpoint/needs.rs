@@ -40,6 +40,7 @@ pub struct Needs<P, Arguments> {
     pub(super) rate: Option<Limit>,
     pub(super) before_start: bool,
     pub(super) own_epoch_only: bool,
+    pub(super) outlives_epoch: bool,
     pub(super) wait_kind: WaitKind,
 }
 
@@ -77,6 +78,7 @@ impl<P, Arguments> Needs<P, Arguments> {
             rate: None,
             before_start: false,
             own_epoch_only: false,
+            outlives_epoch: false,
             wait_kind: WaitKind::Plain,
         }
     }
@@ -95,6 +97,12 @@ impl<P, Arguments> Needs<P, Arguments> {
     /// It registers something: allowed during activation, and not with a later epoch's context.
     pub fn registers(self) -> Self {
         Needs { before_start: true, own_epoch_only: true, ..self.rate(Limit::RegistrationRate) }
+    }
+
+    /// It answers at once, has no effect, and reads only what the instance has been given. That is as
+    /// good as the instance's own memory, so a command may go on reading it after its epoch has ended.
+    pub fn only_rereads(self) -> Self {
+        Needs { outlives_epoch: true, before_start: true, ..self }
     }
 
     /// The rate for which a call may have to wait.

@@ -190,7 +190,7 @@ impl MemoryShare {
         MemoryShare { admission: Arc::clone(admission), bytes: AtomicU64::new(0) }
     }
 
-    pub(crate) fn charge(&self, bytes: u64) -> Result<(), String> {
+    pub fn charge(&self, bytes: u64) -> Result<(), String> {
         let all = self.admission.memory.fetch_add(bytes, Relaxed) + bytes;
         let own = self.bytes.fetch_add(bytes, Relaxed) + bytes;
         if bytes > 0 && own > MemoryShare::ASSURED && all > self.admission.memory_budget {

@@ -1,3 +1,5 @@
+import { copies as quickCopies } from "../../runtime/copies.ts";
+
 const ERRORS: Record<string, ErrorConstructor> = {
   EvalError,
   RangeError,
@@ -92,7 +94,7 @@ export function structuredClone<Root>(root: Root, options?: { transfer?: ArrayBu
     return (copies.get(value) ?? copyObject(value)) as Value;
   }
 
-  const result = copy(root);
+  const result = (quickCopies.atOnce?.(root) as Root | undefined) ?? copy(root);
   for (const buffer of options?.transfer ?? []) buffer.transfer(0);
   return result;
 }

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use carrel_contract::capability::{Capability, printable};
-use carrel_contract::event::{Author, RENDERED, Round};
+use carrel_contract::event::{Author, Fields, RENDERED, Round};
 use carrel_contract::limits::{Limit, Limits};
 use carrel_contract::refusal::Refusal;
+use carrel_contract::value::SharedValue;
 use carrel_system::unblock;
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::session::{Instance, scope};
 
@@ -26,7 +27,7 @@ impl Answerer<'_> {
         answer: &str,
         round: &mut Round<'_>,
         verdict_only: bool,
-    ) -> Result<Map<String, Value>, Refusal> {
+    ) -> Result<Fields, Refusal> {
         let mut changes = round.judge(answer, self, verdict_only)?;
         if self.event == NAMES_FILES {
             let longest = self.limits().duration(Limit::HandlerTime);
@@ -37,12 +38,13 @@ impl Answerer<'_> {
         if let Some(options) = round.options_to_render(&changes)
             && let Some(prompt) = Box::pin(self.render_prompt(options)).await?
         {
-            changes.insert(RENDERED.to_owned(), prompt.into());
+            changes.insert(RENDERED.into(), Value::from(prompt).into());
         }
         Ok(changes)
     }
 
-    async fn render_prompt(&self, options: Value) -> Result<Option<String>, Refusal> {
+    async fn render_prompt(&self, options: SharedValue) -> Result<Option<String>, Refusal> {
+        let options = options.to_value().map_err(Refusal::invalid)?;
         let longest = self.limits().duration(Limit::HandlerTime);
         let prompt = self.instance.session.agent.render_system_prompt(options);
         let what = "the agent took too long to build a prompt from its options";
@@ -50,19 +52,18 @@ impl Answerer<'_> {
         Ok(prompt.map_err(|_| Refusal::limit(self.limits(), Limit::HandlerTime, what))??)
     }
 
-    async fn check_paths(&self, lists: &Map<String, Value>) -> Result<(), Refusal> {
-        for path in lists.values().filter_map(Value::as_array).flatten() {
+    async fn check_paths(&self, lists: &Fields) -> Result<(), Refusal> {
+        for path in lists.values().flat_map(SharedValue::items) {
             let path =
-                path.as_str().ok_or_else(|| Refusal::invalid("its paths must be strings"))?;
-            if !has_one_reading(path) {
+                path.to_string_value().ok_or_else(|| Refusal::invalid("its paths must be strings"))?;
+            if !has_one_reading(&path) {
                 return Err(Refusal::invalid(format_args!(
                     "an agent could read `{}` as another path; write it in full, with no `..` and \
                      no odd spaces",
-                    printable(path)
+                    printable(&path)
                 )));
             }
             let system = scope::system(self.instance, &self.instance.context, self.event);
-            let path = path.to_owned();
             self.report(unblock(move || system.check_readable(&path)).await)?;
         }
         Ok(())
@@ -97,6 +98,10 @@ impl Author for Answerer<'_> {
 
     fn has(&self, capability: Capability) -> bool {
         self.instance.extension().permissions.has(capability)
+    }
+
+    fn resolve(&self, result: &SharedValue) -> Result<Option<SharedValue>, Refusal> {
+        self.instance.given.resolve(result, self.limits())
     }
 
     fn report_ignored(&self, message: &str) {

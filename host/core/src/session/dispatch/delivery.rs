@@ -11,6 +11,7 @@ use carrel_contract::error::Error;
 use carrel_contract::event::{Combine, Event, Flow, MESSAGE_END, Outcome, Round};
 use carrel_contract::refusal::Refusal;
 use carrel_contract::report::{Failure, FailureKind};
+use carrel_contract::value::SharedValue;
 use carrel_runtime::instance::Fault;
 use carrel_runtime::signal::Signal;
 
@@ -61,7 +62,7 @@ impl Dispatch<'_> {
         event: Event<'_>,
         round: Round<'_>,
         interlude: Interlude<'_>,
-    ) -> Result<Outcome, Error> {
+    ) -> Result<Outcome<SharedValue>, Error> {
         self.check_live()?;
         if self.claim.is_some_and(|claim| claim.is_by_embedder()) {
             self.session.count_request();
@@ -89,7 +90,7 @@ impl Dispatch<'_> {
         self.check_live()?;
         let Delivery { mut round, failures, stopped, .. } = delivery;
         let result = match &stopped {
-            Some(cause) => Some(event.kind.closed(cause, &round.payload())),
+            Some(cause) => Some(event.kind.closed(cause, &round.payload()).into()),
             None => round.finish(),
         };
         Ok(Outcome::new(result, failures, stopped))
@@ -185,7 +186,7 @@ impl<'a> Delivery<'a> {
             if self.dispatch.check_live().is_err() {
                 return Ok(Flow::Stop);
             }
-            let mut is_guard = may_guard && handler.sees_content;
+            let mut is_guard = may_guard && handler.sees_content();
             let flow = match self.ask(&instance, handler, &mut is_guard, verdict_only).await {
                 Ok(flow) => flow,
                 Err(fault) => self.failed(is_guard, instance.fail(name, fault))?,
@@ -194,7 +195,7 @@ impl<'a> Delivery<'a> {
                 return Ok(Flow::Stop);
             }
             position.handlers.pop();
-            if handler.sees_content
+            if handler.sees_content()
                 && kind.combine() == Combine::Gate
                 && kind.is_rewritten_by(permissions)
             {
@@ -230,11 +231,12 @@ impl<'a> Delivery<'a> {
     ) -> Result<Flow, Fault> {
         let Event { kind, name, .. } = self.event;
         (self.interlude)(&mut self.round);
-        let pending = instance.submit(handler_call(handler, name, self.round.payload()))?;
-        let finished = pending.finished(self.abort).await;
+        let _answering = instance.given.answering();
+        let call = handler_call(instance, handler, name, self.round.payload(), || self.round.weight())?;
+        let finished = instance.submit(call)?.finished(self.abort).await;
         (self.interlude)(&mut self.round);
         let changes = match finished.reply? {
-            Some(answer) if handler.sees_content => {
+            Some(answer) if handler.sees_content() => {
                 let author = Answerer { instance, event: name };
                 let judged = author.judge(&answer, &mut self.round, verdict_only).await;
                 if let Err(Refusal::Denied(denial)) = &judged {
@@ -252,7 +254,7 @@ impl<'a> Delivery<'a> {
                 format!("its answer does not count, because it was refused something: {refusal}");
             return Err(Fault::new(refusal.kind, cause));
         }
-        self.round.accept(changes)?;
+        self.round.accept(changes);
         if flow == Flow::Stop && kind.combine() == Combine::Gate {
             instance.account.count_block();
         }

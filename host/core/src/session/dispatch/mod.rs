@@ -7,9 +7,10 @@ mod recovery;
 use std::sync::Arc;
 
 use carrel_contract::error::Error;
-use carrel_contract::event::{Event, Outcome, Round};
+use carrel_contract::event::{Event, EventKind, Outcome, Round};
 use carrel_contract::json;
 use carrel_contract::report::{Failure, FailureKind};
+use carrel_contract::value::SharedValue;
 use carrel_runtime::instance::{Fault, Request};
 use carrel_runtime::signal::Signal;
 use serde::Serialize;
@@ -29,6 +30,11 @@ pub(super) struct Dispatch<'a> {
     /// None for the host's own deliveries, which go on while the epoch winds down.
     pub(super) claim: Option<&'a Arc<Claim>>,
 }
+
+/// Makes an event's payload. It is not called if no extension handles the event.
+pub(super) trait MakePayload: FnOnce(&EventKind) -> Result<SharedValue, Error> + Send {}
+
+impl<F: FnOnce(&EventKind) -> Result<SharedValue, Error> + Send> MakePayload for F {}
 
 impl<'a> Dispatch<'a> {
     pub(super) fn held(
@@ -69,19 +75,26 @@ impl<'a> Dispatch<'a> {
         event: &str,
         payload: &(impl Serialize + Sync + ?Sized),
     ) -> Result<Outcome, Error> {
-        self.emit(self.session.host.events.find(event)?, payload).await
+        let event = self.session.host.events.find(event)?;
+        self.emit(event, |kind| kind.payload(payload)).await?.parsed()
+    }
+
+    /// As [`Dispatch::send`], for a payload that holds entries.
+    pub(super) async fn send_shared(self, event: &str, payload: SharedValue) -> Result<Outcome, Error> {
+        let event = self.session.host.events.find(event)?;
+        self.emit(event, |kind| kind.shared_payload(&payload)).await?.parsed()
     }
 
     pub(super) async fn emit(
         self,
         event: Event<'_>,
-        payload: &(impl Serialize + Sync + ?Sized),
-    ) -> Result<Outcome, Error> {
+        payload: impl MakePayload,
+    ) -> Result<Outcome<SharedValue>, Error> {
         if !self.epoch.is_subscribed(&Topic::Event(event.id)) {
-            return self.check_live().map(|()| Outcome::default());
+            return self.check_live().map(|()| Outcome::new(None, Vec::new(), None));
         }
         // Boxed, so that callers' futures stay small and the path above costs nothing.
-        Box::pin(self.deliver(event, self.checked(event, payload)?, &|_| {})).await
+        Box::pin(self.deliver(event, self.checked(event, payload(event.kind)?)?, &|_| {})).await
     }
 
     /// As [`Dispatch::send`], for a payload whose Rust type shows that it fits the schema.
@@ -94,14 +107,15 @@ impl<'a> Dispatch<'a> {
         if !self.epoch.is_subscribed(&Topic::Event(event.id)) {
             return self.check_live().map(|()| Outcome::default());
         }
-        Box::pin(self.deliver(event, Round::new(event.kind, payload)?, &|_| {})).await
+        let round = Round::new(event.kind, event.kind.payload(payload)?)?;
+        Box::pin(self.deliver(event, round, &|_| {})).await?.parsed()
     }
 
     /// A payload that no handler will see need not fit its schema, so a sender may leave it out.
     fn checked<'e>(
         self,
         event: Event<'e>,
-        payload: &(impl Serialize + ?Sized),
+        payload: SharedValue,
     ) -> Result<Round<'e>, Error> {
         let mut round = Round::new(event.kind, payload)?;
         match round.check_payload() {
@@ -160,7 +174,7 @@ impl<'a> Dispatch<'a> {
 fn sees_content(slot: &Slot, event: Event<'_>) -> bool {
     let topic = Topic::Event(event.id);
     let wants_it = |instance: Arc<Instance>| {
-        instance.registry.lock().handlers(&topic).any(|handler| handler.sees_content)
+        instance.registry.lock().handlers(&topic).any(|handler| handler.sees_content())
     };
     slot.guards(event) || slot.instance().is_some_and(wants_it)
 }

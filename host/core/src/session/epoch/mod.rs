@@ -1,6 +1,7 @@
 //! One epoch of a session: its instances, and the contexts that end with it.
 
 mod background;
+mod listed;
 mod names;
 mod slot;
 
@@ -10,6 +11,7 @@ use carrel_runtime::signal::Signal;
 use parking_lot::Mutex;
 
 pub(crate) use self::background::{Bus, BusMessage, BusState, Naming};
+use self::listed::Listed;
 pub(crate) use self::slot::{LastAnswer, Restart, Slot};
 use super::extension::Extension;
 use super::instance::Topic;
@@ -29,6 +31,7 @@ pub(crate) struct Epoch {
     pub(crate) members: Mutex<Members>,
     pub(crate) naming: Mutex<Naming>,
     pub(crate) bus: Mutex<Bus>,
+    pub(crate) listed: Mutex<Listed>,
 }
 
 /// Its lock also orders registering against the check for clashes, and `session_start` against
@@ -54,6 +57,7 @@ impl Epoch {
             members: Mutex::default(),
             naming: Mutex::default(),
             bus: Mutex::default(),
+            listed: Mutex::default(),
         })
     }
 

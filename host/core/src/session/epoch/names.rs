@@ -73,15 +73,15 @@ impl Epoch {
                         all.events.push(Subscription {
                             extension: name(),
                             event: events.kind(*id).name().to_owned(),
-                            content: handler.sees_content,
-                            guard: handler.sees_content && guarded.contains(id),
+                            content: handler.sees_content(),
+                            guard: handler.sees_content() && guarded.contains(id),
                         });
                     }
                     Item::Handler(Topic::Unknown(event), handler) => {
                         all.events.push(Subscription {
                             extension: name(),
                             event: event.clone(),
-                            content: handler.sees_content,
+                            content: handler.sees_content(),
                             guard: false,
                         });
                     }

@@ -1,5 +1,6 @@
 //! What a session keeps with each of the runtime's instances.
 
+mod given;
 mod registry;
 
 use std::sync::atomic::AtomicBool;
@@ -7,13 +8,15 @@ use std::sync::atomic::AtomicBool;
 use carrel_contract::event::EventId;
 use parking_lot::Mutex;
 
-pub(crate) use self::registry::{Command, Handler, Item, Registry, Topic};
+use self::given::Given;
+pub(crate) use self::registry::{Command, Handler, Interest, Item, Registry, Topic};
 use super::extension::{Extension, Loaded};
 
 /// What the session keeps with each instance.
 pub(crate) struct Member {
     extension: Extension,
     pub(crate) registry: Mutex<Registry>,
+    pub(crate) given: Given,
     /// Whether it has been sent `session_start`, and so is owed `session_shutdown`.
     pub(crate) greeted: AtomicBool,
     /// Whether it was denied a read while it started, and the user has not accepted that. A guard
@@ -28,6 +31,7 @@ impl Member {
         Member {
             extension: extension.clone(),
             registry: Mutex::default(),
+            given: Given::default(),
             greeted: AtomicBool::new(false),
             started_blind: AtomicBool::new(false),
             follows_a_guard: previous.is_some_and(|previous| !previous.guarded_events().is_empty()),
@@ -43,7 +47,8 @@ impl Member {
         let extension = self.extension();
         let mut guarded = Vec::new();
         for item in self.registry.lock().items() {
-            if let Item::Handler(Topic::Event(id), Handler { sees_content: true, .. }) = item
+            if let Item::Handler(Topic::Event(id), handler) = item
+                && handler.sees_content()
                 && extension.host.events.kind(*id).is_guarded_by(&extension.permissions)
                 && !guarded.contains(id)
             {

@@ -18,8 +18,23 @@ pub(crate) enum Topic {
 #[derive(Clone, Copy)]
 pub(crate) struct Handler {
     pub(crate) id: u32,
-    /// False for one that is told only that the event happened.
-    pub(crate) sees_content: bool,
+    pub(crate) interest: Interest,
+}
+
+/// What a handler is told of an event.
+#[derive(Clone, Copy)]
+pub(crate) enum Interest {
+    /// Only that it happened.
+    Timing,
+    Content,
+    /// The content too, but only its place unless it is smaller than this.
+    Lazy { whole_below: u32 },
+}
+
+impl Handler {
+    pub(crate) fn sees_content(self) -> bool {
+        !matches!(self.interest, Interest::Timing)
+    }
 }
 
 pub(crate) struct Command {

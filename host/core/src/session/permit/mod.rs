@@ -7,6 +7,7 @@
 mod calls;
 mod registry;
 mod schedule;
+mod values;
 
 use std::marker::PhantomData;
 use std::path::{Path, PathBuf};
@@ -23,6 +24,7 @@ use ref_cast::{RefCastCustom, ref_cast_custom};
 pub(crate) use self::calls::{CallKind, UsesCalls, UsesLog};
 pub(crate) use self::registry::{UsesBus, UsesRegistry};
 pub(crate) use self::schedule::UsesSchedule;
+pub(crate) use self::values::UsesValues;
 use super::agent::Agent;
 use super::epoch::Epoch;
 use super::scope::{self, ServiceState};

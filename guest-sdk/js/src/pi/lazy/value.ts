@@ -1,0 +1,268 @@
+// A list or object that is read from the host as it is touched. The extension gets a proxy, whose handler is
+// a `Lazy`, and can do with it whatever it can with a plain one.
+//
+// | State     | Its members                            | Its parent holds it | In an answer it is    |
+// |-----------|----------------------------------------|---------------------|-----------------------|
+// | Unchanged | are read on use, and dropped for room  | weakly              | its place             |
+// | Changed   | are kept once one has been assigned    | strongly            | one level, and places |
+// | Settled   | are in the target, which has no traps  | strongly            | as any other value    |
+//
+// A list settles at its first edit, and an object at any but an assignment or a `delete`. An unchanged value
+// holds its parent, to record a change all the way up, and lets go once its parent holds it. So there is no
+// cycle, and the engine frees a payload as soon as nothing uses it.
+
+import { Columns, PAGE_MASK } from "./columns.ts";
+import {
+  type Droppable,
+  type Kinds,
+  type Members,
+  type Outline,
+  placeOf,
+  readOutline,
+  readText,
+  type Source,
+} from "./source.ts";
+
+/** A list with more items is scanned by columns. The host's outline leaves out the items of such a list. */
+const LONGEST_SHORT_LIST = 32;
+/** What each byte of an outline takes once it is parsed. */
+const GROWTH = 3;
+/** Through a proxy these move each item of a list in turn, which is a hundred times slower. */
+const SHIFTING = new Set<string | symbol>(["splice", "shift", "unshift"]);
+const NO_TRAPS = {
+  set: undefined,
+  has: undefined,
+  ownKeys: undefined,
+  deleteProperty: undefined,
+  getOwnPropertyDescriptor: undefined,
+  defineProperty: undefined,
+  preventExtensions: undefined,
+  setPrototypeOf: undefined,
+};
+
+type Key = string | symbol;
+
+export const lazies = new WeakMap<object, Lazy>();
+
+export class Lazy implements Droppable {
+  // A history has one of these for each entry, so a field takes no room until it is set.
+  declare readonly source: Source;
+  /** The place of the value that it is in, and its key there. A payload has only a place. */
+  declare readonly base: string;
+  declare readonly key: string | number | undefined;
+  /** For an object in a long list, that list's columns. */
+  declare shelf: Columns | undefined;
+  declare isList: true | undefined;
+  /** Whether it, or anything in it, has been edited. */
+  declare isChanged: true | undefined;
+  declare isSettled: true | undefined;
+  declare members: Members | undefined;
+  /** The keys whose values are the extension's own. */
+  declare assigned: Set<string> | undefined;
+  /** The members that have been changed. */
+  declare changed: Record<string, object | undefined> | undefined;
+  private declare kinds: Kinds;
+  private declare ownPlace: string | undefined;
+  private declare columns: Columns | undefined;
+  private declare texts: Record<string, string | undefined> | undefined;
+  private declare children: Record<string, WeakRef<object> | undefined> | undefined;
+  private declare self: WeakRef<object> | undefined;
+  private declare parent: Lazy | undefined;
+  private declare parentValue: object | undefined;
+
+  constructor(source: Source, base: string, key?: string | number) {
+    this.source = source;
+    this.base = base;
+    this.key = key;
+  }
+
+  /** The value that the extension sees. Call it once. */
+  proxy(isList: boolean, shelf?: Columns): object {
+    if (isList) this.isList = true;
+    else if (shelf !== undefined) this.shelf = shelf;
+    const value = new Proxy(isList ? [] : {}, this);
+    lazies.set(value, this);
+    return value;
+  }
+
+  place(): string {
+    return this.ownPlace ?? (this.key === undefined ? this.base : placeOf(this.base, this.key));
+  }
+
+  load(): Members {
+    if (this.members !== undefined) return this.members;
+    const [outline, length] = readOutline(this.place());
+    this.source.cache.keep(this, length * GROWTH);
+    return this.adopt(outline);
+  }
+
+  adopt(outline: Outline): Members {
+    const members = outline[0];
+    this.members = members;
+    this.kinds = outline[1];
+    if (this.isList && (members.length as number) > LONGEST_SHORT_LIST) {
+      this.columns = new Columns(this.place(), this.source.cache);
+    }
+    return members;
+  }
+
+  drop(): void {
+    // A long list's outline is little more than its length, and is needed for each item.
+    if (this.assigned === undefined && this.columns === undefined) this.members = undefined;
+    if (this.texts !== undefined) this.texts = undefined;
+  }
+
+  /** The letter of a member that the outline left out. */
+  kindOf(key: string): string | undefined {
+    const kind = (this.kinds as Record<string, string>)[key];
+    return kind === "o" || kind === "s" || kind === "l" ? kind : undefined;
+  }
+
+  get(target: object, key: Key, receiver: unknown): unknown {
+    if (typeof key === "symbol" || this.isSettled) return this.inherited(target, key, receiver);
+    if (this.members === undefined && this.shelf !== undefined) {
+      const page = this.shelf.page(key, this.key as number);
+      const index = (this.key as number) & PAGE_MASK;
+      const kind = (page[1] as string)[index];
+      if (kind === "v") return page[0][index];
+      return kind === "-" ? Reflect.get(target, key, receiver) : this.child(key, kind);
+    }
+    const members = this.members ?? this.load();
+    return Object.hasOwn(members, key) ? this.member(members, key) : this.inherited(target, key, receiver);
+  }
+
+  has(target: object, key: Key): boolean {
+    return typeof key === "symbol" ? key in target : key in (this.members ?? this.load());
+  }
+
+  ownKeys(): Key[] {
+    return Reflect.ownKeys(this.load());
+  }
+
+  getOwnPropertyDescriptor(_target: object, key: Key): PropertyDescriptor | undefined {
+    const descriptor = Reflect.getOwnPropertyDescriptor(this.load(), key);
+    if (descriptor !== undefined) descriptor.value = this.member(this.load(), key as string);
+    return descriptor;
+  }
+
+  set(target: object, key: Key, value: unknown, receiver: object): boolean {
+    if (typeof key === "string" && key !== "__proto__" && lazies.get(receiver) === this) {
+      if (this.holds(key, value)) return true;
+      if (!this.isList) return Reflect.set(this.edit(key), key, value);
+    }
+    return Reflect.set(this.settle(target), key, value, receiver);
+  }
+
+  deleteProperty(target: object, key: Key): boolean {
+    if (!Object.hasOwn(this.load(), key)) return true;
+    return Reflect.deleteProperty(this.isList ? this.settle(target) : this.edit(key as string), key);
+  }
+
+  defineProperty(target: object, key: Key, descriptor: PropertyDescriptor): boolean {
+    return Reflect.defineProperty(this.settle(target), key, descriptor);
+  }
+
+  preventExtensions(target: object): boolean {
+    return Reflect.preventExtensions(this.settle(target));
+  }
+
+  setPrototypeOf(target: object, prototype: object | null): boolean {
+    return Reflect.setPrototypeOf(this.settle(target), prototype);
+  }
+
+  private inherited(target: object, key: Key, receiver: unknown): unknown {
+    const value = Reflect.get(target, key, receiver);
+    if (this.columns === undefined || !SHIFTING.has(key) || Object.hasOwn(target, key)) return value;
+    return (...args: unknown[]) => Reflect.apply(value, this.settle(target), args);
+  }
+
+  /** The value of a member that it has. */
+  private member(members: Members, key: string): unknown {
+    const stored = members[key];
+    if (typeof stored !== "object" || this.assigned?.has(key)) return stored;
+    if (stored !== null) return this.child(key, Array.isArray(stored) ? "l" : "o", stored as Members);
+    const kind = this.kindOf(key);
+    return kind === undefined ? null : this.child(key, kind);
+  }
+
+  /** `whole` is its content, if the outline had that. */
+  private child(key: string, kind: string, whole?: Members): unknown {
+    if (kind === "s") return this.texts?.[key] ?? this.text(key);
+    const known = this.children?.[key]?.deref();
+    if (known !== undefined) return known;
+    this.ownPlace ??= this.place();
+    const lazy = new Lazy(this.source, this.ownPlace, this.isList ? +key : key);
+    const value = lazy.proxy(kind === "l", this.columns);
+    lazy.parent = this;
+    lazy.parentValue = this.self?.deref();
+    lazy.self = new WeakRef(value);
+    if (whole !== undefined) {
+      lazy.members = whole;
+      lazy.kinds = "";
+    }
+    this.source.cache.hold(value);
+    this.children ??= this.isList ? [] : Object.create(null);
+    (this.children as Record<string, WeakRef<object>>)[key] = lazy.self;
+    return value;
+  }
+
+  private text(key: string): string {
+    const text = readText(placeOf(this.place(), key), this.source);
+    this.source.cache.keep(this, text.length);
+    this.texts ??= Object.create(null) as Record<string, string>;
+    this.texts[key] = text;
+    return text;
+  }
+
+  /** A redactor assigns every text, changed or not. A long one is compared only if it is at hand. */
+  private holds(key: string, value: unknown): boolean {
+    const members = this.load();
+    if (!Object.hasOwn(members, key)) return false;
+    if (this.assigned?.has(key) || this.kindOf(key) !== "s") return Object.is(this.member(members, key), value);
+    return value !== undefined && this.texts?.[key] === value;
+  }
+
+  /** Its members, in which the extension is about to assign or delete this one. */
+  private edit(key: string): Members {
+    const members = this.load();
+    this.assigned ??= new Set();
+    this.assigned.add(key);
+    this.markChanged();
+    return members;
+  }
+
+  /** Moves its members to the target, and from then on leaves everything to that. */
+  private settle(target: object): object {
+    if (this.isSettled) return target;
+    const members = this.load();
+    const values = Object.keys(members).map((key): [string, unknown] => [key, this.member(members, key)]);
+    for (const [key, value] of values) {
+      Object.defineProperty(target, key, { value, writable: true, enumerable: true, configurable: true });
+      const lazy = lazies.get(value as object);
+      if (lazy?.parent === this) lazy.leaveParent();
+    }
+    this.markChanged();
+    this.isSettled = true;
+    this.members = undefined;
+    this.children = undefined;
+    this.changed = undefined;
+    Object.assign(this, NO_TRAPS);
+    return target;
+  }
+
+  private markChanged(): void {
+    if (this.isChanged) return;
+    this.isChanged = true;
+    const { parent } = this;
+    if (parent === undefined) return;
+    parent.changed ??= Object.create(null) as Record<string, object>;
+    parent.changed[this.key as string] = this.self?.deref();
+    parent.markChanged();
+    this.leaveParent();
+  }
+
+  private leaveParent(): void {
+    this.parent = undefined;
+    this.parentValue = undefined;
+  }
+}

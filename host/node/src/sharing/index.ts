@@ -1,0 +1,150 @@
+// Sends each message and long string of a session to the server once. Later payloads refer to it.
+
+import { randomBytes } from "node:crypto";
+import type { Addressed, Connection } from "../connection.ts";
+import { CarrelError } from "../error.ts";
+import type { Fields, Outcome } from "../types.ts";
+import { isPart, type Member, type Part } from "./part.ts";
+import { endsInHalfAPair, jsonOf, Reader, TooLarge } from "./reader.ts";
+import { expand } from "./result.ts";
+
+/** Payloads stay this long after the next of their kind, so that a message waits for the next context. */
+const RECENT_PAYLOADS = 256;
+const RECENT_SIZE = 32 * 1024 * 1024;
+/** Definitions go in messages of about this many characters, so that neither side holds them all twice. */
+const BATCH_LENGTH = 1024 * 1024;
+/** A string goes in pieces of this many characters. Each fits in a message even if all of it is escaped. */
+const PIECE_LENGTH = 8 * 1024 * 1024;
+
+export class Sharing {
+  readonly marker = `${randomBytes(9).toString("base64url")}:`;
+  readonly #connection: Connection;
+  readonly #session: string;
+  readonly #reader = new Reader(this.marker);
+  /** The last value for each purpose, such as an event. */
+  readonly #latest = new Map<string, Member>();
+  #recent: { member: Member; size: number }[] = [];
+  #recentSize = 0;
+  /** What the server keeps. */
+  #size = 0;
+  #definitions = "";
+  #released: number[] = [];
+
+  constructor(connection: Connection, session: string) {
+    this.#connection = connection;
+    this.#session = session;
+  }
+
+  async emit(
+    method: "session/emit" | "turn/emit",
+    params: Addressed<"turn/emit">,
+    signal?: AbortSignal,
+  ): Promise<Outcome> {
+    const sent = this.#send(params.event, params.payload);
+    const payload: Fields = JSON.parse(jsonOf(sent));
+    const outcome = await this.#connection.request(method, { ...params, payload }, signal);
+    outcome.result = expand(outcome.result, sent, this.marker);
+    return outcome;
+  }
+
+  /** Stands for `value` in an answer. It is sent as that is written, so that nothing comes between. */
+  answer(purpose: string, value: unknown): object {
+    return { toJSON: () => JSON.parse(jsonOf(this.#send(`answer ${purpose}`, value))) };
+  }
+
+  /** Has the server forget everything. */
+  clear(): void {
+    for (const member of this.#latest.values()) this.#drop(member);
+    for (const { member } of this.#recent) this.#drop(member);
+    this.#latest.clear();
+    this.#recent = [];
+    this.#recentSize = 0;
+    this.#flush();
+  }
+
+  #send(purpose: string, value: unknown): Member {
+    const member = this.#read(purpose, value);
+    const before = this.#size;
+    this.#hold(member);
+    if (this.#size > before) this.#keepAWhile(member, this.#size - before);
+    this.#drop(this.#latest.get(purpose));
+    this.#latest.set(purpose, member);
+    this.#flush();
+    return member;
+  }
+
+  #read(purpose: string, value: unknown): Member {
+    const { largestShared } = this.#connection;
+    try {
+      return this.#reader.read(value, this.#latest.get(purpose), largestShared - this.#size);
+    } catch (error) {
+      if (!(error instanceof TooLarge)) throw error;
+    }
+    if (this.#size === 0) {
+      const limit = `the \`shared-size\` limit is ${largestShared} bytes`;
+      const remedy = "compact the session, or raise `limits.shared-size`";
+      throw new CarrelError("full", `the session is too large: ${limit}; ${remedy}`);
+    }
+    // What is kept may be from before a compaction.
+    this.clear();
+    return this.#read(purpose, value);
+  }
+
+  #keepAWhile(member: Member, size: number): void {
+    this.#hold(member);
+    this.#recent.push({ member, size });
+    this.#recentSize += size;
+    while (this.#recent.length > RECENT_PAYLOADS || this.#recentSize > RECENT_SIZE) {
+      const [oldest] = this.#recent.splice(0, 1);
+      this.#recentSize -= oldest.size;
+      this.#drop(oldest.member);
+    }
+  }
+
+  #hold(member: Member): void {
+    if (!isPart(member) || member.holders++ > 0) return;
+    for (const each of member.members) this.#hold(each);
+    this.#size += member.size;
+    if (member.text !== undefined) this.#defineString(member, member.text);
+    else if (member.name) this.#define(member.name, member.definition);
+  }
+
+  #drop(member: Member | undefined): void {
+    if (!isPart(member) || --member.holders > 0) return;
+    for (const each of member.members) this.#drop(each);
+    if (!member.name) return;
+    this.#size -= member.size;
+    this.#reader.forget(member);
+    this.#released.push(member.name);
+  }
+
+  #defineString(part: Part, text: string): void {
+    let start = part.start?.name;
+    let rest = text.slice(part.start?.text?.length);
+    let pieceName = 0;
+    part.start = undefined;
+    while (rest.length > 0) {
+      const piece = rest.slice(0, PIECE_LENGTH);
+      const length = piece.length < rest.length && endsInHalfAPair(piece) ? piece.length - 1 : piece.length;
+      const name = length === rest.length ? part.name : this.#reader.newName();
+      if (pieceName) this.#released.push(pieceName);
+      this.#define(name, JSON.stringify(rest.slice(0, length)), start);
+      rest = rest.slice(length);
+      start = name;
+      pieceName = name;
+    }
+  }
+
+  #define(name: number, json: string, start?: number): void {
+    this.#definitions += `,{"name":${name},"value":${json}${start ? `,"extends":${start}` : ""}}`;
+    if (this.#definitions.length > BATCH_LENGTH) this.#flush();
+  }
+
+  #flush(): void {
+    if (this.#definitions === "" && this.#released.length === 0) return;
+    const lists = `"define":[${this.#definitions.slice(1)}],"release":[${this.#released}]`;
+    this.#definitions = "";
+    this.#released = [];
+    this.#connection.notifyAhead("session/share", `{"session":${JSON.stringify(this.#session)},${lists}}`);
+  }
+}

@@ -125,13 +125,35 @@ bool carrel_wait_for_idle(void);
 // NULL if the session has no name.
 const char *carrel_session_name(void);
 bool carrel_set_session_name(const char *name);
-// The entries from the root of the history to its leaf.
+// The entries from the root of the history to its leaf. For a long one, use carrel_each_entry.
 const carrel_json *carrel_branch(void);
 bool carrel_append_entry(const char *custom_type, const char *json);
 bool carrel_send_user_message(const char *text);
 // Asks for a reload, which happens after your handler has returned.
 bool carrel_reload(void);
 bool carrel_emit(const char *channel, const char *json);
+
+// Reading part by part. A place is text that names a part of a payload or an entry. Add "/KEY" or
+// "/INDEX" to go deeper. In an answer, a place as a JSON string stands for what is there.
+
+typedef void carrel_lazy_handler(const char *place);
+// Gives whether to go on.
+typedef bool carrel_visitor(const char *place, void *state);
+
+// As carrel_on, for an event that holds the conversation. The place lasts until the handler
+// returns.
+bool carrel_on_lazily(const char *event, carrel_lazy_handler *handler);
+// The value at a place, or NULL.
+const carrel_json *carrel_read(const char *place);
+// The string at a place, or else "".
+const char *carrel_read_text(const char *place);
+// How many items or members are at a place.
+size_t carrel_count(const char *place);
+// Visits each item of the list at a place, and gives whether it reached the end. What a visit was
+// given is freed when it returns, so that a history of any length fits.
+bool carrel_each(const char *place, carrel_visitor *visit, void *state);
+// As carrel_each, for the entries from the root of the history to its leaf.
+bool carrel_each_entry(carrel_visitor *visit, void *state);
 
 // The running call
 

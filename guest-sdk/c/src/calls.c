@@ -71,6 +71,12 @@ const carrel_error *carrel_catch(void) {
     return refusal;
 }
 
+bool carrel_has_outcome_since(const void *mark) {
+    return carrel_is_allocated_since(mark, call.answer) ||
+           carrel_is_allocated_since(mark, call.failure) ||
+           carrel_is_allocated_since(mark, call.refusal);
+}
+
 void carrel_answer(const char *json) {
     call.answer = json ? carrel_copy(json, strlen(json)) : NULL;
 }
@@ -106,7 +112,7 @@ static bool finish(extension_string_t *answer, failure *error) {
         hand_over(answer, call.answer);
     }
     memset(&call, 0, sizeof call);
-    carrel_release_all();
+    carrel_release_to(NULL);
     return !message;
 }
 
@@ -119,6 +125,14 @@ static void run(carrel_handler *handler, const char *name, const char *payload) 
     } else {
         handler(json);
     }
+}
+
+static void run_lazily(carrel_lazy_handler *handler, const char *payload) {
+    // It starts with the place, which needs no escapes: ["PLACE",
+    const char *start = payload + strlen("[\"");
+    const char *place = carrel_copy(start, strcspn(start, "\""));
+    handler(place);
+    HOST(values_release, carrel_lend(place));
 }
 
 bool exports_carrel_extension_guest_activate(carrel_extension_types_own_context_t given,
@@ -135,7 +149,13 @@ bool exports_carrel_extension_guest_handle_event(uint32_t id, uint32_t handler,
                                                  extension_string_t *payload, optional_json *answer,
                                                  failure *error) {
     call.origin.call = id;
-    run(carrel_find_handler(handler), carrel_take(name), carrel_take(payload));
+    const char *event = carrel_take(name), *json = carrel_take(payload);
+    carrel_lazy_handler *lazy = carrel_find_lazy_handler(handler);
+    if (lazy) {
+        run_lazily(lazy, json);
+    } else {
+        run(carrel_find_handler(handler), event, json);
+    }
     answer->is_some = call.answer != NULL;
     return finish(&answer->val, error);
 }

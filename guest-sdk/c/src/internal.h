@@ -6,9 +6,14 @@
 
 #include "carrel_bindings.h"
 
-// Zeroed memory, which lasts until carrel_release_all.
+// Zeroed memory, which lasts until it is released.
 void *carrel_allocate(size_t size);
-void carrel_release_all(void);
+// Frees what was allocated since the mark was taken, or with NULL everything.
+const void *carrel_mark(void);
+void carrel_release_to(const void *mark);
+// Whether the call's answer, failure or refusal was allocated since the mark was taken.
+bool carrel_has_outcome_since(const void *mark);
+bool carrel_is_allocated_since(const void *mark, const void *memory);
 char *carrel_copy(const void *bytes, size_t length);
 const char *carrel_format_list(const char *format, va_list arguments);
 // A tool's result, whole or partial, that is only text.
@@ -29,6 +34,7 @@ const char *carrel_text_result(const char *text);
 
 // The registered functions, or NULL.
 carrel_handler *carrel_find_handler(uint32_t number);
+carrel_lazy_handler *carrel_find_lazy_handler(uint32_t number);
 carrel_handler *carrel_find_tool(const char *name);
 carrel_command_handler *carrel_find_command(const char *name);
 

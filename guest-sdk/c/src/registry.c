@@ -9,6 +9,7 @@ typedef struct entry {
     struct entry *older;
     uint32_t number;
     carrel_handler *handler;
+    carrel_lazy_handler *lazy_handler;
     carrel_command_handler *command;
     char name[];
 } entry;
@@ -43,12 +44,22 @@ static uint32_t add_handler(carrel_handler *handler) {
     return handlers->number;
 }
 
-carrel_handler *carrel_find_handler(uint32_t number) {
+static const entry *find_number(uint32_t number) {
     const entry *found = handlers;
     while (found && found->number != number) {
         found = found->older;
     }
+    return found;
+}
+
+carrel_handler *carrel_find_handler(uint32_t number) {
+    const entry *found = find_number(number);
     return found ? found->handler : NULL;
+}
+
+carrel_lazy_handler *carrel_find_lazy_handler(uint32_t number) {
+    const entry *found = find_number(number);
+    return found ? found->lazy_handler : NULL;
 }
 
 carrel_handler *carrel_find_tool(const char *name) {
@@ -64,6 +75,11 @@ carrel_command_handler *carrel_find_command(const char *name) {
 bool carrel_on(const char *event, carrel_handler *handler) {
     return HOST(registry_subscribe, carrel_lend(event), add_handler(handler),
                 CARREL_EXTENSION_REGISTRY_INTEREST_CONTENT);
+}
+
+bool carrel_on_lazily(const char *event, carrel_lazy_handler *handler) {
+    add(&handlers, "")->lazy_handler = handler;
+    return HOST(registry_subscribe_lazily, carrel_lend(event), handlers->number, 0);
 }
 
 bool carrel_on_timing(const char *event, carrel_handler *handler) {

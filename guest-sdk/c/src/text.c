@@ -22,8 +22,18 @@ void *carrel_allocate(size_t size) {
     return made->content;
 }
 
-void carrel_release_all(void) {
-    while (latest) {
+const void *carrel_mark(void) { return latest; }
+
+bool carrel_is_allocated_since(const void *mark, const void *memory) {
+    const block *each = latest;
+    while (each != mark && (const void *)each->content != memory) {
+        each = each->previous;
+    }
+    return each != mark;
+}
+
+void carrel_release_to(const void *mark) {
+    while (latest != mark) {
         block *previous = latest->previous;
         free(latest);
         latest = previous;

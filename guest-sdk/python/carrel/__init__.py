@@ -9,6 +9,7 @@ from ._context.registry import Subscription
 from ._context.session import Replacement, SessionInfo
 from ._extension import Extension, Flag
 from ._json import Json
+from ._lazy import LazyList, LazyObject
 from .errors import Busy, Denied, Failed, HostError, Invalid, Limit, Stale, Unsupported
 from .records import (
     BusMessage,
@@ -38,6 +39,8 @@ __all__ = [
     "HostError",
     "Invalid",
     "Json",
+    "LazyList",
+    "LazyObject",
     "Limit",
     "Message",
     "Model",

@@ -49,7 +49,7 @@ class Guest(exports.Guest):
         # Were it passed on, `return False` from a gate would let the tool run.
         if isinstance(answer, str | int | float):
             raise TypeError(f"a handler of {name} must return an answer or None, not {answer!r}")
-        return dumps(answer)
+        return dumps(answer, is_answer=True)
 
     async def run_tool(self, call: int, name: str, tool_call_id: str, arguments: str) -> str:
         return dumps(await _find(TOOLS, name)(loads(arguments), _context(call, tool_call_id)))

@@ -7,6 +7,7 @@ from typing import Any, Unpack, cast, overload
 from ._context import Context
 from ._context.registry import Completions, summary
 from ._json import dumps, given
+from ._lazy import LazyObject
 from ._tool import Tool, ToolOptions
 from .event import Event
 from .records import BusMessage
@@ -63,6 +64,12 @@ class Extension:
         if not isinstance(event, str) and not hasattr(event, "event_name"):
             raise TypeError("say which event to handle, as in `@extension.on(ToolCall)`")
         return self._adding(lambda ctx, f: ctx.on(event, f, timing=timing), "event", "ctx")
+
+    def on_lazily[R](
+        self, event: type[Event] | str
+    ) -> Callable[[Handler[LazyObject, R]], Handler[LazyObject, R]]:
+        """As `on`, with a payload that is read part by part, for one that holds the conversation."""
+        return self._adding(lambda ctx, f: ctx.on_lazily(event, f), "event", "ctx")
 
     def listen[R](self, channel: str) -> Callable[[Handler[BusMessage, R]], Handler[BusMessage, R]]:
         """Listens on the session's bus. Needs `bus` for the channel."""

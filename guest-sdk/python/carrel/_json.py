@@ -5,6 +5,7 @@ import datetime
 import enum
 import json
 import re
+from abc import ABC, abstractmethod
 from pathlib import PurePath
 from typing import Any, overload
 
@@ -52,6 +53,15 @@ class Field[T]:
         record[self._key] = value
 
 
+class Placed(ABC):
+    """A value that is still in the host."""
+
+    place: str
+
+    @abstractmethod
+    def read(self) -> Json: ...
+
+
 def camel_case(name: str) -> str:
     first, *rest = name.split("_")
     return first + "".join(word.capitalize() for word in rest)
@@ -63,6 +73,8 @@ def given(**fields: Json) -> dict[str, Json]:
 
 
 def _plain(value: object) -> Json:
+    if isinstance(value, Placed):
+        return value.read()
     if dataclasses.is_dataclass(value):
         return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     if isinstance(value, enum.Enum):
@@ -76,14 +88,20 @@ def _plain(value: object) -> Json:
     raise TypeError(f"{type(value).__name__} cannot be written as JSON")
 
 
-_encoder = json.JSONEncoder(
-    default=_plain, allow_nan=False, ensure_ascii=False, separators=(",", ":")
+def _placed(value: object) -> Json:
+    return value.place if isinstance(value, Placed) else _plain(value)
+
+
+_encoder, _answer_encoder = (
+    json.JSONEncoder(default=default, allow_nan=False, ensure_ascii=False, separators=(",", ":"))
+    for default in (_plain, _placed)
 )
 loads = json.loads
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-def dumps(value: object) -> str:
-    text = _encoder.encode(value)
+def dumps(value: object, *, is_answer: bool = False) -> str:
+    """Only a handler's answer can refer to what is still in the host."""
+    text = (_answer_encoder if is_answer else _encoder).encode(value)
     # Half of a surrogate pair is not UTF-8, and can cross only as an escape.
     return text if text.isascii() else _SURROGATE.sub(lambda half: f"\\u{ord(half[0]):04x}", text)

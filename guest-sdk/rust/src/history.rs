@@ -1,11 +1,11 @@
 //! Reading the session's entries, and adding to them.
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::bindings::host::history::{self, Selection};
-use crate::context::{from_json, parse, parse_optional, to_json};
+use crate::context::{parse, parse_optional, to_json};
 use crate::{Context, Error, Message, Result};
 
 open_enum! {
@@ -81,7 +81,8 @@ impl Entry {
 
 /// History. Reading needs `session.read` and writing `session.write`.
 impl Context {
-    /// The entries from the root to the current leaf: the conversation as it now stands.
+    /// The entries from the root to the current leaf: the conversation as it now stands. They come
+    /// whole, which fails past the limit `value-size`; [`Context::lazy_branch`] does not.
     pub fn branch(&self) -> Result<Vec<Entry>> {
         parse(history::get_entries(self.raw(), Selection::Branch))
     }
@@ -92,24 +93,18 @@ impl Context {
     }
 
     /// What [`Context::append_entry`] stored under `custom_type` on the current branch, oldest
-    /// first. It takes far less memory than searching [`Context::branch`].
+    /// first. It reads no other entry, so it suits a history of any length.
     pub fn custom_entries<T: DeserializeOwned>(&self, custom_type: &str) -> Result<Vec<T>> {
-        #[derive(Default, Deserialize)]
-        #[serde(default, rename_all = "camelCase")]
-        struct Stored {
-            r#type: String,
-            custom_type: Option<String>,
-            data: Value,
+        let mut found = Vec::new();
+        for entry in self.lazy_branch()? {
+            if entry.get("customType").text()?.as_deref() == Some(custom_type)
+                && entry.get("type").text()?.as_deref() == Some("custom")
+            {
+                let what = format_args!("reading a `{custom_type}` entry");
+                found.push(entry.get("data").read().map_err(|error| error.context(what))?);
+            }
         }
-        let branch: Vec<Stored> = parse(history::get_entries(self.raw(), Selection::Branch))?;
-        let is_wanted = |entry: &Stored| {
-            entry.r#type == "custom" && entry.custom_type.as_deref() == Some(custom_type)
-        };
-        let read = |entry: Stored| {
-            from_json(&to_json(&entry.data)?)
-                .map_err(|error| error.context(format_args!("reading a `{custom_type}` entry")))
-        };
-        branch.into_iter().filter(is_wanted).map(read).collect()
+        Ok(found)
     }
 
     /// One entry.

@@ -54,8 +54,8 @@ limits! {
     // A Python guest starts near 20 MiB, and must have room for a few values of the largest size.
     /// Memory of an instance, all memories and tables summed
     Memory "memory" = 128 * MIB, Bytes;
-    // Parsing a history of many megabytes in an interpreter takes about a second.
-    /// CPU time that an instance may use without once waiting
+    // Parsing a file of many megabytes in an interpreter takes about a second.
+    /// CPU time that an instance may use without once waiting, and a second more for each 5 MB that a call is given to read
     CpuTime "cpu-time" = 2 * SECOND, Milliseconds;
     // An interpreter takes this long over what native code does in a second or two.
     /// CPU time that one call may use at full speed, after which it is throttled like background work

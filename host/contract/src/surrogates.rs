@@ -67,6 +67,15 @@ pub fn decode(json: &str) -> Cow<'_, str> {
     finish(decoded, json, copied)
 }
 
+/// The character that these are the two halves of, if they are.
+pub(crate) fn join(first: char, second: char) -> Option<char> {
+    let unit = |stand_in: char| {
+        let code = u32::from(stand_in);
+        STAND_INS.contains(&code).then(|| (code - STAND_INS.start + HIGH.start) as u16)
+    };
+    char::decode_utf16([unit(first)?, unit(second)?]).next()?.ok()
+}
+
 fn escaped_unit(json: &str, start: usize) -> Option<u32> {
     let digits = json.get(start..start + ESCAPE)?.strip_prefix("\\u")?;
     u32::from_str_radix(digits, 16).ok()

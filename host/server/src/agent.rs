@@ -16,8 +16,8 @@ use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer, Serialize};
-use serde_json::{Value, json};
 use serde_json::value::RawValue;
+use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use crate::channel::Channel;
@@ -91,7 +91,11 @@ pub(crate) fn answerable() -> impl Iterator<Item = &'static str> {
 }
 
 impl RemoteAgent {
-    pub(crate) fn new(channel: Channel, sharing: Sharing, answers: &[String]) -> Result<RemoteAgent, RpcError> {
+    pub(crate) fn new(
+        channel: Channel,
+        sharing: Sharing,
+        answers: &[String],
+    ) -> Result<RemoteAgent, RpcError> {
         let known = || answerable().map(|method| method.trim_start_matches(PREFIX));
         if let Some(name) = answers.iter().find(|name| !known().any(|known| known == *name)) {
             return Err(RpcError::misspelt("agent method", name, known()));

@@ -62,7 +62,10 @@ pub(crate) struct Question<'a>(&'a Sharing);
 impl Sharing {
     pub(crate) fn new(host: &Host, marker: Option<String>) -> Result<Sharing, RpcError> {
         let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_:".contains(c);
-        if marker.as_ref().is_some_and(|text| text.len() < SHORTEST_MARKER || !text.chars().all(is_plain)) {
+        if marker
+            .as_ref()
+            .is_some_and(|text| text.len() < SHORTEST_MARKER || !text.chars().all(is_plain))
+        {
             return Err(RpcError::invalid(format!(
                 "`marker` must be {SHORTEST_MARKER} or more random letters, digits and `-_:`"
             )));
@@ -77,7 +80,11 @@ impl Sharing {
     }
 
     /// Takes the definitions in order, up to one that is refused, and then the releases.
-    pub(crate) fn update(&self, define: &[Definition<'_>], release: Vec<u64>) -> Result<(), RpcError> {
+    pub(crate) fn update(
+        &self,
+        define: &[Definition<'_>],
+        release: Vec<u64>,
+    ) -> Result<(), RpcError> {
         let marker = self.marker.as_deref().ok_or_else(|| RpcError::missing("marker"))?;
         let mut table = self.table.lock();
         let defined = define.iter().try_for_each(|each| self.define(&mut table, marker, each));
@@ -87,7 +94,12 @@ impl Sharing {
         defined
     }
 
-    fn define(&self, table: &mut Table, marker: &str, definition: &Definition<'_>) -> Result<(), RpcError> {
+    fn define(
+        &self,
+        table: &mut Table,
+        marker: &str,
+        definition: &Definition<'_>,
+    ) -> Result<(), RpcError> {
         let Definition { name, value, extends } = *definition;
         if table.values.contains_key(&name) {
             return Err(RpcError::invalid(format!("the value {name} is defined already")));
@@ -100,7 +112,8 @@ impl Sharing {
             }
             Some(start) => {
                 let value = table.values.get(&start).and_then(|(start, _)| start.extended(&given));
-                let rule = || RpcError::invalid("`extends` must name a string, and `value` must be one");
+                let rule =
+                    || RpcError::invalid("`extends` must name a string, and `value` must be one");
                 let value = value.ok_or_else(rule)?;
                 let size = value.size() + OVERHEAD;
                 (value, size)
@@ -111,7 +124,9 @@ impl Sharing {
             let message = limits.exceeded(Limit::SharedSize, "the session is too large");
             return Err(RpcError::new(ErrorKind::Full, message));
         }
-        self.memory.charge(size as u64).map_err(|message| RpcError::new(ErrorKind::Full, message))?;
+        self.memory
+            .charge(size as u64)
+            .map_err(|message| RpcError::new(ErrorKind::Full, message))?;
         table.size += size;
         table.values.insert(name, (value, size));
         Ok(())
@@ -130,7 +145,12 @@ impl Sharing {
     }
 
     /// The value, and the memory that it takes beyond its text.
-    fn resolve_in(&self, table: &Table, marker: &str, value: &SharedValue) -> Result<(SharedValue, usize), RpcError> {
+    fn resolve_in(
+        &self,
+        table: &Table,
+        marker: &str,
+        value: &SharedValue,
+    ) -> Result<(SharedValue, usize), RpcError> {
         let named = |name: &str| Some(table.values.get(&name.parse().ok()?)?.0.clone());
         let mut places = Places::new(marker, &named, self.host.limits().count(Limit::SharedSize));
         let explain = |refusal: Refusal| match &table.refusal {
@@ -163,7 +183,9 @@ impl Sharing {
             return Outcome::new(result, failures, stopped);
         };
         let mut kinds = self.host.events();
-        let changes = if kinds.any(|kind| kind.name() == event && kind.combine() == Combine::Replace) {
+        let changes = if kinds
+            .any(|kind| kind.name() == event && kind.combine() == Combine::Replace)
+        {
             result.changes_from(&payload.field("payload"), &format!("{marker}/payload"), usize::MAX)
         } else {
             result.changes_from(payload, marker, usize::MAX)
@@ -179,7 +201,11 @@ impl Sharing {
 }
 
 impl Question<'_> {
-    pub(crate) fn entries(self, selection: Selection, json: &RawValue) -> Result<Vec<Entry>, AgentError> {
+    pub(crate) fn entries(
+        self,
+        selection: Selection,
+        json: &RawValue,
+    ) -> Result<Vec<Entry>, AgentError> {
         if self.0.marker.is_none() {
             // Each has its own copy, so that one which is kept does not keep the whole answer.
             return serde_json::from_str(json.get()).map_err(wrong_entries);
@@ -190,7 +216,8 @@ impl Question<'_> {
         }
         let last = &mut self.0.last_entries.lock()[usize::from(selection == Selection::All)];
         let items = list.items();
-        let same = last.iter().zip(&items).take_while(|(entry, item)| entry.shared().is(item)).count();
+        let same =
+            last.iter().zip(&items).take_while(|(entry, item)| entry.shared().is(item)).count();
         last.truncate(same);
         for item in items.into_iter().skip(same) {
             last.push(Entry::from_shared(item).map_err(wrong_entries)?);

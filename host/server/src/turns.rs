@@ -7,8 +7,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Weak};
 
 use carrel_host::{
-    CompactionReason, Entry, Outcome, QueuedTurn, Session, SharedValue, ToolCall, ToolOutcome, ToolResult, Turn,
-    Verdict,
+    CompactionReason, Entry, Outcome, QueuedTurn, Session, SharedValue, ToolCall, ToolOutcome,
+    ToolResult, Turn, Verdict,
 };
 use parking_lot::Mutex;
 use schemars::JsonSchema;
@@ -165,7 +165,12 @@ impl Turns {
     }
 
     /// Runs a method of a turn, until that turn is ended.
-    pub(crate) async fn call(&self, id: &str, method: &Method<Running>, params: &RawValue) -> Reply {
+    pub(crate) async fn call(
+        &self,
+        id: &str,
+        method: &Method<Running>,
+        params: &RawValue,
+    ) -> Reply {
         let running = match self.stages.lock().get(id) {
             Some(Stage::Running(running)) => Arc::clone(running),
             _ => return Err(RpcError::not_found("running turn", id)),

@@ -45,7 +45,8 @@ fn the_table_has_every_import_of_the_wit() {
 async fn every_import_refuses_a_stale_context() {
     let witness = Witness::new();
     let setup = witness.setup([]);
-    for row in rows(&witness.url()) {
+    // `values` reads only what the instance was given while its epoch lasted, and has no effect.
+    for row in rows(&witness.url()).into_iter().filter(|row| !row.name().starts_with("values.")) {
         let fixture = witness.open(&setup).await;
         let mut expected = witness.look(&fixture).await;
         expected["epoch"] = 2.into();

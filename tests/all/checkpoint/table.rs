@@ -33,15 +33,18 @@ pub(super) fn rows(url: &str) -> Vec<Row> {
         ["tools.get-active-tools"], ["tools.get-all-tools"], ["tools.get-commands"],
         ["models.get-model"], ["models.list-models", "All"], ["models.get-thinking-level"],
         ["environment.get-platform"], ["environment.get-time-zone"], ["environment.get-inherited-names"],
+        ["values.read", "x"], ["values.read-text", "x"], ["values.count", "x"], ["values.outline", "x"],
+        ["values.column", "x", "x"], ["values.release", "x"],
     ]), json!([["calls.report-progress", {"content": []}], ["log.report-unsupported", "x"],
         ["log.report-ignored", "x"]]));
     add("timers", json!([["timers.sleep", 1]]), json!([]));
     add("log", json!([["log.report-panic", "x"]]), json!([["log.write", "Info", "x"], ["log.report-error", "x"]]));
     add("session.read", json!([
         ["session.get-session-name"], ["history.get-entries", "All"], ["history.get-entry", "a"],
-        ["history.get-leaf-id"], ["history.get-header"], ["history.get-system-prompt"],
+        ["history.list-entries", "All"], ["history.find-entry", "a"], ["history.get-leaf-id"],
+        ["history.get-header"], ["history.get-system-prompt"],
         ["history.get-system-prompt-options"], ["history.render-system-prompt", {}],
-    ]), json!([["registry.subscribe", "agent_end", 9, "Content"]]));
+    ]), json!([["registry.subscribe", "agent_end", 9, "Content"], ["registry.subscribe-lazily", "agent_end", 9, 0]]));
     add("session.write", json!([]), json!([
         ["session.set-session-name", "x"], ["history.append-entry", "x", 1],
         ["history.append-usage", {"kind": "x"}], ["history.set-label", "a", "x"],

@@ -12,6 +12,7 @@ mod replacement;
 mod results;
 mod scheduling;
 mod undecided;
+mod values;
 
 use carrel_host::{Error, ForkPosition, Replaced, Replacement, WhenBusy};
 use serde_json::{Value, json};

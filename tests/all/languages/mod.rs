@@ -4,6 +4,7 @@ mod authoring;
 mod building;
 mod conformance;
 mod guides;
+mod large_sessions;
 mod python;
 mod watching;
 

@@ -30,6 +30,7 @@ const PARTS: &[Part] = &[
     ("calls", calls::measure),
     ("events", events::measure),
     ("node", node::measure),
+    ("pi", node::pi),
     ("rust", |inputs| capacity::measure(inputs, "rust")),
     ("typescript", |inputs| capacity::measure(inputs, "typescript")),
     ("python", |inputs| capacity::measure(inputs, "python")),

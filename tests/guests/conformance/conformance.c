@@ -1,6 +1,8 @@
 // The extension that tests/conformance describes.
 #include <assert.h>
 #include <carrel_bindings.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static bool same(const char *left, const char *right) { return strcmp(left, right) == 0; }
@@ -11,6 +13,70 @@ static void relay(const carrel_json *message) {
     const char *text = carrel_quote(carrel_text(message, "data.text"));
     const char *via = carrel_quote(carrel_format("%s c", carrel_text(message, "data.via")));
     carrel_emit("to-rust", carrel_format("{\"text\": %s, \"via\": %s}", text, via));
+}
+
+// Text that is put together over many visits.
+typedef struct {
+    FILE *file;
+    int count;
+} output;
+
+static const char *field(const char *place, const char *key) {
+    return carrel_read_text(carrel_format("%s/%s", place, key));
+}
+
+static bool scan_entry(const char *entry, void *state) {
+    output *notes = state;
+    notes->count++;
+    if (same(field(entry, "customType"), "note")) {
+        fprintf(notes->file, " %s", field(entry, "data"));
+    }
+    return true;
+}
+
+static void scan(const char *_) {
+    char *text;
+    size_t length;
+    output notes = {open_memstream(&text, &length), 0};
+    carrel_each_entry(scan_entry, &notes);
+    fclose(notes.file);
+    carrel_notify("%d entries:%s", notes.count, text);
+    free(text);
+}
+
+static bool redact_part(const char *part, void *state) {
+    output *parts = state;
+    const char *comma = parts->count++ ? "," : "";
+    const char *text = field(part, "text"), *secret = strstr(text, "SECRET");
+    if (secret) {
+        text = carrel_format("%.*shidden%s", (int)(secret - text), text, secret + strlen("SECRET"));
+        fprintf(parts->file, "%s{\"%s\":null,\"text\":%s}", comma, part, carrel_quote(text));
+    } else {
+        fprintf(parts->file, "%s\"%s\"", comma, part);
+    }
+    return true;
+}
+
+static bool redact_message(const char *message, void *state) {
+    output *messages = state;
+    if (!same(field(message, "role"), "custom")) {
+        const char *comma = messages->count++ ? "," : "";
+        fprintf(messages->file, "%s{\"%s\":null,\"content\":[", comma, message);
+        carrel_each(carrel_format("%s/content", message), redact_part,
+                    &(output){messages->file, 0});
+        fputs("]}", messages->file);
+    }
+    return true;
+}
+
+static void redact(const char *event) {
+    char *text;
+    size_t length;
+    output messages = {open_memstream(&text, &length), 0};
+    carrel_each(carrel_format("%s/messages", event), redact_message, &messages);
+    fclose(messages.file);
+    carrel_answer(carrel_format("{\"messages\":[%s]}", text));
+    free(text);
 }
 
 static void start(const carrel_json *event) {
@@ -138,6 +204,11 @@ void carrel_activate(void) {
     // In one session, the tools and flags of the four would clash.
     if (carrel_variable("CONFORMANCE_RELAY")) {
         carrel_listen("to-c", relay);
+        return;
+    }
+    if (carrel_variable("CONFORMANCE_LAZY")) {
+        carrel_command("scan", "", scan);
+        carrel_on_lazily("context", redact);
         return;
     }
     carrel_text_flag("greeting", "What to say", "Hello");

@@ -5,7 +5,7 @@ import os
 from contextlib import suppress
 from typing import Any
 
-from carrel import BusMessage, Context, Denied, Extension, Failed, Stale
+from carrel import BusMessage, Context, Denied, Extension, Failed, LazyObject, Stale
 from carrel.event import (
     BeforeAgentStart,
     Rename,
@@ -32,6 +32,10 @@ def activate(ctx: Context) -> None:
     if ctx.variable("CONFORMANCE_RELAY"):
         ctx.listen("to-python", relay)
         return
+    if ctx.variable("CONFORMANCE_LAZY"):
+        ctx.register_command("scan", scan)
+        ctx.on_lazily("context", redact)
+        return
     ctx.register_flag("greeting", "What to say", "Hello")
     ctx.register_flag("loud", "Whether to shout", False)
     ctx.on(SessionStart, lambda start, ctx: ctx.notify(f"start {start.reason}"))
@@ -48,6 +52,21 @@ def activate(ctx: Context) -> None:
 
 def relay(message: BusMessage, ctx: Context) -> None:
     ctx.emit("to-c", message.data | {"via": f"{message.data['via']} python"})
+
+
+def scan(_: str, ctx: Context) -> None:
+    branch = ctx.lazy_branch()
+    notes = [entry["data"] for entry in branch if entry.get("customType") == "note"]
+    ctx.notify(f"{len(branch)} entries: {' '.join(notes)}")
+
+
+def redact(event: LazyObject, ctx: Context) -> object:
+    def hidden(part: LazyObject) -> object:
+        text = part.get("text", "")
+        return {**part, "text": text.replace("SECRET", "hidden")} if "SECRET" in text else part
+
+    kept = (message for message in event["messages"] if message["role"] != "custom")
+    return {"messages": [{**each, "content": list(map(hidden, each["content"]))} for each in kept]}
 
 
 def propose(before: SessionBeforeMetadataChange, ctx: Context) -> Rename | None:

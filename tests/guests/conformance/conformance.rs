@@ -28,6 +28,9 @@ async fn activate(ctx: Context) -> Result {
     if ctx.variable("CONFORMANCE_RELAY")?.is_some() {
         return relay(&ctx);
     }
+    if ctx.variable("CONFORMANCE_LAZY")?.is_some() {
+        return lazy(&ctx);
+    }
     state(&ctx)?;
     naming(&ctx)?;
     tools(&ctx)?;
@@ -40,6 +43,33 @@ fn relay(ctx: &Context) -> Result {
         .register(async |text, ctx| ctx.emit("to-ts", json!({"text": text, "via": "rust"})))?;
     let last = async |message: BusMessage, ctx: Context| ctx.notify(&message.data.to_string());
     ctx.listen("to-rust", last).map(drop)
+}
+
+fn lazy(ctx: &Context) -> Result {
+    ctx.command("scan", "Reads a little of each entry").register(async |_, ctx| {
+        let notes = ctx.custom_entries::<String>("note")?;
+        ctx.notify(&format!("{} entries: {}", ctx.lazy_branch()?.count(), notes.join(" ")))
+    })?;
+    ctx.on_lazily("context", async |event, _| {
+        let mut messages = Vec::new();
+        for message in event.get("messages").items()? {
+            if message.get("role").text()?.as_deref() == Some("custom") {
+                continue;
+            }
+            let mut parts = Vec::new();
+            for part in message.get("content").items()? {
+                parts.push(match part.get("text").text()? {
+                    Some(text) if text.contains("SECRET") => {
+                        part.with("text", text.replace("SECRET", "hidden"))
+                    }
+                    _ => part.unchanged(),
+                });
+            }
+            messages.push(message.with("content", parts));
+        }
+        Ok(json!({"messages": messages}))
+    })
+    .map(drop)
 }
 
 fn state(ctx: &Context) -> Result {

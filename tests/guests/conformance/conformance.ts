@@ -17,6 +17,22 @@ export default function (pi: ExtensionAPI) {
   const command = (name: string, handler: (text: string, ctx: ExtensionCommandContext) => unknown) =>
     pi.registerCommand(name, { handler: async (text, ctx) => void (await handler(text, ctx)) });
 
+  if (process.env.CONFORMANCE_LAZY) {
+    command("scan", (_, ctx) => {
+      const branch = ctx.sessionManager.getBranch();
+      const notes = branch.filter((entry) => entry.customType === "note").map((entry) => entry.data);
+      ctx.ui.notify(`${branch.length} entries: ${notes.join(" ")}`);
+    });
+    pi.on("context", (event) => {
+      const messages = event.messages.filter((message) => message.role !== "custom");
+      for (const { content } of messages) {
+        for (const part of content) if (part.text) part.text = part.text.replaceAll("SECRET", "hidden");
+      }
+      return { messages };
+    });
+    return;
+  }
+
   let visits = 0;
   pi.registerFlag("greeting", { description: "What to say", type: "string", default: "Hello" });
   pi.registerFlag("loud", { description: "Whether to shout", type: "boolean", default: false });

@@ -9,7 +9,14 @@ import { createContext } from "./context.ts";
 import { type Fields, merge, read } from "./event-results.ts";
 import { shapeOf } from "./event-shapes.ts";
 import { interestOf } from "./interest.ts";
-import { dropPayloads, encodeAnswer, hasChanged, parsePayload, snapshotOf, WHOLE_BELOW } from "./lazy/index.ts";
+import {
+  dropPayloads,
+  encodeAnswer,
+  hasChanged,
+  parsePayload,
+  snapshotOf,
+  WHOLE_BELOW,
+} from "./lazy/index.ts";
 
 export type Handler = (event: Fields, ctx: ExtensionContext) => unknown;
 

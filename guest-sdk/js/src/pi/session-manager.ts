@@ -5,14 +5,7 @@ import type { Context } from "carrel:extension/types@1.0.0";
 import type { SessionEntry, SessionHeader, SessionTreeNode } from "@earendil-works/pi-coding-agent";
 import { callOn, text } from "../runtime/imports.ts";
 import { helper } from "./helpers.ts";
-import {
-  optionalFromHost,
-  optionalText,
-  parse,
-  stringify,
-  stringifyOptional,
-  toHost,
-} from "./json.ts";
+import { optionalFromHost, optionalText, parse, stringify, stringifyOptional, toHost } from "./json.ts";
 import { Entries } from "./lazy/index.ts";
 import { refuse } from "./refuse.ts";
 

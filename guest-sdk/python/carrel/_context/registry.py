@@ -6,6 +6,7 @@ from typing import Any, Self, Unpack
 
 from carrel._base import Base, Link
 from carrel._json import Json, dumps, given
+from carrel._lazy import LazyObject, lazy_payload
 from carrel._registrations import (
     COMMANDS,
     HANDLERS,
@@ -48,6 +49,17 @@ class Registry(Base):
         number = new_number()
         self._link.call("registry.subscribe", name, number, interest)
         return Subscription(self._link, number, _viewing(view, handler))
+
+    def on_lazily(
+        self, event: type[Event] | str, handler: Callable[[LazyObject, Self], object]
+    ) -> Subscription:
+        """As `on`, with a payload that is read part by part, for one that holds the conversation."""
+        name = event if isinstance(event, str) else event.event_name
+        number = new_number()
+        self._link.call("registry.subscribe_lazily", name, number, 0)
+        return Subscription(
+            self._link, number, lambda payload, ctx: handler(lazy_payload(ctx._link, payload), ctx)
+        )
 
     def listen(self, channel: str, listener: Callable[[BusMessage, Self], object]) -> Subscription:
         """Needs `bus` for the channel."""

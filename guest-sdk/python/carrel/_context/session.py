@@ -5,6 +5,7 @@ from typing import Any, Literal, Self
 
 from carrel._base import Base
 from carrel._json import Json, dumps, given, loads
+from carrel._lazy import LazyObject, lazy_entries
 from carrel.records import ContextUsage, Entry
 
 
@@ -70,6 +71,14 @@ class Session(Base):
         """Every entry, in the order written."""
         selection = self._link.make("history.Selection.ALL")
         return list(map(Entry, self._json("history.get_entries", selection)))
+
+    def lazy_branch(self) -> list[LazyObject]:
+        """As `branch`, for a history of any length. An entry is read as it is touched."""
+        return lazy_entries(self._link, "BRANCH")
+
+    def lazy_entries(self) -> list[LazyObject]:
+        """As `entries`, for a history of any length."""
+        return lazy_entries(self._link, "ALL")
 
     def entry(self, id: str) -> Entry | None:
         entry = self._json("history.get_entry", id)

@@ -4,6 +4,9 @@
 //! fields that the agent leaves out read as empty. Each event names the capability needed to see
 //! it; [`Timing`] needs none. An answer carries only what was set on it, and each thing that can
 //! be set names any further capability that it needs.
+//!
+//! These types hold a whole payload. For one that has the conversation in it, such as [`ModelContext`]
+//! or [`TurnEnd`], [`Context::on_lazily`] costs only what the handler reads.
 
 mod answers;
 mod generated;

@@ -282,5 +282,7 @@ impl EventKind {
 }
 
 fn is_veto(changes: &Fields) -> bool {
-    ["cancel", "block"].iter().any(|name| changes.get(*name).is_some_and(|flag| flag.brief() == true))
+    ["cancel", "block"]
+        .iter()
+        .any(|name| changes.get(*name).is_some_and(|flag| flag.brief() == true))
 }

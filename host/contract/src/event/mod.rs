@@ -241,7 +241,8 @@ impl Outcome<SharedValue> {
     /// The same, with a parsed copy of its result.
     pub fn parsed(self) -> Result<Outcome, Error> {
         let result = self.result.map(|result| result.to_value()).transpose();
-        let unreadable = |error| Error::Invalid(format!("the handlers' result cannot be parsed: {error}"));
+        let unreadable =
+            |error| Error::Invalid(format!("the handlers' result cannot be parsed: {error}"));
         Ok(Outcome::new(result.map_err(unreadable)?, self.failures, self.stopped))
     }
 }

@@ -59,7 +59,11 @@ impl Writer<'_> {
         (self.text.len() <= self.longest).then_some(())
     }
 
-    fn write_object(&mut self, members: &[(Box<str>, SharedValue)], origin: Origin<'_>) -> Option<()> {
+    fn write_object(
+        &mut self,
+        members: &[(Box<str>, SharedValue)],
+        origin: Origin<'_>,
+    ) -> Option<()> {
         let old = origin.map(|(old, _)| old.parts());
         let old = old.iter().flat_map(|parts| parts.members());
         let mut old: HashMap<_, _> = old.map(|(key, value)| (key, value)).collect();
@@ -85,14 +89,17 @@ impl Writer<'_> {
         let mut next = 0;
         while index < items.len() {
             if let Some(start) = kept[index] {
-                let follows = |(offset, position): &(usize, &Option<usize>)| **position == Some(start + offset);
+                let follows = |(offset, position): &(usize, &Option<usize>)| {
+                    **position == Some(start + offset)
+                };
                 let count = kept[index..].iter().enumerate().take_while(follows).count();
                 next = start + count;
                 index += count;
                 write_string(&format!("{place}/{start}..{next}"), &mut self.text);
             } else {
                 // An item that is not found was most likely made from the one that was next.
-                let is_free = is_taken.get_mut(next).is_some_and(|taken| !std::mem::replace(taken, true));
+                let is_free =
+                    is_taken.get_mut(next).is_some_and(|taken| !std::mem::replace(taken, true));
                 let old_place = format!("{place}/{next}");
                 self.write(&items[index], is_free.then(|| (&old[next], old_place.as_str())))?;
                 next += usize::from(is_free);
@@ -114,7 +121,11 @@ impl Writer<'_> {
 }
 
 /// Where each item was in the old list, if it was there.
-fn positions(items: &[SharedValue], old: &[SharedValue], is_taken: &mut [bool]) -> Vec<Option<usize>> {
+fn positions(
+    items: &[SharedValue],
+    old: &[SharedValue],
+    is_taken: &mut [bool],
+) -> Vec<Option<usize>> {
     let same = items.iter().zip(old).take_while(|(item, old)| item.is(old)).count();
     is_taken[..same].fill(true);
     let mut rest: HashMap<Identity, VecDeque<usize>> = HashMap::new();

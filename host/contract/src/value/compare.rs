@@ -36,7 +36,9 @@ fn are_equal(left: &SharedValue, right: &SharedValue, depth: usize) -> bool {
             let left: HashMap<_, _> = left.members().iter().map(|(key, a)| (key, a)).collect();
             let right: HashMap<_, _> = right.members().iter().map(|(key, b)| (key, b)).collect();
             left.len() == right.len()
-                && left.iter().all(|(key, a)| right.get(key).is_some_and(|b| are_equal(a, b, depth + 1)))
+                && left
+                    .iter()
+                    .all(|(key, a)| right.get(key).is_some_and(|b| are_equal(a, b, depth + 1)))
         }
         // JavaScript hands `1.0` back as `1`.
         Kind::Number => {

@@ -215,16 +215,28 @@ impl SharedValue {
         let ending = ending.text();
         let ending = &ending[1..ending.len() - 1];
         let length = self.size() - 2;
-        let size = self.size() + ending.len();
+        let pair =
+            |start: &str| surrogates::join(start.chars().next_back()?, ending.chars().next()?);
         if let Repr::Large(node) = &self.0
             && let Body::Growing(buffer) = &node.body
             && let mut text = buffer.lock()
             && text.len() == length
+            && pair(&text).is_none()
         {
             text.push_str(ending);
-            return Some(SharedValue::large(size, 0, ending.len(), Body::Growing(buffer.clone())));
+            let body = Body::Growing(Arc::clone(buffer));
+            return Some(SharedValue::large(text.len() + 2, 0, ending.len(), body));
         }
-        let buffer = Mutex::new([&self.text()[1..=length], ending].concat());
+        let mut text = self.text()[1..=length].to_owned();
+        let mut rest = ending.chars();
+        if let Some(whole) = pair(&text) {
+            text.pop();
+            text.push(whole);
+            rest.next();
+        }
+        text.push_str(rest.as_str());
+        let size = text.len() + 2;
+        let buffer = Mutex::new(text);
         Some(SharedValue::large(size, 0, size, Body::Growing(Arc::new(buffer))))
     }
 
@@ -236,7 +248,8 @@ impl SharedValue {
             && let Body::Built(parts) = &node.body
         {
             let is_record = parts.len() <= FEW;
-            for part in parts.values().filter(|part| is_record || matches!(part.0, Repr::Large(_))) {
+            for part in parts.values().filter(|part| is_record || matches!(part.0, Repr::Large(_)))
+            {
                 weight += part.take_weight();
             }
         }

@@ -130,7 +130,8 @@ pub(super) fn unquote(json: &str) -> Cow<'_, str> {
     if !json.contains('\\') {
         return Cow::Borrowed(&json[1..json.len() - 1]);
     }
-    let text = serde_json::from_str(json).or_else(|_| serde_json::from_str(&surrogates::encode(json)));
+    let text =
+        serde_json::from_str(json).or_else(|_| serde_json::from_str(&surrogates::encode(json)));
     Cow::Owned(text.unwrap_or_default())
 }
 

@@ -89,11 +89,17 @@ impl<'a> Places<'a> {
         Ok(Found { value, is_range: false })
     }
 
-    fn resolve_list(&mut self, items: &[SharedValue], depth: usize) -> Result<SharedValue, Refusal> {
+    fn resolve_list(
+        &mut self,
+        items: &[SharedValue],
+        depth: usize,
+    ) -> Result<SharedValue, Refusal> {
         let mut resolved = Vec::with_capacity(items.len());
         for item in items {
             match self.resolve_at(item, depth + 1)? {
-                Found { value, is_range: true } => resolved.extend_from_slice(value.parts().items()),
+                Found { value, is_range: true } => {
+                    resolved.extend_from_slice(value.parts().items())
+                }
                 Found { value, is_range: false } => resolved.push(value),
             }
         }
@@ -133,7 +139,8 @@ impl<'a> Places<'a> {
     }
 
     fn follow(&mut self, place: &str) -> Result<Option<Found>, Refusal> {
-        let mut steps = place.strip_prefix(self.marker).into_iter().flat_map(|rest| rest.split('/'));
+        let mut steps =
+            place.strip_prefix(self.marker).into_iter().flat_map(|rest| rest.split('/'));
         let Some(value) = steps.next().and_then(self.named) else {
             return Err(wrong(place, "is in no value that was given, or that has been released"));
         };
@@ -159,9 +166,14 @@ impl<'a> Places<'a> {
                 };
                 let items = items.get(start..end.min(items.len())).unwrap_or_default();
                 self.spend(size_of_val(items))?;
-                return Ok(Some(Found { value: SharedValue::list(items.to_vec()), is_range: true }));
+                return Ok(Some(Found {
+                    value: SharedValue::list(items.to_vec()),
+                    is_range: true,
+                }));
             }
-            (Parts::List(items), None) => step.parse().ok().and_then(|index: usize| items.get(index)),
+            (Parts::List(items), None) => {
+                step.parse().ok().and_then(|index: usize| items.get(index))
+            }
             (parts, _) => {
                 self.spend(parts.len())?;
                 parts.member(&unescape(step))

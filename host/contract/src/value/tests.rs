@@ -54,7 +54,10 @@ fn changes_hold_only_what_is_new() {
     let base = shared(&json!({"list": [0, 1, 2, {"text": "a", "image": image}, 4, 5]}));
     let edited = json!({"@m:1/list/3": null, "text": "b"});
     assert_eq!(
-        changes(&base, json!({"list": ["@m:1/list/0", "@m:1/list/1", edited, "@m:1/list/4..6", 6]})),
+        changes(
+            &base,
+            json!({"list": ["@m:1/list/0", "@m:1/list/1", edited, "@m:1/list/4..6", 6]})
+        ),
         json!({"list": ["@m:1/list/0..2", {"text": "b", "image": "@m:1/list/3/image"}, "@m:1/list/4..6", 6]})
     );
 }
@@ -67,6 +70,14 @@ fn strings_that_grow_from_one_start_stay_apart() {
     let other = first.extended(&text("é")).unwrap();
     let strings = [first, second, other].map(|value| value.to_string_value().unwrap());
     assert_eq!(strings, ["a\"b", "a\"b\n", "a\"bé"]);
+}
+
+#[test]
+fn an_emoji_that_comes_in_two_pieces_is_whole_again() {
+    let text = |json: &str| SharedValue::of_text(surrogates::encode(json).into());
+    let cut = text(r#""a""#).extended(&text(r#""b\ud83d""#)).unwrap();
+    assert_eq!(cut.extended(&text(r#""\ude00c""#)).unwrap().text(), r#""ab😀c""#);
+    assert_eq!(surrogates::decode(&cut.text()), r#""ab\ud83d""#);
 }
 
 #[test]
@@ -112,14 +123,16 @@ fn edit(value: &Value, place: &str, choices: &mut impl Iterator<Item = u8>) -> (
         (Value::Array(items), _) if !items.is_empty() => {
             let indices: Vec<_> = choices.take(items.len()).map(usize::from).collect();
             let indices = indices.into_iter().map(|index| index % items.len());
-            let edits = indices.map(|index| edit(&items[index], &format!("{place}/{index}"), choices));
+            let edits =
+                indices.map(|index| edit(&items[index], &format!("{place}/{index}"), choices));
             let (plain, placed): (Vec<_>, Vec<_>) = edits.unzip();
             (plain.into(), placed.into())
         }
         (Value::Object(members), _) => {
             let mut edited = (json!({}), json!({}));
             for (key, member) in members {
-                (edited.0[key], edited.1[key]) = edit(member, &places::step_into(place, key), choices);
+                (edited.0[key], edited.1[key]) =
+                    edit(member, &places::step_into(place, key), choices);
             }
             edited
         }

@@ -9,7 +9,9 @@ use carrel_runtime::wit::registry::{self, Command, Flag, FlagKind, FlagValue, To
 use serde_json::Value;
 
 use super::names::check_name;
-use crate::session::{self, Handler, Interest, Interface, Item, Topic, UsesAgent, UsesLog, UsesRegistry};
+use crate::session::{
+    self, Handler, Interest, Interface, Item, Topic, UsesAgent, UsesLog, UsesRegistry,
+};
 use crate::types;
 
 pub(super) struct Registry;
@@ -38,7 +40,10 @@ pub(super) fn link(mut interface: Interface<'_, Registry>) -> wasmtime::Result<(
     )?;
     interface.immediate(
         "subscribe-lazily",
-        Needs::scoped(|permit, (event, ..): &(String, u32, u32)| may_subscribe(permit, event, true)).registers(),
+        Needs::scoped(|permit, (event, ..): &(String, u32, u32)| {
+            may_subscribe(permit, event, true)
+        })
+        .registers(),
         |permit, (event, id, whole_below)| {
             subscribe(permit, event, Handler { id, interest: Interest::Lazy { whole_below } })
         },
@@ -47,8 +52,10 @@ pub(super) fn link(mut interface: Interface<'_, Registry>) -> wasmtime::Result<(
         "unsubscribe",
         Needs::capability(Capability::SessionStatus).registers(),
         |permit, (id,): (u32,)| {
-            let handler =
-                Item::Handler(Topic::Unknown(String::new()), Handler { id, interest: Interest::Timing });
+            let handler = Item::Handler(
+                Topic::Unknown(String::new()),
+                Handler { id, interest: Interest::Timing },
+            );
             permit.unregister(&handler);
             Ok(())
         },
@@ -100,11 +107,7 @@ fn may_subscribe(
     Ok(None)
 }
 
-fn subscribe(
-    permit: &Permit,
-    event: String,
-    handler: Handler,
-) -> Result<(), Refusal> {
+fn subscribe(permit: &Permit, event: String, handler: Handler) -> Result<(), Refusal> {
     if let Some((_, reason)) = WITHHELD.iter().find(|(name, _)| *name == event) {
         let message = format!("no extension may handle `{event}`, because {reason}");
         return Err(Refusal::Unsupported(message));
@@ -117,8 +120,7 @@ fn subscribe(
             Topic::Unknown(event)
         }
     };
-    permit
-        .register(Item::Handler(topic, handler))
+    permit.register(Item::Handler(topic, handler))
 }
 
 fn may_register_tool(permit: &Permit, (tool,): &(Tool,)) -> Result<Option<Grant>, Refusal> {

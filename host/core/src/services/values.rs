@@ -16,7 +16,9 @@ type Needs<Arguments> = session::Needs<Values, Arguments>;
 
 /// The right to a value was checked, and its use recorded, when the instance was given it.
 fn given<Arguments>() -> Needs<Arguments> {
-    let check = |permit: &Permit, _: &Arguments| Ok(permit.permissions().require(SessionStatus).map(|()| None)?);
+    let check = |permit: &Permit, _: &Arguments| {
+        Ok(permit.permissions().require(SessionStatus).map(|()| None)?)
+    };
     Needs::scoped(check).only_rereads()
 }
 
@@ -41,7 +43,8 @@ pub(super) fn link(mut interface: Interface<'_, Values>) -> wasmtime::Result<()>
     interface.immediate("column", given(), |permit, (place, key): (String, String)| {
         within_limit(permit, permit.value_at(&place)?.and_then(|value| value.column(&key)))
     })?;
-    interface.immediate("release", given(), |permit, (place,): (String,)| permit.release_value(&place))
+    interface
+        .immediate("release", given(), |permit, (place,): (String,)| permit.release_value(&place))
 }
 
 fn within_limit(permit: &Permit, text: Option<String>) -> Result<Option<String>, Refusal> {

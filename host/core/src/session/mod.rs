@@ -267,11 +267,19 @@ impl Session {
 
     /// As [`Session::emit`], for a payload that may hold the whole conversation. Nothing is serialised or
     /// copied: the result shares with the payload all that the handlers left unchanged.
-    pub async fn emit_shared(&self, event: &str, payload: &SharedValue) -> Result<Outcome<SharedValue>, Error> {
+    pub async fn emit_shared(
+        &self,
+        event: &str,
+        payload: &SharedValue,
+    ) -> Result<Outcome<SharedValue>, Error> {
         self.send(event, |kind| kind.shared_payload(payload)).await
     }
 
-    async fn send(&self, event: &str, payload: impl MakePayload) -> Result<Outcome<SharedValue>, Error> {
+    async fn send(
+        &self,
+        event: &str,
+        payload: impl MakePayload,
+    ) -> Result<Outcome<SharedValue>, Error> {
         let shared = self.shared();
         let event = shared.host.events.for_embedder(event)?;
         let topic = Topic::Event(event.id);

@@ -125,7 +125,8 @@ impl Renaming {
         let event = self.session.host.events.find(BEFORE_RENAME).ok()?;
         let payload = event.kind.payload(&json!({"update": {"name": proposal}})).ok()?;
         let round = Round::new(event.kind, payload).ok()?;
-        let mut outcome = dispatch.deliver(event, round, &show_written).await.ok()?.parsed().ok()?;
+        let mut outcome =
+            dispatch.deliver(event, round, &show_written).await.ok()?.parsed().ok()?;
         // A handler that the epoch's end cut off might have cancelled it.
         if outcome.is_cancelled()
             || outcome.failures.iter().any(|failure| failure.kind == FailureKind::Aborted)

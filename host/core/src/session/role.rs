@@ -57,6 +57,7 @@ pub(crate) fn handler_call(
         Interest::Lazy { whole_below } if payload.size() >= whole_below as usize => {
             let outline = payload.outline().unwrap_or_default();
             let weight = weight();
+            instance.allow_reading(payload.size());
             let admission = &instance.session.host.engine.admission;
             let place = instance.given.payload(payload, weight, limits, admission)?;
             format!(r#"["{place}",{weight},{outline}]"#).into()

@@ -61,7 +61,11 @@ impl Turn {
     }
 
     /// As [`Session::emit_shared`], within this turn.
-    pub async fn emit_shared(&self, event: &str, payload: &SharedValue) -> Result<Outcome<SharedValue>, Error> {
+    pub async fn emit_shared(
+        &self,
+        event: &str,
+        payload: &SharedValue,
+    ) -> Result<Outcome<SharedValue>, Error> {
         let event = self.session.shared().host.events.for_embedder(event)?;
         self.dispatch()?.emit(event, |kind| kind.shared_payload(payload)).await
     }

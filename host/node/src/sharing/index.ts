@@ -5,7 +5,7 @@ import type { Addressed, Connection } from "../connection.ts";
 import { CarrelError } from "../error.ts";
 import type { Fields, Outcome } from "../types.ts";
 import { isPart, type Member, type Part } from "./part.ts";
-import { endsInHalfAPair, jsonOf, Reader, TooLarge } from "./reader.ts";
+import { jsonOf, Reader, TooLarge } from "./reader.ts";
 import { expand } from "./result.ts";
 
 /** Payloads stay this long after the next of their kind, so that a message waits for the next context. */
@@ -120,18 +120,13 @@ export class Sharing {
 
   #defineString(part: Part, text: string): void {
     let start = part.start?.name;
-    let rest = text.slice(part.start?.text?.length);
-    let pieceName = 0;
+    let offset = part.start?.text?.length ?? 0;
     part.start = undefined;
-    while (rest.length > 0) {
-      const piece = rest.slice(0, PIECE_LENGTH);
-      const length = piece.length < rest.length && endsInHalfAPair(piece) ? piece.length - 1 : piece.length;
-      const name = length === rest.length ? part.name : this.#reader.newName();
-      if (pieceName) this.#released.push(pieceName);
-      this.#define(name, JSON.stringify(rest.slice(0, length)), start);
-      rest = rest.slice(length);
-      start = name;
-      pieceName = name;
+    for (let piece = 0; offset < text.length; offset += PIECE_LENGTH) {
+      if (piece) this.#released.push(piece);
+      piece = offset + PIECE_LENGTH >= text.length ? part.name : this.#reader.newName();
+      this.#define(piece, JSON.stringify(text.slice(offset, offset + PIECE_LENGTH)), start);
+      start = piece;
     }
   }
 

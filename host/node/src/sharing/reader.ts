@@ -69,7 +69,7 @@ export class Reader {
   #string(text: string, last: Part | undefined): Part {
     const start = last?.text;
     if (start === text) return last as Part;
-    const hasGrown = start !== undefined && text.slice(0, start.length) === start && !endsInHalfAPair(start);
+    const hasGrown = start !== undefined && text.slice(0, start.length) === start;
     const found = hasGrown ? undefined : this.#strings.get(text);
     if (found) return found;
     const part = this.#name(new Part(undefined, [], text), text.length);
@@ -144,9 +144,4 @@ export class Reader {
 
 export function jsonOf(member: Member): string {
   return isPart(member) ? member.json : JSON.stringify(member);
-}
-
-/** The server could not join it to the other half. */
-export function endsInHalfAPair(text: string): boolean {
-  return !text.slice(-1).isWellFormed() && !text.slice(-2).isWellFormed();
 }

@@ -26,7 +26,8 @@ export function expand(result: unknown, payload: Member, marker: string): unknow
     if (Array.isArray(value)) {
       return value.flatMap((item) => (isPlace(item) ? membersAt(item).map(copyOf) : [whole(item)]));
     }
-    for (const [key, member] of Object.entries(value)) put(value as Record<string, unknown>, key, whole(member));
+    for (const [key, member] of Object.entries(value))
+      put(value as Record<string, unknown>, key, whole(member));
     return value;
   }
 

@@ -20,6 +20,9 @@ const BACKGROUND_BURST: Duration = Duration::from_millis(500);
 /// The most that a poll can cost by the wall clock, which also counts time when the thread was not
 /// running.
 const LONGEST_ESTIMATE: Duration = Duration::from_millis(20);
+/// The time that a call gets for each byte of a value that it may go through. An interpreter takes about
+/// a quarter of it to match a pattern.
+const READING_TIME: Duration = Duration::from_nanos(200);
 
 /// What the driver should do before it polls the store again.
 pub(super) enum Rest {
@@ -127,7 +130,8 @@ impl CpuMeter {
     ) -> Result<UpdateDeadline, Fault> {
         instance.definition.engine.ticks.wanted();
         let state = &mut *self.0.lock();
-        if state.stretch > instance.limits().duration(Limit::CpuTime) {
+        let excess = state.stretch.checked_sub(instance.limits().duration(Limit::CpuTime));
+        if excess.is_some_and(|excess| excess > instance.reading_time()) {
             return Err(Fault::limit(
                 instance.limits(),
                 Limit::CpuTime,
@@ -144,6 +148,21 @@ impl CpuMeter {
             if std::mem::replace(&mut has_yielded, true) { Poll::Ready(()) } else { Poll::Pending }
         });
         Ok(UpdateDeadline::YieldCustom(1, Box::pin(pause)))
+    }
+}
+
+impl<O: Owner> Instance<O> {
+    /// Lets its calls compute for longer than `cpu-time`, since they have this many bytes to go through.
+    pub fn allow_reading(&self, bytes: usize) {
+        let time = READING_TIME * u32::try_from(bytes).unwrap_or(u32::MAX);
+        let mut calls = self.calls.lock();
+        calls.reading_time = calls.reading_time.max(time);
+    }
+
+    /// It ends with `burst-time`, and background work has none.
+    fn reading_time(&self) -> Duration {
+        let calls = self.calls.lock();
+        if calls.is_background() { Duration::ZERO } else { calls.reading_time }
     }
 }
 

@@ -50,6 +50,8 @@ pub(super) struct Calls<O: Owner> {
     /// Its epoch has ended, and it lives only as long as the commands that ended it.
     pub(super) lingering: bool,
     pub(super) last_id: u32,
+    /// What is added to `cpu-time` until no call is left, for going through a large value.
+    pub(super) reading_time: Duration,
 }
 
 pub(super) struct Record<O: Owner> {
@@ -90,6 +92,7 @@ impl<O: Owner> Calls<O> {
             door_closed: false,
             lingering: false,
             last_id: 0,
+            reading_time: Duration::ZERO,
         }
     }
 
@@ -113,6 +116,9 @@ impl<O: Owner> Calls<O> {
 
     pub(super) fn remove(&mut self, id: u32) -> Option<Record<O>> {
         let index = self.records.iter().position(|record| record.id == id)?;
+        if self.records.len() == 1 {
+            self.reading_time = Duration::ZERO;
+        }
         Some(self.records.remove(index))
     }
 

@@ -21,6 +21,9 @@ const RATIOS: &[(&str, &str, &str)] = &[
     ("Sessions on two threads: times those on one", "threads/cycles-2", "threads/cycles-1"),
     ("Ten times the sessions: times the time", "scaling/sessions-10", "scaling/sessions-1"),
     ("A ten times longer replay: times the time", "scaling/replay-10", "scaling/replay-1"),
+    ("In Pi, ten times the history: times the time", "filter-200/bridged", "filter-20/bridged"),
+    ("In Pi, ten times the reply: times the time", "reply-400/bridged", "reply-40/bridged"),
+    ("In Pi, ten times the extensions: times the time", "ten-filters/bridged", "filter-20/bridged"),
     ("Memory after 100,000 sessions: times 10,000's", "soak/memory-end", "soak/memory-warm"),
     ("Descriptors, likewise", "soak/descriptors-end", "soak/descriptors-warm"),
     ("Mappings, likewise", "soak/mappings-end", "soak/mappings-warm"),
@@ -45,7 +48,7 @@ impl Figure {
 
 #[derive(Serialize)]
 struct Ratio {
-    what: &'static str,
+    what: String,
     value: f64,
 }
 
@@ -59,10 +62,16 @@ pub(crate) struct Report {
 
 impl Report {
     pub(crate) fn new(figures: Vec<Figure>) -> Report {
-        let ratio = |&(what, above, below): &(&'static str, &str, &str)| {
+        let ratio = |what: String, above: &str, below: &str| {
             Some(Ratio { what, value: value_of(&figures, above)? / value_of(&figures, below)? })
         };
-        Report { format: 2, ratios: RATIOS.iter().filter_map(ratio).collect(), figures }
+        let named = RATIOS.iter().map(|&(what, above, below)| ratio(what.to_owned(), above, below));
+        let bridged = figures.iter().map(|figure| {
+            let work = figure.name.strip_suffix("/bridged")?;
+            let what = format!("In Pi, `{work}` through the bridge: times native");
+            ratio(what, &figure.name, &format!("{work}/native"))
+        });
+        Report { format: 2, ratios: named.chain(bridged).flatten().collect(), figures }
     }
 
     pub(crate) fn chart(&self) -> String {

@@ -27,6 +27,7 @@ let maybe = |index| optional(index).map(str::to_owned);
     let call = origin.call;
     match name {
         "registry.subscribe" => plain(registry::subscribe(ctx, text(0), given.get(1), given.get(2))),
+        "registry.subscribe-lazily" => plain(registry::subscribe_lazily(ctx, text(0), given.get(1), given.get(2))),
         "registry.unsubscribe" => plain(registry::unsubscribe(ctx, given.get(0))),
         "registry.register-tool" => plain(registry::register_tool(ctx, &given.record(0, json!({"name": "", "label": "", "description": "A probe", "parameters": {"type": "object"}, "options": {}})))),
         "registry.register-command" => plain(registry::register_command(ctx, &given.record(0, json!({"name": "", "description": "A probe", "options": {}})))),
@@ -47,6 +48,15 @@ let maybe = |index| optional(index).map(str::to_owned);
         "session.get-session-name" => plain(session::get_session_name(ctx)),
         "session.set-session-name" => plain(session::set_session_name(ctx, text(0))),
 
+        "values.read" => parsed(values::read(ctx, text(0))),
+        "values.read-text" => plain(values::read_text(ctx, text(0))),
+        "values.count" => plain(values::count(ctx, text(0))),
+        "values.outline" => parsed(values::outline(ctx, text(0))),
+        "values.column" => parsed(values::column(ctx, text(0), text(1))),
+        "values.release" => plain(values::release(ctx, text(0))),
+
+        "history.list-entries" => plain(history::list_entries(ctx, given.get(0))),
+        "history.find-entry" => plain(history::find_entry(ctx, text(0))),
         "history.get-entries" => parsed(history::get_entries(ctx, given.get(0))),
         "history.get-entry" => parsed(history::get_entry(ctx, text(0))),
         "history.get-leaf-id" => plain(history::get_leaf_id(ctx)),

@@ -2,7 +2,7 @@
 //!
 //! | Step | Does |
 //! |---|---|
-//! | `["on", EVENT, STEPS]`, `["on-timing", ...]`, `["listen", CHANNEL, STEPS]` | Subscribes, and gives the handler's number |
+//! | `["on", EVENT, STEPS]`, `["on-timing", ...]`, `["on-lazily", ...]`, `["listen", CHANNEL, STEPS]` | Subscribes, and gives the handler's number |
 //! | `["tool", NAME, STEPS?]`, `["command", NAME, STEPS?]` | Registers; without steps, it runs those that it is called with |
 //! | `["hook", NAME, STEPS]` | Says what `run-hook` does |
 //! | `["spawn", STEPS]` | Runs them in the background |
@@ -80,7 +80,9 @@ impl Run {
         let name = step[0].as_str().unwrap_or_else(|| panic!("{step} is not a step"));
         let first = || resolve(&step[1], &self.scope);
         match name {
-            "on" | "on-timing" | "listen" => return Ok(Some(self.subscribe(name, step).await)),
+            "on" | "on-timing" | "on-lazily" | "listen" => {
+                return Ok(Some(self.subscribe(name, step).await));
+            }
             "tool" | "command" => {
                 store(format!("{name} {}", plain(&first())), &step[2]);
                 let import = format!("registry.register-{name}");
@@ -135,9 +137,13 @@ impl Run {
         HANDLERS.set(HANDLERS.get() + 1);
         let handler = HANDLERS.get();
         store(format!("handler {handler}"), &step[2]);
-        let import = if how == "listen" { "bus.listen" } else { "registry.subscribe" };
-        let interest = if how == "on" { "Content" } else { "Timing" };
-        let result = self.call(import, &[step[1].clone(), handler.into(), interest.into()]).await;
+        let (import, interest) = match how {
+            "listen" => ("bus.listen", Value::Null),
+            "on-lazily" => ("registry.subscribe-lazily", 0.into()),
+            "on" => ("registry.subscribe", "Content".into()),
+            _ => ("registry.subscribe", "Timing".into()),
+        };
+        let result = self.call(import, &[step[1].clone(), handler.into(), interest]).await;
         if result.get("ok").is_some() { json!({"ok": handler}) } else { result }
     }
 

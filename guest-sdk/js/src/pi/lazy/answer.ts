@@ -21,7 +21,8 @@ class Items {
 
   addValue(value: unknown): void {
     const lazy = lazies.get(value as object);
-    if (lazy !== undefined && !lazy.isChanged && typeof lazy.key === "number") this.addPlace(lazy.base, lazy.key);
+    if (lazy !== undefined && !lazy.isChanged && typeof lazy.key === "number")
+      this.addPlace(lazy.base, lazy.key);
     else this.finish().push(value);
   }
 
@@ -78,7 +79,8 @@ export function stringifyAnswer(answer: unknown, source: Source | undefined): st
     if (lazy !== undefined && !lazy.isChanged) return lazy.place();
     let standIn = standIns.get(value);
     if (standIn !== undefined) return standIn;
-    if (lazy !== undefined && !lazy.isSettled) standIn = lazy.isList ? changedList(lazy) : changedObject(lazy);
+    if (lazy !== undefined && !lazy.isSettled)
+      standIn = lazy.isList ? changedList(lazy) : changedObject(lazy);
     else if (Array.isArray(value)) standIn = plainList(value);
     else return value;
     standIns.set(value, standIn);

@@ -23,7 +23,9 @@ export class Columns implements Droppable {
   page(key: string, index: number): Outline {
     const page = this.#pages.get(key)?.[index >> PAGE_BITS];
     // The history's last page may have grown since it was read.
-    return page !== undefined && (index & PAGE_MASK) < (page[1] as string).length ? page : this.#read(key, index);
+    return page !== undefined && (index & PAGE_MASK) < (page[1] as string).length
+      ? page
+      : this.#read(key, index);
   }
 
   #read(key: string, index: number): Outline {

@@ -87,7 +87,10 @@ function release({ place, weight }: { place: string; weight: number }): void {
 }
 
 /** Places are well formed, so this skips the general call's check of each argument. */
-function ask<Result>(read: (ctx: ReturnType<typeof ownContext>, place: string) => Result, place: string): Result {
+function ask<Result>(
+  read: (ctx: ReturnType<typeof ownContext>, place: string) => Result,
+  place: string,
+): Result {
   try {
     return read(ownContext(), place);
   } catch (thrown) {

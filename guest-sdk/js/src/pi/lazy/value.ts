@@ -61,14 +61,14 @@ export class Lazy implements Droppable {
   declare assigned: Set<string> | undefined;
   /** The members that have been changed. */
   declare changed: Record<string, object | undefined> | undefined;
-  private declare kinds: Kinds;
-  private declare ownPlace: string | undefined;
-  private declare columns: Columns | undefined;
-  private declare texts: Record<string, string | undefined> | undefined;
-  private declare children: Record<string, WeakRef<object> | undefined> | undefined;
-  private declare self: WeakRef<object> | undefined;
-  private declare parent: Lazy | undefined;
-  private declare parentValue: object | undefined;
+  declare private kinds: Kinds;
+  declare private ownPlace: string | undefined;
+  declare private columns: Columns | undefined;
+  declare private texts: Record<string, string | undefined> | undefined;
+  declare private children: Record<string, WeakRef<object> | undefined> | undefined;
+  declare private self: WeakRef<object> | undefined;
+  declare private parent: Lazy | undefined;
+  declare private parentValue: object | undefined;
 
   constructor(source: Source, base: string, key?: string | number) {
     this.source = source;
@@ -218,7 +218,8 @@ export class Lazy implements Droppable {
   private holds(key: string, value: unknown): boolean {
     const members = this.load();
     if (!Object.hasOwn(members, key)) return false;
-    if (this.assigned?.has(key) || this.kindOf(key) !== "s") return Object.is(this.member(members, key), value);
+    if (this.assigned?.has(key) || this.kindOf(key) !== "s")
+      return Object.is(this.member(members, key), value);
     return value !== undefined && this.texts?.[key] === value;
   }
 

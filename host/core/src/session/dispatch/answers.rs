@@ -54,8 +54,9 @@ impl Answerer<'_> {
 
     async fn check_paths(&self, lists: &Fields) -> Result<(), Refusal> {
         for path in lists.values().flat_map(SharedValue::items) {
-            let path =
-                path.to_string_value().ok_or_else(|| Refusal::invalid("its paths must be strings"))?;
+            let path = path
+                .to_string_value()
+                .ok_or_else(|| Refusal::invalid("its paths must be strings"))?;
             if !has_one_reading(&path) {
                 return Err(Refusal::invalid(format_args!(
                     "an agent could read `{}` as another path; write it in full, with no `..` and \

@@ -232,7 +232,8 @@ impl<'a> Delivery<'a> {
         let Event { kind, name, .. } = self.event;
         (self.interlude)(&mut self.round);
         let _answering = instance.given.answering();
-        let call = handler_call(instance, handler, name, self.round.payload(), || self.round.weight())?;
+        let call =
+            handler_call(instance, handler, name, self.round.payload(), || self.round.weight())?;
         let finished = instance.submit(call)?.finished(self.abort).await;
         (self.interlude)(&mut self.round);
         let changes = match finished.reply? {

@@ -32,7 +32,10 @@ pub(super) struct Dispatch<'a> {
 }
 
 /// Makes an event's payload. It is not called if no extension handles the event.
-pub(super) trait MakePayload: FnOnce(&EventKind) -> Result<SharedValue, Error> + Send {}
+pub(super) trait MakePayload:
+    FnOnce(&EventKind) -> Result<SharedValue, Error> + Send
+{
+}
 
 impl<F: FnOnce(&EventKind) -> Result<SharedValue, Error> + Send> MakePayload for F {}
 
@@ -80,7 +83,11 @@ impl<'a> Dispatch<'a> {
     }
 
     /// As [`Dispatch::send`], for a payload that holds entries.
-    pub(super) async fn send_shared(self, event: &str, payload: SharedValue) -> Result<Outcome, Error> {
+    pub(super) async fn send_shared(
+        self,
+        event: &str,
+        payload: SharedValue,
+    ) -> Result<Outcome, Error> {
         let event = self.session.host.events.find(event)?;
         self.emit(event, |kind| kind.shared_payload(&payload)).await?.parsed()
     }
@@ -112,11 +119,7 @@ impl<'a> Dispatch<'a> {
     }
 
     /// A payload that no handler will see need not fit its schema, so a sender may leave it out.
-    fn checked<'e>(
-        self,
-        event: Event<'e>,
-        payload: SharedValue,
-    ) -> Result<Round<'e>, Error> {
+    fn checked<'e>(self, event: Event<'e>, payload: SharedValue) -> Result<Round<'e>, Error> {
         let mut round = Round::new(event.kind, payload)?;
         match round.check_payload() {
             Err(error) if self.epoch.slots.iter().any(|slot| sees_content(slot, event)) => {

@@ -21,7 +21,11 @@ pub(crate) struct Listed {
 
 impl Listed {
     /// The numbers of these entries.
-    pub(crate) fn number(&mut self, entries: Vec<Entry>, limits: &Limits) -> Result<Vec<Run>, Refusal> {
+    pub(crate) fn number(
+        &mut self,
+        entries: Vec<Entry>,
+        limits: &Limits,
+    ) -> Result<Vec<Run>, Refusal> {
         let mut runs: Vec<Run> = Vec::new();
         for entry in entries {
             let expected = runs.last().map_or(0, |run| run.end);
@@ -39,13 +43,20 @@ impl Listed {
         self.list.get_or_insert_with(|| SharedValue::list(entries)).clone()
     }
 
-    fn find_or_add(&mut self, entry: Entry, expected: usize, limits: &Limits) -> Result<usize, Refusal> {
+    fn find_or_add(
+        &mut self,
+        entry: Entry,
+        expected: usize,
+        limits: &Limits,
+    ) -> Result<usize, Refusal> {
         let known = match self.entries.get(expected) {
             Some(known) if known.shared().is(entry.shared()) => return Ok(expected),
             Some(known) if known.id() == entry.id() => Some(expected),
             _ => self.numbers.get(entry.id()).copied(),
         };
-        if let Some(number) = known.filter(|number| self.entries[*number].shared() == entry.shared()) {
+        if let Some(number) =
+            known.filter(|number| self.entries[*number].shared() == entry.shared())
+        {
             // The agent's own copy is the one to keep, so that there is only one.
             if !self.entries[number].shared().is(entry.shared()) {
                 self.entries[number] = entry;

@@ -70,7 +70,12 @@ impl Given {
     }
 
     /// Keeps the entries that an epoch has listed, in place of its shorter list, and gives their place.
-    pub(crate) fn history(&self, epoch: u64, value: SharedValue, admission: &Arc<Admission>) -> String {
+    pub(crate) fn history(
+        &self,
+        epoch: u64,
+        value: SharedValue,
+        admission: &Arc<Admission>,
+    ) -> String {
         let mut state = self.0.lock();
         let table = state.table(admission);
         let name = format!("history{epoch}");
@@ -79,13 +84,21 @@ impl Given {
         place
     }
 
-    pub(crate) fn find(&self, place: &str, limits: &Limits) -> Result<Option<SharedValue>, Refusal> {
+    pub(crate) fn find(
+        &self,
+        place: &str,
+        limits: &Limits,
+    ) -> Result<Option<SharedValue>, Refusal> {
         let never_given = || Err(Refusal::invalid("there is no such place: it was given no value"));
         self.with_places(limits, |places| places.find(place)).unwrap_or_else(never_given)
     }
 
     /// An answer with what it refers to, or none if it refers to nothing.
-    pub(crate) fn resolve(&self, answer: &SharedValue, limits: &Limits) -> Result<Option<SharedValue>, Refusal> {
+    pub(crate) fn resolve(
+        &self,
+        answer: &SharedValue,
+        limits: &Limits,
+    ) -> Result<Option<SharedValue>, Refusal> {
         let resolved = self.with_places(limits, |places| {
             let resolved = places.resolve(answer)?;
             Ok(places.has_references().then_some(resolved))
@@ -94,7 +107,8 @@ impl Given {
     }
 
     pub(crate) fn release(&self, place: &str) -> Result<(), Refusal> {
-        let unknown = || Refusal::invalid("only the place of a payload can be released, and only once");
+        let unknown =
+            || Refusal::invalid("only the place of a payload can be released, and only once");
         let state = &mut *self.0.lock();
         let table = state.table.as_mut().ok_or_else(unknown)?;
         let name = place.strip_prefix(&table.marker).ok_or_else(unknown)?;
@@ -112,7 +126,11 @@ impl Given {
         Answering { given: self, call: state.last_call }
     }
 
-    fn with_places<T>(&self, limits: &Limits, read: impl FnOnce(&mut Places<'_>) -> T) -> Option<T> {
+    fn with_places<T>(
+        &self,
+        limits: &Limits,
+        read: impl FnOnce(&mut Places<'_>) -> T,
+    ) -> Option<T> {
         let state = self.0.lock();
         let table = state.table.as_ref()?;
         let named = |name: &str| table.values.get(name).map(|kept| kept.value.clone());

@@ -28,7 +28,9 @@ pub(crate) enum Interest {
     Timing,
     Content,
     /// The content too, but only its place unless it is smaller than this.
-    Lazy { whole_below: u32 },
+    Lazy {
+        whole_below: u32,
+    },
 }
 
 impl Handler {

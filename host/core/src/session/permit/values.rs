@@ -25,7 +25,9 @@ impl<Service: UsesValues> Permit<Service> {
         let epoch = self.epoch();
         let mut listed = epoch.listed.lock();
         let runs = listed.number(entries, &host.limits)?;
-        let entries = self.instance().given.history(epoch.number, listed.list(), &host.engine.admission);
+        let list = listed.list();
+        self.instance().allow_reading(list.size());
+        let entries = self.instance().given.history(epoch.number, list, &host.engine.admission);
         Ok(Listing { entries, runs })
     }
 }

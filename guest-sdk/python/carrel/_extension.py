@@ -68,7 +68,7 @@ class Extension:
     def on_lazily[R](
         self, event: type[Event] | str
     ) -> Callable[[Handler[LazyObject, R]], Handler[LazyObject, R]]:
-        """As `on`, with a payload that is read part by part, for one that holds the conversation."""
+        """As `on`, with a payload that is read part by part. It suits the whole conversation."""
         return self._adding(lambda ctx, f: ctx.on_lazily(event, f), "event", "ctx")
 
     def listen[R](self, channel: str) -> Callable[[Handler[BusMessage, R]], Handler[BusMessage, R]]:

@@ -88,12 +88,18 @@ export class Connection {
     }
   }
 
-  request<Name extends Method>(method: Name, params: Addressed<Name>, signal?: AbortSignal): Result<Name> {
+  /** `params` may be JSON already. */
+  request<Name extends Method>(
+    method: Name,
+    params: Addressed<Name> | string,
+    signal?: AbortSignal,
+  ): Result<Name> {
     if (signal) return this.#cancellable(method, params, signal);
     return new Promise((resolve, reject) => {
       if (this.error) throw this.error;
       const id = ++this.#lastId;
-      this.#send({ jsonrpc: "2.0", id, method, params });
+      const json = typeof params === "string" ? params : JSON.stringify(params);
+      this.#sendLine(`{"jsonrpc":"2.0","id":${id},"method":"${method}","params":${json}}`);
       this.#pending.set(id, { resolve, reject });
       this.#watchdog.start();
       this.#holdIfNeeded();
@@ -102,7 +108,7 @@ export class Connection {
 
   #cancellable<Name extends Method>(
     method: Name,
-    params: Addressed<Name>,
+    params: Addressed<Name> | string,
     signal: AbortSignal,
   ): Result<Name> {
     const cancelled = (): CarrelError => new CarrelError("cancelled", "the request was cancelled");
@@ -157,7 +163,10 @@ export class Connection {
   }
 
   #send(message: object): void {
-    const line = JSON.stringify(message);
+    this.#sendLine(JSON.stringify(message));
+  }
+
+  #sendLine(line: string): void {
     // The server could not say which message it had refused. A UTF-16 unit is at most three bytes.
     if (line.length * 3 > this.#longestMessage && Buffer.byteLength(line) > this.#longestMessage) {
       throw new CarrelError("invalid", `a message to Carrel may have at most ${this.#longestMessage} bytes`);

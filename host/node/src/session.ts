@@ -9,6 +9,7 @@ import type {
   BashRequest,
   CallOptions,
   Compaction,
+  EmitOptions,
   Fields,
   Outcome,
   Registrations,
@@ -93,10 +94,9 @@ export class Session {
   }
 
   /** Sends an event that belongs to no turn. If the event has a guard, treat a rejection as `stopped`. */
-  async emit(event: string, payload: object = {}, options?: CallOptions): Promise<Outcome> {
+  async emit(event: string, payload: object = {}, options?: EmitOptions): Promise<Outcome> {
     if (!this.#attachment.live) await this.#attachment.connect();
-    const { sharing, id } = this.#attachment;
-    return sharing.emit("session/emit", { session: id, event, payload: payload as Fields }, options?.signal);
+    return this.#attachment.sharing.emit(undefined, event, payload, options);
   }
 
   /** As `Turn.gate`, for an agent that runs its own turns and holds none here. Treat a rejection as a block. */

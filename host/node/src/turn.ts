@@ -4,6 +4,7 @@ import type { Sharing } from "./sharing/index.ts";
 import type {
   CallOptions,
   Compaction,
+  EmitOptions,
   Fields,
   Outcome,
   ToolCall,
@@ -44,9 +45,8 @@ export class Turn {
     return this.#aborted.signal;
   }
 
-  emit(event: string, payload: object = {}, options?: CallOptions): Promise<Outcome> {
-    const params = { session: this.#session, turn: this.#id, event, payload: payload as Fields };
-    return this.#sharing.emit("turn/emit", params, options?.signal);
+  emit(event: string, payload: object = {}, options?: EmitOptions): Promise<Outcome> {
+    return this.#sharing.emit(this.#id, event, payload, options);
   }
 
   /** Asks the gates. It never rejects: whatever goes wrong, the call is blocked. */

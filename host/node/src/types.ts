@@ -6,3 +6,11 @@ export interface CallOptions {
   /** Cancels the call, which aborts the handler, tool or command that it waits for. */
   signal?: AbortSignal | undefined;
 }
+
+export interface EmitOptions extends CallOptions {
+  /**
+   * Lets the result hold the payload's own objects where no handler has changed them, which saves copying a
+   * long conversation. The payload must then not be edited until the outcome has come.
+   */
+  reusePayload?: boolean | undefined;
+}

@@ -55,7 +55,11 @@ test("under random reads and edits, a lazy value equals the plain one", async (t
     else playWith(value, -seed + 1000);
     const copy = plain(value);
     const seen = playWith(copy, seed);
-    const outcome = await session.emit("before_provider_request", { payload: { seed, value, filler } });
+    const outcome = await session.emit(
+      "before_provider_request",
+      { payload: { seed, value, filler } },
+      { reusePayload: seed % 3 === 0 },
+    );
     assert.deepEqual(outcome.failures, [], `seed ${seed}`);
     assert.deepEqual(outcome.result.seen, seen, `seed ${seed}`);
     assert.equal(JSON.stringify(outcome.result.value), JSON.stringify(copy), `seed ${seed}`);

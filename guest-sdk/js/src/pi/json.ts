@@ -10,8 +10,9 @@ const LONE_SURROGATES = /[\ud800-\udfff]/gu;
 
 /** Text from the agent, with each stand-in as the half that it stands for. */
 export function fromHost(text: string): string {
-  // Every stand-in begins with one of these, and they are found much sooner than a pattern is.
-  if (text.indexOf("\udbf8") < 0 && text.indexOf("\udbf9") < 0) return text;
+  // Every stand-in begins with one of these. `replace` finds them far sooner than `indexOf` or a pattern
+  // does, and knows at once that text in Latin-1 has none.
+  if (text.replace("\udbf8", "").replace("\udbf9", "").length === text.length) return text;
   return text.replace(STAND_INS, (standIn) =>
     String.fromCharCode((standIn.codePointAt(0) as number) - FIRST_STAND_IN + FIRST_SURROGATE),
   );

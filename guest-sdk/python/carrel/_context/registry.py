@@ -53,7 +53,7 @@ class Registry(Base):
     def on_lazily(
         self, event: type[Event] | str, handler: Callable[[LazyObject, Self], object]
     ) -> Subscription:
-        """As `on`, with a payload that is read part by part, for one that holds the conversation."""
+        """As `on`, with a payload that is read part by part. It suits the whole conversation."""
         name = event if isinstance(event, str) else event.event_name
         number = new_number()
         self._link.call("registry.subscribe_lazily", name, number, 0)

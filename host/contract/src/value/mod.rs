@@ -96,7 +96,10 @@ impl SharedValue {
 
     /// The member with this key, if it is an object that has one.
     pub fn get(&self, key: &str) -> Option<SharedValue> {
-        self.parts().member(key).cloned()
+        match &self.0 {
+            Repr::Small(slice) => slice.member(key),
+            Repr::Large(_) => self.parts().member(key).cloned(),
+        }
     }
 
     /// Its items, or none if it is no list.

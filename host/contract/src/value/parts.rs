@@ -27,6 +27,12 @@ impl Slice {
         (self.range.len() == self.source.len()).then(|| Arc::clone(&self.source))
     }
 
+    /// As [`Parts::member`], with nothing made of the other members. A column does this for every item.
+    pub(super) fn member(&self, key: &str) -> Option<SharedValue> {
+        let found = serde_json::Deserializer::from_str(self).deserialize_map(Finder(key));
+        Some(self.share(found.ok()??))
+    }
+
     /// `part` was borrowed from this text.
     fn share(&self, part: &RawValue) -> SharedValue {
         let start = part.get().as_ptr().addr() - self.source.as_ptr().addr();
@@ -158,5 +164,25 @@ impl<'a> Visitor<'a> for Cutter<'a> {
             members.push((unquote(key.get()).into(), self.0.share(value)));
         }
         Ok(Parts::Object(members))
+    }
+}
+
+struct Finder<'a>(&'a str);
+
+impl<'a> Visitor<'a> for Finder<'_> {
+    type Value = Option<&'a RawValue>;
+
+    fn expecting(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'a>>(self, mut object: A) -> Result<Self::Value, A::Error> {
+        let mut found = None;
+        while let Some((key, value)) = object.next_entry::<&RawValue, _>()? {
+            if unquote(key.get()) == self.0 {
+                found = Some(value);
+            }
+        }
+        Ok(found)
     }
 }

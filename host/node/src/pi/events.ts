@@ -122,7 +122,9 @@ async function ask(
   if (isStarting) binding.starting = { event, context };
   try {
     if (type === "tool_call" && wantsContent) return { result: await gate(session, event, { signal }) };
-    const { result, stopped } = await session.emit(type, wantsContent ? payloadOf(event) : {}, { signal });
+    // Pi makes the payloads of these for the handlers alone, and takes their results as they are.
+    const options = { signal, reusePayload: SENDING.has(type) };
+    const { result, stopped } = await session.emit(type, wantsContent ? payloadOf(event) : {}, options);
     if (stopped && !VERDICTS.has(type)) return { stopped };
     if (result !== null) return { result: answerOf(event, result as Fields, { binding, session, context }) };
     return VERDICTS.has(type) ? {} : { failure: failures.list.shift() };

@@ -1,9 +1,9 @@
 // Sends each message and long string of a session to the server once. Later payloads refer to it.
 
 import { randomBytes } from "node:crypto";
-import type { Addressed, Connection } from "../connection.ts";
+import type { Connection } from "../connection.ts";
 import { CarrelError } from "../error.ts";
-import type { Fields, Outcome } from "../types.ts";
+import type { EmitOptions, Outcome } from "../types.ts";
 import { isPart, type Member, type Part } from "./part.ts";
 import { jsonOf, Reader, TooLarge } from "./reader.ts";
 import { expand } from "./result.ts";
@@ -35,15 +35,23 @@ export class Sharing {
     this.#session = session;
   }
 
+  /** Within the turn with this id, if there is one. */
   async emit(
-    method: "session/emit" | "turn/emit",
-    params: Addressed<"turn/emit">,
-    signal?: AbortSignal,
+    turn: string | undefined,
+    event: string,
+    payload: object,
+    options?: EmitOptions,
   ): Promise<Outcome> {
-    const sent = this.#send(params.event, params.payload);
-    const payload: Fields = JSON.parse(jsonOf(sent));
-    const outcome = await this.#connection.request(method, { ...params, payload }, signal);
-    outcome.result = expand(outcome.result, sent, this.marker);
+    const member = this.#send(event, payload);
+    const address = JSON.stringify({ session: this.#session, turn, event });
+    const params = `${address.slice(0, -1)},"payload":${jsonOf(member)}}`;
+    const outcome = await this.#connection.request(
+      turn ? "turn/emit" : "session/emit",
+      params,
+      options?.signal,
+    );
+    const original = options?.reusePayload ? payload : undefined;
+    outcome.result = expand(outcome.result, { marker: this.marker, member, original });
     return outcome;
   }
 
@@ -66,7 +74,7 @@ export class Sharing {
     const member = this.#read(purpose, value);
     const before = this.#size;
     this.#hold(member);
-    if (this.#size > before) this.#keepAWhile(member, this.#size - before);
+    if (this.#size > before && !(member as Part).isGrowing) this.#keepAWhile(member, this.#size - before);
     this.#drop(this.#latest.get(purpose));
     this.#latest.set(purpose, member);
     this.#flush();

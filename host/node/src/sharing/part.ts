@@ -18,6 +18,8 @@ export class Part {
   definition = "";
   /** For a string that has grown, the one that it starts with, until it has been sent. */
   start: Part | undefined = undefined;
+  /** Whether it is, or holds, a string that has grown. It will not be sent again as it is. */
+  isGrowing = false;
   /** About what it takes in the server. */
   size = 0;
   /** How many parts and payloads that are still kept hold it. */

@@ -62,6 +62,9 @@ export class Reader {
       if (Array.isArray(value)) return this.#list(value, known, depth);
       if (Object.getPrototypeOf(value) === Object.prototype) return this.#object(value, known, depth);
     }
+    // JSON would have a member for each byte. Some providers' requests hold images in this way.
+    if (value.constructor === Uint8Array)
+      return this.#member(Buffer.from(value).toString("base64"), last, depth);
     const json: string | undefined = JSON.stringify(value);
     return json === undefined ? undefined : this.#member(JSON.parse(json), last, depth);
   }
@@ -75,6 +78,7 @@ export class Reader {
     const part = this.#name(new Part(undefined, [], text), text.length);
     if (hasGrown) {
       part.start = last;
+      part.isGrowing = true;
     } else {
       part.definition = text;
       this.#strings.set(text, part);
@@ -120,7 +124,8 @@ export class Reader {
   }
 
   #container(part: Part, json: string, depth: number): Part {
-    if (json.length < WORTH_A_NAME || depth > DEEPEST_NAME) {
+    part.isGrowing = part.members.length <= LONGEST_WHOLE_LIST && part.members.some(isGrowing);
+    if (json.length < WORTH_A_NAME || depth > DEEPEST_NAME || part.isGrowing) {
       part.json = json;
       return part;
     }
@@ -140,6 +145,10 @@ export class Reader {
     if (this.#room < 0) throw new TooLarge();
     return part;
   }
+}
+
+function isGrowing(member: Member): boolean {
+  return isPart(member) && member.isGrowing;
 }
 
 export function jsonOf(member: Member): string {

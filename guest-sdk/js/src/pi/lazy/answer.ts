@@ -45,9 +45,9 @@ function changedList(lazy: Lazy): unknown[] {
   const place = lazy.place();
   const length = lazy.load().length as number;
   for (let index = 0; index < length; index++) {
-    const changed = lazy.changed?.[index];
-    if (changed === undefined) items.addPlace(place, index);
-    else items.addValue(changed);
+    const pinned = lazy.pinned?.[index];
+    if (pinned === undefined) items.addPlace(place, index);
+    else items.addValue(pinned);
   }
   return items.finish();
 }
@@ -57,7 +57,7 @@ function changedObject(lazy: Lazy): object {
   const object = Object.create(null);
   for (const key of Object.keys(members)) {
     if (lazy.assigned?.has(key)) object[key] = members[key];
-    else object[key] = lazy.changed?.[key] ?? (lazy.kindOf(key) ? placeOf(lazy.place(), key) : members[key]);
+    else object[key] = lazy.pinned?.[key] ?? (lazy.kindOf(key) ? placeOf(lazy.place(), key) : members[key]);
   }
   return object;
 }

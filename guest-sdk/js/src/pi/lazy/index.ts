@@ -5,7 +5,7 @@ import { copies } from "../../runtime/copies.ts";
 import { parse, stringifyOptional } from "../json.ts";
 import { stringifyAnswer } from "./answer.ts";
 import { Columns } from "./columns.ts";
-import { Cache, type Outline, payloadCache, payloadSource, type Source } from "./source.ts";
+import { Cache, type Outline, payloadCache, payloadSource } from "./source.ts";
 import { Lazy, lazies } from "./value.ts";
 
 /** A smaller payload is parsed whole sooner than its first field could be fetched. */
@@ -45,22 +45,26 @@ export function hasChanged(value: unknown, snapshot: string | undefined): boolea
 
 /** The entries of one session. As in Pi, each is the same object whenever it is asked for. */
 export class Entries<Entry> {
-  readonly #source: Source = { cache: new Cache() };
   readonly #entries: Entry[] = [];
-  #columns: Columns | undefined;
+  #prototype: Lazy | undefined;
 
   of({ entries: place, runs }: Listing): Entry[] {
     hasLazyValues = true;
-    this.#columns ??= new Columns(place, this.#source.cache);
-    const entries = this.#entries;
+    this.#prototype ??= entryPrototype(place);
+    const prototype = this.#prototype;
     const slices = runs.map(({ start, end }) => {
-      while (entries.length < end) {
-        entries.push(new Lazy(this.#source, place, entries.length).proxy(false, this.#columns) as Entry);
-      }
-      return entries.slice(start, end);
+      prototype.fill(this.#entries, end);
+      return this.#entries.slice(start, end);
     });
     return slices.length === 1 ? slices[0] : (slices.flat() as Entry[]);
   }
+}
+
+function entryPrototype(place: string): Lazy {
+  const cache = new Cache();
+  const prototype = new Lazy({ cache }, place);
+  prototype.shelf = new Columns(place, cache);
+  return prototype;
 }
 
 copies.atOnce = (value) => {

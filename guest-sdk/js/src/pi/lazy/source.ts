@@ -112,9 +112,18 @@ export function readOutline(place: string, column?: string): [Outline, number] {
   return [parse(json), json.length];
 }
 
+/** Most keys come again and again. */
+const steps = new Map<string, string>();
+const MOST_STEPS = 256;
+
 export function placeOf(base: string, key: string | number): string {
   if (typeof key === "number") return `${base}/${key}`;
-  return `${base}/${toHost(key).replaceAll("~", "~0").replaceAll("/", "~1")}`;
+  let step = steps.get(key);
+  if (step === undefined) {
+    step = `/${toHost(key).replaceAll("~", "~0").replaceAll("/", "~1")}`;
+    if (steps.size < MOST_STEPS) steps.set(key, step);
+  }
+  return base + step;
 }
 
 /** Strings that differ may have the same one. */

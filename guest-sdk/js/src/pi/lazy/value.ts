@@ -1,17 +1,17 @@
 // A list or object that is read from the host as it is touched. The extension gets a proxy, whose handler is
 // a `Lazy`, and can do with it whatever it can with a plain one.
 //
-// | State     | Its members                            | Its parent holds it | In an answer it is    |
-// |-----------|----------------------------------------|---------------------|-----------------------|
-// | Unchanged | are read on use, and dropped for room  | weakly              | its place             |
-// | Changed   | are kept once one has been assigned    | strongly            | one level, and places |
-// | Settled   | are in the target, which has no traps  | strongly            | as any other value    |
+// | State   | Its members                           | Its parent holds it | In an answer, if changed |
+// |---------|---------------------------------------|---------------------|--------------------------|
+// | Loose   | are read on use, and dropped for room | weakly              |                          |
+// | Pinned  | are kept once one has been assigned   | strongly            | one level, and places    |
+// | Settled | are in the proxy's target             | strongly            | as any other value       |
 //
-// A list settles at its first edit, and an object at any but an assignment or a `delete`. An unchanged value
-// holds its parent, to record a change all the way up, and lets go once its parent holds it. So there is no
-// cycle, and the engine frees a payload as soon as nothing uses it.
+// A change pins a value and all that it is in. A list settles at its first edit, or when it is scanned, and
+// an object at any edit but an assignment or a `delete`. A loose value holds its parent strongly, and the
+// others weakly. So there is no cycle, and the engine frees a payload as soon as nothing uses it.
 
-import { Columns, PAGE_MASK } from "./columns.ts";
+import { Columns, PAGE_BITS, PAGE_MASK } from "./columns.ts";
 import {
   type Droppable,
   type Kinds,
@@ -25,16 +25,16 @@ import {
 
 /** A list with more items is scanned by columns. The host's outline leaves out the items of such a list. */
 const LONGEST_SHORT_LIST = 32;
+/** After this many reads a long list is taken to be scanned, and its items are made all at once. */
+const READS_BEFORE_SCAN = 32;
 /** What each byte of an outline takes once it is parsed. */
 const GROWTH = 3;
 /** Through a proxy these move each item of a list in turn, which is a hundred times slower. */
-const SHIFTING = new Set<string | symbol>(["splice", "shift", "unshift"]);
-const NO_TRAPS = {
+const SHIFTING = new Set<unknown>([Array.prototype.splice, Array.prototype.shift, Array.prototype.unshift]);
+const NO_READ_TRAPS = { has: undefined, ownKeys: undefined, getOwnPropertyDescriptor: undefined };
+const NO_WRITE_TRAPS = {
   set: undefined,
-  has: undefined,
-  ownKeys: undefined,
   deleteProperty: undefined,
-  getOwnPropertyDescriptor: undefined,
   defineProperty: undefined,
   preventExtensions: undefined,
   setPrototypeOf: undefined,
@@ -59,8 +59,7 @@ export class Lazy implements Droppable {
   declare members: Members | undefined;
   /** The keys whose values are the extension's own. */
   declare assigned: Set<string> | undefined;
-  /** The members that have been changed. */
-  declare changed: Record<string, object | undefined> | undefined;
+  declare pinned: Record<string, object | undefined> | undefined;
   declare private kinds: Kinds;
   declare private ownPlace: string | undefined;
   declare private columns: Columns | undefined;
@@ -69,6 +68,9 @@ export class Lazy implements Droppable {
   declare private self: WeakRef<object> | undefined;
   declare private parent: Lazy | undefined;
   declare private parentValue: object | undefined;
+  declare private weakParent: WeakRef<Lazy> | undefined;
+  /** How many items of a long list have been read one by one. */
+  declare private reads: number;
 
   constructor(source: Source, base: string, key?: string | number) {
     this.source = source;
@@ -83,6 +85,16 @@ export class Lazy implements Droppable {
     const value = new Proxy(isList ? [] : {}, this);
     lazies.set(value, this);
     return value;
+  }
+
+  /** Adds objects from a long list to `items`, up to `end`. This is the prototype that they share. */
+  fill(items: unknown[], end: number): void {
+    for (let key = items.length; key < end; key++) {
+      const lazy = { __proto__: this, key };
+      const value = new Proxy({}, lazy as ProxyHandler<object>);
+      lazies.set(value, lazy as unknown as Lazy);
+      items[key] = value;
+    }
   }
 
   place(): string {
@@ -102,6 +114,7 @@ export class Lazy implements Droppable {
     this.kinds = outline[1];
     if (this.isList && (members.length as number) > LONGEST_SHORT_LIST) {
       this.columns = new Columns(this.place(), this.source.cache);
+      this.reads = 0;
     }
     return members;
   }
@@ -119,16 +132,23 @@ export class Lazy implements Droppable {
   }
 
   get(target: object, key: Key, receiver: unknown): unknown {
-    if (typeof key === "symbol" || this.isSettled) return this.inherited(target, key, receiver);
-    if (this.members === undefined && this.shelf !== undefined) {
-      const page = this.shelf.page(key, this.key as number);
-      const index = (this.key as number) & PAGE_MASK;
-      const kind = (page[1] as string)[index];
-      if (kind === "v") return page[0][index];
+    const { shelf } = this;
+    if (shelf !== undefined && this.members === undefined && typeof key === "string") {
+      const index = this.key as number;
+      const row = index & PAGE_MASK;
+      let page = shelf.pages[key]?.[index >> PAGE_BITS];
+      // The history's last page may have grown since it was read.
+      if (page === undefined || row >= (page[1] as string).length) page = shelf.read(key, index);
+      const kind = (page[1] as string)[row];
+      if (kind === "v") return page[0][row];
       return kind === "-" ? Reflect.get(target, key, receiver) : this.child(key, kind);
     }
     const members = this.members ?? this.load();
-    return Object.hasOwn(members, key) ? this.member(members, key) : this.inherited(target, key, receiver);
+    if (!Object.hasOwn(members, key)) return this.getSettled(target, key, receiver);
+    if (this.columns !== undefined && ++this.reads === READS_BEFORE_SCAN && this.hasOnlyObjects()) {
+      return Reflect.get(this.settle(target), key);
+    }
+    return this.member(members, key as string);
   }
 
   has(target: object, key: Key): boolean {
@@ -146,34 +166,41 @@ export class Lazy implements Droppable {
   }
 
   set(target: object, key: Key, value: unknown, receiver: object): boolean {
-    if (typeof key === "string" && key !== "__proto__" && lazies.get(receiver) === this) {
+    if (!this.isSettled && typeof key === "string" && key !== "__proto__" && lazies.get(receiver) === this) {
       if (this.holds(key, value)) return true;
       if (!this.isList) return Reflect.set(this.edit(key), key, value);
     }
-    return Reflect.set(this.settle(target), key, value, receiver);
+    const isSame = this.isSettled && Object.hasOwn(target, key) && Object.is(Reflect.get(target, key), value);
+    return (
+      (isSame && lazies.get(receiver) === this) || Reflect.set(this.handOver(target), key, value, receiver)
+    );
   }
 
   deleteProperty(target: object, key: Key): boolean {
-    if (!Object.hasOwn(this.load(), key)) return true;
-    return Reflect.deleteProperty(this.isList ? this.settle(target) : this.edit(key as string), key);
+    if (!Object.hasOwn(this.isSettled ? target : this.load(), key)) return true;
+    return Reflect.deleteProperty(this.isList ? this.handOver(target) : this.edit(key as string), key);
   }
 
   defineProperty(target: object, key: Key, descriptor: PropertyDescriptor): boolean {
-    return Reflect.defineProperty(this.settle(target), key, descriptor);
+    return Reflect.defineProperty(this.handOver(target), key, descriptor);
   }
 
   preventExtensions(target: object): boolean {
-    return Reflect.preventExtensions(this.settle(target));
+    return Reflect.preventExtensions(this.handOver(target));
   }
 
   setPrototypeOf(target: object, prototype: object | null): boolean {
-    return Reflect.setPrototypeOf(this.settle(target), prototype);
+    return Reflect.setPrototypeOf(this.handOver(target), prototype);
   }
 
-  private inherited(target: object, key: Key, receiver: unknown): unknown {
+  private getSettled(target: object, key: Key, receiver: unknown): unknown {
     const value = Reflect.get(target, key, receiver);
-    if (this.columns === undefined || !SHIFTING.has(key) || Object.hasOwn(target, key)) return value;
-    return (...args: unknown[]) => Reflect.apply(value, this.settle(target), args);
+    if (typeof value !== "function" || this.columns === undefined || !SHIFTING.has(value)) return value;
+    return (...args: unknown[]) => Reflect.apply(value, this.handOver(target), args);
+  }
+
+  private hasOnlyObjects(): boolean {
+    return this.columns !== undefined && (this.kinds as string).replaceAll("o", "") === "";
   }
 
   /** The value of a member that it has. */
@@ -232,38 +259,61 @@ export class Lazy implements Droppable {
     return members;
   }
 
-  /** Moves its members to the target, and from then on leaves everything to that. */
+  /** Moves its members to the target, which is then read in its place. */
   private settle(target: object): object {
     if (this.isSettled) return target;
     const members = this.load();
-    const values = Object.keys(members).map((key): [string, unknown] => [key, this.member(members, key)]);
-    for (const [key, value] of values) {
-      Object.defineProperty(target, key, { value, writable: true, enumerable: true, configurable: true });
-      const lazy = lazies.get(value as object);
-      if (lazy?.parent === this) lazy.leaveParent();
+    const isScanned = this.hasOnlyObjects();
+    const keys = Object.keys(isScanned ? (this.children ?? {}) : members);
+    const values = keys.map((key) => this.member(members, key));
+    if (isScanned) {
+      const prototype = new Lazy(this.source, this.place());
+      prototype.shelf = this.columns;
+      prototype.weakParent = new WeakRef(this);
+      prototype.fill(target as unknown[], members.length as number);
     }
-    this.markChanged();
+    for (const [index, value] of values.entries()) {
+      Object.defineProperty(target, keys[index], {
+        value,
+        writable: true,
+        enumerable: true,
+        configurable: true,
+      });
+      const lazy = lazies.get(value as object);
+      if (lazy?.parent === this) lazy.pin();
+    }
+    this.pin();
     this.isSettled = true;
     this.members = undefined;
     this.children = undefined;
-    this.changed = undefined;
-    Object.assign(this, NO_TRAPS);
+    this.pinned = undefined;
+    Object.assign(this, NO_READ_TRAPS, { get: this.columns && this.getSettled });
     return target;
+  }
+
+  /** Settles it for an edit. From then on the extension works on the target directly. */
+  private handOver(target: object): object {
+    this.settle(target);
+    this.markChanged();
+    Object.assign(this, NO_WRITE_TRAPS);
+    return target;
+  }
+
+  private pin(): void {
+    const { parent } = this;
+    if (parent === undefined) return;
+    parent.pinned ??= Object.create(null) as Record<string, object>;
+    parent.pinned[this.key as string] = this.self?.deref();
+    parent.pin();
+    this.weakParent = new WeakRef(parent);
+    this.parent = undefined;
+    this.parentValue = undefined;
   }
 
   private markChanged(): void {
     if (this.isChanged) return;
     this.isChanged = true;
-    const { parent } = this;
-    if (parent === undefined) return;
-    parent.changed ??= Object.create(null) as Record<string, object>;
-    parent.changed[this.key as string] = this.self?.deref();
-    parent.markChanged();
-    this.leaveParent();
-  }
-
-  private leaveParent(): void {
-    this.parent = undefined;
-    this.parentValue = undefined;
+    this.pin();
+    this.weakParent?.deref()?.markChanged();
   }
 }

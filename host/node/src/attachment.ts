@@ -29,6 +29,8 @@ export class Attachment {
   extensions: readonly Extension[];
   epoch = 0;
   registrations = NOTHING;
+  /** Whether the next epoch is of another conversation, which has no use for this one's messages. */
+  isLeaving = false;
   readonly #server: Server;
   readonly #listener: Listener;
   readonly #params: Params<"session/open">;
@@ -146,6 +148,7 @@ export class Attachment {
   #hear(method: string, params: Fields, signal?: AbortSignal): unknown {
     if (method === "nameChanged") this.state.name = params.name as string | null;
     if (method === "registrationsChanged") {
+      if (this.isLeaving && this.epoch !== params.epoch) this.sharing.clear();
       this.epoch = params.epoch as number;
       this.registrations = params.registrations as Registrations;
       this.#hasRegistered = !this.#isDisposed;

@@ -21,10 +21,13 @@ const EXIT_MS = 10_000;
 export class Child {
   readonly exited: Promise<CarrelError>;
   readonly #process: ChildProcessWithoutNullStreams;
+  /** What waits for room in the pipe. The stream would join all that it has into one buffer. */
+  readonly #unsent: string[] = [];
   #diagnostics = "";
   #isHeld = true;
 
-  constructor(options: ChildOptions, onLine: (line: string) => void) {
+  /** `onRead` hears that it has taken something that had to wait. */
+  constructor(options: ChildOptions, onLine: (line: string) => void, onRead: () => void) {
     const binary = options.binary ?? (process.env.CARREL_BIN || "carrel");
     const config = options.config ? ["--config", options.config] : [];
     this.#process = spawn(binary, ["serve", ...(options.config === false ? ["--no-config"] : config)]);
@@ -36,6 +39,10 @@ export class Child {
     });
     // A write fails only when the process has gone, which is reported above.
     stdin.on("error", () => {});
+    stdin.on("drain", () => {
+      onRead();
+      while (this.#unsent.length > 0 && !stdin.writableNeedDrain) stdin.write(this.#unsent.shift());
+    });
     stdout.setEncoding("utf8").on("data", splitLines(onLine));
     stderr.setEncoding("utf8").on("data", (text: string) => {
       this.#diagnostics = (this.#diagnostics + text).slice(-KEPT_DIAGNOSTICS);
@@ -51,7 +58,9 @@ export class Child {
   }
 
   write(line: string): void {
-    this.#process.stdin.write(line);
+    const { stdin } = this.#process;
+    if (stdin.writableNeedDrain) this.#unsent.push(line);
+    else stdin.write(line);
   }
 
   /** Whether it keeps Node running. When Node ends, its input closes, and it ends too. */
@@ -68,6 +77,7 @@ export class Child {
   }
 
   async close(): Promise<void> {
+    for (const line of this.#unsent.splice(0)) this.#process.stdin.write(line);
     this.#process.stdin.end();
     const overdue = setTimeout(() => this.kill(), EXIT_MS);
     await this.exited;

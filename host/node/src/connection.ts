@@ -66,7 +66,11 @@ export class Connection {
   #longestMessage = Number.POSITIVE_INFINITY;
 
   constructor(options: HostOptions) {
-    this.#child = new Child(options, (line) => this.#receive(line));
+    this.#child = new Child(
+      options,
+      (line) => this.#receive(line),
+      () => this.#watchdog.heard(),
+    );
     void this.#child.exited.then((error) => this.#fail(error));
     this.ready = this.#shakeHands(options);
   }

@@ -157,9 +157,8 @@ export class Session {
     const ids =
       extensions &&
       (await Promise.all(extensions.map((each) => this.#server.extensions.idIn(connection, each))));
-    const { epoch, id, variables, sharing } = this.#attachment;
-    // Another conversation has no use for this one's messages.
-    if (replacement.type === "new" || replacement.type === "switch") sharing.clear();
+    const { epoch, id, variables } = this.#attachment;
+    this.#attachment.isLeaving = replacement.type === "new" || replacement.type === "switch";
     try {
       return await connection.request("session/replace", {
         session: id,

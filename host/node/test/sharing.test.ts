@@ -28,10 +28,11 @@ function record(entries, fields) {
 async function open(t, { entries = [], ...options } = {}) {
   const host = new Host({ config: false, ...options });
   t.after(() => host.close());
-  const notices = [];
-  const agent = { show: ({ notice }) => notices.push(notice.text), entries: () => entries };
+  const [notices, reports] = [[], []];
+  const report = ({ report }) => reports.push(report.message);
+  const agent = { show: ({ notice }) => notices.push(notice.text), entries: () => entries, report };
   const extensions = [await host.load(LAZY.source, { allow: LAZY.allow })];
-  return { host, notices, session: await host.open({ extensions, agent }) };
+  return { notices, reports, session: await host.open({ extensions, agent }) };
 }
 
 /** A server behind two `tee`s, and how many bytes have gone to it and come from it. */
@@ -131,6 +132,17 @@ test("a payload lasts while the extension holds a part of it, and no longer", as
   }
   const { result } = await session.emit("context", { messages: [said("user", long("SECRET"))] });
   assert.deepEqual(result.messages, [said("user", long("hidden"))]);
+});
+
+test("the user is told of an edit of an entry that in Pi would have reached the model", async (t) => {
+  const entries = [];
+  record(entries, { type: "message", message: { ...said("toolResult", "done"), details: { items: [] } } });
+  const { session, reports } = await open(t, { entries });
+  await session.runCommand("edit", "state");
+  await session.runCommand("edit", "copy");
+  assert.deepEqual(reports, []);
+  await session.runCommand("edit", "content");
+  assert.match(reports.join(), /^editing the content of an entry has no effect/);
 });
 
 test("text that is longer than a message to the server passes through", async (t) => {

@@ -420,6 +420,7 @@ forward! {
                 self.memory.replace(replacement).await;
                 self.store_name(self.memory.name());
             }
+            self.sharing.forget_entries();
             self.wait_for(own::replace(replacement)).await;
         }
 

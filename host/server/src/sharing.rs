@@ -193,6 +193,10 @@ impl Sharing {
         Outcome::new(changes.map(|text| SharedValue::of_text(text.into())), failures, stopped)
     }
 
+    pub(crate) fn forget_entries(&self) {
+        *self.last_entries.lock() = Default::default();
+    }
+
     /// Take this before asking the client for what may hold places.
     pub(crate) fn question(&self) -> Question<'_> {
         self.table.lock().questions += 1;

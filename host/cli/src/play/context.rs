@@ -85,7 +85,7 @@ pub(super) fn message(entry: &Entry) -> Option<Value> {
 
 /// An entry as an object, which is empty if the entry is nested too deeply to be read.
 pub(super) fn fields(entry: &Entry) -> Value {
-    serde_json::from_str(entry.json().get()).unwrap_or_else(|_| json!({}))
+    entry.shared().to_value().unwrap_or_else(|_| json!({}))
 }
 
 fn message_from(entry: &Value, role: &str, names: &[&str]) -> Value {

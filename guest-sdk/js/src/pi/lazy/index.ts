@@ -2,6 +2,7 @@
 
 import type { Listing } from "carrel:extension/history@1.0.0";
 import { copies } from "../../runtime/copies.ts";
+import { reportUnsupported } from "../../runtime/unsupported.ts";
 import { parse, stringifyOptional } from "../json.ts";
 import { stringifyAnswer } from "./answer.ts";
 import { Columns } from "./columns.ts";
@@ -60,9 +61,17 @@ export class Entries<Entry> {
   }
 }
 
+/** What of an entry the model reads. Extensions often edit the state that they find beside that. */
+const SHOWN_TO_MODEL = /^[^/]+\/\d+\/(?:summary|(?:message\/)?content)$/;
+
+function reportLostEdit(place: string): void {
+  if (!SHOWN_TO_MODEL.test(place)) return;
+  reportUnsupported("editing the content of an entry has no effect on the session: use the `context` event");
+}
+
 function entryPrototype(place: string): Lazy {
   const cache = new Cache();
-  const prototype = new Lazy({ cache }, place);
+  const prototype = new Lazy({ cache, edited: reportLostEdit }, place);
   prototype.shelf = new Columns(place, cache);
   return prototype;
 }
@@ -70,5 +79,9 @@ function entryPrototype(place: string): Lazy {
 copies.atOnce = (value) => {
   const lazy = lazies.get(value as object);
   if (lazy === undefined || lazy.isChanged) return undefined;
-  return new Lazy(lazy.source, lazy.base, lazy.key).proxy(lazy.isList === true, lazy.shelf);
+  const original = lazy.source.original ?? lazy.source;
+  return new Lazy({ cache: original.cache, texts: original.texts, original }, lazy.base, lazy.key).proxy(
+    lazy.isList === true,
+    lazy.shelf,
+  );
 };

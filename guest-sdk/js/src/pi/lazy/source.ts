@@ -62,6 +62,10 @@ export interface Source {
   /** For a payload, the place of each long string that was read, by its `fingerprint`. */
   texts?: Map<string, string>;
   ballast?: ArrayBuffer;
+  /** Hears of the place of each value that is edited. */
+  edited?: (place: string) => void;
+  /** For a copy, the source of its original. */
+  original?: Source;
 }
 
 export const payloadCache = new Cache();

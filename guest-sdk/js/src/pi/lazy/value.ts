@@ -255,6 +255,7 @@ export class Lazy implements Droppable {
     const members = this.load();
     this.assigned ??= new Set();
     this.assigned.add(key);
+    this.source.edited?.(placeOf(this.place(), key));
     this.markChanged();
     return members;
   }
@@ -313,6 +314,7 @@ export class Lazy implements Droppable {
   private markChanged(): void {
     if (this.isChanged) return;
     this.isChanged = true;
+    this.source.edited?.(this.place());
     this.pin();
     this.weakParent?.deref()?.markChanged();
   }

@@ -75,7 +75,7 @@ impl History {
 
     fn name(&self) -> Option<String> {
         let entry = self.entries.iter().rfind(|entry| entry.kind() == "session_info")?;
-        let entry: Value = serde_json::from_str(entry.json().get()).ok()?;
+        let entry = entry.shared().to_value().ok()?;
         entry["name"].as_str().filter(|name| !name.is_empty()).map(str::to_owned)
     }
 }
@@ -262,7 +262,7 @@ impl MemoryAgent {
         let messages: Vec<Value> = summarised
             .iter()
             .filter(|entry| entry.kind() == "message")
-            .filter_map(|entry| serde_json::from_str::<Value>(entry.json().get()).ok())
+            .filter_map(|entry| entry.shared().to_value().ok())
             .map(|mut entry| entry["message"].take())
             .collect();
         json!({

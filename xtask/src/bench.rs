@@ -22,7 +22,9 @@ pub(crate) fn run(tools: &Tools, arguments: &[String]) -> Result<()> {
     fs::create_dir_all(&built)?;
     tools.python()?;
     tools.npm_packages("host/node")?;
-    tools.command(".", "cargo build --release --workspace --bins --locked").run()?;
+    tools
+        .command(".", "cargo build --release --workspace --bin carrel --bin carrel-bench --locked")
+        .run()?;
     let binary = |name: &str| {
         let mut command = tools.program(tools.target.join("release").join(name));
         command.env("CARREL_CACHE_DIR", tools.target.join("test-cache"));

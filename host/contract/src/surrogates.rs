@@ -27,6 +27,10 @@ const ESCAPE: usize = 6;
 
 /// Replaces each escape of half a surrogate pair in JSON text by its stand-in.
 pub fn encode(json: &str) -> Cow<'_, str> {
+    // Much sooner than a search that gives a position.
+    if !json.contains("\\u") {
+        return Cow::Borrowed(json);
+    }
     let mut encoded = String::new();
     let mut copied = 0;
     let mut position = 0;

@@ -10,7 +10,7 @@ use crate::capability::printable;
 use crate::error::Error;
 use crate::value::{Kind, SharedValue};
 
-pub type Fields = IndexMap<Box<str>, SharedValue>;
+pub type Fields = IndexMap<Box<str>, SharedValue, foldhash::fast::RandomState>;
 
 /// What a compaction or a move in the tree will summarise. Edits of it add up, unlike the results.
 pub(super) const PREPARATION: &str = "preparation";

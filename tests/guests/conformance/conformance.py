@@ -17,8 +17,9 @@ from carrel.event import (
 )
 
 GRANTS = "session.read session.write session.control agent.send tools.register tools.gate ui bus"
+MORE_GRANTS = "context.edit env fs.read fs.write"
 extension = Extension(
-    "conformance", capabilities=dict.fromkeys([*GRANTS.split(), "env", "fs.read", "fs.write"], "")
+    "conformance", capabilities=dict.fromkeys(f"{GRANTS} {MORE_GRANTS}".split(), "")
 )
 
 visits = 0

@@ -13,7 +13,7 @@ carrel_guest::extension! {
     capabilities: {
         "session.read": "", "session.write": "", "session.control": "", "agent.send": "",
         "tools.register": "", "tools.gate": "", "ui": "", "bus": "", "env": "",
-        "fs.read": "", "fs.write": "",
+        "fs.read": "", "fs.write": "", "context.edit": "",
     },
 }
 

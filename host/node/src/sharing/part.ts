@@ -22,6 +22,8 @@ export class Part {
   isGrowing = false;
   /** About what it takes in the server. */
   size = 0;
+  /** The object that it has been found to match, during one reading. */
+  matched: object | undefined = undefined;
   /** How many parts and payloads that are still kept hold it. */
   holders = 0;
 
@@ -36,6 +38,15 @@ export function isPart(member: Member | undefined): member is Part {
   return typeof member === "object" && member !== null;
 }
 
+/** `turn_end` holds each message four times, and one comparison does for all. */
+const matchedParts: Part[] = [];
+
+/** Call it before any other code can edit the objects that have been compared. */
+export function forgetMatches(): void {
+  for (const part of matchedParts) part.matched = undefined;
+  matchedParts.length = 0;
+}
+
 /** It may give false for a value that is no plain JSON. It runs over the whole conversation at each turn. */
 export function matches(value: unknown, known: Member | undefined): boolean {
   if (!isPart(known)) return value === known;
@@ -48,6 +59,7 @@ export function matches(value: unknown, known: Member | undefined): boolean {
     }
     return true;
   }
+  if (known.matched === value) return true;
   if (Object.getPrototypeOf(value) !== Object.prototype) return false;
   let index = 0;
   for (const key in value) {
@@ -56,7 +68,12 @@ export function matches(value: unknown, known: Member | undefined): boolean {
     if (key !== keys[index] || (member !== members[index] && !matches(member, members[index]))) return false;
     index++;
   }
-  return index === keys.length;
+  if (index !== keys.length) return false;
+  if (known.name !== 0) {
+    known.matched = value;
+    matchedParts.push(known);
+  }
+  return true;
 }
 
 /** A new value, as parsing its JSON would give. */

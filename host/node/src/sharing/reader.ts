@@ -1,6 +1,6 @@
 // Turns a value into parts, and finds those that have been sent before.
 
-import { isPart, type Member, matches, Part } from "./part.ts";
+import { forgetMatches, isPart, type Member, matches, Part } from "./part.ts";
 
 /** What is shorter than this as JSON gets no name. Most messages are longer. */
 const WORTH_A_NAME = 160;
@@ -21,6 +21,8 @@ export class Reader {
   readonly #containers = new Map<string, Part>();
   #lastName = 0;
   #made: Part[] = [];
+  /** The last string that was found to have grown, during this reading. */
+  #grown: Part | undefined;
   #room = 0;
 
   constructor(marker: string) {
@@ -37,6 +39,8 @@ export class Reader {
       throw error;
     } finally {
       this.#made = [];
+      this.#grown = undefined;
+      forgetMatches();
     }
   }
 
@@ -73,12 +77,14 @@ export class Reader {
     const start = last?.text;
     if (start === text) return last as Part;
     const hasGrown = start !== undefined && text.slice(0, start.length) === start;
-    const found = hasGrown ? undefined : this.#strings.get(text);
+    // A stream's event holds its message twice.
+    const found = hasGrown ? this.#grown?.text === text && this.#grown : this.#strings.get(text);
     if (found) return found;
     const part = this.#name(new Part(undefined, [], text), text.length);
     if (hasGrown) {
       part.start = last;
       part.isGrowing = true;
+      this.#grown = part;
     } else {
       part.definition = text;
       this.#strings.set(text, part);

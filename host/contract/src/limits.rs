@@ -132,13 +132,26 @@ limits! {
     StorageSize "storage-size" = 64 * MIB, Bytes;
     /// Files and folders in an extension's private folder
     StorageFiles "storage-files" = 10_000, Count;
-    /// What an instance writes to granted folders
-    WriteSize "write-size" = GIB, Bytes;
+    // A build of a large Rust or C++ project writes several gigabytes.
+    /// What an instance and its programs write to granted folders and the temporary one
+    WriteSize "write-size" = 16 * GIB, Bytes;
     // The usual `ulimit -n` of a whole process.
     /// Files that an instance has open
     OpenFiles "open-files" = 1024, Count;
     /// Programs that an instance has running
     Children "children" = 16, Count;
+    // A parallel build has a few for each core.
+    /// Processes of one program and all that it starts
+    ProgramProcesses "program-processes" = 1024, Count;
+    // Linking a browser takes about half of this.
+    /// Memory of one program and all that it starts
+    ProgramMemory "program-memory" = 16 * GIB, Bytes;
+    // A quarter of an hour on sixteen cores, or a day of a busy development server.
+    /// CPU time of one program and all that it starts
+    ProgramCpuTime "program-cpu-time" = 240 * 60 * SECOND, Milliseconds;
+    // As long as Pi waits between the two signals.
+    /// Time from asking a program to end until it is killed, and extra `shutdown-time` for a handler that runs one
+    ProgramGrace "program-grace" = 5 * SECOND, Milliseconds;
     /// HTTP requests that an instance has in flight
     Requests "requests" = 32, Count;
     /// One HTTP response body

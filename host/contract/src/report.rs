@@ -96,7 +96,8 @@ pub enum Report {
     Denied {
         /// Its name.
         extension: String,
-        /// The import that it called, or the event whose result it tried to set.
+        /// The import that it called, the event whose result it tried to set, or which of its programs
+        /// was refused.
         operation: String,
         /// What it lacks.
         denial: Denial,

@@ -69,8 +69,8 @@ fn part_of_descriptors(divisor: u64, most: u64) -> Semaphore {
 /// Reserves descriptors for a child or a request. Each instance has limits of its own, but a
 /// thousand of them could still use up the process's, so together they get only half.
 pub(crate) fn reserve_descriptors(count: u32) -> Result<SemaphorePermit<'static>, Refusal> {
-    /// Each child also costs a thread and its mappings, of which this allows 2,048.
-    const MOST: u64 = 8192;
+    /// Each child also costs two threads and their mappings. This allows 2,048 children.
+    const MOST: u64 = 16_384;
     static BUDGET: LazyLock<Semaphore> = LazyLock::new(|| part_of_descriptors(2, MOST));
     BUDGET.try_acquire_many(count).map_err(|_| Refusal::Failed {
         code: "EMFILE",

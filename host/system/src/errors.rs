@@ -51,6 +51,12 @@ pub(crate) fn code(error: &io::Error) -> Option<&'static str> {
     CODES.iter().find(|(known, _)| *known == errno).map(|(_, code)| *code)
 }
 
+/// The error that has the POSIX name `code`.
+#[cfg(target_os = "linux")]
+pub(crate) fn errno_of(code: &str) -> Errno {
+    CODES.iter().find(|(_, known)| *known == code).map_or(Errno::IO, |(errno, _)| *errno)
+}
+
 /// Says that `error` befell `subject`, which is as the guest named it and never a path of the host.
 pub(crate) fn failure(error: impl Into<io::Error>, subject: &str) -> Refusal {
     let error = error.into();

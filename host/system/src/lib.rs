@@ -3,7 +3,7 @@
 //! One [`System`] belongs to one context, and is made when that context first needs it. It owns the
 //! context's open files, children and requests, and ends them in [`State::close`]. Each effect takes an
 //! [`Allowed`] value, which only the `policy` module can make, and happens under an `EffectLock`, so
-//! none follows `close`. Nothing here knows of Wasmtime.
+//! none follows `close`, apart from what a child does in its grace. Nothing here knows of Wasmtime.
 
 #![allow(missing_docs, reason = "only `carrel-host` and the builders use this crate")]
 
@@ -20,6 +20,7 @@ mod size_signal;
 mod storage;
 pub mod stream;
 mod table;
+mod temporary;
 
 use std::collections::BTreeMap;
 use std::ops::Deref;
@@ -29,6 +30,8 @@ use std::sync::{Arc, OnceLock};
 use bytes::Bytes;
 use carrel_contract::capability::{Grant, Permissions};
 use carrel_contract::limits::{Limit, Limits};
+use carrel_contract::refusal::Refusal;
+use parking_lot::Mutex;
 
 use self::budget::Budget;
 use self::effects::EffectLock;
@@ -55,11 +58,15 @@ pub struct SystemConfig {
 /// Hears the narrowest grant for each use, before the use has any effect.
 pub type UseObserver = Arc<dyn Fn(Grant) + Send + Sync>;
 
+/// Hears which program was refused what, since no import returns that. The program waits meanwhile.
+pub type RefusalObserver = Arc<dyn Fn(&str, &Refusal) + Send + Sync>;
+
 /// One context's access to the machine. A clone is made for each operation.
 #[derive(Clone)]
 pub struct System {
     state: Arc<State>,
     observer: Option<UseObserver>,
+    refusal_observer: Option<RefusalObserver>,
     /// The session's own file, if the extension may read the conversation anyway.
     session_file: Option<PathBuf>,
 }
@@ -70,10 +77,14 @@ pub struct State {
     permissions: Arc<Permissions>,
     limits: Arc<Limits>,
     effects: EffectLock,
+    /// Held from judging a move until it is made, so that a child cannot change what is moved.
+    moving: Mutex<()>,
     /// Input and output that the host holds for programs and requests.
     buffered: Budget,
     policy: policy::files::State,
+    reach: policy::reach::State,
     storage: OnceLock<Arc<storage::Storage>>,
+    temporary: temporary::Temporary,
     files: files::Files,
     programs: programs::Programs,
     http: http::Http,
@@ -89,9 +100,12 @@ impl System {
     ) -> System {
         let state = State {
             effects: EffectLock::default(),
+            moving: Mutex::new(()),
             buffered: Budget::new(&limits, Limit::QueueSize, "too much data is in flight"),
             policy: policy::files::State::default(),
+            reach: policy::reach::State::default(),
             storage: OnceLock::new(),
+            temporary: temporary::Temporary::default(),
             files: files::Files::new(&limits),
             programs: programs::Programs::new(&limits),
             http: http::Http::new(&limits),
@@ -100,11 +114,25 @@ impl System {
             permissions,
             limits,
         };
-        System { state: Arc::new(state), observer: None, session_file: None }
+        System {
+            state: Arc::new(state),
+            observer: None,
+            refusal_observer: None,
+            session_file: None,
+        }
     }
 
     pub fn observed_by(&self, observer: Option<UseObserver>) -> System {
-        System { state: Arc::clone(&self.state), observer, session_file: None }
+        System {
+            state: Arc::clone(&self.state),
+            observer,
+            refusal_observer: None,
+            session_file: None,
+        }
+    }
+
+    pub fn with_refusal_observer(self, observer: RefusalObserver) -> System {
+        System { refusal_observer: Some(observer), ..self }
     }
 
     pub fn with_session_file(self, session_file: Option<PathBuf>) -> System {
@@ -112,7 +140,21 @@ impl System {
     }
 
     pub fn read_variable(&self, name: &Allowed<String>) -> Option<String> {
+        if **name == "TMPDIR" {
+            return Some(self.temporary_path().to_string_lossy().into_owned());
+        }
         self.environment.variable(name)
+    }
+
+    #[cfg(target_os = "linux")]
+    fn is_audited(&self) -> bool {
+        self.observer.is_some()
+    }
+
+    fn tell_refused(&self, program: &str, refusal: &Refusal) {
+        if let Some(observer) = &self.refusal_observer {
+            observer(program, refusal);
+        }
     }
 
     fn note_use(&self, grant: Grant) {
@@ -131,12 +173,15 @@ impl Deref for System {
 }
 
 impl State {
-    /// Closes the files, kills the children, ends the requests, and makes every later operation `stale`. It waits
-    /// for a system call that is changing a file or starting a program at this moment.
+    /// Closes the files, ends the requests, tells the children to end, and makes every later operation
+    /// `stale`. It waits for a system call that is changing a file or starting a program at this moment.
     pub fn close(&self) {
         self.effects.close();
         self.files.close();
         self.programs.close();
+        if let Some(folder) = self.temporary.take() {
+            self.programs.drop_later(folder);
+        }
         self.http.close();
     }
 }

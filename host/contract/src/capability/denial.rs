@@ -47,6 +47,12 @@ impl Denial {
         Denial { capability: grant.capability(), grant: Some(grant), message, is_harmless }
     }
 
+    /// For what `rule` forbids.
+    #[doc(hidden)]
+    pub fn denied(grant: Grant, rule: &Grant) -> Denial {
+        Denial::new(grant, Cause::Denied(rule))
+    }
+
     /// For what a wide grant does not reach. `reason` completes "this needs ... by name, because".
     #[doc(hidden)]
     pub fn unnamed(grant: Grant, reason: &str) -> Denial {

@@ -4,13 +4,14 @@ use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 
+use super::pattern::{Pattern, is_bare};
 use super::{Capability, GrantError, address, credential_stores, launch_points, printable, scope};
 
 /// A capability, perhaps narrowed to a scope. It is written `CAPABILITY[=SCOPE]`.
 ///
 /// | Capability | Scope |
 /// |---|---|
-/// | `fs.read`, `fs.write` | a folder or file: `src`, `~/notes`, `/etc/hosts` |
+/// | `fs.read`, `fs.write` | a folder, file or pattern: `src`, `~/notes`, `/etc/hosts`, `docs/*.md` |
 /// | `env`, `bus` | a name, or a prefix and `*`: `HOME`, `APP_*` |
 /// | `exec` | a program's name or path: `git`, `./check.sh` |
 /// | `net` | a host, and perhaps a port: `example.com`, `*.example.com:443` |
@@ -27,13 +28,20 @@ use super::{Capability, GrantError, address, credential_stores, launch_points, p
 pub struct Grant {
     capability: Capability,
     scope: Option<String>,
+    /// Whether a single name was written `./NAME`. Without that, a denial of it holds at any depth.
+    is_anchored: bool,
 }
 
 impl Grant {
     /// A grant of `capability` within `scope`.
     pub fn scoped(capability: Capability, scope: &str) -> Result<Grant, GrantError> {
         match scope::normalize(capability, scope) {
-            Ok(scope) => Ok(Grant { capability, scope }),
+            Ok(normal) => {
+                let is_anchored = matches!(capability, Capability::FsRead | Capability::FsWrite)
+                    && normal.as_deref().is_some_and(is_bare)
+                    && scope::is_anchored(scope);
+                Ok(Grant { capability, scope: normal, is_anchored })
+            }
             Err(problem) => Err(GrantError::Scope { capability, scope: printable(scope), problem }),
         }
     }
@@ -41,7 +49,27 @@ impl Grant {
     /// The grant of exactly one thing that a guest named, if a grant can spell it.
     #[doc(hidden)]
     pub fn exactly(capability: Capability, name: &str) -> Option<Grant> {
-        Grant::scoped(capability, name).ok().filter(|_| !name.contains('*'))
+        Grant::scoped(capability, name)
+            .ok()
+            .filter(|_| !name.contains('*'))
+            .map(Grant::for_allowing)
+    }
+
+    /// The one spelling for what `NAME` and `./NAME` both allow.
+    pub(super) fn for_allowing(self) -> Grant {
+        Grant { is_anchored: false, ..self }
+    }
+
+    /// The paths that it allows, if its scope is a pattern.
+    #[doc(hidden)]
+    pub fn allowed_pattern(&self) -> Option<Pattern> {
+        Pattern::of_grant(self.scope()?)
+    }
+
+    /// The paths that it covers as a deny rule, besides the one that its scope spells.
+    #[doc(hidden)]
+    pub fn denied_pattern(&self) -> Option<Pattern> {
+        Pattern::of_rule(self.scope().filter(|_| !self.is_anchored)?)
     }
 
     /// The capability.
@@ -92,7 +120,9 @@ impl Grant {
         self.scope().is_none_or(|own| scope::contains(self.capability, own, name))
     }
 
-    pub(super) fn host(&self) -> Option<&str> {
+    /// The host of a `net` grant that has one.
+    #[doc(hidden)]
+    pub fn host(&self) -> Option<&str> {
         self.scope().map(|endpoint| scope::split_port(endpoint).0)
     }
 
@@ -130,6 +160,9 @@ impl Grant {
             None | Some("/") => "anywhere".to_owned(),
             Some(".") => "in the session's folder".to_owned(),
             Some("~") => "in your home folder".to_owned(),
+            Some(path) if path.contains('*') && is_bare(path) => {
+                format!("that match `{path}`, at any depth of the session's folder")
+            }
             Some(path) if path.starts_with(['/', '~']) => format!("at `{path}`"),
             Some(path) => format!("at `{path}`, from the session's folder"),
         };
@@ -162,7 +195,7 @@ fn describe_endpoint(scope: &str) -> String {
 
 impl From<Capability> for Grant {
     fn from(capability: Capability) -> Grant {
-        Grant { capability, scope: None }
+        Grant { capability, scope: None, is_anchored: false }
     }
 }
 
@@ -180,6 +213,9 @@ impl FromStr for Grant {
 impl fmt::Display for Grant {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.scope {
+            Some(scope) if self.is_anchored => {
+                formatter.pad(&format!("{}=./{scope}", self.capability))
+            }
             Some(scope) => formatter.pad(&format!("{}={scope}", self.capability)),
             None => self.capability.fmt(formatter),
         }

@@ -40,13 +40,15 @@ impl Grants {
     /// Allows `grant`, as far as it is not denied.
     #[must_use]
     pub fn allow(mut self, grant: Grant) -> Grants {
+        let grant = grant.for_allowing();
         if !self.allowed.contains(&grant) {
             self.allowed.push(grant);
         }
         self
     }
 
-    /// Denies `grant`, whatever is allowed before or after. This works on the baseline too.
+    /// Denies `grant`, whatever is allowed before or after. This works on the baseline too. A bare
+    /// name, as in `fs.read=.env`, is denied at any depth; `fs.read=./.env` means the one file.
     #[must_use]
     pub fn deny(mut self, grant: Grant) -> Grants {
         if !self.denied.contains(&grant) {

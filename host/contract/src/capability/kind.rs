@@ -211,7 +211,7 @@ impl Capability {
             Capability::FsWrite => "It can destroy those files, or change code that you later run.",
             Capability::Env => "Variables often hold keys and tokens.",
             Capability::Exec => {
-                "It can lead outside the sandbox: a program runs as you, and many programs can start others."
+                "A program can start others, and they can use all of the extension's grants."
             }
             Capability::Net => "It can send away whatever else it can see.",
         }
@@ -237,11 +237,11 @@ impl Capability {
             | Capability::FsRead
             | Capability::FsWrite
             | Capability::Env
+            | Capability::Exec
             | Capability::Net => Risk::High,
-            Capability::AgentSend
-            | Capability::ContextEdit
-            | Capability::ToolsControl
-            | Capability::Exec => Risk::LeavesSandbox,
+            Capability::AgentSend | Capability::ContextEdit | Capability::ToolsControl => {
+                Risk::LeavesSandbox
+            }
         }
     }
 

@@ -58,10 +58,16 @@ pub fn names() -> impl Iterator<Item = &'static str> {
 
 /// The innermost launch point that `path` is, or is inside.
 pub fn enclosing(path: &Path) -> Option<&Path> {
-    path.ancestors().find(|ancestor| {
+    let listed = path.ancestors().find(|ancestor| {
         let last = folded(ancestor.iter().rev().take(2));
         names().any(|point| begins_with(&last, point.rsplit('/')))
-    })
+    });
+    // Git takes a folder with a `HEAD` for a bare repository, and obeys the `config` beside it. A
+    // `head` is too common a name to count where case tells the two apart.
+    let is_head = path.file_name().is_some_and(|name| {
+        name == "HEAD" || (cfg!(target_os = "macos") && name.eq_ignore_ascii_case("HEAD"))
+    });
+    listed.or(is_head.then_some(path))
 }
 
 /// Whether `path` is a folder such as `.github`, one level above a launch point.

@@ -11,12 +11,15 @@ mod grant;
 mod grants;
 mod kind;
 pub mod launch_points;
+pub mod pattern;
 mod permissions;
 mod quote;
 mod scope;
 mod smallest;
+pub mod system_files;
 #[cfg(test)]
 mod tests;
+pub mod toolkits;
 
 pub use denial::Denial;
 pub use grant::Grant;

@@ -172,22 +172,24 @@ impl Permissions {
         Err(Denial::unnamed(wanted, &format!("`{host}` leads to that private address")))
     }
 
-    /// The ports that some `net` grant reaches, or `None` if one reaches all of them.
-    #[cfg(any(target_os = "linux", test))]
+    /// Judges listening on a port of the loopback `address`, where 0 leaves the choice of port to the
+    /// system. A grant of `localhost` or of the address allows it.
     #[doc(hidden)]
-    pub fn ports(&self) -> Option<Vec<u16>> {
-        let mentions = || self.mentions(Capability::Net);
-        // Whatever is allowed is made of one grant's host and one grant's port.
-        let reaches = |port: Option<u16>| {
-            let suffix = port.map(|port| format!(":{port}")).unwrap_or_default();
-            mentions().any(|grant| {
-                let endpoint = format!("{}{suffix}", grant.host().unwrap_or("*"));
-                let includes = |grant: &Grant| grant.includes(&endpoint);
-                self.decide(Capability::Net, includes, includes, || grant.clone()).is_ok()
-            })
-        };
-        let ports = mentions().filter_map(Grant::port).filter(|port| reaches(Some(*port)));
-        (!reaches(None)).then(|| ports.collect())
+    pub fn check_listening(&self, address: SocketAddr) -> Result<Grant, Denial> {
+        let capability = Capability::Net;
+        let port = if address.port() == 0 { String::new() } else { format!(":{}", address.port()) };
+        let spellings = ["localhost".to_owned(), address::host_text(address.ip())].map(|host| {
+            Grant::exactly(capability, &format!("{host}{port}")).unwrap_or(capability.into())
+        });
+        let is_named = |wanted: &&Grant| self.names(capability, |grant| grant.covers(wanted));
+        let named = spellings.iter().find(is_named);
+        let wanted = named.unwrap_or(&spellings[0]).clone();
+        let contains = |grant: &Grant| spellings.iter().any(|spelling| grant.contains(spelling));
+        self.decide(capability, contains, contains, || wanted.clone())?;
+        match named {
+            Some(_) => Ok(wanted),
+            None => Err(Denial::unnamed(wanted, "that is a private address")),
+        }
     }
 
     /// The one rule behind every scoped check. Paths come here directly, since only the caller can
@@ -220,7 +222,16 @@ impl Permissions {
     /// Every grant and request of `capability`. A use must still pass [`Permissions::decide`].
     #[doc(hidden)]
     pub fn mentions(&self, capability: Capability) -> impl Iterator<Item = &Grant> {
-        self.granted.iter().chain(&self.requested).flat_map(move |list| of(list, capability))
+        self.lists(capability).flatten()
+    }
+
+    /// The same, as the lists of which each must allow a use.
+    #[doc(hidden)]
+    pub fn lists(
+        &self,
+        capability: Capability,
+    ) -> impl Iterator<Item = impl Iterator<Item = &Grant>> {
+        self.granted.iter().chain(&self.requested).map(move |list| of(list, capability))
     }
 
     #[doc(hidden)]

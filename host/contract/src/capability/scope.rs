@@ -1,10 +1,12 @@
 //! The syntax of scopes. Each is kept as text in one normal form, so equal scopes are equal text.
 
 use std::net::Ipv6Addr;
+use std::path::Path;
 
 use url::Host;
 
 use super::Capability;
+use super::pattern::{Pattern, is_bare};
 use super::quote::is_unprintable;
 
 /// `PATH_MAX` on Linux: nothing longer can name a file, and no other scope comes near it.
@@ -64,9 +66,13 @@ pub(super) fn contains(capability: Capability, outer: &str, inner: &str) -> bool
 }
 
 fn path(text: &str) -> Result<String, Problem> {
-    // An exclusion such as `*.pem` that silently matched nothing would be worse than an error.
-    if text.contains('*') {
-        return Err("paths take no wildcards; name a folder, which includes all that is in it");
+    let is_pattern = text.contains('*');
+    // An exclusion that silently matched nothing would be worse than an error.
+    if is_pattern && (text.starts_with('!') || text.contains('\\')) {
+        return Err("a pattern takes no `!` or `\\`; write a deny rule, or `[*]` for a plain `*`");
+    }
+    if text.split('/').skip_while(|name| !name.contains('*')).any(|name| name == "..") {
+        return Err("`..` cannot follow a wildcard; write the path without it");
     }
     let (anchor, rest) = match text.split_at_checked(1) {
         Some(("/", rest)) => ("/", rest),
@@ -83,15 +89,35 @@ fn path(text: &str) -> Result<String, Problem> {
         }
     }
     let names = names.join("/");
-    Ok(match anchor {
+    let stays_on_top = is_pattern && is_bare(&names) && is_anchored(text);
+    let scope = match anchor {
         _ if names.is_empty() => anchor.to_owned(),
         "/" => format!("/{names}"),
-        "." if !names.starts_with('~') => names,
+        "." if !names.starts_with('~') && !stays_on_top => names,
         _ => format!("{anchor}/{names}"),
-    })
+    };
+    if is_pattern && Pattern::parse(&scope, false).is_none() {
+        return Err("a `[` in a pattern needs its `]`, as in `*.[ch]`");
+    }
+    Ok(scope)
+}
+
+/// Whether a path, as it was written, ties its name to one folder, as `./.env` does.
+pub(super) fn is_anchored(text: &str) -> bool {
+    text.trim_end_matches('/').contains('/')
 }
 
 fn path_contains(outer: &str, inner: &str) -> bool {
+    if outer != inner
+        && let Some(pattern) = Pattern::of_grant(outer)
+    {
+        let base = pattern.base();
+        let fixed = Path::new(base).iter().filter(|name| *name != ".").count();
+        let below = Path::new(inner).iter().filter(|name| *name != ".").skip(fixed);
+        return !inner.contains('*')
+            && path_contains(base, inner)
+            && pattern.depth(below.map(|name| name.to_string_lossy())).is_some();
+    }
     let below = match outer {
         "/" => return true,
         "." if inner.starts_with(['/', '~']) => None,

@@ -38,8 +38,7 @@ fn reach(permissions: &Permissions, url: &str, address: &str) -> Result<(), Deni
 fn every_capability_reads_back_and_says_if_it_leaves_the_sandbox() {
     for &capability in Capability::ALL {
         assert_eq!(capability.name().parse(), Ok(capability));
-        let leaves =
-            matches!(capability.name(), "exec" | "tools.control" | "agent.send" | "context.edit");
+        let leaves = matches!(capability.name(), "tools.control" | "agent.send" | "context.edit");
         assert_eq!(capability.risk().contains("outside the sandbox"), leaves);
         assert_eq!(capability.risk_level() == Risk::LeavesSandbox, leaves);
     }
@@ -53,6 +52,9 @@ fn scopes_have_one_normal_form() {
         ("fs.read=/../etc", "fs.read=/etc"),
         ("fs.read=~/", "fs.read=~"),
         ("fs.read=./~", "fs.read=./~"),
+        ("fs.read=.//.env", "fs.read=./.env"),
+        ("fs.read=./*.md", "fs.read=./*.md"),
+        ("fs.read=./docs/*.md", "fs.read=docs/*.md"),
         ("fs.write=Mes données/a=b,c", "fs.write=Mes données/a=b,c"),
         ("exec=./check.sh", "exec=./check.sh"),
         ("env=*", "env"),
@@ -76,7 +78,9 @@ fn a_bad_grant_says_what_to_write() {
         ("ui.terminal", "is not offered"),
         ("ui=all", "takes no scope"),
         ("fs.read=", "the scope is empty"),
-        ("fs.read=*.pem", "no wildcards"),
+        ("fs.read=*.[ch", "needs its `]`"),
+        ("fs.read=!*.pem", "write a deny rule"),
+        ("fs.read=*/../a", "cannot follow a wildcard"),
         ("fs.read=~root", "your own home folder"),
         ("fs.read=a\x1b[2J", "`fs.read=a\\u{1b}[2J` is not a grant"),
         ("fs.read=a\u{202e}b", "no control characters"),
@@ -99,6 +103,12 @@ fn a_grant_covers_what_is_inside_it_and_need_not_be_named() {
         ("fs.read=.", "fs.read=../other", false),
         ("fs.read=..", "fs.read=../../other", false),
         ("fs.read=src", "fs.read=src2", false),
+        ("fs.read=src", "fs.read=a/src", false),
+        ("fs.read=*.md", "fs.read=docs/a.md", true),
+        ("fs.read=*.md", "fs.read=~/a.md", false),
+        ("fs.read=./*.md", "fs.read=*.md", false),
+        ("fs.read=/etc/*.conf", "fs.read=/etc/a.conf", true),
+        ("fs.write=*", "fs.write=.git/hooks", false),
         ("fs.read=.", "fs.write=src", false),
         ("fs.read=.", "fs.read", false),
         ("fs.write", "fs.write=.GIT/hooks", false),
@@ -199,14 +209,55 @@ fn an_address_is_judged_after_its_name() {
 }
 
 #[test]
-fn children_get_only_the_ports_that_are_left() {
-    assert_eq!(permissions("", None).ports(), Some(vec![]));
-    assert_eq!(permissions("net=a.example", None).ports(), None);
-    assert_eq!(permissions("net !net", None).ports(), Some(vec![]));
-    assert_eq!(
-        permissions("net=a.example net=b.example:22", Some("net=*:443")).ports(),
-        Some(vec![443])
-    );
+fn listening_needs_a_grant_that_names_the_loopback_port() {
+    for (decisions, address, needed) in [
+        ("net=localhost:3000", "[::1]:3000", None),
+        ("net=127.0.0.1:3000", "127.0.0.1:3000", None),
+        ("net=localhost", "127.0.0.1:0", None),
+        ("net=localhost:3000", "127.0.0.1:0", Some("net=localhost")),
+        ("net", "127.0.0.1:3000", Some("net=localhost:3000")),
+        ("net=127.0.0.1 !net=localhost:22", "127.0.0.1:22", Some("net=127.0.0.1:22")),
+    ] {
+        let denial = permissions(decisions, None).check_listening(address.parse().unwrap()).err();
+        assert_eq!(denial.and_then(|denial| denial.grant), needed.map(grant), "{decisions}");
+    }
+}
+
+#[test]
+fn a_deny_rule_matches_as_a_line_of_gitignore_does() {
+    for (scope, path, depth) in [
+        (".env", "a/b/.env", Some(3)),
+        (".env", "a/.ENV/b", Some(2)),
+        (".env", ".envrc", None),
+        ("./.env", "a/.env", None),
+        ("secrets/", "a/secrets/b", Some(2)),
+        (".env*", "a/.env.local", Some(2)),
+        ("./.env*", "a/.env.local", None),
+        ("./.env*", ".env.local", Some(1)),
+        ("**/secrets", "secrets/a", Some(1)),
+        ("*/secrets", "a/b/secrets", None),
+        ("**/a/**/b", "x/a/y/z/b", Some(5)),
+        ("*/**", "a", None),
+        ("id_[rd]?a", "keys/id_rsa", Some(2)),
+        ("*.[^c]", "a.c", None),
+        ("a[", "b/a[", Some(2)),
+    ] {
+        let pattern = grant(&format!("fs.read={scope}")).denied_pattern();
+        let found = pattern.and_then(|pattern| pattern.depth(path.split('/')));
+        assert_eq!(found, depth, "{scope} and {path}");
+    }
+}
+
+#[test]
+fn git_may_write_history_but_nothing_that_runs_code() {
+    for inner in ["index.lock", "objects/ab/cd", "refs/heads/config", "ORIG_HEAD.lock", "logs"] {
+        assert!(toolkits::is_git_history(inner), "{inner}");
+    }
+    let others = "config config.lock config.worktree commondir hooks/HEAD info/attributes \
+                  modules/a/config objects/info/alternates rebase-merge/git-rebase-todo index/a";
+    for inner in others.split_whitespace() {
+        assert!(!toolkits::is_git_history(inner), "{inner}");
+    }
 }
 
 #[test]

@@ -45,7 +45,7 @@ fn get_platform(permit: &Permit, (): ()) -> Result<Platform, Refusal> {
         os: OS.to_owned(),
         arch: ARCH.to_owned(),
         home: environment.home().unwrap_or_else(|| "/".into()).to_string_lossy().into_owned(),
-        temp: environment.temp().to_string_lossy().into_owned(),
+        temp: permit.system().temporary_path().to_string_lossy().into_owned(),
     })
 }
 

@@ -33,7 +33,7 @@ pub(super) fn link(mut interface: Interface<'_, Programs>) -> wasmtime::Result<(
     interface.blocking("run-blocking", runs(), run)?;
     let needs = Needs::machine(|permit, (given,)| may_start(permit, given));
     interface.blocking("spawn", needs, |permit, (given,)| async move {
-        permit.system().spawn(to_invocation(given)).await
+        permit.system_for_child().spawn(to_invocation(given)).await
     })?;
     interface.waiting("next-event", started().wait_kind(waits), |permit, _, (id,)| async move {
         permit.system().next_event(id).await.map(to_child_event)
@@ -53,7 +53,7 @@ pub(super) fn link(mut interface: Interface<'_, Programs>) -> wasmtime::Result<(
 
 async fn run(permit: Permit, (given, input): (Invocation, Vec<u8>)) -> Result<Output, Refusal> {
     let programs::Output { status, out, err } =
-        permit.system().run(to_invocation(given), input).await?;
+        permit.system_for_child().run(to_invocation(given), input).await?;
     Ok(Output { status: to_exit_status(status), out, err })
 }
 

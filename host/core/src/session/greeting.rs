@@ -1,5 +1,6 @@
 //! An instance's first and last calls: `activate`, `session_start` and `session_shutdown`.
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
@@ -128,7 +129,20 @@ pub(super) async fn say_farewell(
             instance.drained().await;
         }
     };
-    drop(timeout(budget, farewell).await);
+    let mut farewell = pin!(farewell);
+    let started: Vec<u64> = instances.iter().map(|instance| programs_started(instance)).collect();
+    if timeout(budget, &mut farewell).await.is_ok() {
+        return;
+    }
+    // A signal would undo a commit that a handler is making, however slow the repository's hooks are.
+    let busy = instances.iter().zip(started).filter(|(it, before)| programs_started(it) > *before);
+    if let Some(more) = busy.map(|(it, _)| it.limits().duration(Limit::ProgramGrace)).max() {
+        drop(timeout(more, farewell).await);
+    }
+}
+
+fn programs_started(instance: &Instance) -> u64 {
+    scope::used_system(&instance.context).map_or(0, |system| system.programs_started())
 }
 
 async fn take_leave(session: &Shared, instance: &Arc<Instance>, transition: &Transition<'_>) {

@@ -22,7 +22,7 @@ use super::instance::Topic;
 use super::lingering::Lingering;
 use super::options::SessionOptions;
 use super::schedule::{Phase, Schedule};
-use super::{Handle, HostState, Instance, Session, Shared, WeakSession, bus};
+use super::{Handle, HostState, Instance, Session, Shared, WeakSession, bus, scope};
 
 const DISPOSE: &str = "dispose";
 
@@ -95,7 +95,9 @@ impl Session {
     }
 
     /// Aborts whatever is running, sends `session_shutdown`, and ends the instances with their timers,
-    /// dialogs, requests and children. It takes at most [`Limit::ShutdownTime`](crate::Limit::ShutdownTime), and may be repeated.
+    /// dialogs, requests and children. It may be repeated, and takes at most
+    /// [`Limit::ShutdownTime`](crate::Limit::ShutdownTime) unless programs are running, which get
+    /// [`Limit::ProgramGrace`](crate::Limit::ProgramGrace).
     ///
     /// # Cancel safety
     ///
@@ -257,8 +259,12 @@ pub(super) async fn wind_down(
             instance.linger_or_stop()
         });
     session.lingering.keep(&lingering);
-    for context in epoch.close(ended_by) {
+    let contexts = epoch.close(ended_by);
+    for context in &contexts {
         context.quiet().await;
+    }
+    for system in contexts.into_iter().filter_map(|context| scope::used_system(&context)) {
+        Box::pin(system.programs_ended()).await;
     }
     for instance in stopped {
         instance.gone().await;

@@ -3,8 +3,8 @@
 use std::any::Any;
 use std::sync::Arc;
 
-use carrel_contract::capability::Permissions;
-use carrel_system::{Environment, System, UseObserver};
+use carrel_contract::capability::{Permissions, printable};
+use carrel_system::{Environment, RefusalObserver, System, UseObserver};
 use parking_lot::Mutex;
 
 use super::epoch::Epoch;
@@ -83,8 +83,29 @@ pub(crate) fn system(instance: &Arc<Instance>, context: &Context, operation: &st
         )
     });
     system.observed_by(instance.session.audit.then(|| -> UseObserver {
-        let instance = Arc::clone(instance);
+        // A child keeps its observers, and must not keep the instance.
+        let instance = Arc::downgrade(instance);
         let operation = operation.to_owned();
-        Arc::new(move |grant| instance.used(&operation, || grant))
+        Arc::new(move |grant| {
+            if let Some(instance) = instance.upgrade() {
+                instance.used(&operation, || grant);
+            }
+        })
     }))
+}
+
+/// Tells the user what `instance`'s children are refused, and counts it against its guards.
+pub(crate) fn child_observer(instance: &Arc<Instance>) -> RefusalObserver {
+    let instance = Arc::downgrade(instance);
+    Arc::new(move |program, refusal| {
+        if let Some(instance) = instance.upgrade() {
+            instance.child_refused(&format!("a call by `{}`", printable(program)), refusal);
+        }
+    })
+}
+
+/// The context's machine, if it has ever used it.
+pub(crate) fn used_system(context: &Context) -> Option<Arc<System>> {
+    let states = context.states.lock();
+    states.iter().find_map(|state| (state.clone() as Arc<dyn Any + Send + Sync>).downcast().ok())
 }

@@ -31,9 +31,27 @@ impl<O: Owner> Instance<O> {
 
     /// Records that `operation` was refused. `call` is the call that the guest made it for, if known.
     pub fn refused(&self, call: Option<u32>, operation: &str, refusal: &Refusal) {
+        if let Refusal::Denied(denial) = refusal {
+            self.denied(operation, denial);
+        }
+        self.note(call, operation, refusal);
+    }
+
+    /// The same for a program that the guest runs, which may try one thing thousands of times. The user
+    /// is told of each only once.
+    pub fn child_refused(&self, operation: &str, refusal: &Refusal) {
+        if let Refusal::Denied(denial) = refusal {
+            self.account.count_denial();
+            if self.is_news(&denial.message).unwrap_or_else(|| self.may_log()) {
+                self.session.report(Report::denied(self.name(), operation, denial.clone()));
+            }
+        }
+        self.note(None, operation, refusal);
+    }
+
+    fn note(&self, call: Option<u32>, operation: &str, refusal: &Refusal) {
         match refusal {
             Refusal::Denied(denial) => {
-                self.denied(operation, denial);
                 if denial.is_harmless {
                     return;
                 }

@@ -17,7 +17,7 @@ use crate::errors::{OrFail, failure, unsupported};
 use crate::policy::files::{Access, AllowedPath, Area, LastLink, Location, names};
 
 /// A file with one of these runs as its owner or group, whoever starts it.
-const SET_ID_BITS: u32 = 0o6000;
+pub(crate) const SET_ID_BITS: u32 = 0o6000;
 
 /// A name in an open folder.
 pub(super) struct Entry<'a> {
@@ -151,17 +151,6 @@ impl Entry<'_> {
 
 fn descend(top: Dir, way: &Path) -> io::Result<Dir> {
     names(way).try_fold(top, |folder, name| folder.open_dir_nofollow(name))
-}
-
-/// A handle that only names the file at `path`, which must have no link in it.
-#[cfg(target_os = "linux")]
-pub(crate) fn open_without_links(path: &Path) -> io::Result<std::os::fd::OwnedFd> {
-    use rustix::fs::{Mode, OFlags, openat};
-
-    let top = Dir::open_ambient_dir("/", cap_std::ambient_authority())?;
-    let folder = descend(top, path.parent().unwrap_or(path))?;
-    let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
-    Ok(openat(&folder, path.file_name().unwrap_or(OsStr::new(".")), flags, Mode::empty())?)
 }
 
 pub(super) fn check_mode(path: &str, mode: u32) -> Result<(), Refusal> {

@@ -12,7 +12,7 @@ use crate::policy::files::{AllowedPath, Area, STORAGE, identity};
 use crate::storage::{Storage, Usage};
 
 /// What a new file or folder is taken to cost in a granted folder: one block.
-const ENTRY_COST: u64 = 4096;
+pub(super) const ENTRY_COST: u64 = 4096;
 
 /// The accounts for one change to the disk.
 pub(super) struct Ledger<'a> {

@@ -6,6 +6,8 @@
 
 mod content;
 mod descriptors;
+#[cfg(target_os = "linux")]
+mod direct;
 mod embedded;
 mod entry;
 mod handles;
@@ -25,7 +27,7 @@ use carrel_contract::limits::{Limit, Limits};
 use self::descriptors::Descriptor;
 pub use self::descriptors::OpenOptions;
 #[cfg(target_os = "linux")]
-pub(crate) use self::entry::open_without_links;
+pub(crate) use self::{direct::open_without_links, entry::SET_ID_BITS};
 use crate::budget::Budget;
 pub use crate::policy::files::Access;
 use crate::table::Table;

@@ -61,6 +61,7 @@ impl System {
         let source = self.locate_on_disk(source, Access::Rearrange, LastLink::Keep)?;
         let destination = self.locate_on_disk(destination, Access::Remove, LastLink::Keep)?;
         let mut ledger = self.ledger(&source);
+        let _turn = self.moving.lock();
         let from = source.entry()?;
         let to = destination.entry()?;
         let moved = from.metadata()?;
@@ -72,6 +73,10 @@ impl System {
         match (&source.area, &destination.area) {
             (Area::Granted(old), Area::Granted(new)) => {
                 let rules = Rules::new(self);
+                // A child could fill the folder with what no rule allows, after it had been walked.
+                if moved.is_dir() && rules.is_temporary(old) != rules.is_temporary(new) {
+                    return Err(source.fail(Errno::XDEV));
+                }
                 rules.check_move(old, new, moved.is_symlink())?;
                 walk_moved(&mut |found| {
                     let new = new.below(found.inner, None);

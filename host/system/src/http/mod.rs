@@ -5,6 +5,7 @@
 
 mod body;
 mod connect;
+mod proxy;
 mod request;
 mod tls;
 
@@ -19,6 +20,7 @@ use tokio::time::{Instant, timeout_at};
 use url::Url;
 
 use self::body::Body;
+pub(crate) use self::proxy::ChildProxy;
 use self::request::Hop;
 use crate::System;
 use crate::budget::{Budget, Reservation, reserve_descriptors};

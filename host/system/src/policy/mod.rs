@@ -3,7 +3,9 @@
 //! | To | Takes | From |
 //! |---|---|---|
 //! | Open, change or remove a file | `Allowed<ResolvedPath>` | `System::locate` |
+//! | Do the same for a child | `Allowed<ResolvedPath>` | `Reach::allow_read` and its like |
 //! | Start a program | `Allowed<Command>` | `System::allow_program` |
+//! | Connect or listen for a child | `Allowed<SocketAddr>` | `System::allow_connection`, `allow_listening` |
 //! | Send a request | `Allowed<Route>` | `System::allow_route` |
 //! | Read a variable | `Allowed<String>` | `System::allow_variable` |
 //!
@@ -14,6 +16,7 @@ pub(crate) mod files;
 pub(crate) mod network;
 pub(crate) mod programs;
 mod proxy;
+pub(crate) mod reach;
 mod variables;
 
 /// Proof that the policy has allowed a `T`. No other module can make one or change what is in it, so

@@ -1,5 +1,7 @@
 //! Where a request may connect: to the addresses that its grants reach, or to the user's proxy.
 
+#[cfg(target_os = "linux")]
+use std::net::IpAddr;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::sync::Arc;
 use std::time::Duration;
@@ -57,6 +59,66 @@ impl System {
         };
         self.note_use(grant);
         Ok(Allowed(Route { url: url.clone(), addresses, proxy }))
+    }
+
+    /// Judges an address to which a child connects by itself. It may have looked up one of the `named`
+    /// hosts to get it.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn allow_connection(
+        &self,
+        address: SocketAddr,
+        named: &[(String, IpAddr)],
+    ) -> Result<Allowed<SocketAddr>, Denial> {
+        let ip = address.ip().to_canonical();
+        let check = |host: Host<&str>| {
+            let grant = self.permissions.check_host(&host, address.port())?;
+            self.check_address(&grant, address)?;
+            self.note_use(grant);
+            Ok(Allowed(address))
+        };
+        let names = named.iter().filter(|(_, known)| *known == ip).map(|(name, _)| name.as_str());
+        let is_local = ip == Ipv4Addr::LOCALHOST || ip == Ipv6Addr::LOCALHOST;
+        let mut names = names.chain(is_local.then_some("localhost"));
+        let literal = match ip {
+            IpAddr::V4(ip) => Host::Ipv4(ip),
+            IpAddr::V6(ip) => Host::Ipv6(ip),
+        };
+        check(literal)
+            .or_else(|denial| names.find_map(|name| check(Host::Domain(name)).ok()).ok_or(denial))
+    }
+
+    /// Judges a port on which a child listens. Only loopback is offered.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn allow_listening(
+        &self,
+        address: SocketAddr,
+    ) -> Result<Allowed<SocketAddr>, Denial> {
+        if !address.ip().to_canonical().is_loopback() {
+            let reason = "is not a loopback address, and a program can listen on no other";
+            return Err(Denial::absolute(Capability::Net, &address.to_string(), reason));
+        }
+        self.note_use(self.permissions.check_listening(address)?);
+        Ok(Allowed(address))
+    }
+
+    /// The addresses of the hosts that the user granted by their whole names. Blocks.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn granted_hosts(&self) -> Vec<(String, IpAddr)> {
+        let mut found = Vec::new();
+        for grant in self.permissions.mentions(Capability::Net) {
+            let Some(Ok(Host::Domain(name))) = grant.host().map(Host::parse) else { continue };
+            let port = grant.port().unwrap_or(u16::MAX);
+            if is_localhost(&name)
+                || found.iter().any(|(known, _)| *known == name)
+                || self.permissions.check_host(&Host::Domain(&name), port).is_err()
+            {
+                continue;
+            }
+            for address in (name.as_str(), port).to_socket_addrs().into_iter().flatten() {
+                found.push((name.clone(), address.ip()));
+            }
+        }
+        found
     }
 
     fn allowed_addresses(

@@ -1,6 +1,6 @@
 //! From what a guest asked to run to what will run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -10,8 +10,8 @@ use carrel_contract::refusal::Refusal;
 use rustix::io::Errno;
 
 use super::Allowed;
-use super::files::{SYSTEM_PATH, normalize};
-use super::variables::{LOCALE, check_name};
+use super::files::{SYSTEM_PATH, normalize, text};
+use super::variables::{check_name, inherited};
 use crate::System;
 use crate::errors::{failed, failure};
 
@@ -70,6 +70,8 @@ pub(crate) struct Command {
     pub(crate) arguments: Vec<String>,
     pub(crate) cwd: PathBuf,
     pub(crate) variables: BTreeMap<String, String>,
+    /// The variables that the extension set itself, which the host leaves alone.
+    pub(crate) chosen: BTreeSet<String>,
 }
 
 impl System {
@@ -107,6 +109,7 @@ impl System {
         let cwd = cwd.as_deref().unwrap_or(".");
         let (file, spellings) = self.find_program(&program, &self.absolute(cwd)?);
         self.note_use(self.permissions.check_program(&spellings)?);
+        self.temporary_folder()?;
         // Only now, or an extension with no grant at all could learn which folders exist.
         let cwd = self.child_folder(cwd)?;
         let file = file.ok_or_else(|| {
@@ -115,9 +118,11 @@ impl System {
         if !file.exists() {
             return Err(failure(Errno::NOENT, &program));
         }
-        let variables = self.child_variables(&file, variables)?;
+        let added = variables;
+        let mut variables = self.inherited_variables(&file);
+        let chosen = self.add_variables(&mut variables, added)?;
         arguments.insert(0, program);
-        Ok(Allowed(Command { file, arguments, cwd, variables }))
+        Ok(Allowed(Command { file, arguments, cwd, variables, chosen }))
     }
 
     /// The file to run, and each way in which a grant could name it.
@@ -156,47 +161,49 @@ impl System {
         (file.map(|(found, _)| found), spellings)
     }
 
-    fn child_variables(
-        &self,
-        file: &Path,
-        added: Vec<(String, String)>,
-    ) -> Result<BTreeMap<String, String>, Refusal> {
-        let locale =
-            LOCALE.iter().filter(|name| !self.is_denied(name)).map(|&name| name.to_owned());
+    fn inherited_variables(&self, file: &Path) -> BTreeMap<String, String> {
+        let harmless = inherited().filter(|name| !self.is_denied(name)).map(str::to_owned);
         let mut variables = BTreeMap::new();
-        for name in self.granted_variables().into_iter().chain(locale) {
+        for name in self.granted_variables().into_iter().chain(harmless) {
             if let Some(value) = self.environment.variable(&name) {
                 variables.insert(name, value);
             }
         }
         // The child's own searches must not find the workspace either. If it may not see the
         // session's PATH, it still needs one to find its interpreter and helpers.
-        let folders: Vec<&Path> = if variables.contains_key("PATH") {
-            self.scopes().program_folders().collect()
-        } else {
-            let own = file
-                .parent()
-                .filter(|folder| self.scopes().program_folders().any(|known| known == *folder));
-            own.into_iter().chain(SYSTEM_PATH.split(':').map(Path::new)).collect()
-        };
-        let path =
-            folders.iter().map(|folder| folder.to_string_lossy()).collect::<Vec<_>>().join(":");
-        let mut changed = BTreeMap::from([(
-            "PATH".to_owned(),
-            if path.is_empty() { SYSTEM_PATH.to_owned() } else { path },
-        )]);
+        let mut folders: Vec<&Path> = self.scopes().program_folders().collect();
+        if self.is_denied("PATH") || folders.is_empty() {
+            folders.retain(|folder| Some(*folder) == file.parent());
+            folders.extend(SYSTEM_PATH.split(':').map(Path::new));
+        }
+        let folders: Vec<String> = folders.into_iter().map(text).collect();
+        variables.insert("PATH".to_owned(), folders.join(":"));
+        variables.insert("TMPDIR".to_owned(), text(&self.temporary_path()));
+        variables
+    }
+
+    /// Gives the names of those that differ from what the child would have had.
+    fn add_variables(
+        &self,
+        variables: &mut BTreeMap<String, String>,
+        added: Vec<(String, String)>,
+    ) -> Result<BTreeSet<String>, Refusal> {
+        let mut chosen = BTreeSet::new();
         for (name, value) in added {
             check_name(&name)?;
-            if variables.get(&name) == Some(&value) {
+            // An extension often passes on all that it has read.
+            let is_the_sessions = self.permissions.check_variable(&name).is_ok()
+                && self.environment.variable(&name).as_ref() == Some(&value);
+            if is_the_sessions {
                 continue;
             }
             if loads_code(&name) {
                 self.check_any_code(&name)?;
             }
-            changed.insert(name, value);
+            chosen.insert(name.clone());
+            variables.insert(name, value);
         }
-        variables.extend(changed);
-        Ok(variables)
+        Ok(chosen)
     }
 
     /// Whoever may run a shell can run anything already.
@@ -225,6 +232,6 @@ fn loads_code(name: &str) -> bool {
     })
 }
 
-pub(crate) fn is_executable(file: &Path) -> bool {
+fn is_executable(file: &Path) -> bool {
     file.metadata().is_ok_and(|found| found.is_file() && found.permissions().mode() & 0o111 != 0)
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use carrel_contract::capability::toolkits::{AUTHORITY_VARIABLES, TOOLKITS};
 use carrel_contract::capability::{Capability, Grant};
 use carrel_contract::profile::PROFILES;
 use carrel_contract::refusal::Refusal;
@@ -31,9 +32,9 @@ const HARMLESS: &[&str] = &[
     "XDG_STATE_HOME",
 ];
 
-/// These are harmless too, and children get them. Without them a program would give other dates and
-/// another order than it does for the user.
-pub(super) const LOCALE: &[&str] = &[
+/// These are harmless too. Without them a program would give other dates and another order than it
+/// does for the user.
+const LOCALE: &[&str] = &[
     "LANG",
     "LANGUAGE",
     "LC_ALL",
@@ -51,6 +52,19 @@ fn harmless() -> impl Iterator<Item = &'static str> {
     HARMLESS.iter().chain(LOCALE).copied().chain(agent_folders)
 }
 
+/// What a child inherits without a grant. The terminal's variables are not among them, since a child
+/// has no terminal.
+pub(super) fn inherited() -> impl Iterator<Item = &'static str> {
+    let folders = HARMLESS.iter().filter(|name| name.ends_with("HOME"));
+    let toolkits = TOOLKITS.iter().flat_map(|toolkit| toolkit.variables);
+    folders
+        .chain(LOCALE)
+        .chain(&["LOGNAME", "USER"])
+        .chain(toolkits)
+        .chain(AUTHORITY_VARIABLES)
+        .copied()
+}
+
 impl System {
     /// Refuses a variable that is set, and neither granted nor harmless.
     pub fn check_variable(&self, name: &str) -> Result<(), Refusal> {
@@ -63,7 +77,7 @@ impl System {
 
     /// Gives `None` for a variable that is not set.
     pub fn allow_variable(&self, name: String) -> Result<Option<Allowed<String>>, Refusal> {
-        let is_set = self.environment.variable(&name).is_some();
+        let is_set = name == "TMPDIR" || self.environment.variable(&name).is_some();
         self.check_variable(&name)?;
         if self.permissions.check_variable(&name).is_ok() {
             self.note_use(Grant::exactly(Capability::Env, &name).unwrap_or(Capability::Env.into()));

@@ -8,21 +8,24 @@ use std::time::Duration;
 use carrel_contract::refusal::Refusal;
 use parking_lot::Mutex;
 use rustix::io::Errno;
-use rustix::process::{Pid, Signal};
+use rustix::process::Signal;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::unix::pipe;
+use tokio::runtime::Handle;
 use tokio::sync::{Notify, SemaphorePermit, oneshot};
 
-use super::group::{KillOnDrop, ProcessGroup};
-use super::{ChildEvent, launch};
+use super::confinement::cannot_confine;
+use super::group::{EndOnDrop, ProcessGroup};
+use super::plan::Plan;
+use super::{ChildEvent, platform};
 use crate::budget::reserve_descriptors;
 use crate::errors::OrFail;
 use crate::policy::programs::{Command, Invocation};
 use crate::stream::{self, Reader, Writer};
 use crate::{Allowed, System};
 
-/// Three pipes, and one to spare while starting.
-const DESCRIPTORS: u32 = 4;
+/// Three pipes, the keeper's socket, the broker's and the proxy's, and two to spare while starting.
+const DESCRIPTORS: u32 = 8;
 
 /// What a pipe holds on Linux.
 const CHUNK: usize = 64 * 1024;
@@ -31,9 +34,9 @@ const CHUNK: usize = 64 * 1024;
 /// the pipes open for ever.
 const QUIET_AFTER_EXIT: Duration = Duration::from_millis(100);
 
-/// Dropping it before its exit has been read kills its process group.
+/// Dropping it before its exit has been read ends it, and all that it started.
 pub(super) struct Child {
-    guard: KillOnDrop,
+    guard: EndOnDrop,
     /// Each write holds a clone, so the pipe closes after the writes that came before the close.
     input: Mutex<Option<Arc<Writer<Input>>>>,
     output: Reader<ChildEvent>,
@@ -49,7 +52,7 @@ type Input = (Vec<u8>, oneshot::Sender<io::Result<()>>);
 type Pipes = (PipeWriter, PipeReader, PipeReader);
 
 impl System {
-    /// Dropping the future kills whatever it has started.
+    /// Dropping the future ends whatever it has started.
     pub(super) async fn start(&self, invocation: Invocation) -> Result<Child, Refusal> {
         self.effects.check_open()?;
         let slot = self.programs.running.reserve(1)?;
@@ -59,18 +62,23 @@ impl System {
         let (answer, answered) = oneshot::channel();
         let system = self.clone();
         let thread_descriptors = Arc::clone(&descriptors);
+        let runtime = Handle::current();
+        let unfinished = self.programs.unfinished.subscribe();
+        self.programs.started.fetch_add(1, Ordering::Relaxed);
         let supervise = move || {
+            let _unfinished = unfinished;
             let _descriptors = thread_descriptors;
-            let command = system.allow_program(invocation);
-            let launched =
-                command.and_then(|command| system.launch(&command, || answer.is_closed()));
+            let launched = system.allow_program(invocation).and_then(|command| {
+                let temporary = system.temporary_folder()?;
+                Ok((temporary, system.launch(&command, &runtime, || answer.is_closed())?))
+            });
             drop(system);
             match launched {
-                Ok((pid, group, pipes, _prepared)) => {
+                Ok((_temporary, (running, group, pipes))) => {
                     let guard =
-                        KillOnDrop { group: Arc::clone(&group), is_armed: AtomicBool::new(true) };
+                        EndOnDrop { group: Arc::clone(&group), is_armed: AtomicBool::new(true) };
                     drop(answer.send(Ok((guard, pipes))));
-                    group.reap(pid, slot);
+                    group.reap(running, slot);
                 }
                 Err(refusal) => {
                     drop(slot);
@@ -92,36 +100,40 @@ impl System {
     fn launch(
         &self,
         command: &Allowed<Command>,
+        runtime: &Handle,
         is_abandoned: impl Fn() -> bool,
-    ) -> Result<(Pid, Arc<ProcessGroup>, Pipes, launch::Prepared), Refusal> {
+    ) -> Result<(platform::Running, Arc<ProcessGroup>, Pipes), Refusal> {
         let program = &command.arguments[0];
-        let mut prepared = launch::prepare(self, command).or_fail(program)?;
+        if self.config.confine_children {
+            platform::offered().map_err(|reason| cannot_confine(program, reason))?;
+        }
         let (child_input, input) = io::pipe().or_fail(program)?;
         let (out, child_out) = io::pipe().or_fail(program)?;
         let (err, child_err) = io::pipe().or_fail(program)?;
         let streams = [child_input.into(), child_out.into(), child_err.into()];
+        let plan = Plan::new(self, command, streams, runtime)?;
 
         // Held until the group is listed, so that `close` either prevents it or finds it.
         let _effect = self.effects.enter()?;
         if is_abandoned() {
             return Err(Refusal::Cancelled);
         }
-        let pid = launch::launch(command, &mut prepared, streams).or_fail(program)?;
-        let group = Arc::new(ProcessGroup::new(pid));
+        let (running, orders) = platform::launch(plan)?;
+        let group = Arc::new(ProcessGroup::new(orders));
         let mut groups = self.programs.groups.lock();
         groups.retain(|group| group.strong_count() > 0);
         groups.push(Arc::downgrade(&group));
         // `close` does not wait for ever.
         if self.effects.check_open().is_err() {
-            group.signal(Signal::KILL);
+            group.end();
         }
-        Ok((pid, group, (input, out, err), prepared))
+        Ok((running, group, (input, out, err)))
     }
 }
 
 impl Child {
     fn new(
-        guard: KillOnDrop,
+        guard: EndOnDrop,
         (input, out, err): Pipes,
         descriptors: Arc<SemaphorePermit<'static>>,
     ) -> io::Result<Child> {
@@ -142,6 +154,10 @@ impl Child {
 
     pub(super) fn signal(&self, signal: Signal) {
         self.guard.group.signal(signal);
+    }
+
+    pub(super) fn end(&self) {
+        self.guard.group.end();
     }
 
     /// Returns once the pipe has taken all of `data`.

@@ -1,6 +1,9 @@
-//! What binds a child, in words for whoever shows the `exec` grant.
+//! What binds a child on this machine, in words for whoever shows the `exec` grant.
 
 use std::fmt;
+
+use carrel_contract::capability::printable;
+use carrel_contract::refusal::Refusal;
 
 /// How the programs that an extension starts are confined on this machine.
 ///
@@ -9,72 +12,72 @@ use std::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Confinement {
-    /// Linux's Landlock holds children to the extension's grants.
+    /// On Linux, Carrel judges a child's system calls, with Landlock as a second barrier.
     #[non_exhaustive]
     Landlock {
-        /// The version that the kernel offers. Later ones restrict more.
+        /// The version that the kernel offers.
         version: u32,
     },
+    /// On macOS, a Seatbelt profile holds children to the extension's grants.
+    Seatbelt,
     /// The user has turned confinement off for this extension.
     TurnedOff,
-    /// This is not Linux, or its kernel lacks Landlock.
+    /// This system cannot enforce the grants, so programs are refused.
     Unavailable,
 }
-
-/// What Landlock restricts besides files, and the version that first does.
-const LATER_RIGHTS: &[(u32, &str)] = &[
-    (3, "emptying files"),
-    (4, "TCP ports"),
-    (6, "signals to other processes"),
-    (9, "Unix sockets"),
-];
 
 impl Confinement {
     /// The confinement of an extension for which it is `wanted`, as it is by default.
     pub fn new(wanted: bool) -> Confinement {
-        #[cfg(target_os = "linux")]
-        let version = super::landlock::kernel_version();
-        #[cfg(not(target_os = "linux"))]
-        let version = 0;
-        match version {
-            _ if !wanted => Confinement::TurnedOff,
-            0 => Confinement::Unavailable,
-            version => Confinement::Landlock { version },
+        if wanted {
+            super::offered().unwrap_or(Confinement::Unavailable)
+        } else {
+            Confinement::TurnedOff
         }
     }
 
     /// Whether a child is held to the folders that the extension was granted.
     pub fn binds_files(self) -> bool {
-        matches!(self, Confinement::Landlock { .. })
+        matches!(self, Confinement::Landlock { .. } | Confinement::Seatbelt)
     }
 
-    /// Whether a child is held to the TCP ports that the extension was granted.
+    /// Whether a child is held to the hosts and ports that the extension was granted.
     pub fn binds_ports(self) -> bool {
-        matches!(self, Confinement::Landlock { version: 4.. })
+        self.binds_files()
     }
+}
+
+/// Says that `program` was not run, or was stopped, because it could not be held to the grants.
+pub(super) fn cannot_confine(program: &str, reason: &str) -> Refusal {
+    Refusal::Unsupported(format!(
+        "`{}` cannot be held to the extension's grants, because {reason}; to let its programs run \
+         with all of your rights, set `confine = false` for the extension",
+        printable(program)
+    ))
 }
 
 impl fmt::Display for Confinement {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let unconfined = |reason| {
-            format!(
-                "Programs are not confined, because {reason}: they can use every file and host that you can."
-            )
-        };
-        let first = match *self {
-            Confinement::TurnedOff => unconfined("that is turned off for this extension"),
-            Confinement::Unavailable => unconfined("this system lacks Landlock"),
-            Confinement::Landlock { version } => {
-                let ports = if self.binds_ports() { " and TCP ports" } else { "" };
-                let missing = LATER_RIGHTS.iter().filter(|(since, _)| version < *since);
-                let missing: String = missing.map(|(_, right)| format!("{right}, ")).collect();
-                format!(
-                    "Landlock holds programs to the system's own files and the extension's granted \
-                     folders{ports}. It does not cover {missing}host names, or anything excluded \
-                     or protected inside a granted folder, such as `.git`."
-                )
-            }
-        };
-        write!(formatter, "{first} A program that leaves its process group outlives the extension.")
+        match self {
+            Confinement::TurnedOff => formatter.write_str(
+                "Programs are not confined, because that is turned off for this extension: they can \
+                 use every file and host that you can.",
+            ),
+            Confinement::Unavailable => write!(
+                formatter,
+                "Programs are refused, because {}. With `confine = false` they run, and can use \
+                 every file and host that you can.",
+                super::offered().err().unwrap_or("this system cannot confine them")
+            ),
+            Confinement::Seatbelt => formatter.write_str(
+                "Seatbelt holds programs to the extension's grants and deny rules. What it refuses \
+                 them is not reported, their memory has no limit, they can overwrite a file that \
+                 they may write but not read, and a daemon can outlive the extension.",
+            ),
+            Confinement::Landlock { .. } => formatter.write_str(
+                "Programs are held to the extension's grants and deny rules. They can also read \
+                 installed software and see which files exist, and Git can read the repository.",
+            ),
+        }
     }
 }

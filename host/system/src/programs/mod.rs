@@ -1,34 +1,43 @@
 //! Programs.
 //!
-//! Each child gets a thread of its own, which asks the policy, starts it, reaps it, and stays until
-//! its process group is empty. That thread needs no runtime, so nothing is left behind when one shuts
-//! down. Its output is read only a piece ahead of the guest, so a child that prints too much just waits.
+//! Each child gets a thread of its own, which asks the policy, starts it, and stays until all that it
+//! started has ended. That thread needs no runtime, so nothing is left behind when one shuts down. Its
+//! output is read only a piece ahead of the guest, so a child that prints too much just waits.
 
 mod child;
 mod confinement;
 mod group;
 #[cfg(target_os = "linux")]
-mod landlock;
-#[cfg_attr(not(target_os = "linux"), path = "launch_portable.rs")]
-mod launch;
-#[cfg(target_os = "linux")]
-mod seccomp;
+mod linux;
+#[cfg(any(not(target_os = "linux"), test))]
+mod macos;
+mod plan;
 mod signals;
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use carrel_contract::limits::{Limit, Limits};
 use carrel_contract::refusal::Refusal;
 use parking_lot::Mutex;
-use rustix::process::Signal;
+use tokio::sync::watch;
 
 use self::child::Child;
 pub use self::confinement::Confinement;
 use self::group::ProcessGroup;
+#[cfg(target_os = "linux")]
+use self::linux as platform;
+#[cfg(not(target_os = "linux"))]
+use self::macos::launch as platform;
+use self::platform::offered;
 use crate::System;
 use crate::budget::{Budget, Reservation};
 pub use crate::policy::programs::Invocation;
 use crate::table::Table;
+
+/// A process that takes longer to die is stuck on a dead disk, and must not hold up the session.
+const LONGEST_KILL: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug, Default)]
 pub struct ExitStatus {
@@ -56,6 +65,9 @@ pub(super) struct Programs {
     unreleased: Budget,
     streamed: Table<(Child, Reservation)>,
     groups: Mutex<Vec<Weak<ProcessGroup>>>,
+    started: AtomicU64,
+    /// Each thread that must finish before the process exits holds a receiver.
+    unfinished: watch::Sender<()>,
 }
 
 impl Programs {
@@ -66,19 +78,41 @@ impl Programs {
             unreleased: Budget::new(limits, Limit::Children, unread),
             streamed: Table::new("child"),
             groups: Mutex::default(),
+            started: AtomicU64::new(0),
+            unfinished: watch::Sender::new(()),
         }
     }
 
     pub(super) fn close(&self) {
         for group in self.groups.lock().drain(..).filter_map(|group| group.upgrade()) {
-            group.signal(Signal::KILL);
+            group.end();
         }
         self.streamed.close();
+    }
+
+    /// For what takes long to drop. If no thread can be had, it is dropped here.
+    pub(super) fn drop_later(&self, value: impl Send + 'static) {
+        let held = (value, self.unfinished.subscribe());
+        _ = std::thread::Builder::new().name("carrel-cleanup".into()).spawn(|| drop(held));
     }
 }
 
 impl System {
-    /// Runs a program to its end. Dropping the future kills it.
+    /// How many programs it has been asked to start.
+    pub fn programs_started(&self) -> u64 {
+        self.programs.started.load(Ordering::Relaxed)
+    }
+
+    /// After [`State::close`](crate::State::close), waits until the children have ended and the
+    /// temporary folder is gone. A confined child can clean up only for as long as the host runs.
+    pub async fn programs_ended(&self) {
+        let patience = self.limits.duration(Limit::ProgramGrace) + LONGEST_KILL;
+        if self.programs.unfinished.receiver_count() > 0 {
+            _ = tokio::time::timeout(patience, self.programs.unfinished.closed()).await;
+        }
+    }
+
+    /// Runs a program to its end. Dropping the future ends it.
     pub async fn run(&self, invocation: Invocation, input: Vec<u8>) -> Result<Output, Refusal> {
         let mut held = self.buffered.reserve(input.len())?;
         let child = self.start(invocation).await?;
@@ -145,7 +179,7 @@ impl System {
     }
 
     pub fn release(&self, id: u32) -> Result<(), Refusal> {
-        self.programs.streamed.remove(id)?.0.signal(Signal::KILL);
+        self.programs.streamed.remove(id)?.0.end();
         Ok(())
     }
 }

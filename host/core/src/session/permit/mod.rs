@@ -130,6 +130,11 @@ impl<Service: UsesMachine> Permit<Service> {
         scope::system(self.instance(), self.pass.context(), self.pass.operation())
     }
 
+    /// The machine, for starting a program whose own calls may be refused long after this import.
+    pub(crate) fn system_for_child(&self) -> System {
+        self.system().with_refusal_observer(scope::child_observer(self.instance()))
+    }
+
     pub(crate) fn environment(&self) -> &Environment {
         &self.pass.context().environment
     }

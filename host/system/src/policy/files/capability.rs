@@ -16,6 +16,9 @@ impl System {
         if path.starts_with(EMBEDDED) || path.starts_with(STORAGE) {
             return Ok(permissions.require(Storage)?);
         }
+        if self.temporary.is_named_in(&path) {
+            return Ok(());
+        }
         let capability = if access.writes() { FsWrite } else { FsRead };
         if permissions.has(capability) || (access == Access::Look && permissions.has(FsWrite)) {
             return Ok(());

@@ -177,13 +177,13 @@ impl Lookup {
             || identity.is_some_and(|identity| place.identities.contains(identity))
     }
 
-    fn spellings(&self) -> impl Iterator<Item = &Path> {
+    pub(super) fn spellings(&self) -> impl Iterator<Item = &Path> {
         self.links.iter().map(|link| link.path.as_path()).chain([self.path.as_path()])
     }
 }
 
 /// Looks up a path that came from the user or the embedder.
-pub(super) fn resolve(path: &Path) -> Lookup {
+pub(crate) fn resolve(path: &Path) -> Lookup {
     Lookup::follow(&std::path::absolute(path).unwrap_or_else(|_| path.to_owned()), LastLink::Follow)
 }
 
@@ -210,9 +210,12 @@ pub(crate) fn names(path: &Path) -> impl DoubleEndedIterator<Item = &OsStr> {
 /// `Path::starts_with`, as a file system that ignores case would have it.
 pub(crate) fn starts_alike(path: &Path, prefix: &Path) -> bool {
     let mut own = names(path);
-    names(prefix).all(|wanted| {
-        own.next().is_some_and(|name| {
-            name == wanted || fold(&name.to_string_lossy()) == fold(&wanted.to_string_lossy())
-        })
-    })
+    names(prefix).all(|wanted| own.next().is_some_and(|name| is_alike(name, wanted)))
+}
+
+pub(super) fn is_alike(left: &OsStr, right: &OsStr) -> bool {
+    if left.is_ascii() && right.is_ascii() {
+        return left.eq_ignore_ascii_case(right);
+    }
+    fold(&left.to_string_lossy()) == fold(&right.to_string_lossy())
 }

@@ -4,6 +4,7 @@
 
 mod authorship;
 mod capability;
+mod exclusions;
 mod lookup;
 mod rules;
 mod scopes;
@@ -16,9 +17,13 @@ use carrel_contract::capability::{Capability, Denial, Grant};
 use carrel_contract::refusal::Refusal;
 use rustix::io::Errno;
 
-pub(crate) use self::lookup::{Identity, LastLink, Lookup, identity, names, normalize};
+pub(crate) use self::lookup::{Identity, LastLink, Lookup, identity, names, normalize, resolve};
 pub use self::rules::Access;
 pub(crate) use self::rules::Rules;
+#[cfg(target_os = "linux")]
+pub(crate) use self::rules::SingledOut;
+#[cfg(any(not(target_os = "linux"), test))]
+pub(crate) use self::rules::{Act, Clause, Place};
 pub(crate) use self::scopes::{SYSTEM_PATH, Scopes};
 use super::Allowed;
 use crate::System;
@@ -56,7 +61,7 @@ pub(crate) struct ResolvedPath {
     pub(crate) name: String,
     pub(crate) area: Area,
     /// Whether it was located for writing, and may not be read.
-    is_write_only: bool,
+    pub(super) is_write_only: bool,
 }
 
 pub(crate) enum Area {
@@ -89,6 +94,9 @@ impl System {
             self.use_storage()?;
             return Ok(allow(Area::Private(self.storage(path)?, inner.to_owned()), false));
         }
+        if self.temporary.is_named_in(&absolute) {
+            self.temporary_folder()?;
+        }
         let lookup = Lookup::follow(&absolute, last_link);
         let rules = Rules::new(self);
         self.apply(self.judge(&rules, &lookup, access))?;
@@ -109,7 +117,7 @@ impl System {
     }
 
     /// The guest gets the same denial whether or not there was anything to read.
-    fn judge(&self, rules: &Rules<'_>, lookup: &Lookup, access: Access) -> Verdict {
+    pub(super) fn judge(&self, rules: &Rules<'_>, lookup: &Lookup, access: Access) -> Verdict {
         let mut verdict = rules.judge(lookup, access);
         if let Err(denial) = &mut verdict {
             denial.is_harmless |= !access.writes() && lookup.is_missing();
@@ -140,7 +148,8 @@ impl System {
     }
 
     pub(crate) fn scopes(&self) -> &Scopes {
-        self.policy.scopes.get_or_init(|| Scopes::new(&self.environment, &self.permissions))
+        let find = || Scopes::new(&self.environment, &self.permissions, self.temporary.name());
+        self.policy.scopes.get_or_init(find)
     }
 
     fn use_storage(&self) -> Result<(), Refusal> {

@@ -4,12 +4,14 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use carrel_contract::capability::launch_points::fold;
+use carrel_contract::capability::pattern::Pattern;
 use carrel_contract::capability::{Capability, Grant, Permissions, launch_points};
 use carrel_contract::profile::{PROFILES, Profile};
 
 use super::lookup::{LastLink, Lookup, resolve};
 use super::secrets::{self, Stores};
-use crate::Environment;
+use crate::{Environment, temporary};
 
 /// Where programs are looked for in a session that has no `PATH`.
 pub(crate) const SYSTEM_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
@@ -21,7 +23,11 @@ pub(crate) struct Scopes {
     /// Wherever an agent may keep its keys, settings and extensions.
     pub(super) agent_folders: Vec<(PathBuf, &'static Profile)>,
     search_path: String,
-    roots: HashMap<String, PathBuf>,
+    /// The context's temporary folder, which need not have been made yet.
+    pub temporary: PathBuf,
+    /// For each scope that is granted or requested: where it starts, and the pattern if it is one.
+    roots: HashMap<String, (PathBuf, Option<Pattern>)>,
+    pub(super) denied_patterns: HashMap<Grant, Pattern>,
     launch_points: OnceLock<Vec<Lookup>>,
     stores: OnceLock<Stores>,
 }
@@ -34,28 +40,43 @@ impl Scopes {
             home: environment.home(),
             agent_folders: Vec::new(),
             search_path: environment.variable("PATH").unwrap_or_else(|| SYSTEM_PATH.to_owned()),
+            temporary: PathBuf::new(),
             roots: HashMap::new(),
+            denied_patterns: HashMap::new(),
             launch_points: OnceLock::new(),
             stores: OnceLock::new(),
         }
     }
 
-    pub(super) fn new(environment: &Environment, permissions: &Permissions) -> Scopes {
+    pub(super) fn new(
+        environment: &Environment,
+        permissions: &Permissions,
+        temporary: &str,
+    ) -> Scopes {
         let mut scopes = Scopes {
             cwd: resolve(&environment.cwd).path,
             home: environment.home().map(|home| resolve(&home).path),
             agent_folders: secrets::agent_folders(environment),
+            temporary: resolve(&environment.temp()).path.join(temporary),
             ..Scopes::unresolved(environment)
         };
         let grants = permissions
             .mentions(Capability::FsRead)
             .chain(permissions.mentions(Capability::FsWrite));
-        for scope in grants.filter_map(Grant::scope) {
-            let Some(path) = scopes.expand(scope) else { continue };
+        for grant in grants {
+            let Some(scope) = grant.scope() else { continue };
+            let pattern = grant.allowed_pattern();
+            let start = pattern.as_ref().map_or(scope, Pattern::base);
+            let Some(path) = scopes.expand(start) else { continue };
             // A repository that ships `docs` as a link to `~` must not widen `fs.read=docs`.
             let lookup =
                 Lookup::follow_where(&path, LastLink::Follow, |link| !scopes.is_in_workspace(link));
-            scopes.roots.insert(scope.to_owned(), lookup.path);
+            scopes.roots.insert(scope.to_owned(), (lookup.path, pattern));
+        }
+        for capability in [Capability::FsRead, Capability::FsWrite] {
+            for rule in permissions.exclusions(capability) {
+                scopes.denied_patterns.extend(rule.denied_pattern().map(|it| (rule.clone(), it)));
+            }
         }
         scopes
     }
@@ -68,11 +89,26 @@ impl Scopes {
         }
     }
 
-    /// The folder or file that a grant or request covers.
-    pub(super) fn root(&self, grant: &Grant) -> Option<&Path> {
-        grant
-            .scope()
-            .map_or(Some(Path::new("/")), |scope| self.roots.get(scope).map(PathBuf::as_path))
+    /// The folder or file that a grant or request covers, or in which its pattern starts.
+    pub(crate) fn root(&self, grant: &Grant) -> Option<&Path> {
+        grant.scope().map_or(Some(Path::new("/")), |scope| Some(&self.roots.get(scope)?.0))
+    }
+
+    /// Whether a grant or request covers `path`, which has no links.
+    pub(super) fn covers(&self, grant: &Grant, path: &Path) -> bool {
+        let Some(scope) = grant.scope() else { return true };
+        let Some((root, pattern)) = self.roots.get(scope) else { return false };
+        let Ok(inner) = path.strip_prefix(root) else { return false };
+        let names = inner.iter().map(|name| name.to_string_lossy());
+        pattern.as_ref().is_none_or(|pattern| pattern.depth(names).is_some())
+    }
+
+    /// Whether `path` is in the temporary folder of another context, of this process or not.
+    pub(super) fn is_foreign_temporary(&self, path: &Path) -> bool {
+        let inner = self.temporary.parent().and_then(|shared| path.strip_prefix(shared).ok());
+        let first = inner.and_then(|inner| inner.iter().next());
+        first.is_some_and(|name| fold(&name.to_string_lossy()).starts_with(temporary::PREFIX))
+            && !path.starts_with(&self.temporary)
     }
 
     /// Whether `path` may have come with a repository. A session that runs in the home folder or
@@ -93,7 +129,7 @@ impl Scopes {
     }
 
     /// The narrowest grant that covers `path` and can be written down.
-    pub(super) fn grant_for(&self, capability: Capability, path: &Path) -> Grant {
+    pub(crate) fn grant_for(&self, capability: Capability, path: &Path) -> Grant {
         let scope = self.abbreviate(path);
         let mut grants =
             scope.ancestors().filter_map(|scope| Grant::exactly(capability, scope.to_str()?));

@@ -121,6 +121,16 @@ impl Stores {
         lookup.path.ancestors().nth(names(&lookup.path).count() - depth)
     }
 
+    #[cfg(any(not(target_os = "linux"), test))]
+    pub(super) fn bases(&self) -> &[(Lookup, &'static [&'static str])] {
+        &self.bases
+    }
+
+    /// The stores that a link or a variable has moved.
+    pub(super) fn moved(&self) -> &[Lookup] {
+        &self.elsewhere
+    }
+
     /// Whether `lookup` is a link without which some store would no longer be known for one.
     pub(super) fn is_reached_through(&self, lookup: &Lookup) -> bool {
         let mut links = self.elsewhere.iter().flat_map(|store| &store.links);

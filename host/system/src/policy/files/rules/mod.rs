@@ -1,10 +1,20 @@
 //! Judging a resolved path.
 
+#[cfg(target_os = "linux")]
+mod children;
+#[cfg(any(not(target_os = "linux"), test))]
+mod outline;
+
 use std::path::Path;
 
 use carrel_contract::capability::Capability::{FsRead, FsWrite};
 use carrel_contract::capability::{Capability, Denial, Grant, Permissions, launch_points};
 
+#[cfg(target_os = "linux")]
+pub(crate) use self::children::SingledOut;
+#[cfg(any(not(target_os = "linux"), test))]
+pub(crate) use self::outline::{Act, Clause, Place};
+use super::exclusions::Exclusions;
 use super::lookup::{Lookup, names, resolve, starts_alike};
 use super::scopes::Scopes;
 use super::secrets::Stores;
@@ -48,7 +58,7 @@ pub(crate) struct Rules<'a> {
     permissions: &'a Permissions,
     scopes: &'a Scopes,
     protected: Vec<Lookup>,
-    excluded: Vec<(&'a Grant, Lookup)>,
+    exclusions: Exclusions<'a>,
 }
 
 impl<'a> Rules<'a> {
@@ -60,13 +70,18 @@ impl<'a> Rules<'a> {
         for (folder, profile) in &scopes.agent_folders {
             protected.extend(profile.credentials.iter().map(|name| resolve(&folder.join(name))));
         }
-        let rules = permissions.exclusions(FsRead).chain(permissions.exclusions(FsWrite));
-        let excluded =
-            rules.filter_map(|rule| Some((rule, resolve(&scopes.expand(rule.scope()?)?))));
-        Rules { system, permissions, scopes, protected, excluded: excluded.collect() }
+        let exclusions = Exclusions::new(scopes, permissions);
+        Rules { system, permissions, scopes, protected, exclusions }
     }
 
     pub(crate) fn judge(&self, lookup: &Lookup, access: Access) -> Verdict {
+        if self.is_temporary(lookup) {
+            if access.reaches_below() && lookup.path == self.scopes.temporary {
+                let reason = "is the temporary folder itself, which stays until the instance ends";
+                return Err(Denial::absolute(FsWrite, &text(&lookup.path), reason));
+            }
+            return Ok(None);
+        }
         let capability = match access {
             Access::Read => {
                 self.check(FsRead, lookup)?;
@@ -116,12 +131,25 @@ impl<'a> Rules<'a> {
 
     /// Whether a listing leaves it out.
     pub(crate) fn is_hidden(&self, lookup: &Lookup) -> bool {
-        let mut places = self.excluded.iter().filter(|(rule, _)| rule.capability() == FsRead);
-        self.is_protected(FsRead, lookup) || places.any(|(_, place)| lookup.is_within(place))
+        let is_excluded =
+            || self.exclusions.around(lookup).any(|(rule, _)| rule.capability() == FsRead);
+        !self.is_temporary(lookup) && (self.is_protected(FsRead, lookup) || is_excluded())
+    }
+
+    /// Whether it is in the context's own temporary folder, where no rule applies.
+    pub(crate) fn is_temporary(&self, lookup: &Lookup) -> bool {
+        lookup.path.starts_with(&self.scopes.temporary)
     }
 
     pub(crate) fn check(&self, capability: Capability, lookup: &Lookup) -> Result<(), Denial> {
+        if self.is_temporary(lookup) {
+            return Ok(());
+        }
         self.check_scope(capability, lookup)?;
+        self.check_stores(capability, lookup)
+    }
+
+    fn check_stores(&self, capability: Capability, lookup: &Lookup) -> Result<(), Denial> {
         let Some(store) = self.stores().enclosing(lookup) else { return Ok(()) };
         if self.is_named(capability, lookup, store)
             || (capability == FsRead && self.is_own_session(lookup))
@@ -151,11 +179,11 @@ impl<'a> Rules<'a> {
     }
 
     /// Whether the user granted `lookup` with a scope that is `place` or inside it.
-    fn is_named(&self, capability: Capability, lookup: &Lookup, place: &Path) -> bool {
+    pub(crate) fn is_named(&self, capability: Capability, lookup: &Lookup, place: &Path) -> bool {
         self.permissions.names(capability, |grant| {
-            self.scopes.root(grant).is_some_and(|root| {
-                root == lookup.path || (lookup.path.starts_with(root) && starts_alike(root, place))
-            })
+            let is_at_place = |root: &Path| root == lookup.path || starts_alike(root, place);
+            self.scopes.covers(grant, &lookup.path)
+                && self.scopes.root(grant).is_some_and(is_at_place)
         })
     }
 
@@ -164,29 +192,36 @@ impl<'a> Rules<'a> {
             let reason = "is protected from every extension";
             return Err(self.protected_denial(capability, lookup, reason));
         }
-        let allows = |grant: &Grant| {
-            self.scopes.root(grant).is_some_and(|root| lookup.path.starts_with(root))
-        };
-        let excludes = |rule: &Grant| {
-            let mut places = self.excluded.iter().filter(|(known, _)| *known == rule);
-            rule.scope().is_none() || places.any(|(_, place)| lookup.is_within(place))
-        };
+        let allows = |grant: &Grant| self.scopes.covers(grant, &lookup.path);
+        let around: Vec<&Grant> = self.exclusions.around(lookup).map(|(rule, _)| rule).collect();
+        let excludes = |rule: &Grant| rule.scope().is_none() || around.contains(&rule);
         self.permissions.decide(capability, allows, excludes, || self.wanted(capability, lookup))
     }
 
     fn is_protected(&self, capability: Capability, lookup: &Lookup) -> bool {
-        is_the_kernels(capability, &lookup.path)
+        is_the_kernels(capability, &lookup.path) || self.is_in_protected_place(lookup)
+    }
+
+    fn is_in_protected_place(&self, lookup: &Lookup) -> bool {
+        self.scopes.is_foreign_temporary(&lookup.path)
             || self.protected.iter().any(|place| lookup.is_within(place))
     }
 
     /// The folders above a scope are no secret, and making or resolving a path passes through them.
     fn is_above_a_scope(&self, lookup: &Lookup) -> bool {
-        [FsRead, FsWrite].into_iter().any(|capability| {
-            let roots =
-                self.permissions.mentions(capability).filter_map(|grant| self.scopes.root(grant));
-            let mut below =
-                roots.filter(|root| root.starts_with(&lookup.path) && *root != lookup.path);
-            below.any(|root| self.check(capability, &resolve(root)).is_ok())
+        self.leads_to_a_scope(FsRead, lookup) || self.leads_to_a_scope(FsWrite, lookup)
+    }
+
+    pub(crate) fn leads_to_a_scope(&self, capability: Capability, lookup: &Lookup) -> bool {
+        self.permissions.mentions(capability).any(|grant| {
+            let Some(root) = self.scopes.root(grant) else { return false };
+            if !root.starts_with(&lookup.path) {
+                return false;
+            }
+            if grant.scope().is_some_and(|scope| scope.contains('*')) {
+                return self.permissions.names(capability, |given| given == grant);
+            }
+            root != lookup.path && self.check(capability, &resolve(root)).is_ok()
         })
     }
 
@@ -207,15 +242,19 @@ impl<'a> Rules<'a> {
 
     /// Moving a folder or link would carry an excluded file out from under its exclusion.
     fn check_nothing_depends_on(&self, lookup: &Lookup, access: Access) -> Result<(), Denial> {
-        if self.protected.iter().any(|place| lookup.leads_to(place)) {
+        if self.protected.iter().any(|place| lookup.leads_to(place))
+            || self.scopes.temporary.starts_with(&lookup.path)
+        {
             let reason = "leads to files that are protected from every extension";
             return Err(self.protected_denial(FsWrite, lookup, reason));
         }
-        for (rule, place) in &self.excluded {
+        let ahead = self.exclusions.places.iter().filter(|(_, place)| lookup.leads_to(place));
+        let ahead = ahead.map(|(rule, place)| (*rule, &*place.path));
+        for (rule, place) in ahead.chain(self.exclusions.around(lookup)) {
             let is_waived = access == Access::Remove
-                && starts_alike(&lookup.path, &place.path)
-                && self.is_named(FsWrite, lookup, &place.path);
-            if !is_waived && (lookup.leads_to(place) || lookup.is_within(place)) {
+                && starts_alike(&lookup.path, place)
+                && self.is_named(FsWrite, lookup, place);
+            if !is_waived {
                 return Err(Denial::excluded(self.wanted(FsWrite, lookup), rule));
             }
         }
@@ -230,8 +269,8 @@ impl<'a> Rules<'a> {
     /// To the extension an excluded file looks missing, so it would gladly make a new one. This holds
     /// whether or not the file exists, or the answer would tell.
     fn check_not_hidden(&self, lookup: &Lookup) -> Result<(), Denial> {
-        for (rule, place) in &self.excluded {
-            if lookup.is_within(place) && !self.is_named(FsWrite, lookup, &place.path) {
+        for (rule, place) in self.exclusions.around(lookup) {
+            if !self.is_named(FsWrite, lookup, place) {
                 let reason = format!("`{rule}` is explicitly denied, so its content could be lost");
                 let mut denial = Denial::unnamed(self.wanted(FsWrite, lookup), &reason);
                 denial.is_harmless = true;
@@ -283,20 +322,6 @@ fn is_the_kernels(capability: Capability, path: &Path) -> bool {
             names.next().is_some_and(|name| !HARMLESS_IN_PROC.iter().any(|known| name == *known))
         }
         _ => false,
-    }
-}
-
-#[cfg(target_os = "linux")]
-impl System {
-    /// The folders and files in which the extension has `capability`, exclusions aside.
-    pub(crate) fn granted_roots(&self, capability: Capability) -> Vec<std::path::PathBuf> {
-        let rules = Rules::new(self);
-        let roots =
-            self.permissions.mentions(capability).filter_map(|grant| rules.scopes.root(grant));
-        roots
-            .filter(|root| rules.check(capability, &resolve(root)).is_ok())
-            .map(Path::to_owned)
-            .collect()
     }
 }
 

@@ -1,0 +1,205 @@
+//! What well-known programs need in order to behave as they do in the user's shell.
+//!
+//! To teach Carrel about another program, add an entry to [`TOOLKITS`].
+
+/// One program or family of programs. A path is absolute, or starts at the home folder.
+#[derive(Debug)]
+pub struct Toolkit {
+    /// The programs that get `settings` and the repository, from the moment that one is started.
+    pub programs: &'static [&'static str],
+    /// Installed code, which every child may read and run.
+    pub software: &'static [&'static str],
+    /// The user's settings. A child reads a copy that has no credentials.
+    pub settings: &'static [&'static str],
+    /// Files that are looked for in each folder above the working one, and read as `settings` are.
+    pub above: &'static [&'static str],
+    /// What it tries to write and does as well without, so that a denial is not reported.
+    pub optional: &'static [&'static str],
+    /// Variables that hold no secret, and that every child inherits.
+    pub variables: &'static [&'static str],
+    /// Variables that move its cache, which are pointed into the temporary folder.
+    pub caches: &'static [&'static str],
+    /// How much of Git's it reads.
+    pub git: GitUse,
+}
+
+/// How much a program reads of what belongs to Git.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum GitUse {
+    None,
+    /// The user's settings, and the lists of what to ignore.
+    Settings,
+    /// Those, and the repository around the working folder.
+    Repository,
+}
+
+const NOTHING: Toolkit = Toolkit {
+    programs: &[],
+    software: &[],
+    settings: &[],
+    above: &[],
+    optional: &[],
+    variables: &[],
+    caches: &[],
+    git: GitUse::None,
+};
+
+pub const TOOLKITS: &[Toolkit] = &[
+    Toolkit {
+        programs: &["git"],
+        variables: &[
+            "EMAIL",
+            "GIT_AUTHOR_EMAIL",
+            "GIT_AUTHOR_NAME",
+            "GIT_COMMITTER_EMAIL",
+            "GIT_COMMITTER_NAME",
+            "GIT_CONFIG_GLOBAL",
+            "GIT_CONFIG_NOSYSTEM",
+            "GIT_CONFIG_SYSTEM",
+        ],
+        git: GitUse::Repository,
+        ..NOTHING
+    },
+    Toolkit {
+        programs: &["rg", "fd", "fdfind"],
+        settings: &[".ripgreprc", ".config/ripgrep", ".config/fd/ignore"],
+        above: &[".gitignore", ".ignore", ".rgignore", ".fdignore"],
+        variables: &["RIPGREP_CONFIG_PATH"],
+        git: GitUse::Settings,
+        ..NOTHING
+    },
+    Toolkit {
+        programs: &["cargo", "rustc", "rustfmt", "rustup"],
+        software: &[".rustup", ".cargo/bin", ".cargo/registry", ".cargo/git"],
+        settings: &[".cargo/config.toml", ".cargo/config"],
+        above: &["Cargo.toml", ".cargo/config.toml", "rust-toolchain", "rust-toolchain.toml"],
+        optional: &[
+            ".cargo/.package-cache",
+            ".cargo/.package-cache-mutate",
+            ".cargo/.global-cache",
+        ],
+        variables: &["CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"],
+        git: GitUse::Repository,
+        ..NOTHING
+    },
+    Toolkit {
+        programs: &["node", "npm", "npx"],
+        software: &[".nvm/versions", ".nvm/alias", ".volta/tools", ".local/share/fnm"],
+        settings: &[".npmrc", "/etc/npmrc"],
+        above: &["package.json", ".npmrc", ".nvmrc", ".node-version"],
+        variables: &["NVM_DIR", "VOLTA_HOME"],
+        caches: &["npm_config_cache"],
+        ..NOTHING
+    },
+    Toolkit {
+        programs: &["python", "python3", "pip", "pip3", "pyenv", "uv"],
+        software: &[
+            ".pyenv",
+            ".local/lib",
+            ".local/share/pipx/venvs",
+            ".local/share/pipx/shared",
+            ".local/share/uv/python",
+            ".local/share/uv/tools",
+        ],
+        settings: &[".config/pip/pip.conf", ".pip/pip.conf", "/etc/pip.conf", ".config/uv/uv.toml"],
+        above: &[".python-version", "pyproject.toml"],
+        variables: &["PYENV_ROOT", "PYENV_VERSION", "VIRTUAL_ENV"],
+        caches: &["PIP_CACHE_DIR", "UV_CACHE_DIR"],
+        ..NOTHING
+    },
+    Toolkit {
+        programs: &["conda", "mamba", "micromamba"],
+        settings: &[".condarc", ".mambarc", ".conda/environments.txt"],
+        variables: &["CONDA_PREFIX", "CONDA_DEFAULT_ENV"],
+        ..NOTHING
+    },
+    Toolkit {
+        programs: &["mise", "asdf"],
+        software: &[
+            ".local/share/mise",
+            ".local/state/mise",
+            ".asdf/installs",
+            ".asdf/plugins",
+            ".asdf/shims",
+        ],
+        settings: &[".config/mise/config.toml", ".tool-versions"],
+        above: &["mise.toml", ".mise.toml", ".tool-versions"],
+        variables: &["MISE_DATA_DIR", "ASDF_DATA_DIR"],
+        caches: &["MISE_CACHE_DIR"],
+        ..NOTHING
+    },
+];
+
+/// Variables that move a path of [`TOOLKITS`], each with the start of the path that it replaces.
+pub const MOVED_BY: &[(&str, &str)] = &[
+    ("XDG_CONFIG_HOME", ".config"),
+    ("XDG_DATA_HOME", ".local/share"),
+    ("XDG_STATE_HOME", ".local/state"),
+    ("GIT_CONFIG_GLOBAL", ".gitconfig"),
+    ("GIT_CONFIG_SYSTEM", "/etc/gitconfig"),
+    ("RIPGREP_CONFIG_PATH", ".ripgreprc"),
+    ("CARGO_HOME", ".cargo"),
+    ("RUSTUP_HOME", ".rustup"),
+    ("NVM_DIR", ".nvm"),
+    ("VOLTA_HOME", ".volta"),
+    ("PYENV_ROOT", ".pyenv"),
+    ("MISE_DATA_DIR", ".local/share/mise"),
+    ("ASDF_DATA_DIR", ".asdf"),
+];
+
+/// Variables that name the authorities which the user trusts. Children inherit them, and may read
+/// what they name.
+pub const AUTHORITY_VARIABLES: &[&str] = &[
+    "CURL_CA_BUNDLE",
+    "NODE_EXTRA_CA_CERTS",
+    "REQUESTS_CA_BUNDLE",
+    "SSL_CERT_DIR",
+    "SSL_CERT_FILE",
+];
+
+/// Where Git's own settings are.
+pub const GIT_SETTINGS: &[&str] = &["/etc/gitconfig", ".gitconfig", ".config/git/config"];
+
+/// The user's lists for Git, unless the settings name others.
+pub const GIT_LISTS: &[&str] = &[".config/git/ignore", ".config/git/attributes"];
+
+/// What Git reads in any folder of a work tree, whichever files it was asked about.
+pub const GIT_IN_TREE: &[&str] = &[".gitignore", ".gitattributes", ".gitmodules", ".mailmap"];
+
+/// The folders in which a repository keeps its history.
+pub const GIT_HISTORY_FOLDERS: &[&str] =
+    &["lfs", "logs", "objects", "refs", "reftable", "rr-cache"];
+
+/// How the names of the files beside them begin.
+pub const GIT_HISTORY_FILES: &[&str] = &[
+    "AUTO_MERGE",
+    "BISECT_",
+    "HEAD",
+    "MERGE_",
+    "SQUASH_MSG",
+    "gc.log",
+    "gc.pid",
+    "index",
+    "next-index-",
+    "packed-refs",
+    "shallow",
+    "sharedindex",
+];
+
+/// Whether `inner`, a path within a repository's own folder, is a record of its history. The rest
+/// can make Git run code or use another repository: hooks, settings, the steps of a rebase, and
+/// `commondir`.
+pub fn is_git_history(inner: &str) -> bool {
+    let (first, rest) = inner.split_once('/').unwrap_or((inner, ""));
+    if GIT_HISTORY_FOLDERS.contains(&first) {
+        return !rest.to_ascii_lowercase().ends_with("alternates");
+    }
+    if first == "info" {
+        return rest.starts_with("refs");
+    }
+    let name = first.strip_suffix(".lock").unwrap_or(first);
+    rest.is_empty()
+        && (GIT_HISTORY_FILES.iter().any(|start| name.starts_with(start))
+            || name.ends_with("_HEAD")
+            || name.ends_with("_EDITMSG"))
+}

@@ -1,0 +1,148 @@
+//! Judging what a child changes.
+
+use std::path::{Component, Path};
+
+use carrel_contract::capability::Capability::{FsRead, FsWrite};
+use carrel_contract::capability::Denial;
+use carrel_contract::capability::toolkits::{GitUse, is_git_history};
+
+use super::Reach;
+use super::reads::proof;
+use crate::policy::files::{Access, AllowedPath, LastLink, Lookup, Rules, resolve, text};
+
+/// Which rules let a child write somewhere. A folder cannot move from one zone to another, since it
+/// could be filled with what the other forbids after it had been judged.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Zone {
+    Temporary,
+    History,
+    Granted,
+}
+
+impl Reach {
+    pub(crate) fn allow_change(
+        &self,
+        rules: &Rules<'_>,
+        lookup: &Lookup,
+        access: Access,
+    ) -> Result<(AllowedPath, Zone), Denial> {
+        match (rules.judge(lookup, access), self.repository_of(lookup)) {
+            (Err(_), Some((folder, work_tree))) => {
+                self.check_history(rules, lookup, folder, work_tree)?;
+                Ok((proof(lookup, false), Zone::History))
+            }
+            (verdict, _) => {
+                self.system.apply(verdict)?;
+                let zone = if rules.is_temporary(lookup) { Zone::Temporary } else { Zone::Granted };
+                Ok((proof(lookup, rules.check(FsRead, lookup).is_err()), zone))
+            }
+        }
+    }
+
+    /// The extension makes the folders on the way to a scope in one call, and a child one by one.
+    pub(crate) fn allow_folder(
+        &self,
+        rules: &Rules<'_>,
+        lookup: &Lookup,
+    ) -> Result<AllowedPath, Denial> {
+        match self.allow_change(rules, lookup, Access::Add) {
+            Ok((target, _)) => Ok(target),
+            Err(_) if rules.leads_to_a_scope(FsWrite, lookup) && !rules.is_hidden(lookup) => {
+                Ok(proof(lookup, false))
+            }
+            Err(denial) => Err(denial),
+        }
+    }
+
+    /// Judges giving the file at `old` the name `new`, in its place or as well.
+    pub(crate) fn allow_move(
+        &self,
+        rules: &Rules<'_>,
+        old: &Lookup,
+        new: &Lookup,
+    ) -> Result<[(AllowedPath, Zone); 2], Denial> {
+        let from = self.allow_change(rules, old, Access::Rearrange)?;
+        let to = self.allow_change(rules, new, Access::Remove)?;
+        // Otherwise moving a file to where it may be read would be a way to read it.
+        if from.1 != Zone::History && (to.1 == Zone::History || rules.check(FsRead, new).is_ok()) {
+            rules.check(FsRead, old)?;
+        }
+        Ok([from, to])
+    }
+
+    /// Judges a symbolic link to `target`. Builds and package managers cannot do without links, but
+    /// whoever follows one later is not confined. So it may lead only where the child may write, or
+    /// from the workspace to another part of that or to an installed file.
+    pub(crate) fn allow_link(
+        &self,
+        rules: &Rules<'_>,
+        link: &Lookup,
+        target: &Path,
+    ) -> Result<AllowedPath, Denial> {
+        self.system.apply(rules.judge(link, Access::Remove))?;
+        if rules.is_temporary(link) {
+            return Ok(proof(link, false));
+        }
+        let refuse = |reason| Err(Denial::absolute(FsWrite, &text(&link.path), reason));
+        if rules.would_move_a_scope(link) {
+            return refuse("is on the way to a granted place, and cannot be made a link");
+        }
+        // Where `a/..` leads changes when `a` is made a link.
+        let mut rest = target.components().skip_while(|part| !matches!(part, Component::Normal(_)));
+        if rest.any(|part| part == Component::ParentDir) {
+            return refuse("would be a link with a `..` in the middle of its target");
+        }
+        let folder = link.path.parent().unwrap_or(&link.path);
+        let end = Lookup::follow(&folder.join(target), LastLink::Follow);
+        let scopes = self.system.scopes();
+        let is_usual = scopes.is_in_workspace(&link.path)
+            && ((scopes.is_in_workspace(&end.path) && rules.check(FsRead, &end).is_ok())
+                || (end.path.is_file() && self.is_installed(rules, &end)));
+        if !is_usual {
+            rules.judge(&end, Access::Add)?;
+        }
+        Ok(proof(link, false))
+    }
+
+    /// If `lookup` is history: the repository's own folder, and the one that must be writable.
+    fn repository_of<'t>(&'t self, lookup: &'t Lookup) -> Option<(&'t Path, &'t Path)> {
+        if self.git < GitUse::Repository {
+            return None;
+        }
+        let path = &lookup.path;
+        let mut known = self.repository.iter().flat_map(|found| &found.folders);
+        let (top, work_tree) = match known.rfind(|folder| path.starts_with(folder)) {
+            Some(top) => (top.as_path(), self.system.scopes().cwd.as_path()),
+            None => {
+                let top = path.ancestors().find(|folder| folder.ends_with(".git"))?;
+                (top, top.parent()?)
+            }
+        };
+        // Submodules and linked work trees have folders of their own inside.
+        let is_repository = |folder: &Path| {
+            folder == top || folder.join("config").is_file() || folder.join("commondir").is_file()
+        };
+        let mut folders = path.ancestors().skip(1).take_while(|folder| folder.starts_with(top));
+        let is_history = folders.any(|folder| {
+            let inner = path.strip_prefix(folder).ok().and_then(Path::to_str);
+            inner.is_some_and(is_git_history) && is_repository(folder)
+        });
+        is_history.then_some((top, work_tree))
+    }
+
+    fn check_history(
+        &self,
+        rules: &Rules<'_>,
+        lookup: &Lookup,
+        folder: &Path,
+        work_tree: &Path,
+    ) -> Result<(), Denial> {
+        rules.check_undenied(FsWrite, lookup, &resolve(folder))?;
+        let mut verdict = rules.judge(&resolve(work_tree), Access::Add);
+        if let Err(denial) = &mut verdict {
+            // Commands that only read try to refresh the index, and give the same answer if they cannot.
+            denial.is_harmless |= lookup.path.ends_with("index.lock");
+        }
+        self.system.apply(verdict)
+    }
+}

@@ -1,0 +1,123 @@
+//! What a child reaches: all that its extension does, and what a program needs in order to work.
+//! Every function here blocks.
+//!
+//! | Besides the grants | For | May be |
+//! |---|---|---|
+//! | Installed software, and facts about the system | every child | read and run |
+//! | A toolkit's settings | its programs | read, without their credentials |
+//! | The repository around the working folder | Git, and programs that link it | read |
+//! | The history of a repository whose files may be written | the same | written |
+
+#[cfg(target_os = "linux")]
+mod changes;
+mod git;
+#[cfg(any(not(target_os = "linux"), test))]
+mod outline;
+#[cfg(target_os = "linux")]
+mod reads;
+pub(crate) mod settings;
+mod software;
+
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use carrel_contract::capability::Capability::{FsRead, FsWrite};
+use carrel_contract::capability::toolkits::{GitUse, TOOLKITS, Toolkit};
+
+use self::git::{Repository, UserFiles};
+#[cfg(target_os = "linux")]
+pub(crate) use self::reads::Content;
+use self::software::{Installed, Places};
+use super::files::{Access, Rules, resolve};
+use crate::System;
+
+/// What the policy remembers for all children of one context.
+#[derive(Default)]
+pub(crate) struct State {
+    installed: OnceLock<Arc<Installed>>,
+}
+
+/// What one child, and all that it starts, has besides the grants.
+pub(crate) struct Reach {
+    system: System,
+    cwd: PathBuf,
+    pub(crate) installed: Arc<Installed>,
+    /// The program that the extension started, and its installation.
+    pub(crate) program: Places,
+    pub(crate) repository: Option<Repository>,
+    pub(crate) git_files: UserFiles,
+    /// The rest grows as programs are started.
+    pub(crate) git: GitUse,
+    pub(crate) settings: Places,
+    optional: Places,
+    toolkits: Vec<&'static Toolkit>,
+}
+
+impl Reach {
+    pub(crate) fn new(system: &System, file: &Path, cwd: &Path) -> Reach {
+        let installed = system.reach.installed.get_or_init(|| Arc::new(Installed::find(system)));
+        let mut program = Places::default();
+        let real = resolve(file);
+        if real.path.is_file() {
+            program.add_installation(system.scopes(), &real.path);
+        }
+        // Otherwise any grant of `exec` would show the history of a project that may not be read.
+        let may_run = |name: &str| system.permissions.check_program(&[name.to_owned()]).is_ok();
+        let has_repository = ["git", "sh", "bash"].into_iter().any(may_run)
+            || file.ends_with("git")
+            || Rules::new(system).check(FsRead, &resolve(&system.scopes().cwd)).is_ok();
+        Reach {
+            system: system.clone(),
+            cwd: cwd.to_owned(),
+            installed: Arc::clone(installed),
+            program,
+            repository: has_repository.then(|| Repository::around(&system.scopes().cwd)).flatten(),
+            git_files: UserFiles::find(system),
+            git: GitUse::None,
+            settings: Places::default(),
+            optional: Places::default(),
+            toolkits: Vec::new(),
+        }
+    }
+
+    /// Adds what the program called `name` needs, if a toolkit knows it.
+    pub(crate) fn equip(&mut self, name: &str) {
+        let scopes = self.system.scopes();
+        for toolkit in TOOLKITS.iter().filter(|toolkit| toolkit.programs.contains(&name)) {
+            if self.toolkits.iter().any(|known| known.programs == toolkit.programs) {
+                continue;
+            }
+            self.toolkits.push(toolkit);
+            self.git = self.git.max(toolkit.git);
+            for place in toolkit.settings.iter().flat_map(|path| self.system.places_of(path)) {
+                self.settings.add(scopes, &place);
+            }
+            for place in toolkit.optional.iter().flat_map(|path| self.system.places_of(path)) {
+                self.optional.add(scopes, &place);
+            }
+            for folder in self.cwd.ancestors() {
+                for file in toolkit.above.iter().map(|name| folder.join(name)) {
+                    // A link could have come with the repository, and lead anywhere.
+                    if file.is_file() && resolve(&file).links.is_empty() {
+                        self.settings.add(scopes, &file);
+                    }
+                }
+            }
+        }
+    }
+
+    /// Whether Git may write the history of the repository around the working folder.
+    pub(crate) fn may_write_history(&self) -> bool {
+        let cwd = resolve(&self.system.scopes().cwd);
+        self.system.permissions.has(FsWrite)
+            && Rules::new(&self.system).judge(&cwd, Access::Add).is_ok()
+    }
+
+    /// The files and folders from which a child could come to run something.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn runnable(&self) -> impl Iterator<Item = &Path> {
+        let repository = self.repository.iter().flat_map(|found| &found.folders);
+        let places = [&self.installed.software, &self.program, &self.git_files.hooks];
+        places.into_iter().flat_map(Places::iter).chain(repository.map(PathBuf::as_path))
+    }
+}

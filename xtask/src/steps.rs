@@ -71,6 +71,7 @@ fn rust(tools: &Tools) -> Result<()> {
     tools.wasm_target()?;
     tools.node()?;
     tools.python()?;
+    tools.ripgrep()?;
     tools.carrel()?;
     tools.command(".", "cargo test --workspace --locked --no-fail-fast").run()
 }

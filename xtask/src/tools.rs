@@ -13,6 +13,8 @@ use anyhow::{Context, Result, ensure};
 const OLDEST_NODE: (u32, u32) = (22, 19);
 /// What is installed when the one on the `PATH` is older.
 const NODE_PACKAGE: &str = "node@24.16.0";
+/// What is built when there is no `rg` on the `PATH`.
+const RIPGREP_CRATE: &str = "ripgrep@15.1.0";
 /// The target that Rust guests are built for.
 pub(crate) const WASM_TARGET: &str = "wasm32-wasip2";
 
@@ -48,7 +50,8 @@ impl Tools {
     pub(crate) fn program(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
 
-        let ours = ["node/node_modules/node/bin", "python/bin"].map(|bin| self.installed(bin));
+        let ours = ["node/node_modules/node/bin", "python/bin", "ripgrep/bin"];
+        let ours = ours.map(|bin| self.installed(bin));
         let inherited = env::var_os("PATH").unwrap_or_default();
         let path = env::join_paths(ours.into_iter().chain(env::split_paths(&inherited)));
         command.env("PATH", path.unwrap_or(inherited));
@@ -137,6 +140,15 @@ impl Tools {
             let line = "python -m pip install --quiet --disable-pip-version-check --requirement";
             self.command(".", line).arg(&requirements).run()
         })
+    }
+
+    /// Makes `rg` a program that runs.
+    pub(crate) fn ripgrep(&self) -> Result<()> {
+        if self.command(".", "rg --version").read().is_ok() {
+            return Ok(());
+        }
+        let line = format!("cargo install --quiet --debug --locked {RIPGREP_CRATE} --root");
+        self.command(".", &line).arg(self.installed("ripgrep")).run()
     }
 
     fn node_version(&self) -> Option<(u32, u32)> {

@@ -38,6 +38,14 @@ impl Budget {
         }
     }
 
+    /// Takes `amount` even past the limit, for what has happened already.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn charge(&self, amount: u64) -> Result<(), Refusal> {
+        let add = |used: u64| Some(used.saturating_add(amount));
+        _ = self.used.fetch_update(Ordering::Relaxed, Ordering::Relaxed, add);
+        self.spend(0)
+    }
+
     pub(crate) fn reserve(&self, amount: usize) -> Result<Reservation, Refusal> {
         self.spend(amount as u64)?;
         Ok(Reservation { budget: self.clone(), amount: amount as u64 })

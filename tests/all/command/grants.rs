@@ -37,7 +37,7 @@ fn inspect_explains_each_request_and_its_risk() {
         "manifest helper 1.0.0",
         &digest,
         carrel_host::API_VERSION,
-        "exec=git [can lead outside the sandbox]",
+        "exec=git [high risk]",
         &confinement,
         "Its reason: to work",
     ] {

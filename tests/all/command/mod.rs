@@ -3,6 +3,8 @@
 mod bad_input;
 mod grants;
 mod lines;
+#[cfg(target_os = "linux")]
+mod programs;
 mod replay;
 mod serve;
 mod terminal;

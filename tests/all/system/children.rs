@@ -26,7 +26,7 @@ impl Family {
     }
 
     fn probe() -> Probe {
-        Probe::new().allow(["exec=sh", "fs.write=."])
+        Probe::new().allow(["exec=sh", "fs.write=."]).limit(Limit::ProgramGrace, 50)
     }
 
     fn invocation(ending: &str) -> Value {
@@ -64,6 +64,43 @@ async fn dispose_sends_one_shutdown_and_then_ends_children_and_their_children() 
     fixture.dispose().await;
     family.gone().await;
     assert_eq!(fixture.agent.logged(), json!([{"ok": null}]));
+}
+
+#[tokio::test]
+async fn a_child_is_asked_to_end_and_can_clean_up_before_dispose_returns() {
+    let machine = Machine::new();
+    let fixture = machine.open(Family::probe().limit(Limit::ProgramGrace, 60_000)).await;
+    let script = "trap 'sleep 0.2; rm lock; exit' TERM; sleep 600 & : >lock; wait";
+    fixture.ok(json!(["programs.spawn", shell(script)])).await;
+    eventually(|| machine.read("lock").is_some()).await;
+    soon(fixture.dispose()).await;
+    assert_eq!(machine.read("lock"), None);
+}
+
+#[tokio::test]
+async fn a_shutdown_handler_gets_time_for_its_programs() {
+    let machine = Machine::new();
+    let farewell =
+        json!([["programs.run", shell("sleep 2.5")], ["programs.run", shell(": >done")]]);
+    let probe = Family::probe().limit(Limit::ShutdownTime, 2000).limit(Limit::ProgramGrace, 60_000);
+    machine.open(probe.on("session_shutdown", farewell)).await.dispose().await;
+    assert!(machine.read("done").is_some());
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_daemon_in_a_session_of_its_own_ends_too_whether_or_not_it_is_confined() {
+    for confine in [true, false] {
+        let family = Family::new();
+        let probe = Family::probe();
+        let options = probe.options().confine_programs(confine);
+        let fixture = family.machine.setup.clone().probe_with(&probe, options).open().await;
+        let daemon = r#"setsid -f sh -c "trap '' TERM; exec 3>pulse; : >born; sleep 600" >&- 2>&-"#;
+        fixture.ok(json!(["programs.run", shell(daemon)])).await;
+        family.born().await;
+        fixture.dispose().await;
+        assert!(!family.is_alive());
+    }
 }
 
 #[tokio::test]

@@ -28,20 +28,22 @@ async fn only_the_variables_named_are_seen_by_the_extension_and_its_children() {
     let probe = Probe::new().allow(["env=APP_*", "exec=env"]).deny(["env=APP_KEY"]);
     let machine = machine();
     let fixture = machine.open(probe).await;
+    let temp = fixture.ok(json!(["environment.get-platform"])).await["temp"].take();
+    let all = json!([["APP_MODE", "fast"], ["HOME", machine.home()], ["TMPDIR", temp]]);
     let table = json!([
         [["environment.get-variable", "APP_MODE"], {"ok": "fast"}],
         [["environment.get-variable", "APP_UNSET"], {"ok": null}],
         [["environment.get-variable", "APP_KEY"], "denied env=APP_KEY"],
         [["environment.get-variable", "APP_KEY=h"], "invalid"],
         [["environment.get-variable", "TOKEN"], "denied env=TOKEN"],
-        [["environment.get-variables"], {"ok": [["APP_MODE", "fast"], ["HOME", machine.home()]]}],
+        [["environment.get-variables"], {"ok": all}],
     ]);
     expect(&fixture, table).await;
 
     let env = json!({"program": "env", "variables": [["ADDED", "1"]]});
     let output = fixture.ok(json!(["programs.run", env])).await;
     let lines = output["out"].as_str().unwrap().lines();
-    let is_ours = |line: &&str| !line.starts_with("PATH=") && !line.starts_with("TMPDIR=");
+    let is_ours = |line: &&str| ["ADDED", "APP_", "TOKEN"].iter().any(|it| line.starts_with(it));
     assert_eq!(lines.filter(is_ours).collect::<Vec<_>>(), ["ADDED=1", "APP_MODE=fast"]);
 }
 
@@ -58,10 +60,9 @@ async fn the_platform_is_the_sessions() {
     let machine = Machine::new().variables(&[("TMPDIR", "/scratch")]);
     let os = std::env::consts::OS;
     let arch = std::env::consts::ARCH;
-    assert_eq!(
-        machine.allowing(&[]).await.ok(json!(["environment.get-platform"])).await,
-        json!({"os": os, "arch": arch, "home": machine.home(), "temp": "/scratch"})
-    );
+    let mut platform = machine.allowing(&[]).await.ok(json!(["environment.get-platform"])).await;
+    assert_contains(platform["temp"].take(), "\"/scratch/carrel-tmp-");
+    assert_eq!(platform, json!({"os": os, "arch": arch, "home": machine.home(), "temp": null}));
 }
 
 #[tokio::test]

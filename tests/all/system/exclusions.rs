@@ -24,7 +24,7 @@ async fn an_excluded_file_is_hidden_under_every_name() {
         [["files.read-directory", "."], {"ok": [{"name": "app", "kind": "Directory"}]}],
         [["files.read", "app/.env"], {"ok": "other"}],
     ]);
-    expect(&machine.open(in_the_workspace().deny(["fs.read=.env"])).await, table).await;
+    expect(&machine.open(in_the_workspace().deny(["fs.read=./.env"])).await, table).await;
 }
 
 #[tokio::test]

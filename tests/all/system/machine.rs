@@ -5,6 +5,7 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::PathBuf;
 use std::process::Command;
 
+use carrel_host::Report;
 use serde_json::{Value, json};
 
 use crate::support::*;
@@ -105,6 +106,17 @@ pub(super) fn verdict(result: &Value) -> String {
     let kind = result["error"].as_str().unwrap_or("ok");
     let detail = ["grant", "name", "code"].into_iter().find_map(|field| result[field].as_str());
     format!("{kind} {}", detail.unwrap_or_default()).trim_end().to_owned()
+}
+
+/// The grant in each denial that has been reported, or else its message.
+pub(super) fn denials(fixture: &Fixture) -> Vec<String> {
+    let named = |report: &Report| match report {
+        Report::Denied { denial, .. } => {
+            Some(denial.grant.as_ref().map_or(denial.message.clone(), ToString::to_string))
+        }
+        _ => None,
+    };
+    fixture.agent.seen().reports.iter().filter_map(named).collect()
 }
 
 /// An invocation of the shell.

@@ -1,8 +1,9 @@
 //! Files, programs, HTTP and variables, in folders and on loopback servers that the tests make.
 
 mod audit;
+#[cfg(target_os = "linux")]
+mod brokered;
 mod children;
-mod confinement;
 mod descriptors;
 mod environment;
 mod exclusions;
@@ -14,8 +15,10 @@ mod machine;
 mod manual;
 mod network;
 mod office;
+mod patterns;
 mod programs;
 mod proxies;
 mod scopes;
 mod secrets;
 mod storage;
+mod temporary;

@@ -168,10 +168,12 @@ async fn an_extension_with_no_exec_grant_is_denied_before_any_limit_is_met() {
 }
 
 #[tokio::test]
-async fn a_child_has_the_sessions_zone_and_locale_unless_they_are_denied() {
+async fn a_child_has_the_sessions_home_zone_and_locale_unless_they_are_denied() {
     let variables = [("TZ", "XYZ-9"), ("LANG", "C.UTF-8"), ("LC_TIME", "C"), ("TOKEN", "hush")];
     let probe = Probe::new().allow(["exec=sh"]).deny(["env=LC_TIME"]);
-    let fixture = Machine::new().variables(&variables).open(probe).await;
+    let machine = Machine::new().variables(&variables);
+    let fixture = machine.open(probe).await;
     let script = shell(r#"echo "$(date +%z),$LANG,$LC_TIME,$TOKEN,$HOME""#);
-    assert_eq!(fixture.ok(json!(["programs.run", script])).await["out"], "+0900,C.UTF-8,,,\n");
+    let expected = format!("+0900,C.UTF-8,,,{}\n", machine.home().display());
+    assert_eq!(fixture.ok(json!(["programs.run", script])).await["out"], expected);
 }

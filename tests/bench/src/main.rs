@@ -10,6 +10,7 @@ mod floor;
 mod node;
 mod ours;
 mod process;
+mod programs;
 mod report;
 mod sample;
 mod soak;
@@ -37,6 +38,7 @@ const PARTS: &[Part] = &[
     ("spinning", contention::beside_spinners),
     ("threads", contention::threads),
     ("scaling", command::scaling),
+    ("programs", programs::measure),
     ("soak", soak::measure),
 ];
 

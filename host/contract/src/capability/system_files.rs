@@ -79,6 +79,7 @@ pub const FACTS: &[&str] = &[
     "/proc/sys/crypto/fips_enabled",
     "/proc/sys/kernel/ngroups_max",
     "/proc/sys/kernel/osrelease",
+    "/proc/sys/kernel/pid_max",
     "/proc/sys/net/core/somaxconn",
     "/proc/sys/vm/overcommit_memory",
     "/proc/uptime",

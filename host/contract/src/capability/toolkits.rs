@@ -5,13 +5,16 @@
 /// One program or family of programs. A path is absolute, or starts at the home folder.
 #[derive(Debug)]
 pub struct Toolkit {
-    /// The programs that get `settings` and the repository, from the moment that one is started.
+    /// The programs that get the files below and the repository, from the moment that one is started.
     pub programs: &'static [&'static str],
     /// Installed code, which every child may read and run.
     pub software: &'static [&'static str],
     /// The user's settings. A child reads a copy that has no credentials.
     pub settings: &'static [&'static str],
-    /// Files that are looked for in each folder above the working one, and read as `settings` are.
+    /// The user's files that hold no credentials, and are read as they are.
+    pub lists: &'static [&'static str],
+    /// Files that are looked for in each folder above the working one. One that is also among the
+    /// `settings` loses its credentials.
     pub above: &'static [&'static str],
     /// What it tries to write and does as well without, so that a denial is not reported.
     pub optional: &'static [&'static str],
@@ -19,6 +22,8 @@ pub struct Toolkit {
     pub variables: &'static [&'static str],
     /// Variables that move its cache, which are pointed into the temporary folder.
     pub caches: &'static [&'static str],
+    /// Variables that turn off what only a lasting cache keeps rare, such as looking for updates.
+    pub switches: &'static [(&'static str, &'static str)],
     /// How much of Git's it reads.
     pub git: GitUse,
 }
@@ -37,10 +42,12 @@ const NOTHING: Toolkit = Toolkit {
     programs: &[],
     software: &[],
     settings: &[],
+    lists: &[],
     above: &[],
     optional: &[],
     variables: &[],
     caches: &[],
+    switches: &[],
     git: GitUse::None,
 };
 
@@ -62,7 +69,7 @@ pub const TOOLKITS: &[Toolkit] = &[
     },
     Toolkit {
         programs: &["rg", "fd", "fdfind"],
-        settings: &[".ripgreprc", ".config/ripgrep", ".config/fd/ignore"],
+        lists: &[".ripgreprc", ".config/ripgrep", ".config/fd/ignore"],
         above: &[".gitignore", ".ignore", ".rgignore", ".fdignore"],
         variables: &["RIPGREP_CONFIG_PATH"],
         git: GitUse::Settings,
@@ -89,6 +96,8 @@ pub const TOOLKITS: &[Toolkit] = &[
         above: &["package.json", ".npmrc", ".nvmrc", ".node-version"],
         variables: &["NVM_DIR", "VOLTA_HOME"],
         caches: &["npm_config_cache"],
+        switches: &[("npm_config_update_notifier", "false")],
+        git: GitUse::Settings,
         ..NOTHING
     },
     Toolkit {
@@ -105,6 +114,7 @@ pub const TOOLKITS: &[Toolkit] = &[
         above: &[".python-version", "pyproject.toml"],
         variables: &["PYENV_ROOT", "PYENV_VERSION", "VIRTUAL_ENV"],
         caches: &["PIP_CACHE_DIR", "UV_CACHE_DIR"],
+        switches: &[("PIP_DISABLE_PIP_VERSION_CHECK", "1")],
         ..NOTHING
     },
     Toolkit {
@@ -122,7 +132,8 @@ pub const TOOLKITS: &[Toolkit] = &[
             ".asdf/plugins",
             ".asdf/shims",
         ],
-        settings: &[".config/mise/config.toml", ".tool-versions"],
+        settings: &[".config/mise/config.toml", "mise.toml", ".mise.toml"],
+        lists: &[".tool-versions"],
         above: &["mise.toml", ".mise.toml", ".tool-versions"],
         variables: &["MISE_DATA_DIR", "ASDF_DATA_DIR"],
         caches: &["MISE_CACHE_DIR"],

@@ -55,6 +55,11 @@ impl System {
         })
     }
 
+    /// Counts what a child has already written against `write-size`.
+    pub(crate) fn count_growth(&self, bytes: u64) -> Result<(), Refusal> {
+        if bytes == 0 { Ok(()) } else { self.files.written.charge(bytes) }
+    }
+
     /// Counts new bytes and new files or folders against `write-size`.
     pub(crate) fn count_written(&self, bytes: u64, entries: u64) -> Result<(), Refusal> {
         self.files.written.spend(bytes.saturating_add(entries * ENTRY_COST))

@@ -59,9 +59,11 @@ impl<'a> Plan<'a> {
         plan.set("no_proxy", LOOPBACK);
         plan.set("NODE_USE_ENV_PROXY", "1");
         let caches = system.temporary_path().join(".cache");
-        for name in TOOLKITS.iter().flat_map(|toolkit| toolkit.caches) {
-            if !plan.variables.contains_key(*name) {
-                plan.set(name, &text(&caches.join(name)));
+        for toolkit in TOOLKITS {
+            let caches = toolkit.caches.iter().map(|&name| (name, text(&caches.join(name))));
+            let switches = toolkit.switches.iter().map(|&(name, value)| (name, value.to_owned()));
+            for (name, value) in caches.chain(switches) {
+                plan.variables.entry(name.to_owned()).or_insert(value);
             }
         }
         let reach = Reach::new(system, &command.file, &command.cwd);

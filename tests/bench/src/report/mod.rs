@@ -21,6 +21,8 @@ const RATIOS: &[(&str, &str, &str)] = &[
     ("Sessions on two threads: times those on one", "threads/cycles-2", "threads/cycles-1"),
     ("Ten times the sessions: times the time", "scaling/sessions-10", "scaling/sessions-1"),
     ("A ten times longer replay: times the time", "scaling/replay-10", "scaling/replay-1"),
+    ("`git status` on 3,000 files: confined, times unconfined", "status/confined", "status/free"),
+    ("A search of them: confined, times unconfined", "search/confined", "search/free"),
     ("Memory after 100,000 sessions: times 10,000's", "soak/memory-end", "soak/memory-warm"),
     ("Descriptors, likewise", "soak/descriptors-end", "soak/descriptors-warm"),
     ("Mappings, likewise", "soak/mappings-end", "soak/mappings-warm"),

@@ -9,9 +9,8 @@ import { calledBack, outcomes, pick } from "./helpers.js";
 
 export default {
   "os describes the machine": () => [
-    ["homedir", "tmpdir", "platform", "arch", "type", "endianness", "hostname", "release"].map((name) =>
-      os[name](),
-    ),
+    ["homedir", "platform", "arch", "type", "endianness", "hostname", "release"].map((name) => os[name]()),
+    fs.statSync(os.tmpdir()).isDirectory(),
     pick(os.userInfo(), "username uid gid"),
     [os.EOL, os.constants.signals.SIGKILL],
   ],

@@ -132,7 +132,8 @@ impl<Service: UsesMachine> Permit<Service> {
 
     /// The machine, for starting a program whose own calls may be refused long after this import.
     pub(crate) fn system_for_child(&self) -> System {
-        self.system().with_refusal_observer(scope::child_observer(self.instance()))
+        let system = self.system().with_session_file(self.session_file());
+        system.with_refusal_observer(scope::child_observer(self.instance()))
     }
 
     pub(crate) fn environment(&self) -> &Environment {

@@ -72,7 +72,7 @@ impl Reach {
 
     /// Judges a symbolic link to `target`. Builds and package managers cannot do without links, but
     /// whoever follows one later is not confined. So it may lead only where the child may write, or
-    /// from the workspace to another part of that or to an installed file.
+    /// from the workspace or the temporary folder to a part of the workspace or an installed file.
     pub(crate) fn allow_link(
         &self,
         rules: &Rules<'_>,
@@ -80,9 +80,6 @@ impl Reach {
         target: &Path,
     ) -> Result<AllowedPath, Denial> {
         self.system.apply(rules.judge(link, Access::Remove))?;
-        if rules.is_temporary(link) {
-            return Ok(proof(link, false));
-        }
         let refuse = |reason| Err(Denial::absolute(FsWrite, &text(&link.path), reason));
         if rules.would_move_a_scope(link) {
             return refuse("is on the way to a granted place, and cannot be made a link");
@@ -95,11 +92,11 @@ impl Reach {
         let folder = link.path.parent().unwrap_or(&link.path);
         let end = Lookup::follow(&folder.join(target), LastLink::Follow);
         let scopes = self.system.scopes();
-        let is_usual = scopes.is_in_workspace(&link.path)
+        let is_usual = (scopes.is_in_workspace(&link.path) || rules.is_temporary(link))
             && ((scopes.is_in_workspace(&end.path) && rules.check(FsRead, &end).is_ok())
                 || (end.path.is_file() && self.is_installed(rules, &end)));
         if !is_usual {
-            rules.judge(&end, Access::Add)?;
+            rules.judge(&end, Access::Rearrange)?;
         }
         Ok(proof(link, false))
     }

@@ -44,11 +44,14 @@ pub(crate) struct Reach {
     pub(crate) installed: Arc<Installed>,
     /// The program that the extension started, and its installation.
     pub(crate) program: Places,
+    #[cfg(target_os = "linux")]
+    program_file: Option<super::files::Identity>,
     pub(crate) repository: Option<Repository>,
     pub(crate) git_files: UserFiles,
     /// The rest grows as programs are started.
     pub(crate) git: GitUse,
     pub(crate) settings: Places,
+    pub(crate) lists: Places,
     optional: Places,
     toolkits: Vec<&'static Toolkit>,
 }
@@ -71,10 +74,13 @@ impl Reach {
             cwd: cwd.to_owned(),
             installed: Arc::clone(installed),
             program,
+            #[cfg(target_os = "linux")]
+            program_file: real.identity(),
             repository: has_repository.then(|| Repository::around(&system.scopes().cwd)).flatten(),
             git_files: UserFiles::find(system),
             git: GitUse::None,
             settings: Places::default(),
+            lists: Places::default(),
             optional: Places::default(),
             toolkits: Vec::new(),
         }
@@ -89,17 +95,22 @@ impl Reach {
             }
             self.toolkits.push(toolkit);
             self.git = self.git.max(toolkit.git);
-            for place in toolkit.settings.iter().flat_map(|path| self.system.places_of(path)) {
-                self.settings.add(scopes, &place);
+            for (paths, places) in [
+                (toolkit.settings, &mut self.settings),
+                (toolkit.lists, &mut self.lists),
+                (toolkit.optional, &mut self.optional),
+            ] {
+                for place in paths.iter().flat_map(|path| self.system.places_of(path)) {
+                    places.add(scopes, &place);
+                }
             }
-            for place in toolkit.optional.iter().flat_map(|path| self.system.places_of(path)) {
-                self.optional.add(scopes, &place);
-            }
-            for folder in self.cwd.ancestors() {
-                for file in toolkit.above.iter().map(|name| folder.join(name)) {
+            for name in toolkit.above {
+                let is_settings = toolkit.settings.contains(name);
+                let places = if is_settings { &mut self.settings } else { &mut self.lists };
+                for file in self.cwd.ancestors().map(|folder| folder.join(name)) {
                     // A link could have come with the repository, and lead anywhere.
                     if file.is_file() && resolve(&file).links.is_empty() {
-                        self.settings.add(scopes, &file);
+                        places.add(scopes, &file);
                     }
                 }
             }

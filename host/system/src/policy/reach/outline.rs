@@ -22,6 +22,7 @@ impl Reach {
             Vec::from_iter(files.map(|file| Place::Entry(file.into())))
         };
         let mut readable = harmless(&self.settings);
+        readable.extend(trees(&self.lists));
         let mut writable = Vec::new();
         if self.git >= GitUse::Settings {
             readable.extend(harmless(&self.git_files.settings));

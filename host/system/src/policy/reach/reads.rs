@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use carrel_contract::capability::Capability::FsRead;
+use carrel_contract::capability::Capability::{FsRead, FsWrite};
 use carrel_contract::capability::Denial;
 use carrel_contract::capability::system_files::PROBED;
 use carrel_contract::capability::toolkits::{GIT_IN_TREE, GitUse};
@@ -62,10 +62,25 @@ impl Reach {
         places.iter().any(|places| places.contains(&lookup.path))
             && rules.check_unbarred(FsRead, lookup).is_ok()
             && !rules.is_in_a_store(lookup)
+            && (!self.is_writable(rules, lookup) || lookup.identity() == self.program_file)
+    }
+
+    /// Nothing is given where the extension may write. It could move a file there that it may not read,
+    /// and a program could save its copy of some settings over the real ones.
+    fn is_writable(&self, rules: &Rules<'_>, lookup: &Lookup) -> bool {
+        let scopes = self.system.scopes();
+        let is_the_users =
+            scopes.home.iter().chain([&scopes.cwd]).any(|it| lookup.path.starts_with(it));
+        is_the_users
+            && self.system.permissions.has(FsWrite)
+            && rules.judge(lookup, Access::Add).is_ok()
     }
 
     /// What a toolkit gives of a file that the grants do not reach.
     fn provided(&self, rules: &Rules<'_>, lookup: &Lookup) -> Option<Content> {
+        if self.is_writable(rules, lookup) {
+            return None;
+        }
         let path = &lookup.path;
         let uses_git = self.git >= GitUse::Settings;
         let repository = self.repository.as_ref().filter(|_| uses_git);
@@ -79,13 +94,12 @@ impl Reach {
             || (uses_git && self.git_files.settings.contains(path))
             || holds_addresses
         {
-            // A program that may write the file would save the copy over it.
-            let could_be_lost = rules.judge(lookup, Access::Remove).is_ok();
-            return (!could_be_lost).then_some(Content::WithoutSecrets);
+            return Some(Content::WithoutSecrets);
         }
         let has_history = self.git == GitUse::Repository;
         let is_provided = match (folder, repository) {
             _ if rules.is_in_a_store(lookup) => false,
+            _ if self.lists.contains(path) => true,
             _ if self.git_files.lists.contains(path) => uses_git,
             _ if self.git_files.hooks.contains(path) => has_history,
             (Some(_), _) => has_history || path.ends_with("info/exclude") || name == "commondir",

@@ -22,6 +22,7 @@ mod usage;
 mod writes;
 
 use std::os::fd::OwnedFd;
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, LazyLock};
 use std::thread::JoinHandle;
 use std::time::Duration;
@@ -63,7 +64,6 @@ struct Watch {
     usage: Usage,
     writes: Arc<Writes>,
     broker: Option<JoinHandle<()>>,
-    has_passed_a_limit: bool,
     _proxy: ChildProxy,
 }
 
@@ -125,7 +125,6 @@ pub(super) fn launch(plan: Plan<'_>) -> Result<(Running, Orders), Refusal> {
             usage: Usage::new(&family, cgroup),
             writes,
             broker: Some(broker),
-            has_passed_a_limit: false,
             _proxy: proxy,
         });
     }
@@ -169,11 +168,10 @@ impl Running {
         }
     }
 
-    fn check_limits(&mut self, is_running: bool) {
-        let Some(watch) = self.watch.as_mut().filter(|it| !it.has_passed_a_limit) else { return };
+    fn check_limits(&self, is_running: bool) {
+        let Some(watch) = &self.watch else { return };
         let used = watch.usage.check(&watch.system.limits, is_running);
-        if let Err(refusal) = used.and_then(|()| watch.writes.settle()) {
-            watch.has_passed_a_limit = true;
+        if let Err(refusal) = used.and(watch.writes.settle()) {
             watch.system.tell_refused(&watch.program, &refusal);
             self.keeper.orders.signal(Signal::KILL);
             watch.usage.kill();
@@ -184,7 +182,7 @@ impl Running {
 impl Drop for Watch {
     fn drop(&mut self) {
         if let Some(broker) = self.broker.take() {
-            self.usage.family.is_gone.store(true, std::sync::atomic::Ordering::Relaxed);
+            self.usage.family.is_gone.store(true, Ordering::Relaxed);
             _ = broker.join();
         }
     }

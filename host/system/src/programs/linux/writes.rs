@@ -87,22 +87,22 @@ impl Writes {
         }
         open.added = 0;
         let held = self.held_files();
+        let mut outcome = Ok(());
         for written in open.files.values_mut() {
-            self.count(written)?;
+            outcome = outcome.and(self.count(written));
         }
         open.files.retain(|identity, written| {
             let was_closed = std::mem::replace(&mut written.was_closed, !held.contains(identity));
             !(written.was_closed && (was_closed || is_between_opens))
         });
-        Ok(())
+        outcome
     }
 
     fn count(&self, written: &mut Written) -> Result<(), Refusal> {
         let Ok(found) = written.file.metadata() else { return Ok(()) };
         let growth = size(&found).saturating_sub(written.counted);
-        self.system.count_written(growth, 0)?;
         written.counted = size(&found);
-        Ok(())
+        self.system.count_growth(growth)
     }
 
     fn held_files(&self) -> HashSet<Identity> {

@@ -7,7 +7,12 @@ use carrel_guest::{Context, Result};
 
 carrel_guest::extension! {
     activate: activate,
-    capabilities: { "tools.gate": "to be told what to do", "session.read": "to observe the context" },
+    capabilities: {
+        "tools.gate": "to be told what to do",
+        "session.read": "to observe the context",
+        "exec": "to time programs",
+        "fs.read": "for those programs",
+    },
 }
 
 async fn activate(ctx: Context) -> Result {
@@ -18,6 +23,11 @@ async fn activate(ctx: Context) -> Result {
                 for _ in 0..call.input["count"].as_u64().unwrap_or_default() {
                     ctx.is_idle()?;
                 }
+            }
+            "run" => {
+                let mut words = call.input["line"].as_str().unwrap_or_default().split(' ');
+                let program = ctx.program(words.next().unwrap_or_default()).args(words);
+                return Ok(Verdict::block(format!("printed {}", program.output().await?.text()?)));
             }
             "spin" => loop {
                 std::hint::spin_loop();

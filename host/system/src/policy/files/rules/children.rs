@@ -53,6 +53,9 @@ impl<'a> Rules<'a> {
             singled.names.extend(names.map(|name| fold(&name.to_string_lossy())));
             singled.identities.extend(place.identity());
         }
+        let writable =
+            self.permissions.mentions(FsWrite).filter_map(|it| self.scopes.root(it)?.file_name());
+        singled.names.extend(writable.map(|name| fold(&name.to_string_lossy())));
         singled
     }
 

@@ -82,8 +82,10 @@ impl<'a> Broker<'a> {
         let lookup = match self.resolve(request, &spelled, last_link)? {
             Place::Disk(lookup) if lookup.exists() => lookup,
             Place::Disk(lookup) => return Err(lookup.broken.unwrap_or(Errno::NOENT).into()),
-            Place::Nameless(held) => return Ok((held, text(&spelled))),
-            Place::Process(..) => return Err(Errno::PERM.into()),
+            Place::Nameless(held) if is_private(&fs::fstat(&held)?) => {
+                return Ok((held, text(&spelled)));
+            }
+            Place::Nameless(_) | Place::Process(..) => return Err(Errno::PERM.into()),
         };
         let target = self.allow_change(&lookup, access)?;
         let held = target.open_as(OFlags::PATH | OFlags::NOFOLLOW, Mode::empty())?;
@@ -101,6 +103,12 @@ impl<'a> Broker<'a> {
         }
         Ok((held, target.name.clone()))
     }
+}
+
+/// The kernel shares one inode among all timers and the like.
+fn is_private(file: &fs::Stat) -> bool {
+    file.st_nlink == 0
+        || matches!(FileType::from_raw_mode(file.st_mode), FileType::Fifo | FileType::Socket)
 }
 
 fn read_times(

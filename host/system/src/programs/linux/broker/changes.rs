@@ -7,10 +7,10 @@ use rustix::fs::{self, AtFlags, CWD, FileType, Mode, OFlags, RenameFlags};
 use rustix::io::Errno;
 
 use super::listener::Request;
-use super::paths::{Place, creation_mode, own_path};
+use super::paths::{Place, creation_mode, own_path, read_link};
 use super::{Answer, Broker, Failure, Outcome};
 use crate::errors::unsupported;
-use crate::policy::files::{Access, AllowedPath, LastLink, Lookup, text};
+use crate::policy::files::{Access, AllowedPath, LastLink, Lookup};
 use crate::programs::linux::calls::At;
 
 impl<'a> Broker<'a> {
@@ -124,7 +124,7 @@ impl<'a> Broker<'a> {
                 })?;
             }
             FileType::Symlink => {
-                let target = super::paths::read_link(text(&old.path))?;
+                let target = read_link(&old.path)?;
                 self.allow_link(new, &target)?;
             }
             _ => {}

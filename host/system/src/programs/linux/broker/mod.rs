@@ -26,6 +26,7 @@ use std::time::{Duration, Instant};
 use carrel_contract::capability::Denial;
 use carrel_contract::limits::Limit;
 use carrel_contract::refusal::Refusal;
+use parking_lot::Mutex;
 use rustix::io::Errno;
 
 use self::listener::{Listener, Received, Request};
@@ -65,7 +66,7 @@ struct Broker<'a> {
     rules: Rules<'a>,
     rules_made: Instant,
     shortcut: Shortcut<'a>,
-    sockets: Sockets,
+    sockets: &'a Mutex<Sockets>,
     /// The granted hosts' addresses, once the child has asked for any.
     hosts: &'a OnceLock<Vec<(String, IpAddr)>>,
 }
@@ -104,7 +105,7 @@ pub(super) fn serve(client: &Client, reach: Reach, socket: OwnedFd) {
     let rules = Rules::new(&client.system);
     let shortcut = Shortcut::new(&rules);
     let Some(listener) = Listener::from_child(socket) else { return };
-    let sockets = Sockets::default();
+    let sockets = &Mutex::default();
     let mut broker = Broker {
         client,
         reach,

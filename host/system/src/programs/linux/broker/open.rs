@@ -19,13 +19,16 @@ use super::paths::{Place, check_way, creation_mode, own_path, read_link, wants_f
 use super::{Answer, Broker, Failure, Outcome};
 use crate::errors::{OrFail, unsupported};
 use crate::files::{SET_ID_BITS, open_without_links};
-use crate::policy::files::{Access, AllowedPath, LastLink, Lookup, text};
+use crate::policy::files::{Access, AllowedPath, LastLink, Lookup, resolve, text};
 use crate::policy::reach::Content;
 use crate::policy::reach::settings::{LARGEST_SETTINGS, without_secrets};
 use crate::programs::linux::calls::At;
 
 /// How often a file is judged again when it was made, removed or replaced in that very moment.
 const MOST_ATTEMPTS: usize = 16;
+
+/// A child has no name server, so its copy of this file also has the hosts that it may reach.
+const HOSTS: &str = "/etc/hosts";
 
 /// Says that the file is no longer the one that was judged.
 const CHANGED: Errno = Errno::STALE;
@@ -100,6 +103,7 @@ impl<'a> Broker<'a> {
         let path = self.spelled(request, at, 0)?;
         if !opening.writes()
             && !opening.has(OFlags::CREATE)
+            && path.as_os_str() != HOSTS
             && let Some(opened) =
                 self.shortcut.open(&self.reach, &self.rules, &path, opening.plain_flags())
         {
@@ -157,8 +161,7 @@ impl<'a> Broker<'a> {
         if content == Content::WithoutSecrets && is_file {
             return opening.give(in_memory(&without_secrets(&read_text(file)?))?);
         }
-        if lookup.path == Path::new("/etc/hosts") {
-            // A child has no name server, so this is how it finds the hosts that it may reach.
+        if lookup.path.ends_with("hosts") && lookup.path == resolve(HOSTS.as_ref()).path {
             let client = self.client;
             let hosts = self.hosts;
             return Ok(Answer::Later(Box::new(move || {
@@ -185,6 +188,7 @@ impl<'a> Broker<'a> {
                 unsupported(&target.name, "a setuid or setgid file cannot be written").into()
             );
         }
+        self.client.system.count_written(0, 0)?;
         self.client.writes.settle_one((found.st_dev, found.st_ino))?;
         if opening.has(OFlags::TRUNC) {
             ftruncate(&file, 0)?;

@@ -160,7 +160,7 @@ pub(super) fn own_path(held: &OwnedFd) -> String {
     format!("/proc/thread-self/fd/{}", held.as_raw_fd())
 }
 
-pub(super) fn read_link(link: String) -> Result<PathBuf, Errno> {
+pub(super) fn read_link(link: impl rustix::path::Arg) -> Result<PathBuf, Errno> {
     Ok(OsString::from_vec(readlinkat(CWD, link, Vec::new())?.into_bytes()).into())
 }
 

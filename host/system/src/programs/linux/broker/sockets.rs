@@ -24,7 +24,7 @@ use tokio::sync::SemaphorePermit;
 
 use super::listener::Request;
 use super::paths::{Place, check_way, own_path, read_link};
-use super::{Answer, Broker, Failure, Outcome, WAIT_INTERVAL};
+use super::{Answer, Broker, Client, Failure, Outcome, WAIT_INTERVAL};
 use crate::budget::reserve_file_descriptor;
 use crate::policy::files::{Access, Identity, LastLink, Lookup};
 use crate::programs::linux::filter::SOCKET_KIND;
@@ -116,7 +116,10 @@ impl<'a> Broker<'a> {
         let file = net::socket_with(family, kind, flags | SocketFlags::CLOEXEC, None)?;
         let socket = Arc::new(rustix::io::fcntl_dupfd_cloexec(&file, 0)?);
         let inode = fs::fstat(&file)?.st_ino;
-        remember(&mut self.sockets.kept, Kept { socket, inode, bound_as: None, _descriptor });
+        remember(
+            &mut self.sockets.lock().kept,
+            Kept { socket, inode, bound_as: None, _descriptor },
+        );
         Ok(Answer::File { file, closes_on_exec: flags.contains(SocketFlags::CLOEXEC) })
     }
 
@@ -128,7 +131,7 @@ impl<'a> Broker<'a> {
         length: usize,
     ) -> Outcome<'a> {
         let inode = socket_inode(&descriptor_path(request, descriptor))?;
-        let socket = self.sockets.get(inode).ok_or(Errno::ISCONN)?;
+        let socket = self.sockets.lock().get(inode).ok_or(Errno::ISCONN)?;
         let (address, held): (SocketAddrAny, _) = match read_address(request, address, length)? {
             Address::Internet(address) => {
                 (self.allow_address(on_loopback(&socket, address))?.into(), None)
@@ -142,7 +145,8 @@ impl<'a> Broker<'a> {
         let flags = fs::fcntl_getfl(&socket)?;
         let waits = !flags.contains(OFlags::NONBLOCK);
         let client = self.client;
-        // The child could clear that flag at any moment, so even this may block.
+        let sockets = self.sockets;
+        // The child could clear that flag at any moment, so even a call that does not wait may block.
         let connect = move || {
             let _held = held;
             let started = loop {
@@ -154,16 +158,16 @@ impl<'a> Broker<'a> {
                     started => break started,
                 }
             };
-            if !waits || started != Err(Errno::INPROGRESS) {
-                return Ok(started.map(|()| Answer::Done)?);
+            let outcome = match started {
+                Err(Errno::INPROGRESS) if waits => wait_for_connection(client, request, &socket),
+                started => started,
+            };
+            // One that has failed can be tried again.
+            if matches!(outcome, Ok(()) | Err(Errno::INPROGRESS)) {
+                sockets.lock().forget(inode);
             }
-            let patience = Timespec::try_from(WAIT_INTERVAL).ok();
-            while poll(&mut [PollFd::new(&socket, PollFlags::OUT)], patience.as_ref()) != Ok(1) {
-                client.check_wanted(request)?;
-            }
-            Ok(sockopt::socket_error(&socket)?.map(|()| Answer::Done)?)
+            Ok(outcome.map(|()| Answer::Done)?)
         };
-        self.sockets.forget(inode);
         Ok(Answer::Later(Box::new(connect)))
     }
 
@@ -179,7 +183,8 @@ impl<'a> Broker<'a> {
     fn hold_socket_file(&mut self, request: Request<'_>, path: &Path) -> Result<OwnedFd, Failure> {
         let lookup = self.socket_file(request, path, LastLink::Follow)?;
         let identity = lookup.identity().ok_or(Errno::NOENT)?;
-        let is_own = self.rules.is_temporary(&lookup) || self.sockets.files.contains(&identity);
+        let is_own =
+            self.rules.is_temporary(&lookup) || self.sockets.lock().files.contains(&identity);
         let scopes = self.client.system.scopes();
         let (target, _) = self.judge(&lookup, Access::Add, |reach, rules| {
             if !is_own && !rules.is_named(FsWrite, &lookup, &lookup.path) {
@@ -216,17 +221,18 @@ impl<'a> Broker<'a> {
     ) -> Outcome<'a> {
         let descriptor = descriptor_path(request, descriptor);
         let inode = socket_inode(&descriptor)?;
-        let socket = self.sockets.get(inode).ok_or(Errno::INVAL)?;
+        let socket = self.sockets.lock().get(inode).ok_or(Errno::INVAL)?;
         match read_address(request, address, length)? {
             Address::Internet(address) => {
                 let address = self.client.system.allow_listening(on_loopback(&socket, address));
                 let address = address.map_err(Refusal::from)?;
                 request.check_waiting()?;
                 if net::bind(&socket, &*address).is_err() {
-                    self.sockets.release_closed();
+                    self.sockets.lock().release_closed();
                     net::bind(&socket, &*address)?;
                 }
-                if let Some(kept) = self.sockets.kept.iter_mut().find(|kept| kept.inode == inode) {
+                let mut sockets = self.sockets.lock();
+                if let Some(kept) = sockets.kept.iter_mut().find(|kept| kept.inode == inode) {
                     kept.bound_as = Some(descriptor);
                 }
                 Ok(Answer::Done)
@@ -249,7 +255,7 @@ impl<'a> Broker<'a> {
         let (folder, name) = target.in_folder()?;
         net::bind(socket, &SocketAddrUnix::new(Path::new(&own_path(&folder)).join(name))?)?;
         let made = fs::statat(&folder, name, fs::AtFlags::SYMLINK_NOFOLLOW)?;
-        remember(&mut self.sockets.files, (made.st_dev, made.st_ino));
+        remember(&mut self.sockets.lock().files, (made.st_dev, made.st_ino));
         Ok(Answer::Done)
     }
 
@@ -260,10 +266,10 @@ impl<'a> Broker<'a> {
         backlog: i32,
     ) -> Outcome<'a> {
         let inode = socket_inode(&descriptor_path(request, descriptor))?;
-        if self.sockets.listening.contains(&inode) {
+        if self.sockets.lock().listening.contains(&inode) {
             return Ok(Answer::Done);
         }
-        let socket = self.sockets.get(inode).ok_or(Errno::INVAL)?;
+        let socket = self.sockets.lock().get(inode).ok_or(Errno::INVAL)?;
         let own = net::getsockname(&socket)?;
         if let Ok(address) = SocketAddr::try_from(own.clone()) {
             // Without a port of its own, the kernel would pick one on every interface.
@@ -278,10 +284,22 @@ impl<'a> Broker<'a> {
         }
         request.check_waiting()?;
         net::listen(&socket, backlog)?;
-        self.sockets.forget(inode);
-        remember(&mut self.sockets.listening, inode);
+        self.sockets.lock().forget(inode);
+        remember(&mut self.sockets.lock().listening, inode);
         Ok(Answer::Done)
     }
+}
+
+fn wait_for_connection(
+    client: &Client,
+    request: Request<'_>,
+    socket: &OwnedFd,
+) -> Result<(), Errno> {
+    let patience = Timespec::try_from(WAIT_INTERVAL).ok();
+    while poll(&mut [PollFd::new(socket, PollFlags::OUT)], patience.as_ref()) != Ok(1) {
+        client.check_wanted(request)?;
+    }
+    sockopt::socket_error(socket)?
 }
 
 /// Takes "any address" for loopback, which is all that a child is offered. An IPv6 socket that also

@@ -1,0 +1,91 @@
+//! What becomes of programs when the command is killed, or cannot confine them.
+
+use std::fs::{self, File};
+use std::io::{ErrorKind, Read};
+use std::os::unix::process::CommandExt;
+use std::process::{Command, Stdio};
+
+use rustix::fs::{CWD, FileType, Mode, OFlags};
+use serde_json::json;
+
+use super::User;
+use crate::support::{self, assert_contains, eventually, probe_flag};
+
+/// `carrel run` with a probe that runs `script` as it starts.
+fn running(user: &User, script: &str) -> Command {
+    let steps = json!([["programs.run", {"program": "sh", "arguments": ["-c", script]}]]);
+    let flag = format!("--flag={}={}", probe_flag(0), json!([["on", "session_start", steps]]));
+    let mut command = user.command(support::carrel());
+    command.args(["run", &user.download("probe"), &flag, "--allow-all"]);
+    command
+        .args(["--limit", "program-grace=50ms"])
+        .env("TMPDIR", user.0.path())
+        .stdin(Stdio::null());
+    command
+}
+
+#[tokio::test]
+async fn not_even_a_daemon_outlives_a_kill() {
+    let user = User::new();
+    rustix::fs::mknodat(CWD, user.path("pulse"), FileType::Fifo, Mode::RWXU, 0).unwrap();
+    let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let pulse = File::from(rustix::fs::open(user.path("pulse"), flags, Mode::empty()).unwrap());
+    let is_alive = || (&pulse).read(&mut [0]).is_err_and(|it| it.kind() == ErrorKind::WouldBlock);
+    // Once the host is gone no program can be started, so the daemon only waits.
+    let daemon =
+        "trap '' TERM HUP; exec 3>pulse; mkfifo never; exec 4<>never; : >born; read line <&4";
+    let mut carrel =
+        running(&user, &format!("setsid -f sh -c \"{daemon}\"; sleep 600")).spawn().unwrap();
+    eventually(|| user.path("born").exists()).await;
+    assert!(is_alive());
+    carrel.kill().unwrap();
+    carrel.wait().unwrap();
+    eventually(|| !is_alive()).await;
+}
+
+/// Makes the kernel seem to have no Landlock, as an old container's filter does.
+fn hide_landlock() -> std::io::Result<()> {
+    let step = |code: u32, k: u32, jf| libc::sock_filter { code: code as u16, jt: 0, jf, k };
+    let mut steps = [
+        step(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0, 0),
+        step(libc::BPF_JMP | libc::BPF_JEQ, libc::SYS_landlock_create_ruleset as u32, 1),
+        step(libc::BPF_RET, libc::SECCOMP_RET_ERRNO | libc::ENOSYS as u32, 0),
+        step(libc::BPF_RET, libc::SECCOMP_RET_ALLOW, 0),
+    ];
+    let filter = libc::sock_fprog { len: steps.len() as u16, filter: steps.as_mut_ptr() };
+    rustix::thread::set_no_new_privs(true)?;
+    let mode = libc::c_ulong::from(libc::SECCOMP_MODE_FILTER);
+    // SAFETY: The kernel only reads the filter.
+    match unsafe { libc::prctl(libc::PR_SET_SECCOMP, mode, &raw const filter) } {
+        0 => Ok(()),
+        _ => Err(std::io::Error::last_os_error()),
+    }
+}
+
+#[test]
+fn a_program_that_cannot_be_confined_is_refused_with_the_reason_and_the_way_out() {
+    let user = User::new();
+    let mut without_landlock = running(&user, ": >ran");
+    // SAFETY: The function makes only system calls.
+    unsafe { without_landlock.pre_exec(hide_landlock) };
+    let mut without_cgroup = running(&user, ": >ran");
+    without_cgroup.env("CARREL_CGROUP", user.path("missing"));
+    for (mut command, reason) in
+        [(without_landlock, "no Landlock"), (without_cgroup, "CARREL_CGROUP")]
+    {
+        let output = command.output().unwrap();
+        let told = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+        assert_contains(&told, reason);
+        assert_contains(&told, "`confine = false`");
+        assert!(!fs::exists(user.path("ran")).unwrap());
+    }
+}
+
+#[test]
+fn a_childs_denial_comes_with_the_option_that_grants_it() {
+    let user = User::new();
+    fs::create_dir(user.path(".vscode")).unwrap();
+    let output = running(&user, ": >.vscode/tasks.json").output().unwrap();
+    let told = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
+    assert_contains(told, "--allow fs.write=.vscode/tasks.json");
+}

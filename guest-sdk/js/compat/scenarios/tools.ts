@@ -101,7 +101,7 @@ export const TOOLS: Record<string, Scenario> = {
     shows: ["Access denied", "ALLOWED: ~/project/notes.txt", "ENOENT"],
   },
   "truncated-tool": {
-    allow: ["exec=rg", "fs.read=.", "fs.write=$TMPDIR"],
+    allow: ["exec=rg", "fs.read=."],
     setup: `seq 2500 > numbers.txt && ${program("rg", 'exec grep -rn "$3" "$4"')}`,
     steps: [
       toolCall("rg", { pattern: "2499" }),

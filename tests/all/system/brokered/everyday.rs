@@ -62,7 +62,7 @@ async fn git_commits_stashes_and_merges() {
         ("src/a", "one\n"),
         ("debug.log", ""),
     ];
-    let script = "export GIT_AUTHOR_DATE='@0 +0000' GIT_COMMITTER_DATE='@0 +0000'
+    let script = "export GIT_AUTHOR_DATE=2020-01-01T00:00:00Z GIT_COMMITTER_DATE=2020-01-01T00:00:00Z
         git st; git add -A; git commit -m first; git switch -c side; echo two >>src/a; git diff
         git stash; git stash pop; git commit -am second; git switch -; git merge side; git log --stat";
     same_as_unconfined("git", &files, script, "Author: Ada").await;

@@ -162,6 +162,7 @@ async fn random_policies_give_the_imports_and_a_child_the_same_verdicts() {
     for _ in 0..POLICIES {
         let (grants, rules, operations) = case.new_tree(&mut runner).unwrap().current();
         let policy = format!("{grants:?} less {rules:?}");
+        let may_write = grants.iter().any(|grant| grant.starts_with("fs.write"));
         let probe = Probe::new().allow(["exec=python3"]).allow(grants).deny(rules);
         let setup = machine.setup.clone().probe(probe);
         let mut sides = Vec::new();
@@ -191,7 +192,8 @@ async fn random_policies_give_the_imports_and_a_child_the_same_verdicts() {
             agreed.insert((operation.0, child.clone()));
         }
         assert_eq!(imports_disk, child_disk, "{policy}");
-        for grant in child_told {
+        // An extension that may write nowhere is refused before its path is looked up.
+        for grant in child_told.iter().filter(|_| may_write) {
             assert!(imports_told.contains(grant), "only a child needed {grant}, with {policy}");
         }
     }

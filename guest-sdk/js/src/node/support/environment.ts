@@ -71,7 +71,7 @@ export const env: Record<string, string | undefined> = new Proxy(
   },
 );
 
-/** The host shows these without a grant, but gives a child only what is granted or asked for. */
+/** The host shows these without a grant, but a child inherits only some of them unless they are asked for. */
 const SETTINGS =
   /^(CI|(CLI|FORCE_|NO_)?COLOR(_FORCE|TERM)?|COLUMNS|LANG(UAGE)?|LC_\w+|LINES|NODE_ENV|TERM(_\w+)?|TZ)$/;
 /** These hold no secret either, and an empty one would mislead a child. */

@@ -105,7 +105,7 @@ impl Reach {
             (Some(_), _) => has_history || path.ends_with("info/exclude") || name == "commondir",
             (None, Some(repository)) if path.starts_with(&repository.work_tree) => {
                 GIT_IN_TREE.contains(&name)
-                    || *path == repository.work_tree.join(".git")
+                    || (name == ".git" && path.is_file())
                     || (has_history && path.is_dir())
             }
             _ => false,

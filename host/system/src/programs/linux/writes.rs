@@ -34,7 +34,8 @@ pub(super) struct Writes {
 #[derive(Default)]
 struct Open {
     files: HashMap<Identity, Written>,
-    added: usize,
+    /// How many were still open when the others were last let go.
+    still_open: usize,
 }
 
 struct Written {
@@ -61,14 +62,18 @@ impl Writes {
         let file = File::from(file);
         let Ok(found) = file.metadata() else { return Ok(()) };
         let mut open = self.open.lock();
-        open.added += 1;
-        if open.added > BATCH {
+        if open.files.len() >= open.still_open + BATCH {
             self.settle_all(&mut open, true)?;
+            let limits = &self.system.limits;
+            if open.files.len() >= limits.count(Limit::OpenFiles) {
+                let what = "the program has too many files open for writing";
+                return Err(Refusal::limit(limits, Limit::OpenFiles, what));
+            }
+            open.still_open = open.files.len();
         }
-        let limits = &self.system.limits;
-        if open.files.len() >= limits.count(Limit::OpenFiles).saturating_add(BATCH) {
-            let what = "the program has too many files open for writing";
-            return Err(Refusal::limit(limits, Limit::OpenFiles, what));
+        // A program that writes file after file would pass the limit by far between two counts.
+        for written in open.files.values_mut() {
+            self.count(written)?;
         }
         let _descriptor = reserve_file_descriptor()?;
         let written = Written { file, counted: size(&found), was_closed: false, _descriptor };
@@ -85,7 +90,6 @@ impl Writes {
         if open.files.is_empty() {
             return Ok(());
         }
-        open.added = 0;
         let held = self.held_files();
         let mut outcome = Ok(());
         for written in open.files.values_mut() {

@@ -13,6 +13,10 @@ use crate::errors::unsupported;
 use crate::policy::files::{Access, AllowedPath, LastLink, Lookup};
 use crate::programs::linux::calls::At;
 
+fn has_entries(path: &Path) -> bool {
+    !path.is_symlink() && path.read_dir().is_ok_and(|mut entries| entries.next().is_some())
+}
+
 impl<'a> Broker<'a> {
     pub(super) fn allow_change(
         &mut self,
@@ -72,6 +76,10 @@ impl<'a> Broker<'a> {
 
     pub(super) fn remove(&mut self, request: Request<'a>, at: At, flags: i32) -> Outcome<'a> {
         let lookup = self.old_entry(request, at)?;
+        // Programs tidy up by trying to remove each folder on the way, and expect most to stay.
+        if flags & libc::AT_REMOVEDIR != 0 && has_entries(&lookup.path) {
+            return Err(Errno::NOTEMPTY.into());
+        }
         let target = self.allow_change(&lookup, Access::Remove)?;
         let (folder, name) = target.in_folder()?;
         fs::unlinkat(&folder, name, AtFlags::from_bits_retain(flags as u32))?;

@@ -573,7 +573,10 @@ export type Report =
       type: "denied";
       /** Its name. */
       extension: string;
-      /** The import that it called, or the event whose result it tried to set. */
+      /**
+       * The import that it called, the event whose result it tried to set, or which of its programs
+       * was refused.
+       */
       operation: string;
       /** What it lacks. */
       denial: Denial;

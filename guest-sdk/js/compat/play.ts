@@ -101,6 +101,7 @@ export async function play(scenario: Scenario, side: Side): Promise<{ trace: Tra
       [model.url, "MODEL"],
       [/\d{4}-\d\d-\d\dT[\d:.]+Z/g, "TIME"],
       [/(?<=entry )[\da-f]{8}\b/g, "ID"],
+      [/\/carrel-tmp-\w{12}/g, ""],
       [/(?<=pi-rg-)\w{6}/g, "RANDOM"],
     ];
     return { trace: normalise(trace, rewrites), stderr: pi.stderr };

@@ -107,13 +107,16 @@ pub(super) const ARCHITECTURE: Option<u32> = match std::env::consts::ARCH.as_byt
     _ => None,
 };
 
-/// Whether the kernel can give a child a descriptor as the result of its call.
-pub(super) fn kernel_hands_over_files() -> bool {
+/// The first Linux that can give a child a descriptor as the result of its call.
+pub(super) const OLDEST_KERNEL: (u32, u32) = (5, 14);
+
+/// The first two numbers of the running kernel's version.
+pub(super) fn kernel_release() -> (u32, u32) {
     let system = rustix::system::uname();
     let release = system.release().to_string_lossy();
-    let mut numbers = release.split(|c: char| !c.is_ascii_digit()).map(str::parse::<u32>);
-    (numbers.next().and_then(Result::ok), numbers.next().and_then(Result::ok))
-        >= (Some(5), Some(14))
+    let mut numbers =
+        release.split(|c: char| !c.is_ascii_digit()).map(|it| it.parse().unwrap_or(0));
+    (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0))
 }
 
 pub(super) fn build(landlock_scopes_signals: bool) -> Vec<sock_filter> {

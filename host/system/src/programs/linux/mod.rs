@@ -24,7 +24,6 @@ mod writes;
 use std::os::fd::OwnedFd;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, LazyLock};
-use std::thread::JoinHandle;
 use std::time::Duration;
 use std::{fs, io};
 
@@ -52,7 +51,7 @@ const USAGE_INTERVAL: Duration = Duration::from_millis(100);
 
 /// A child that has started. Dropping it waits for all of its processes to end.
 pub(super) struct Running {
-    // Dropped in this order: the broker ends when the last process has.
+    // Dropped in this order, so that the last process has ended before its proxy and cgroup go.
     keeper: Keeper,
     watch: Option<Watch>,
 }
@@ -63,7 +62,6 @@ struct Watch {
     program: String,
     usage: Usage,
     writes: Arc<Writes>,
-    broker: Option<JoinHandle<()>>,
     _proxy: ChildProxy,
 }
 
@@ -75,7 +73,9 @@ pub(super) fn offered() -> Result<Confinement, &'static str> {
         match landlock::kernel_version() {
             0 => Err("this kernel has no Landlock, or it is turned off"),
             _ if filter::ARCHITECTURE.is_none() => Err("Carrel has no filter for this processor"),
-            _ if !filter::kernel_hands_over_files() => Err("this kernel is older than Linux 5.14"),
+            _ if filter::kernel_release() < filter::OLDEST_KERNEL => {
+                Err("this kernel is older than Linux 5.14")
+            }
             _ if fs::metadata(keeper::CHILDREN.to_string_lossy().as_ref()).is_err() => {
                 Err("`/proc` does not list the children of a process")
             }
@@ -118,13 +118,12 @@ pub(super) fn launch(plan: Plan<'_>) -> Result<(Running, Orders), Refusal> {
             proxy: proxy.address,
         };
         let thread = std::thread::Builder::new().name("carrel-broker".into());
-        let broker = thread.spawn(move || broker::serve(&client, reach, ours)).or_fail(program)?;
+        thread.spawn(move || broker::serve(&client, reach, ours)).or_fail(program)?;
         watch = Some(Watch {
             system: system.clone(),
             program: program.clone(),
             usage: Usage::new(&family, cgroup),
             writes,
-            broker: Some(broker),
             _proxy: proxy,
         });
     }
@@ -181,14 +180,11 @@ impl Running {
 
 impl Drop for Watch {
     fn drop(&mut self) {
-        if let Some(broker) = self.broker.take() {
-            self.usage.family.is_gone.store(true, Ordering::Relaxed);
-            _ = broker.join();
-        }
+        self.usage.family.is_gone.store(true, Ordering::Relaxed);
     }
 }
 
-/// Both ends are above the standard streams, so that putting those in place cannot close one.
+/// The second end is above the standard streams, so that putting those in place cannot close it.
 fn channel() -> Result<(OwnedFd, OwnedFd), Errno> {
     let (ours, theirs) =
         socketpair(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)?;

@@ -13,6 +13,7 @@ use rustix::net::{RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, recvmsg}
 
 use crate::policy::files::LONGEST_PATH;
 use crate::programs::linux::calls::{self, Call};
+use crate::programs::linux::filter::kernel_release;
 use crate::programs::linux::start::check;
 
 /// `SECCOMP_USER_NOTIF_FD_SYNC_WAKE_UP`: the broker runs on the core that the child has just left.
@@ -21,10 +22,13 @@ const SAME_CORE: usize = 1;
 /// Most paths are shorter, and no page is.
 const TEXT_PIECE: u64 = 256;
 
-/// How long the broker goes without seeing whether it is still needed.
-const IDLE: Timespec = Timespec { tv_sec: 1, tv_nsec: 0 };
+/// From this version on, a wait for the next call also ends when no process is left to make one.
+const NOTICES_THE_END: (u32, u32) = (6, 11);
 
-pub(super) struct Listener(OwnedFd);
+pub(super) struct Listener {
+    descriptor: OwnedFd,
+    must_poll: bool,
+}
 
 /// One stopped call. Its thread sleeps until it is answered.
 #[derive(Clone, Copy)]
@@ -52,29 +56,34 @@ impl Listener {
         let RecvAncillaryMessage::ScmRights(mut sent) = control.drain().next()? else {
             return None;
         };
-        let listener = Listener(sent.next()?);
+        let descriptor = sent.next()?;
         // SAFETY: This request takes a number. Before Linux 6.6 it fails, and calls are only slower.
         unsafe {
-            libc::ioctl(listener.0.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS, SAME_CORE)
+            libc::ioctl(descriptor.as_raw_fd(), libc::SECCOMP_IOCTL_NOTIF_SET_FLAGS, SAME_CORE)
         };
-        Some(listener)
+        Some(Listener { descriptor, must_poll: kernel_release() < NOTICES_THE_END })
     }
 
     pub(super) fn receive(&self) -> Received<'_> {
-        let mut source = [PollFd::new(&self.0, PollFlags::IN)];
-        _ = poll(&mut source, Some(&IDLE));
-        if !source[0].revents().contains(PollFlags::IN) {
-            let has_ended = source[0].revents().contains(PollFlags::HUP);
-            return if has_ended { Received::End } else { Received::Nothing };
+        if self.must_poll && self.has_ended(None) {
+            return Received::End;
         }
         // SAFETY: Zeroes are a valid notification, and the one that the kernel asks for.
         let mut stopped: libc::seccomp_notif = unsafe { mem::zeroed() };
         // SAFETY: That is what this request fills in.
         if unsafe { self.control(libc::SECCOMP_IOCTL_NOTIF_RECV, &mut stopped) }.is_err() {
-            return Received::Nothing;
+            let has_ended = self.has_ended(Some(&Timespec::default()));
+            return if has_ended { Received::End } else { Received::Nothing };
         }
         let request = Request { listener: self, id: stopped.id, thread: stopped.pid as i32 };
         Received::Call(request, calls::decode(stopped.data.nr.into(), &stopped.data.args))
+    }
+
+    /// Waits for a call or for the end, and says which came.
+    fn has_ended(&self, patience: Option<&Timespec>) -> bool {
+        let mut source = [PollFd::new(&self.descriptor, PollFlags::IN)];
+        _ = retry_on_intr(|| poll(&mut source, patience));
+        source[0].revents().contains(PollFlags::HUP)
     }
 
     /// # Safety
@@ -83,9 +92,8 @@ impl Listener {
     unsafe fn control<T>(&self, request: libc::Ioctl, argument: &mut T) -> Result<(), Errno> {
         let argument = std::ptr::from_mut(argument);
         // SAFETY: The caller vouches for the type, and the reference for the memory.
-        retry_on_intr(|| {
-            check(unsafe { libc::ioctl(self.0.as_raw_fd(), request, argument) }.into())
-        })?;
+        let call = || unsafe { libc::ioctl(self.descriptor.as_raw_fd(), request, argument) };
+        retry_on_intr(|| check(call().into()))?;
         Ok(())
     }
 }
@@ -117,9 +125,8 @@ impl Request<'_> {
             newfd_flags: if closes_on_exec { libc::O_CLOEXEC as u32 } else { 0 },
         };
         // SAFETY: That is what this request takes.
-        if let Err(errno) =
-            unsafe { self.listener.control(libc::SECCOMP_IOCTL_NOTIF_ADDFD, &mut gift) }
-        {
+        let given = unsafe { self.listener.control(libc::SECCOMP_IOCTL_NOTIF_ADDFD, &mut gift) };
+        if let Err(errno) = given {
             self.finish(Err(errno));
         }
     }

@@ -116,8 +116,9 @@ pub(super) fn serve(client: &Client, reach: Reach, socket: OwnedFd) {
         hosts: &hosts,
     };
     thread::scope(|scope| {
-        while !client.family.is_gone.load(Ordering::Relaxed) {
+        loop {
             match listener.receive() {
+                _ if client.family.is_gone.load(Ordering::Relaxed) => break,
                 Received::Call(request, Some(call)) => {
                     client.answer(request, broker.handle(request, call), scope, &waiting);
                 }

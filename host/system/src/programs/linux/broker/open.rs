@@ -283,7 +283,9 @@ impl<'a> Broker<'a> {
 /// and that has since been removed.
 fn reopen<'a>(opening: Opening<'_>, held: &OwnedFd) -> Outcome<'a> {
     let name = text(&read_link(own_path(held))?);
-    if !name.starts_with("pipe:") && !(name.starts_with("/memfd:") && !opening.writes()) {
+    let may_reopen =
+        name.starts_with("pipe:") || (name.starts_with("/memfd:") && !opening.writes());
+    if !may_reopen {
         return Err(Errno::NXIO.into());
     }
     let flags = opening.plain_flags();

@@ -65,6 +65,7 @@ impl<'a> Shortcut<'a> {
         }
         // It may have become a pipe meanwhile, which must not hold the broker up.
         match open_without_links(path, flags | OFlags::NONBLOCK, Mode::empty()) {
+            Ok(file) if found.is_ok() && flags.contains(OFlags::NONBLOCK) => Some(Ok(file)),
             Ok(file) if found.is_ok() => Some(fcntl_setfl(&file, flags).map(|()| file)),
             Err(Errno::NOENT) => Some(Err(Errno::NOENT)),
             _ => None,

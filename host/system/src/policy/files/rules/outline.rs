@@ -113,25 +113,29 @@ impl Rules<'_> {
         by_place.chain([launch_names(Path::new("/"))]).collect()
     }
 
-    /// The grants that name a store or a launch point, outermost first.
+    /// The grants that name a store or a launch point, outermost first and stores last.
     fn named(&self) -> Vec<Clause> {
         let mut clauses = Vec::new();
         for (capability, act, access) in
             [(FsRead, Act::Read, Access::Read), (FsWrite, Act::Write, Access::Add)]
         {
             let mut grants: Vec<&Grant> = self.permissions.mentions(capability).collect();
-            grants.sort_by_key(|grant| self.scopes.root(grant));
+            let is_store = |root: &Path| self.stores().enclosing(&resolve(root)).is_some();
+            grants.sort_by_key(|grant| self.scopes.root(grant).map(|root| (is_store(root), root)));
             grants.dedup();
             for grant in grants {
                 let Some(root) = self.scopes.root(grant).map(resolve) else { continue };
                 let is_launch_point = launch_points::enclosing(&root.path).is_some()
                     || self.scopes.launch_points().iter().any(|point| root.is_within(point));
-                let is_special = self.stores().enclosing(&root).is_some()
-                    || (capability == FsWrite && is_launch_point);
+                let is_store = is_store(&root.path);
+                let is_special = is_store || (capability == FsWrite && is_launch_point);
                 if is_special && self.judge(&root, access).is_ok() {
                     let named =
                         vec![Vec::from_iter(self.place_of(grant)), self.granted(capability)];
                     clauses.push(Clause::allow(act, vec![Place::Common(named)]));
+                    if !is_store {
+                        clauses.push(Clause::deny(act, self.store_places()));
+                    }
                     if capability == FsWrite && !root.path.iter().any(|name| name == ".git") {
                         clauses.push(Clause::deny(act, vec![launch_names(&root.path)]));
                     }

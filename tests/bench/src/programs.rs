@@ -23,10 +23,10 @@ const LINES: usize = 140;
 const SETTLING: Duration = Duration::from_millis(1100);
 
 /// Each job's figures, its command, and what it must print.
-const JOBS: [([&str; 2], &str, &str); 3] = [
-    (["start/confined", "start/free"], "true", ""),
-    (["status/confined", "status/free"], "git status --short", "?? draft"),
-    (["search/confined", "search/free"], "grep -r needle .", "./draft:needle"),
+const JOBS: [([&str; 3], &str, &str); 3] = [
+    (["start/confined", "start/free", "start/denying"], "true", ""),
+    (["status/confined", "status/free", "status/denying"], "git status --short", "?? draft"),
+    (["search/confined", "search/free", "search/denying"], "grep -r needle .", "./draft:needle"),
 ];
 
 pub(crate) fn measure(inputs: &Inputs) -> Result<Vec<Figure>> {
@@ -38,10 +38,11 @@ pub(crate) fn measure(inputs: &Inputs) -> Result<Vec<Figure>> {
     on_worker(None, async move {
         let host = Host::new()?;
         let mut sessions = Vec::new();
-        for confine in [true, false] {
-            // With a pattern to match, which is the slower case.
+        // With a deny rule, the kernel cannot be left to open any file.
+        for (confine, rule) in [(true, None), (false, None), (true, Some("fs.read=.env*".parse()?))]
+        {
             let grants = Grants::parse(["tools.gate", "session.read", "exec", "fs.read=."])?;
-            let options = ExtensionOptions::new(grants.deny("fs.read=.env*".parse()?));
+            let options = ExtensionOptions::new(rule.into_iter().fold(grants, Grants::deny));
             let extension = host.load(&workload, options.confine_programs(confine)).await?;
             let variables =
                 [("HOME", home.display().to_string()), ("PATH", std::env::var("PATH")?)];
@@ -50,7 +51,8 @@ pub(crate) fn measure(inputs: &Inputs) -> Result<Vec<Figure>> {
                 SessionOptions::new().cwd(&cwd).variables(variables).extension(&extension);
             sessions.push(host.open(options).await?);
         }
-        let turns = [sessions[0].turn().await?, sessions[1].turn().await?];
+        let turns =
+            [sessions[0].turn().await?, sessions[1].turn().await?, sessions[2].turn().await?];
         let mut figures = Vec::new();
         for (names, line, expected) in JOBS {
             let mut samples = names.map(|name| Samples::new(name, 1));

@@ -72,6 +72,16 @@ async fn a_deny_rule_holds_for_files_made_or_replaced_while_a_child_runs() {
 }
 
 #[tokio::test]
+async fn a_child_that_reads_much_still_has_its_denials_reported_and_its_new_folders() {
+    let machine = Machine::new().file("out/a", "").link("out/link", "../../home/secret");
+    let fixture = machine.allowing(&["exec=sh", "fs.read=out", "fs.write=out"]).await;
+    let script = "for n in $(seq 300); do : <out/a; done; ! cat out/link && \
+                  rm -r out && mkdir out && echo new >out/a && cat out/a";
+    assert_eq!(printed(&fixture, script).await, "new\n");
+    assert_eq!(denials(&fixture), ["fs.read=~/secret"]);
+}
+
+#[tokio::test]
 async fn a_descriptor_that_only_names_a_denied_file_cannot_be_used_on_it() {
     let machine = Machine::new().file(".env", "hush").file("../home/notes", "");
     let fixture =

@@ -254,8 +254,10 @@ async fn a_name_that_is_swapped_for_a_link_while_it_is_judged_leads_nowhere_new(
 }
 
 #[tokio::test]
-async fn a_path_that_the_child_rewrites_in_memory_is_used_as_it_was_judged() {
+async fn a_path_that_the_child_rewrites_in_memory_leads_nowhere_new() {
     let machine = Machine::new().file("fine", "plain").file(".env", "hush");
+    let machine = machine.link("link", "../home/secret").link("keys", "../home/.ssh/id");
+    let machine = machine.file("../home/.ssh/id", "hush");
     let probe =
         Probe::new().allow(["exec=python3", "fs.read=.", "fs.write=."]).deny(["fs.read=.env"]);
     let setup = "import sys; sys.setswitchinterval(1e-5)
@@ -267,6 +269,13 @@ def read(flags):
     descriptor = libc.open(path, flags)
     if descriptor < 0: raise OSError(ctypes.get_errno(), '')
     with open(descriptor) as file: return file.read()";
+    // Without a deny rule, reads are left to Landlock unless a granted folder holds a secret.
+    for (name, grant) in [("link", "fs.read=."), ("keys", "fs.read=~")] {
+        let fixture = machine.allowing(&["exec=python3", "fs.read=.", grant]).await;
+        let setup =
+            format!("for _ in range(300): open('fine').close()\n{setup}").replace(".env", name);
+        race(&fixture, &setup, "assert read(os.O_RDONLY) != 'hush'").await;
+    }
     let fixture = machine.open(probe).await;
     race(&fixture, setup, "assert read(os.O_RDONLY) != 'hush'").await;
     race(&fixture, setup, "read(os.O_RDWR | os.O_TRUNC)").await;

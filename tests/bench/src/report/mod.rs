@@ -23,6 +23,8 @@ const RATIOS: &[(&str, &str, &str)] = &[
     ("A ten times longer replay: times the time", "scaling/replay-10", "scaling/replay-1"),
     ("`git status` on 3,000 files: confined, times unconfined", "status/confined", "status/free"),
     ("A search of them: confined, times unconfined", "search/confined", "search/free"),
+    ("`git status` with a deny rule, likewise", "status/denying", "status/free"),
+    ("The search with a deny rule, likewise", "search/denying", "search/free"),
     ("Memory after 100,000 sessions: times 10,000's", "soak/memory-end", "soak/memory-warm"),
     ("Descriptors, likewise", "soak/descriptors-end", "soak/descriptors-warm"),
     ("Mappings, likewise", "soak/mappings-end", "soak/mappings-warm"),

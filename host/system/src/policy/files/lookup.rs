@@ -145,6 +145,12 @@ impl Lookup {
         *self.identities.last()?
     }
 
+    /// Whether it is one of `files`, or inside one.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn passes_through(&self, files: &[Identity]) -> bool {
+        self.identities.iter().flatten().any(|identity| files.contains(identity))
+    }
+
     /// How many of this path's names lead to `folder`, if it is that folder or inside it.
     pub(crate) fn depth_of(&self, folder: &Lookup) -> Option<usize> {
         if starts_alike(&self.path, &folder.path) {

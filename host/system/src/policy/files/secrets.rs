@@ -121,7 +121,6 @@ impl Stores {
         lookup.path.ancestors().nth(names(&lookup.path).count() - depth)
     }
 
-    #[cfg(any(not(target_os = "linux"), test))]
     pub(super) fn bases(&self) -> &[(Lookup, &'static [&'static str])] {
         &self.bases
     }

@@ -46,6 +46,16 @@ impl Reach {
             && (self.is_installed(rules, folder) || is_granted())
     }
 
+    /// Whether a child may read all that is or will be at `place`, at any depth.
+    pub(crate) fn reads_all_below(&self, rules: &Rules<'_>, place: &Lookup) -> bool {
+        let hides_writes =
+            || rules.leads_to_a_scope(FsWrite, place) && rules.check(FsRead, place).is_err();
+        rules.is_temporary(place)
+            || (self.reads_all_in(rules, place)
+                && !rules.may_bar_reading_in(place)
+                && !hides_writes())
+    }
+
     /// Whether a program does as well without `access` to `lookup`, so that nobody need be told.
     pub(crate) fn is_optional(&self, lookup: &Lookup, access: Access) -> bool {
         let path = &lookup.path;

@@ -1,12 +1,11 @@
 //! The Landlock rules for a child: the floor under the broker.
 //!
-//! The broker opens every file for the child, so these rules decide only what the kernel opens by
-//! itself, as it does to run a program, and what a call that the filter overlooked could do. They let a
-//! child write nowhere, and use no port.
+//! These rules let a child write nowhere and use no port, and read and run only what is installed or
+//! granted. They know no deny rule, so wherever one could apply the broker opens each file itself.
 
 use std::io;
 use std::os::fd::OwnedFd;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use carrel_contract::capability::Capability::FsRead;
 use landlock::{
@@ -17,6 +16,7 @@ use rustix::fs::{FileType, Mode, OFlags, fstat};
 
 use crate::System;
 use crate::files::open_without_links;
+use crate::policy::files::Identity;
 use crate::policy::reach::Reach;
 
 /// The newest version whose rights have been thought through. An older kernel enforces those it has.
@@ -42,13 +42,23 @@ pub(super) fn scopes_signals() -> bool {
     kernel_version() >= ABI::V6 as u32
 }
 
-pub(super) fn ruleset(system: &System, reach: &Reach) -> io::Result<OwnedFd> {
-    let ruleset: Option<OwnedFd> = build(system, reach).map_err(io::Error::other)?.into();
-    ruleset.ok_or_else(|| io::Error::other("the kernel offers Landlock, but made no ruleset"))
+/// The places in which Landlock lets a child read, and the file that each was.
+pub(super) type Floor = Vec<(PathBuf, Identity)>;
+
+pub(super) fn ruleset(system: &System, reach: &Reach) -> io::Result<(OwnedFd, Floor)> {
+    let mut floor = Floor::new();
+    let ruleset: Option<OwnedFd> =
+        build(system, reach, &mut floor).map_err(io::Error::other)?.into();
+    let missing = || io::Error::other("the kernel offers Landlock, but made no ruleset");
+    Ok((ruleset.ok_or_else(missing)?, floor))
 }
 
-fn build(system: &System, reach: &Reach) -> Result<RulesetCreated, RulesetError> {
-    let run = AccessFs::ReadFile | AccessFs::Execute;
+fn build(
+    system: &System,
+    reach: &Reach,
+    floor: &mut Floor,
+) -> Result<RulesetCreated, RulesetError> {
+    let run = AccessFs::ReadFile | AccessFs::ReadDir | AccessFs::Execute;
     let scopes = system.scopes();
     let mut ruleset = Ruleset::default()
         .handle_access(AccessFs::from_all(VERSION))?
@@ -56,20 +66,30 @@ fn build(system: &System, reach: &Reach) -> Result<RulesetCreated, RulesetError>
         .scope(Scope::from_all(VERSION))?
         .create()?;
     let granted = system.permissions.mentions(FsRead).filter_map(|grant| scopes.root(grant));
+    // A wide request gives nothing beyond the grants, nor a wide grant beyond the requests.
+    let granted = granted.filter(|root| {
+        let holds_it = |grant| scopes.root(grant).is_some_and(|outer| root.starts_with(outer));
+        system.permissions.lists(FsRead).all(|mut list| list.any(holds_it))
+    });
     // A file may be replaced, and a folder made or made again, while the child runs.
     let granted = granted.filter_map(|root| root.ancestors().find(|folder| folder.is_dir()));
     let places = reach.runnable().chain(granted).map(|place| (place, run));
     for (place, access) in places.chain([(&*scopes.temporary, run | AccessFs::MakeSock)]) {
-        if let Some(rule) = rule(place, access) {
+        if let Some((rule, identity)) = rule(place, access) {
+            floor.push((place.to_owned(), identity));
             ruleset = ruleset.add_rule(rule)?;
         }
     }
     Ok(ruleset)
 }
 
-fn rule(place: &Path, access: BitFlags<AccessFs>) -> Option<PathBeneath<OwnedFd>> {
+fn rule(place: &Path, access: BitFlags<AccessFs>) -> Option<(PathBeneath<OwnedFd>, Identity)> {
     let handle = open_without_links(place, OFlags::PATH, Mode::empty()).ok()?;
-    let kind = FileType::from_raw_mode(fstat(&handle).ok()?.st_mode);
-    matches!(kind, FileType::Directory | FileType::RegularFile)
-        .then(|| PathBeneath::new(handle, access))
+    let found = fstat(&handle).ok()?;
+    let access = match FileType::from_raw_mode(found.st_mode) {
+        FileType::Directory => access,
+        FileType::RegularFile => access & AccessFs::from_file(VERSION),
+        _ => return None,
+    };
+    Some((PathBeneath::new(handle, access), (found.st_dev, found.st_ino)))
 }

@@ -98,8 +98,9 @@ pub(super) fn launch(plan: Plan<'_>) -> Result<(Running, Orders), Refusal> {
         let cannot = |error: io::Error| cannot_confine(program, &error.to_string());
         let cgroup = Cgroup::make(&system.limits).map_err(cannot)?;
         let (ours, theirs) = channel().or_fail(program)?;
+        let (ruleset, floor) = landlock::ruleset(system, &reach).map_err(cannot)?;
         setup.sandbox = Some(Sandbox {
-            ruleset: landlock::ruleset(system, &reach).map_err(cannot)?,
+            ruleset,
             filter: filter::build(landlock::scopes_signals()),
             broker: theirs,
             cgroup: cgroup.as_ref().map(Cgroup::entrance).transpose().map_err(cannot)?,
@@ -116,6 +117,7 @@ pub(super) fn launch(plan: Plan<'_>) -> Result<(Running, Orders), Refusal> {
             family: Arc::clone(&family),
             writes: Arc::clone(&writes),
             proxy: proxy.address,
+            floor,
         };
         let thread = std::thread::Builder::new().name("carrel-broker".into());
         thread.spawn(move || broker::serve(&client, reach, ours)).or_fail(program)?;

@@ -12,6 +12,7 @@ use carrel_contract::capability::{Capability, Denial, Grant, credential_stores};
 use carrel_contract::profile::PROFILES;
 
 use super::Rules;
+use crate::policy::files::lookup::starts_alike;
 use crate::policy::files::{Identity, Lookup, resolve};
 use crate::temporary;
 
@@ -100,6 +101,22 @@ impl<'a> Rules<'a> {
             Some(rule) => Err(Denial::denied(self.wanted(capability, lookup), rule)),
             None => Ok(()),
         }
+    }
+
+    /// Whether some rule could keep a child from reading something in `place`, now or later.
+    pub(crate) fn may_bar_reading_in(&self, place: &Lookup) -> bool {
+        let holds_store = |(base, stores): &(Lookup, &[&str])| {
+            let is_inside = |store: &&str| starts_alike(&base.path.join(store), &place.path);
+            place.leads_to(base) || (place.is_within(base) && stores.iter().any(is_inside))
+        };
+        self.permissions.exclusions(FsRead).next().is_some()
+            || self.scopes.temporary.starts_with(&place.path)
+            || self
+                .protected
+                .iter()
+                .chain(self.stores().moved())
+                .any(|barred| place.leads_to(barred))
+            || self.stores().bases().iter().any(holds_store)
     }
 
     pub(crate) fn is_in_a_store(&self, lookup: &Lookup) -> bool {

@@ -82,6 +82,7 @@ impl<'a> Broker<'a> {
         }
         let target = self.allow_change(&lookup, Access::Remove)?;
         let (folder, name) = target.in_folder()?;
+        self.shortcut.forget_folders();
         fs::unlinkat(&folder, name, AtFlags::from_bits_retain(flags as u32))?;
         Ok(Answer::Done)
     }
@@ -110,6 +111,7 @@ impl<'a> Broker<'a> {
         }
         let (old_folder, old_name) = from.in_folder()?;
         let (new_folder, new_name) = to.in_folder()?;
+        self.shortcut.forget_folders();
         fs::renameat_with(&old_folder, old_name, &new_folder, new_name, flags)?;
         Ok(Answer::Done)
     }

@@ -18,6 +18,7 @@ mod sockets;
 
 use std::net::{IpAddr, SocketAddr};
 use std::os::fd::OwnedFd;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, OnceLock};
 use std::thread::{self, Scope};
@@ -34,15 +35,19 @@ use self::shortcut::Shortcut;
 use self::sockets::Sockets;
 use super::calls::Call;
 use super::family::Family;
+use super::landlock::Floor;
 use super::writes::Writes;
 use crate::System;
 use crate::errors::errno_of;
-use crate::policy::files::{Access, Lookup, Rules};
+use crate::policy::files::{Access, Identity, Lookup, Rules, resolve};
 use crate::policy::reach::Reach;
 
 /// How long the rules serve before the links and inodes of the places that they name are looked up
 /// again, which takes a hundred system calls. Names are compared at every call.
 const RULES_LIFETIME: Duration = Duration::from_millis(20);
+
+/// Comparing Landlock's rules with the policy pays only for a program that reads more than this.
+const READS_BEFORE_FLOOR: usize = 200;
 
 /// Calls that wait at one time, for a connection or the other end of a pipe. Each takes a thread.
 const MOST_WAITING: usize = 64;
@@ -58,6 +63,7 @@ pub(super) struct Client {
     pub(super) family: Arc<Family>,
     pub(super) writes: Arc<Writes>,
     pub(super) proxy: SocketAddr,
+    pub(super) floor: Floor,
 }
 
 struct Broker<'a> {
@@ -66,6 +72,9 @@ struct Broker<'a> {
     rules: Rules<'a>,
     rules_made: Instant,
     shortcut: Shortcut<'a>,
+    reads: usize,
+    /// The folders in which reading can be left to Landlock.
+    exact_floor: Vec<Identity>,
     sockets: &'a Mutex<Sockets>,
     /// The granted hosts' addresses, once the child has asked for any.
     hosts: &'a OnceLock<Vec<(String, IpAddr)>>,
@@ -112,6 +121,8 @@ pub(super) fn serve(client: &Client, reach: Reach, socket: OwnedFd) {
         rules,
         rules_made: Instant::now(),
         shortcut,
+        reads: 0,
+        exact_floor: Vec::new(),
         sockets,
         hosts: &hosts,
     };
@@ -207,6 +218,20 @@ impl<'a> Broker<'a> {
             Call::Bind { socket, address, length } => self.bind(request, socket, address, length),
             Call::Listen { socket, backlog } => self.listen(request, socket, backlog),
             Call::Signal { target } => self.signal(target),
+        }
+    }
+
+    /// Landlock alone can judge reads if there is nothing on its floor that the policy would bar.
+    fn count_read(&mut self) {
+        self.reads += 1;
+        let floor = &self.client.floor;
+        let is_exact = |(path, identity): &(PathBuf, Identity)| {
+            let place = resolve(path);
+            place.identity() == Some(*identity) && self.reach.reads_all_below(&self.rules, &place)
+        };
+        if self.reads == READS_BEFORE_FLOOR && floor.iter().all(is_exact) {
+            self.exact_floor = floor.iter().map(|(_, identity)| *identity).collect();
+            self.shortcut.forget_folders();
         }
     }
 

@@ -16,6 +16,7 @@ use rustix::pipe::{PipeFlags, SpliceFlags, pipe_with, tee};
 
 use super::listener::Request;
 use super::paths::{Place, check_way, creation_mode, own_path, read_link, wants_folder};
+use super::shortcut::Opened;
 use super::{Answer, Broker, Failure, Outcome};
 use crate::errors::{OrFail, unsupported};
 use crate::files::{SET_ID_BITS, open_without_links};
@@ -101,13 +102,16 @@ impl<'a> Broker<'a> {
             return Err(Errno::OPNOTSUPP.into());
         }
         let path = self.spelled(request, at, 0)?;
-        if !opening.writes()
-            && !opening.has(OFlags::CREATE)
-            && path.as_os_str() != HOSTS
-            && let Some(opened) =
-                self.shortcut.open(&self.reach, &self.rules, &path, opening.plain_flags())
-        {
-            return opening.give(opened?);
+        if !opening.writes() && !opening.has(OFlags::CREATE) && path.as_os_str() != HOSTS {
+            self.count_read();
+            let flags = opening.plain_flags() | opening.flags & OFlags::NOFOLLOW;
+            let opened =
+                self.shortcut.open(&self.reach, &self.rules, &self.exact_floor, &path, flags);
+            match opened.transpose()? {
+                Some(Opened::ByBroker(file)) => return opening.give(file),
+                Some(Opened::LeftToKernel) => return Ok(Answer::Resume),
+                None => {}
+            }
         }
         let is_exclusive = opening.has(OFlags::CREATE | OFlags::EXCL);
         let mut follows = !is_exclusive && !opening.has(OFlags::NOFOLLOW);

@@ -132,6 +132,12 @@ impl<Service: UsesMachine> Permit<Service> {
         scope::system(self.instance(), self.pass.context(), self.pass.operation())
     }
 
+    /// The machine, for starting a program whose own calls may be refused long after this import.
+    pub(crate) fn system_for_child(&self) -> System {
+        let system = self.system().with_session_file(self.session_file());
+        system.with_refusal_observer(scope::child_observer(self.instance()))
+    }
+
     pub(crate) fn environment(&self) -> &Environment {
         &self.pass.context().environment
     }

@@ -52,7 +52,7 @@ struct Table {
     questions: usize,
     /// It waits for those.
     released: Vec<u64>,
-    /// Why the last definitions were refused, which explains a place that is then missing.
+    /// Why a definition was refused, which explains a missing place until the client has begun again.
     refusal: Option<String>,
 }
 
@@ -87,8 +87,13 @@ impl Sharing {
     ) -> Result<(), RpcError> {
         let marker = self.marker.as_deref().ok_or_else(|| RpcError::missing("marker"))?;
         let mut table = self.table.lock();
+        if table.values.is_empty() {
+            table.refusal = None;
+        }
         let defined = define.iter().try_for_each(|each| self.define(&mut table, marker, each));
-        table.refusal = defined.as_ref().err().map(|error| error.message.clone());
+        if let Err(error) = &defined {
+            table.refusal.get_or_insert_with(|| error.message.clone());
+        }
         table.released.extend(release);
         self.forget_released(&mut table);
         defined

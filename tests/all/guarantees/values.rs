@@ -153,3 +153,40 @@ async fn a_handler_may_compute_for_longer_the_more_it_is_given_to_read() {
         assert_eq!(fixture.send("context", context(length)).await.failures.len(), failures);
     }
 }
+
+#[tokio::test]
+async fn messages_that_are_added_count_with_all_that_they_refer_to() {
+    let added = json!([["answer", {"message": {"customType": "copy", "content": at("/images")}}]]);
+    let probe = (0..3).fold(editor("before_agent_start", added.clone()), |probe, _| {
+        lazy(probe, "before_agent_start", added.clone())
+    });
+    let fixture = probe.limit(Limit::ValueSize, 1 << 20).open().await;
+    let images = json!({"images": [{"type": "image", "data": "x".repeat(400_000)}]});
+    let outcome = fixture.send("before_agent_start", images).await;
+    assert_contains(&outcome.stopped.unwrap(), "too large together");
+}
+
+#[tokio::test]
+async fn answers_that_build_on_each_other_are_bounded_together() {
+    let padding = json!({"role": "user", "content": {"$repeat": ["x", 60_000]}});
+    let steps = json!([["count"], ["answer", {"messages": [at("/messages/0"), padding, {"round": "$/last"}]}]]);
+    let probe = (0..12)
+        .fold(editor("context", steps.clone()), |probe, _| lazy(probe, "context", steps.clone()));
+    let outcome =
+        probe.limit(Limit::ValueSize, 64 << 10).open().await.send("context", context(3)).await;
+    assert_contains(&outcome.stopped.unwrap(), "the results that it builds on are too large");
+}
+
+#[tokio::test]
+async fn a_part_of_an_earlier_payload_is_copied_into_an_answer() {
+    let earlier = json!({"$join": ["$/event/2/0/earlier", "/messages/0"]});
+    let steps = json!([["if", "$/event/2/0/turn", 2, [["answer", {"messages": [earlier]}]]], ["log", "$/event/0"]]);
+    let fixture = editor("context", steps).open().await;
+    let first = SharedValue::from(context(1000));
+    fixture.emit_shared("context", &first).await.unwrap();
+    let second = json!({"turn": 2, "earlier": fixture.agent.logged()[0], "messages": []});
+    let outcome = fixture.emit_shared("context", &second.into()).await.unwrap();
+    let [copy, original] =
+        [outcome.result.unwrap(), first].map(|value| value.field("messages").items().remove(0));
+    assert!(copy == original && !copy.is(&original));
+}

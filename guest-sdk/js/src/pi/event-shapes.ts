@@ -44,17 +44,18 @@ function addSignal(event: Fields, call: Call): void {
   event.signal = call.signal;
 }
 
-function asList(this: Set<unknown>): unknown[] {
-  return [...this];
+/** As JSON it is what the agent sent, until the handler edits it. */
+function setOf(paths: unknown): Set<unknown> {
+  const set = new Set(Array.isArray(paths) ? paths : []);
+  const unedited = stringify([...set]);
+  const toJSON = (): unknown => (stringify([...set]) === unedited ? paths : [...set]);
+  return Object.defineProperty(set, "toJSON", { value: toJSON });
 }
 
 function reviveCompaction(event: Fields, call: Call): void {
   addSignal(event, call);
   const files = (event.preparation as { fileOps?: Fields } | undefined)?.fileOps ?? {};
-  for (const [kind, paths] of Object.entries(files)) {
-    const set = new Set(Array.isArray(paths) ? paths : []);
-    files[kind] = Object.defineProperty(set, "toJSON", { value: asList });
-  }
+  for (const [kind, paths] of Object.entries(files)) files[kind] = setOf(paths);
 }
 
 /** As in Pi, the prompt follows the options while the handler edits them. */

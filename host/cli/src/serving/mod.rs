@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use carrel_host::{Extension, Host, HostBuilder, async_trait};
 use carrel_server::{ErrorKind, LeftOut, Loaded, Loader, RpcError, Setup, Wanted};
+use futures::{FutureExt, StreamExt, stream};
 use rustix::process::{self, Signal};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -17,6 +18,9 @@ use self::stdio::{NonBlocking, Stdout};
 use crate::config::{self, Config, ExtensionConfig};
 use crate::loading;
 use crate::selection::ExtensionArguments;
+
+/// The agent's start waits for its extensions, so they load side by side. A first build takes half a gigabyte.
+const LOADS_AT_ONCE: usize = 4;
 
 struct Configured {
     host: Host,
@@ -117,17 +121,19 @@ impl Loader for Configured {
 
     async fn load_all(&self) -> Result<Vec<Result<Loaded, LeftOut>>, RpcError> {
         let config = self.reread()?;
-        let mut all = Vec::new();
-        for wanted in &config.extensions {
+        let load = async |wanted: &ExtensionConfig| {
             let outcome = loading::extension(&self.host, &config, wanted).await;
-            all.push(outcome.map(|extension| loaded(extension, wanted)).map_err(|error| {
+            outcome.map(|extension| loaded(extension, wanted)).map_err(|error| {
                 let (required, message) = match loading::excuse(wanted, error) {
                     Ok(warning) => (false, warning),
                     Err(error) => (true, format!("{error:#}")),
                 };
                 LeftOut { extension: wanted.name.clone(), message, required }
-            }));
-        }
+            })
+        };
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let loads = Vec::from_iter(config.extensions.iter().map(|wanted| load(wanted).boxed()));
+        let all = stream::iter(loads).buffered(cores.min(LOADS_AT_ONCE)).collect().await;
         Ok(all)
     }
 }

@@ -34,7 +34,9 @@ pub struct Round<'a> {
     /// Taken apart only once a result has to be compared with it.
     fields: Option<Fields>,
     /// The memory that this event has brought, as far as that has been asked for.
-    weight: usize,
+    pub(super) weight: usize,
+    /// The length of the answers that have changed something.
+    pub(super) answered: usize,
     /// Headers that handlers may neither see nor change.
     credentials: Map<String, Value>,
     pub(super) result: Fields,
@@ -54,6 +56,7 @@ impl<'a> Round<'a> {
             payload: Some(payload),
             fields: None,
             weight: 0,
+            answered: 0,
             credentials: Map::new(),
             result: Fields::default(),
             gathered: Default::default(),

@@ -1,7 +1,5 @@
 //! Which changes one handler's result makes, and whether its extension may make them.
 
-use std::borrow::Cow;
-
 use serde_json::{Value, json};
 
 use super::combine::{Fields, PREPARATION, PROVISIONAL, Round};
@@ -14,6 +12,10 @@ use crate::refusal::Refusal;
 use crate::text::bounded;
 use crate::value::{Kind, SharedValue};
 
+/// An answer that refers to earlier ones keeps all of their text. It may do so while they come to no more
+/// than this many of the largest values.
+const KEPT_ANSWERS: usize = 8;
+
 /// The extension whose result is being taken.
 pub trait Author {
     fn name(&self) -> &str;
@@ -21,7 +23,11 @@ pub trait Author {
     fn has(&self, capability: Capability) -> bool;
     fn require(&self, capability: Capability) -> Result<(), Refusal>;
     /// The result with what it refers to, or none if it refers to nothing that its author was given.
-    fn resolve(&self, result: &SharedValue) -> Result<Option<SharedValue>, Refusal>;
+    fn resolve(
+        &self,
+        result: &SharedValue,
+        payload: &SharedValue,
+    ) -> Result<Option<SharedValue>, Refusal>;
     /// Tells the user of a part of the result that has no effect.
     fn report_ignored(&self, message: &str);
 }
@@ -41,9 +47,10 @@ impl Round<'_> {
             (_, answer) => answer,
         };
         let mut answer = SharedValue::from(answer);
-        let mut text = Cow::Borrowed(text);
-        if let Some(resolved) = author.resolve(&answer)? {
-            text = self.news(&resolved, author.limits())?.into();
+        let mut referred = 0;
+        if let Some(resolved) = author.resolve(&answer, &self.payload())? {
+            self.check_news(&resolved, author.limits())?;
+            referred = resolved.size();
             answer = resolved;
         }
         if answer.kind() != Kind::Object {
@@ -57,25 +64,32 @@ impl Round<'_> {
         if self.kind.combine == Combine::Collect
             || (self.kind.name == BEFORE_AGENT_START && changes.contains_key("message"))
         {
-            self.count_gathered(&text, author)?;
+            self.count_gathered(referred + text.len() + json::overhead(text), author)?;
+        }
+        if !changes.is_empty() {
+            self.answered += text.len();
+            self.weight += text.len();
         }
         Ok(changes)
     }
 
-    /// What an answer has that the agent did not send. That is what the limits on a value apply to.
-    fn news(&self, answer: &SharedValue, limits: &Limits) -> Result<String, Refusal> {
+    /// The limits on a value apply to what an answer has that the agent did not send.
+    fn check_news(&self, answer: &SharedValue, limits: &Limits) -> Result<(), Refusal> {
+        let largest = limits.count(Limit::ValueSize);
+        if self.answered / KEPT_ANSWERS > largest {
+            let what = "the results that it builds on are too large together";
+            return Err(Refusal::limit(limits, Limit::ValueSize, what));
+        }
         let what = "what its result changes";
-        let news = answer.changes_from(&self.original, "", limits.count(Limit::ValueSize));
         let too_large = || Refusal::limit(limits, Limit::ValueSize, format!("{what} is too large"));
-        let news = news.ok_or_else(too_large)?;
-        json::check_parsable(&news, limits, what)?;
-        Ok(news)
+        let news = answer.changes_from(&self.original, "", largest).ok_or_else(too_large)?;
+        json::check_parsable(&news, limits, what)
     }
 
     /// An extension may have a thousand handlers, and what each adds to a list stays until the end.
-    fn count_gathered(&mut self, text: &str, author: &dyn Author) -> Result<(), Refusal> {
+    fn count_gathered(&mut self, size: usize, author: &dyn Author) -> Result<(), Refusal> {
         let earlier = if self.gathered.0 == author.name() { self.gathered.1 } else { 0 };
-        let size = earlier + text.len() + json::overhead(text);
+        let size = earlier.saturating_add(size);
         if size > author.limits().count(Limit::ValueSize) {
             let what = "its handlers' results are too large together";
             return Err(Refusal::limit(author.limits(), Limit::ValueSize, what));

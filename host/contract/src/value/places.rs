@@ -16,6 +16,9 @@ use crate::text::{bounded, printable};
 /// The most steps in a place, and the most levels of a value that is put together. It is the depth of a
 /// guest's JSON twice over, and bounds every recursion over a value.
 const DEEPEST: usize = 256;
+/// Text is scanned once for each level that has a place in it. This many times the allowance is enough for
+/// the largest answer, with its text as deep as a message has it.
+const SCANS: usize = 8;
 /// How much of a place an error shows.
 const SHOWN: usize = 200;
 
@@ -23,8 +26,10 @@ const SHOWN: usize = 200;
 pub struct Places<'a> {
     marker: &'a str,
     named: &'a dyn Fn(&str) -> Option<SharedValue>,
+    is_copied: &'a dyn Fn(&str) -> bool,
     /// A short text can refer to a long list again and again, so the work is counted, in bytes.
     spent: usize,
+    scanned: usize,
     allowance: usize,
     has_references: bool,
 }
@@ -40,7 +45,14 @@ impl<'a> Places<'a> {
         named: &'a dyn Fn(&str) -> Option<SharedValue>,
         allowance: usize,
     ) -> Places<'a> {
-        Places { marker, named, spent: 0, allowance, has_references: false }
+        let is_copied = &|_: &str| false;
+        Places { marker, named, is_copied, spent: 0, scanned: 0, allowance, has_references: false }
+    }
+
+    /// What is taken from a value with such a name is copied, since a shared part keeps all of its text alive.
+    #[must_use]
+    pub fn copying(self, is_copied: &'a dyn Fn(&str) -> bool) -> Places<'a> {
+        Places { is_copied, ..self }
     }
 
     /// About how much memory what has been resolved takes, beyond its own text.
@@ -75,7 +87,8 @@ impl<'a> Places<'a> {
             return unchanged();
         }
         let too_deep = || Refusal::invalid("a value that refers to others is nested too deeply");
-        if depth == DEEPEST {
+        self.scanned += value.slice().map_or(0, |text| text.len());
+        if depth == DEEPEST || self.scanned / SCANS > self.allowance {
             return Err(too_deep());
         }
         let value = match &*value.parts() {
@@ -120,7 +133,7 @@ impl<'a> Places<'a> {
             }
             let object = self.referred(key)?.value;
             if object.kind() != Kind::Object {
-                return Err(wrong(key, "is used as a key, so it must hold an object"));
+                return Err(self.wrong(key, "is used as a key, so it must hold an object"));
             }
             let spread = object.members();
             self.spend(spread.iter().map(|member| size_of_val(member) + member.0.len()).sum())?;
@@ -135,19 +148,26 @@ impl<'a> Places<'a> {
 
     fn referred(&mut self, place: &str) -> Result<Found, Refusal> {
         self.has_references = true;
-        self.follow(place)?.ok_or_else(|| wrong(place, "holds nothing"))
+        let mut found = self.follow(place)?.ok_or_else(|| self.wrong(place, "holds nothing"))?;
+        if place[self.marker.len()..].split('/').next().is_some_and(self.is_copied) {
+            self.spend(found.value.size())?;
+            found.value = SharedValue::of_text(found.value.text().into());
+        }
+        Ok(found)
     }
 
     fn follow(&mut self, place: &str) -> Result<Option<Found>, Refusal> {
         let mut steps =
             place.strip_prefix(self.marker).into_iter().flat_map(|rest| rest.split('/'));
         let Some(value) = steps.next().and_then(self.named) else {
-            return Err(wrong(place, "is in no value that was given, or that has been released"));
+            return Err(
+                self.wrong(place, "is in no value that was given, or that has been released")
+            );
         };
         let mut found = Found { value, is_range: false };
         for (count, step) in steps.enumerate() {
             if count == DEEPEST {
-                return Err(wrong(place, "has too many steps"));
+                return Err(self.wrong(place, "has too many steps"));
             }
             match self.step(&found.value, step)? {
                 Some(next) => found = next,
@@ -189,10 +209,12 @@ impl<'a> Places<'a> {
         }
         Ok(())
     }
-}
 
-fn wrong(place: &str, how: &str) -> Refusal {
-    Refusal::invalid(format!("the place `{}` {how}", printable(&bounded(place, SHOWN))))
+    /// The marker is left out, since the error may reach someone who must not know it.
+    fn wrong(&self, place: &str, how: &str) -> Refusal {
+        let place = bounded(place.strip_prefix(self.marker).unwrap_or(place), SHOWN);
+        Refusal::invalid(format!("the place `…{}` {how}", printable(&place)))
+    }
 }
 
 fn unescape(step: &str) -> Cow<'_, str> {

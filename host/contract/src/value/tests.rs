@@ -35,7 +35,8 @@ fn a_place_that_was_not_given_or_holds_nothing_is_refused_by_name() {
     let base = shared(&json!({"a": [0]}));
     for (place, cause) in [("@m:2/a", "no value that was given"), ("@m:1/a/1", "holds nothing")] {
         let error = resolve(&base, &json!([place])).unwrap_err().to_string();
-        assert!(error.contains(place) && error.contains(cause), "{error}");
+        assert!(error.contains(&place[MARKER.len()..]) && error.contains(cause), "{error}");
+        assert!(!error.contains(MARKER), "{error}");
     }
 }
 
@@ -46,6 +47,15 @@ fn a_short_text_cannot_stand_for_an_enormous_value() {
     assert!(error.to_string().contains("too many parts"), "{error}");
     let repeated = resolve(&base, &json!(vec!["@m:1/image"; 100])).unwrap();
     assert_eq!(repeated.changes_from(&base, "@m:1", 1 << 20), None);
+}
+
+#[test]
+fn a_long_text_is_not_scanned_again_for_each_of_many_levels() {
+    let nested =
+        |levels| (0..levels).fold(json!(["x".repeat(500_000), "@m:1"]), |inner, _| json!([inner]));
+    assert!(resolve(&shared(&json!(1)), &nested(6)).is_ok());
+    let error = resolve(&shared(&json!(1)), &nested(100)).unwrap_err();
+    assert!(error.to_string().contains("nested too deeply"), "{error}");
 }
 
 #[test]

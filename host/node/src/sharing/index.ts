@@ -5,7 +5,7 @@ import type { Connection } from "../connection.ts";
 import { CarrelError } from "../error.ts";
 import type { EmitOptions, Outcome } from "../types.ts";
 import { isPart, type Member, type Part } from "./part.ts";
-import { jsonOf, Reader, TooLarge } from "./reader.ts";
+import { fitsInAMessage, jsonOf, LONGEST_DEFINITION, Reader, TooLarge } from "./reader.ts";
 import { expand } from "./result.ts";
 
 /** Payloads stay this long after the next of their kind, so that a message waits for the next context. */
@@ -13,7 +13,7 @@ const RECENT_PAYLOADS = 256;
 const RECENT_SIZE = 32 * 1024 * 1024;
 /** Definitions go in messages of about this many characters, so that neither side holds them all twice. */
 const BATCH_LENGTH = 1024 * 1024;
-/** A string goes in pieces of this many characters. Each fits in a message even if all of it is escaped. */
+/** A string that fits in no message goes in pieces of this many characters, which fit however they are escaped. */
 const PIECE_LENGTH = 8 * 1024 * 1024;
 
 export class Sharing {
@@ -130,6 +130,11 @@ export class Sharing {
     let start = part.start?.name;
     let offset = part.start?.text?.length ?? 0;
     part.start = undefined;
+    const whole = text.length - offset < LONGEST_DEFINITION && JSON.stringify(text.slice(offset));
+    if (whole && fitsInAMessage(whole)) {
+      this.#define(part.name, whole, start);
+      return;
+    }
     for (let piece = 0; offset < text.length; offset += PIECE_LENGTH) {
       if (piece) this.#released.push(piece);
       piece = offset + PIECE_LENGTH >= text.length ? part.name : this.#reader.newName();

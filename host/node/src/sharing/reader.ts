@@ -1,5 +1,6 @@
 // Turns a value into parts, and finds those that have been sent before.
 
+import { CarrelError } from "../error.ts";
 import { forgetMatches, isPart, type Member, matches, Part } from "./part.ts";
 
 /** What is shorter than this as JSON gets no name. Most messages are longer. */
@@ -11,6 +12,9 @@ const DEEPEST_NAME = 64;
 /** What the server counts for each name, and for each item of a list. */
 const NAME_SIZE = 128;
 const ITEM_SIZE = 32;
+
+/** In bytes. A message to the server may have 64 MiB, and this leaves room for the rest of one. */
+export const LONGEST_DEFINITION = 56 * 1024 * 1024;
 
 export class TooLarge extends Error {}
 
@@ -149,6 +153,12 @@ export class Reader {
     this.#made.push(part);
     this.#room -= part.size;
     if (this.#room < 0) throw new TooLarge();
+    if (part.text === undefined && !fitsInAMessage(part.definition)) {
+      throw new CarrelError(
+        "invalid",
+        `the short members of one list or object may have at most ${LONGEST_DEFINITION} bytes`,
+      );
+    }
     return part;
   }
 }
@@ -159,4 +169,9 @@ function isGrowing(member: Member): boolean {
 
 export function jsonOf(member: Member): string {
   return isPart(member) ? member.json : JSON.stringify(member);
+}
+
+/** A UTF-16 unit is at most three bytes. */
+export function fitsInAMessage(json: string): boolean {
+  return json.length * 3 <= LONGEST_DEFINITION || Buffer.byteLength(json) <= LONGEST_DEFINITION;
 }

@@ -101,8 +101,12 @@ impl Author for Answerer<'_> {
         self.instance.extension().permissions.has(capability)
     }
 
-    fn resolve(&self, result: &SharedValue) -> Result<Option<SharedValue>, Refusal> {
-        self.instance.given.resolve(result, self.limits())
+    fn resolve(
+        &self,
+        result: &SharedValue,
+        payload: &SharedValue,
+    ) -> Result<Option<SharedValue>, Refusal> {
+        self.instance.given.resolve(result, payload, self.limits())
     }
 
     fn report_ignored(&self, message: &str) {

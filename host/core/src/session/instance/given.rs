@@ -12,6 +12,8 @@ use uuid::Uuid;
 
 /// What even the smallest payload counts for, so that their number is bounded too.
 const OVERHEAD: usize = 256;
+/// What the name of a history starts with. A payload's is a number.
+const HISTORY: &str = "history";
 
 #[derive(Default)]
 pub(crate) struct Given(Mutex<State>);
@@ -78,7 +80,7 @@ impl Given {
     ) -> String {
         let mut state = self.0.lock();
         let table = state.table(admission);
-        let name = format!("history{epoch}");
+        let name = format!("{HISTORY}{epoch}");
         let place = [&*table.marker, &name].concat();
         table.values.insert(name, Kept { value, charged: 0, is_releasable: false });
         place
@@ -89,21 +91,31 @@ impl Given {
         place: &str,
         limits: &Limits,
     ) -> Result<Option<SharedValue>, Refusal> {
-        let never_given = || Err(Refusal::invalid("there is no such place: it was given no value"));
-        self.with_places(limits, |places| places.find(place)).unwrap_or_else(never_given)
+        let state = self.0.lock();
+        let never_given = || Refusal::invalid("there is no such place: it was given no value");
+        let table = state.table.as_ref().ok_or_else(never_given)?;
+        let named = |name: &str| table.value(name);
+        Places::new(&table.marker, &named, limits.count(Limit::ValueSize)).find(place)
     }
 
-    /// An answer with what it refers to, or none if it refers to nothing.
+    /// An answer to `payload` with what it refers to, or none if it refers to nothing.
     pub(crate) fn resolve(
         &self,
         answer: &SharedValue,
+        payload: &SharedValue,
         limits: &Limits,
     ) -> Result<Option<SharedValue>, Refusal> {
-        let resolved = self.with_places(limits, |places| {
-            let resolved = places.resolve(answer)?;
-            Ok(places.has_references().then_some(resolved))
-        });
-        resolved.unwrap_or(Ok(None))
+        let state = self.0.lock();
+        let Some(table) = &state.table else { return Ok(None) };
+        let named = |name: &str| table.value(name);
+        // A part of an earlier payload would keep that alive after its release, and so uncounted.
+        let is_earlier = |name: &str| {
+            !name.starts_with(HISTORY) && named(name).is_some_and(|value| !value.is(payload))
+        };
+        let mut places =
+            Places::new(&table.marker, &named, limits.count(Limit::ValueSize)).copying(&is_earlier);
+        let resolved = places.resolve(answer)?;
+        Ok(places.has_references().then_some(resolved))
     }
 
     pub(crate) fn release(&self, place: &str) -> Result<(), Refusal> {
@@ -124,17 +136,6 @@ impl Given {
         state.last_call += 1;
         state.answering.push(state.last_call);
         Answering { given: self, call: state.last_call }
-    }
-
-    fn with_places<T>(
-        &self,
-        limits: &Limits,
-        read: impl FnOnce(&mut Places<'_>) -> T,
-    ) -> Option<T> {
-        let state = self.0.lock();
-        let table = state.table.as_ref()?;
-        let named = |name: &str| table.values.get(name).map(|kept| kept.value.clone());
-        Some(read(&mut Places::new(&table.marker, &named, limits.count(Limit::ValueSize))))
     }
 }
 
@@ -166,6 +167,10 @@ impl State {
 }
 
 impl Table {
+    fn value(&self, name: &str) -> Option<SharedValue> {
+        self.values.get(name).map(|kept| kept.value.clone())
+    }
+
     fn charge_newest(&mut self, limits: &Limits) -> Result<(), Refusal> {
         let Some((name, weight)) = &self.newest else { return Ok(()) };
         let Some(kept) = self.values.get_mut(name) else { return Ok(()) };

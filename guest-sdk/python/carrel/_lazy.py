@@ -104,7 +104,8 @@ class LazyObject(_Lazy, Mapping[str, Json]):
         return key in self._load()[0]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._load()[0])
+        members: dict[str, Json] = self._load()[0]
+        return iter(members)
 
     def __len__(self) -> int:
         return len(self._load()[0])

@@ -57,9 +57,12 @@ class Registry(Base):
         name = event if isinstance(event, str) else event.event_name
         number = new_number()
         self._link.call("registry.subscribe_lazily", name, number, 0)
-        return Subscription(
-            self._link, number, lambda payload, ctx: handler(lazy_payload(ctx._link, payload), ctx)
-        )
+
+        # A decorator subscribes at build time, so only the call's own context can reach the host.
+        def callback(payload: Json, ctx: Any) -> object:
+            return handler(lazy_payload(ctx._link, payload), ctx)
+
+        return Subscription(self._link, number, callback)
 
     def listen(self, channel: str, listener: Callable[[BusMessage, Self], object]) -> Subscription:
         """Needs `bus` for the channel."""

@@ -220,10 +220,8 @@ impl Round<'_> {
         match (event, &*field.name) {
             (_, "reason") => {
                 let longest = author.limits().count(Limit::TextSize);
-                if value.kind() != Kind::String || value.size() > longest {
-                    let reason = bounded(&value.to_string_value().unwrap_or_default(), longest);
-                    *value = Value::from(reason).into();
-                }
+                let reason = bounded(&value.to_string_value().unwrap_or_default(), longest);
+                *value = Value::from(reason).into();
             }
             ("input", "action") if value.brief() != "transform" && value.brief() != "handled" => {
                 return Err(Refusal::invalid(

@@ -77,7 +77,8 @@ pub struct State {
     permissions: Arc<Permissions>,
     limits: Arc<Limits>,
     effects: EffectLock,
-    /// Held from judging a move until it is made, so that a child cannot change what is moved.
+    /// Held from judging a move until it is made, so that a child cannot change what is moved. Whoever
+    /// makes a folder or a link takes it too.
     moving: Mutex<()>,
     /// Input and output that the host holds for programs and requests.
     buffered: Budget,

@@ -21,6 +21,24 @@ pub const SOFTWARE: &[&str] = &[
     "/System/Volumes/Preboot/Cryptexes",
 ];
 
+/// The places among those where the user installs services, as with Homebrew.
+pub const LOCAL_PREFIXES: &[&str] = &["/usr/local", "/home/linuxbrew/.linuxbrew", "/opt/homebrew"];
+
+/// The folders of such a prefix that hold those services' passwords and data, and no software.
+pub const PRIVATE_IN_PREFIX: &[&str] = &["etc", "var"];
+
+/// The parts of those that a child may read all the same.
+pub const FACTS_IN_PREFIX: &[&str] = &[
+    "etc/ca-certificates",
+    "etc/fonts",
+    "etc/gitattributes",
+    "etc/gitconfig",
+    "etc/npmrc",
+    "etc/openssl@3/cert.pem",
+    "etc/openssl@3/certs",
+    "etc/openssl@3/openssl.cnf",
+];
+
 /// The folders beside a program's `bin` that were installed with it.
 pub const BESIDE_BIN: &[&str] = &["lib", "lib64", "libexec"];
 

@@ -250,11 +250,14 @@ fn a_deny_rule_matches_as_a_line_of_gitignore_does() {
 
 #[test]
 fn git_may_write_history_but_nothing_that_runs_code() {
-    for inner in ["index.lock", "objects/ab/cd", "refs/heads/config", "ORIG_HEAD.lock", "logs"] {
+    for inner in
+        ["index.lock", "objects/ab/cd", "refs/heads/config", "ORIG_HEAD.lock", "logs/HEAD", "logs"]
+    {
         assert!(toolkits::is_git_history(inner), "{inner}");
     }
     let others = "config config.lock config.worktree commondir hooks/HEAD info/attributes \
-                  modules/a/config objects/info/alternates rebase-merge/git-rebase-todo index/a";
+                  modules/a/config objects/info/alternates rebase-merge/git-rebase-todo index/a \
+                  objects/a/.git objects/a/.vscode/HEAD info/refs/.envrc";
     for inner in others.split_whitespace() {
         assert!(!toolkits::is_git_history(inner), "{inner}");
     }

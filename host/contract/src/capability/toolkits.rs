@@ -2,6 +2,11 @@
 //!
 //! To teach Carrel about another program, add an entry to [`TOOLKITS`].
 
+use std::ffi::OsStr;
+use std::path::Path;
+
+use super::launch_points;
+
 /// One program or family of programs. A path is absolute, or starts at the home folder.
 #[derive(Debug)]
 pub struct Toolkit {
@@ -158,6 +163,28 @@ pub const MOVED_BY: &[(&str, &str)] = &[
     ("ASDF_DATA_DIR", ".asdf"),
 ];
 
+/// The folders in which version managers keep one installation for each version.
+pub const VERSION_FOLDERS: &[&str] = &[
+    ".asdf/installs/nodejs",
+    ".asdf/installs/python",
+    ".local/share/fnm/node-versions",
+    ".local/share/mise/installs/node",
+    ".local/share/mise/installs/python",
+    ".nvm/versions/node",
+    ".pyenv/versions",
+    ".volta/tools/image/node",
+];
+
+/// The settings inside an installation. An installed file with one of these names, wherever it is,
+/// loses its credentials.
+pub const INSTALLED_SETTINGS: &[&str] =
+    &[".condarc", "etc/gitconfig", "etc/npmrc", "installation/etc/npmrc", "pip.conf"];
+
+/// Whether `name` is the last of a path in [`INSTALLED_SETTINGS`].
+pub fn names_installed_settings(name: &OsStr) -> bool {
+    INSTALLED_SETTINGS.iter().any(|path| path.rsplit('/').next().is_some_and(|last| name == last))
+}
+
 /// Variables that name the authorities which the user trusts. Children inherit them, and may read
 /// what they name.
 pub const AUTHORITY_VARIABLES: &[&str] = &[
@@ -197,10 +224,44 @@ pub const GIT_HISTORY_FILES: &[&str] = &[
     "sharedindex",
 ];
 
+/// The rest of what Git keeps at the top of a repository's own folder.
+const GIT_OTHER_NAMES: &[&str] = &[
+    "EDIT_DESCRIPTION",
+    "NOTES_MERGE_PARTIAL",
+    "NOTES_MERGE_REF",
+    "NOTES_MERGE_WORKTREE",
+    "branches",
+    "common",
+    "commondir",
+    "config",
+    "config.worktree",
+    "description",
+    "gitdir",
+    "hooks",
+    "info",
+    "locked",
+    "modules",
+    "rebase-apply",
+    "rebase-merge",
+    "remotes",
+    "sequencer",
+    "worktrees",
+];
+
+/// Whether Git gives `name` to something at the top of a repository's own folder. A bare repository
+/// often has work trees and other files of the user's there too.
+pub fn is_gits_own(name: &str) -> bool {
+    GIT_OTHER_NAMES.contains(&name) || is_git_history(name)
+}
+
 /// Whether `inner`, a path within a repository's own folder, is a record of its history. The rest
 /// can make Git run code or use another repository: hooks, settings, the steps of a rebase, and
 /// `commondir`.
 pub fn is_git_history(inner: &str) -> bool {
+    // `HEAD` is a launch point too, but Git keeps files of that name among its references and logs.
+    if launch_points::enclosing(Path::new(inner)).is_some_and(|point| !point.ends_with("HEAD")) {
+        return false;
+    }
     let (first, rest) = inner.split_once('/').unwrap_or((inner, ""));
     if GIT_HISTORY_FOLDERS.contains(&first) {
         return !rest.to_ascii_lowercase().ends_with("alternates");

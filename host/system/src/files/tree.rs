@@ -1,6 +1,6 @@
 //! The operations that remove and move, and so must answer for everything inside a folder.
 
-use cap_std::fs::{Dir, MetadataExt};
+use cap_std::fs::{Dir, FileTypeExt, MetadataExt};
 use carrel_contract::capability::{Capability, Denial};
 use carrel_contract::refusal::Refusal;
 use rustix::io::Errno;
@@ -73,8 +73,10 @@ impl System {
         match (&source.area, &destination.area) {
             (Area::Granted(old), Area::Granted(new)) => {
                 let rules = Rules::new(self);
-                // A child could fill the folder with what no rule allows, after it had been walked.
-                if moved.is_dir() && rules.is_temporary(old) != rules.is_temporary(new) {
+                // A child could fill the folder with what no rule allows, after it had been walked,
+                // and takes any socket in the temporary folder for its own.
+                let must_stay = moved.is_dir() || moved.file_type().is_socket();
+                if must_stay && rules.is_temporary(old) != rules.is_temporary(new) {
                     return Err(source.fail(Errno::XDEV));
                 }
                 rules.check_move(old, new, moved.is_symlink())?;

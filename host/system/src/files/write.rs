@@ -94,6 +94,7 @@ impl System {
             let is_last = names.peek().is_none();
             if (recursive || is_last) && folder.symlink_metadata(name).is_err() {
                 ledger.reserve(0, 0, 1)?;
+                let _turn = self.moving.lock();
                 let _effect = self.effects.enter()?;
                 match folder.create_dir(name) {
                     // Another session may be making the same folders.

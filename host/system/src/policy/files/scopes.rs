@@ -95,7 +95,7 @@ impl Scopes {
     }
 
     /// Whether a grant or request covers `path`, which has no links.
-    pub(super) fn covers(&self, grant: &Grant, path: &Path) -> bool {
+    pub(crate) fn covers(&self, grant: &Grant, path: &Path) -> bool {
         let Some(scope) = grant.scope() else { return true };
         let Some((root, pattern)) = self.roots.get(scope) else { return false };
         let Ok(inner) = path.strip_prefix(root) else { return false };

@@ -7,11 +7,12 @@ use carrel_contract::capability::Denial;
 use carrel_contract::capability::toolkits::{GitUse, is_git_history};
 
 use super::Reach;
-use super::reads::proof;
+use super::reads::{is_named_as_settings, proof};
 use crate::policy::files::{Access, AllowedPath, LastLink, Lookup, Rules, resolve, text};
 
 /// Which rules let a child write somewhere. A folder cannot move from one zone to another, since it
-/// could be filled with what the other forbids after it had been judged.
+/// could be filled with what the other forbids after it had been judged. Nor can a socket, since all
+/// those in the temporary folder count as the child's own.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Zone {
     Temporary,
@@ -63,8 +64,11 @@ impl Reach {
     ) -> Result<[(AllowedPath, Zone); 2], Denial> {
         let from = self.allow_change(rules, old, Access::Rearrange)?;
         let to = self.allow_change(rules, new, Access::Remove)?;
+        rules.check_socket_move(old, new)?;
+        let stays_in_history = [from.1, to.1] == [Zone::History; 2]
+            && self.repository_of(old) == self.repository_of(new);
         // Otherwise moving a file to where it may be read would be a way to read it.
-        if from.1 != Zone::History && (to.1 == Zone::History || rules.check(FsRead, new).is_ok()) {
+        if !stays_in_history && (to.1 == Zone::History || rules.check(FsRead, new).is_ok()) {
             rules.check(FsRead, old)?;
         }
         Ok([from, to])
@@ -91,14 +95,38 @@ impl Reach {
         }
         let folder = link.path.parent().unwrap_or(&link.path);
         let end = Lookup::follow(&folder.join(target), LastLink::Follow);
+        let way = || end.links.iter().map(|link| &*link.location).chain([&*end.path]);
+        if way().any(|place| place.starts_with("/proc") || place.starts_with("/dev/fd")) {
+            return refuse(
+                "would be a link through `/proc`, which leads elsewhere for each process",
+            );
+        }
+        // What may not be made in a granted folder must not appear there by way of a link.
         let scopes = self.system.scopes();
+        if !rules.is_temporary(link) {
+            if way().any(|place| place.starts_with(&scopes.temporary)) {
+                return refuse("would be a link into the temporary folder");
+            }
+            if !self.is_gits(&link.path) && way().any(|place| self.is_gits(place)) {
+                return refuse("would be a link into a repository's own folder");
+            }
+        }
         let is_usual = (scopes.is_in_workspace(&link.path) || rules.is_temporary(link))
-            && ((scopes.is_in_workspace(&end.path) && rules.check(FsRead, &end).is_ok())
-                || (end.path.is_file() && self.is_installed(rules, &end)));
+            && ((scopes.is_in_workspace(&end.path)
+                && rules.check(FsRead, &end).is_ok()
+                && !rules.leads_to_the_barred(&end))
+                || (end.path.is_file()
+                    && !is_named_as_settings(&end.path)
+                    && self.is_installed(rules, &end)));
         if !is_usual {
             rules.judge(&end, Access::Rearrange)?;
         }
         Ok(proof(link, false))
+    }
+
+    fn is_gits(&self, path: &Path) -> bool {
+        path.iter().any(|name| name == ".git")
+            || self.repository.as_ref().is_some_and(|found| found.folder_of(path).is_some())
     }
 
     /// If `lookup` is history: the repository's own folder, and the one that must be writable.
@@ -107,9 +135,9 @@ impl Reach {
             return None;
         }
         let path = &lookup.path;
-        let mut known = self.repository.iter().flat_map(|found| &found.folders);
-        let (top, work_tree) = match known.rfind(|folder| path.starts_with(folder)) {
-            Some(top) => (top.as_path(), self.system.scopes().cwd.as_path()),
+        let known = self.repository.as_ref().and_then(|found| found.folder_of(path));
+        let (top, work_tree) = match known {
+            Some(top) => (top, self.system.scopes().cwd.as_path()),
             None => {
                 let top = path.ancestors().find(|folder| folder.ends_with(".git"))?;
                 (top, top.parent()?)

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use carrel_contract::capability::toolkits::{GIT_LISTS, GIT_SETTINGS};
+use carrel_contract::capability::toolkits::{GIT_LISTS, GIT_SETTINGS, is_gits_own};
 
 use super::settings;
 use super::software::Places;
@@ -49,14 +49,29 @@ impl Repository {
         if follow(&own, &settings::read(&own.join("gitdir"))) == pointer {
             let common =
                 own.parent().filter(|all| all.ends_with("worktrees"))?.parent()?.to_owned();
-            return Some(Repository { work_tree, folders: vec![own, common] });
+            return is_repository(&common)
+                .then(|| Repository { work_tree, folders: vec![own, common] });
         }
         let entries = settings::entries(&settings::read(&own.join("config")));
         let names_it = entries.iter().any(|(section, key, value)| {
             section == "core" && key == "worktree" && follow(&own, value) == work_tree
         });
-        names_it.then(|| Repository { work_tree, folders: vec![own] })
+        (names_it && is_repository(&own)).then(|| Repository { work_tree, folders: vec![own] })
     }
+
+    /// The outermost of its folders that `path` is, or is one of Git's own files in.
+    pub(super) fn folder_of(&self, path: &Path) -> Option<&Path> {
+        let folder = self.folders.iter().rfind(|folder| path.starts_with(folder))?;
+        let first = path.strip_prefix(folder).ok()?.iter().next();
+        let has_gits_name = first.is_none_or(|name| name.to_str().is_some_and(is_gits_own));
+        // A work tree in a bare repository is named for its branch, which could be `hooks`.
+        let mut way = path.ancestors().take_while(|above| above != folder);
+        (has_gits_name && !way.any(|above| above.join(".git").is_file())).then_some(folder)
+    }
+}
+
+fn is_repository(folder: &Path) -> bool {
+    folder.join("HEAD").is_file() && folder.join("objects").is_dir()
 }
 
 impl UserFiles {

@@ -28,7 +28,8 @@ use self::git::{Repository, UserFiles};
 #[cfg(target_os = "linux")]
 pub(crate) use self::reads::Content;
 use self::software::{Installed, Places};
-use super::files::{Access, Rules, resolve};
+use super::files::{Access, Lookup, Rules, resolve};
+use super::programs::is_executable;
 use crate::System;
 
 /// What the policy remembers for all children of one context.
@@ -46,6 +47,8 @@ pub(crate) struct Reach {
     pub(crate) program: Places,
     #[cfg(target_os = "linux")]
     program_file: Option<super::files::Identity>,
+    #[cfg(target_os = "linux")]
+    has_started: bool,
     pub(crate) repository: Option<Repository>,
     pub(crate) git_files: UserFiles,
     /// The rest grows as programs are started.
@@ -61,7 +64,7 @@ impl Reach {
         let installed = system.reach.installed.get_or_init(|| Arc::new(Installed::find(system)));
         let mut program = Places::default();
         let real = resolve(file);
-        if real.path.is_file() {
+        if comes_with_its_grant(system, installed, &real) {
             program.add_installation(system.scopes(), &real.path);
         }
         // Otherwise any grant of `exec` would show the history of a project that may not be read.
@@ -76,6 +79,8 @@ impl Reach {
             program,
             #[cfg(target_os = "linux")]
             program_file: real.identity(),
+            #[cfg(target_os = "linux")]
+            has_started: false,
             repository: has_repository.then(|| Repository::around(&system.scopes().cwd)).flatten(),
             git_files: UserFiles::find(system),
             git: GitUse::None,
@@ -124,11 +129,81 @@ impl Reach {
             && Rules::new(&self.system).judge(&cwd, Access::Add).is_ok()
     }
 
-    /// The files and folders from which a child could come to run something.
+    /// The installed files that a child may read only without their secrets.
+    pub(crate) fn guarded_settings(&self, rules: &Rules<'_>) -> Vec<PathBuf> {
+        let mut files = self.system.installed_settings();
+        files.retain(|file| rules.check(FsRead, &resolve(file)).is_err());
+        files
+    }
+
+    /// Hears of each file that is about to be run. If the first is not the program that was found, its
+    /// path has been changed, and what it led to before is not the child's to read.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn note_run(&mut self, file: Option<super::files::Identity>) {
+        if !self.has_started && file != self.program_file {
+            self.program = Places::default();
+        }
+        self.has_started = true;
+    }
+
+    /// The files and folders from which a child could come to run something, but for the repository's.
     #[cfg(target_os = "linux")]
     pub(crate) fn runnable(&self) -> impl Iterator<Item = &Path> {
-        let repository = self.repository.iter().flat_map(|found| &found.folders);
         let places = [&self.installed.software, &self.program, &self.git_files.hooks];
-        places.into_iter().flat_map(Places::iter).chain(repository.map(PathBuf::as_path))
+        places.into_iter().flat_map(Places::iter)
+    }
+
+    /// Where the hooks of the repository and of its submodules are.
+    #[cfg(target_os = "linux")]
+    pub(crate) fn hook_folders(&self) -> Vec<PathBuf> {
+        let Some(repository) = &self.repository else { return Vec::new() };
+        let folders = repository.folders.iter();
+        let places = folders.flat_map(|folder| ["hooks", "modules"].map(|name| folder.join(name)));
+        places.filter(|place| repository.folder_of(place).is_some()).collect()
+    }
+}
+
+/// Whether the grant to run a program lets it read `file`, to which its path leads. A link could have
+/// come with the repository, and lead anywhere.
+fn comes_with_its_grant(system: &System, installed: &Installed, file: &Lookup) -> bool {
+    let scopes = system.scopes();
+    let leaves_workspace = !scopes.is_in_workspace(&file.path)
+        && file.links.iter().any(|link| scopes.is_in_workspace(&link.location));
+    let is_plain = file.links.is_empty() || installed.software.contains(&file.path);
+    is_executable(&file.path)
+        && !leaves_workspace
+        && (is_plain || !Rules::new(system).is_hidden(file))
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use std::os::unix::fs::{MetadataExt, PermissionsExt};
+
+    use carrel_contract::capability::{Grants, Permissions};
+
+    use super::*;
+    use crate::Environment;
+
+    #[test]
+    fn a_program_is_readable_only_if_it_is_executable_and_the_first_to_run() {
+        let folder = tempfile::tempdir().unwrap();
+        let environment = Environment { cwd: folder.path().into(), ..Environment::default() };
+        let permissions = Permissions::new(&Grants::parse(["exec"]).unwrap(), None);
+        let system =
+            System::new(Arc::default(), environment.into(), permissions.into(), Arc::default());
+        let path = folder.path().join("tool");
+        let found = std::fs::File::create(&path).unwrap().metadata().unwrap();
+        let own = Some((found.dev(), found.ino()));
+        for (mode, runs, is_readable) in
+            [(0o700, [own, None], true), (0o700, [None, own], false), (0o600, [own, own], false)]
+        {
+            std::fs::set_permissions(&path, std::fs::Permissions::from_mode(mode)).unwrap();
+            let mut reach = Reach::new(&system, &path, folder.path());
+            for file in runs {
+                reach.note_run(file);
+            }
+            let verdict = reach.allow_read(&Rules::new(&system), &resolve(&path));
+            assert_eq!(verdict.is_ok(), is_readable, "{mode:o} {runs:?}");
+        }
     }
 }

@@ -2,7 +2,7 @@
 
 use carrel_contract::capability::toolkits::{GIT_IN_TREE, GitUse, TOOLKITS};
 
-use super::software::Places;
+use super::software::{Places, entries};
 use super::{Reach, settings};
 use crate::policy::files::{Act, Clause, Place, Rules};
 
@@ -37,7 +37,9 @@ impl Reach {
             readable.push(Place::Entry(repository.work_tree.join(".git")));
             for folder in &repository.folders {
                 if !settings::has_secrets(&settings::read(&folder.join("config"))) {
-                    readable.push(Place::Tree(folder.clone()));
+                    readable.extend([Place::Entry(folder.clone()), Place::History(folder.clone())]);
+                    let own = entries(folder).filter(|entry| repository.folder_of(entry).is_some());
+                    readable.extend(own.map(Place::Tree));
                 }
                 writable.extend(self.may_write_history().then(|| Place::History(folder.clone())));
             }
@@ -45,6 +47,13 @@ impl Reach {
         let installed = [&self.installed.software, &self.installed.facts, &self.program].map(trees);
         let provided =
             vec![Clause::allow(Act::Read, readable), Clause::allow(Act::Write, writable)];
-        Rules::new(&self.system).outline(provided, installed.concat())
+        let rules = Rules::new(&self.system);
+        let mut clauses = rules.outline(provided, installed.concat());
+        for file in self.guarded_settings(&rules) {
+            if settings::has_secrets(&settings::read(&file)) {
+                clauses.push(Clause::deny(Act::Read, vec![Place::Entry(file)]));
+            }
+        }
+        clauses
     }
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use carrel_contract::capability::Capability::{FsRead, FsWrite};
 use carrel_contract::capability::Denial;
 use carrel_contract::capability::system_files::PROBED;
-use carrel_contract::capability::toolkits::{GIT_IN_TREE, GitUse};
+use carrel_contract::capability::toolkits::{GIT_IN_TREE, GitUse, names_installed_settings};
 
 use super::Reach;
 use crate::policy::Allowed;
@@ -24,11 +24,13 @@ impl Reach {
         rules: &Rules<'_>,
         lookup: &Lookup,
     ) -> Result<(AllowedPath, Content), Denial> {
-        let content = if self.is_installed(rules, lookup) {
+        let is_installed = self.is_installed(rules, lookup);
+        let content = if is_installed && !is_named_as_settings(&lookup.path) {
             Content::Whole
         } else {
             match self.system.apply(self.system.judge(rules, lookup, Access::Read)) {
                 Ok(()) => Content::Whole,
+                Err(_) if is_installed => Content::WithoutSecrets,
                 Err(denial) => self.provided(rules, lookup).ok_or(denial)?,
             }
         };
@@ -94,8 +96,8 @@ impl Reach {
         let path = &lookup.path;
         let uses_git = self.git >= GitUse::Settings;
         let repository = self.repository.as_ref().filter(|_| uses_git);
-        let folder = repository.and_then(|it| it.folders.iter().find(|it| path.starts_with(it)));
-        let whole = folder.map(|folder| resolve(folder));
+        let folder = repository.and_then(|it| it.folder_of(path));
+        let whole = folder.map(resolve);
         rules.check_undenied(FsRead, lookup, whole.as_ref().unwrap_or(lookup)).ok()?;
 
         let name = path.file_name().and_then(|name| name.to_str()).unwrap_or_default();
@@ -122,6 +124,10 @@ impl Reach {
         };
         is_provided.then_some(Content::Whole)
     }
+}
+
+pub(super) fn is_named_as_settings(path: &Path) -> bool {
+    path.file_name().is_some_and(names_installed_settings)
 }
 
 /// Whether `path` is one of the files in which a repository keeps its remotes' addresses.

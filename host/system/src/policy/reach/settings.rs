@@ -59,27 +59,26 @@ pub(super) fn entries(text: &str) -> Vec<(String, String, String)> {
 /// `text` less its comments, its secret settings and the logins in its URLs. The lines keep their
 /// numbers.
 pub(crate) fn without_secrets(text: &str) -> String {
+    // First, since a password can hold what would otherwise begin a comment.
+    let text: String = text.lines().map(|line| without_logins(line) + "\n").collect();
+    let mut unread = text.as_str();
     let mut kept = String::new();
     let mut is_in_secret_section = false;
     let mut is_secret = false;
-    let mut continues = false;
-    for line in text.lines() {
-        let (header, rest) = if continues { (None, line) } else { split_header(line) };
+    while !unread.is_empty() {
+        let statement = take_statement(&mut unread);
+        let (header, rest) = split_header(&statement);
         if let Some(header) = header {
-            is_in_secret_section = names_a_secret(header.split([' ', '"']).next().unwrap_or(""));
-            kept += &without_logins(&line[..line.len() - rest.len()]);
+            is_in_secret_section = is_secret_section(header);
+            kept += &statement[..statement.len() - rest.len()];
         }
-        let is_comment = !continues && rest.trim_start().starts_with(['#', ';']);
-        match rest.split_once('=') {
-            _ if continues || is_comment => {}
-            Some((key, _)) => is_secret = names_a_secret(key),
-            // Either a flag, or more of a value that is spread over several lines.
-            None => is_secret = names_a_secret(rest) || (is_secret && header.is_none()),
+        // A line with no `=` is either a flag, or more of a value that is spread over several lines.
+        is_secret = holds_a_secret(rest) || (is_secret && header.is_none() && !rest.contains('='));
+        if is_secret || is_in_secret_section {
+            kept.extend(rest.matches('\n'));
+        } else {
+            kept += rest;
         }
-        if !is_comment && !is_secret && !is_in_secret_section {
-            kept += &without_logins(rest);
-        }
-        continues = !is_comment && rest.ends_with('\\');
         kept.push('\n');
     }
     kept
@@ -91,8 +90,72 @@ pub(super) fn has_secrets(text: &str) -> bool {
     text.lines().zip(without_secrets(text).lines()).any(|(line, kept)| {
         let names_helper =
             line.trim().strip_prefix("helper").is_some_and(|rest| !rest.contains('!'));
-        line != kept && !names_helper && !line.trim_start().starts_with(['#', ';'])
+        let lost = line.strip_prefix(kept).unwrap_or(line).trim();
+        !names_helper && !lost.is_empty() && !lost.starts_with(['#', ';'])
     })
+}
+
+/// Takes a line, and those that a `\`, a long string, a list or a table joins to it. Gives them
+/// without their comments.
+fn take_statement(text: &mut &str) -> String {
+    let mut statement = String::new();
+    let mut quote = None;
+    let mut depth = 0_usize;
+    while let Some(character) = text.chars().next() {
+        let mut length = character.len_utf8();
+        match (quote, character) {
+            (None | Some("\"" | "'"), '\n') if depth == 0 => {
+                *text = &text[length..];
+                break;
+            }
+            (None | Some("\"" | "\"\"\""), '\\') => {
+                length += text[length..].chars().next().map_or(0, char::len_utf8);
+            }
+            (Some(end), _) if text.starts_with(end) => {
+                length = end.len();
+                quote = None;
+            }
+            (None, '#' | ';') => {
+                *text = &text[text.find('\n').unwrap_or(text.len())..];
+                continue;
+            }
+            (None, '"' | '\'') => {
+                quote = opening_quote(text);
+                length = quote.map_or(length, str::len);
+            }
+            (None, '[' | '{') if depth > 0 || statement.trim_end().ends_with('=') => depth += 1,
+            (None, ']' | '}') => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        statement += &text[..length];
+        *text = &text[length..];
+    }
+    statement
+}
+
+/// An apostrophe that is not closed on its line is only part of a name.
+fn opening_quote(text: &str) -> Option<&'static str> {
+    ["\"\"\"", "'''", "\"", "'"].into_iter().find(|&quote| match text.strip_prefix(quote) {
+        Some(rest) if quote == "'" => rest.matches(['\'', '\n']).next() == Some("'"),
+        Some(rest) => quote == "\"" || rest.contains(quote),
+        None => false,
+    })
+}
+
+/// Looks at the keys inside the value too, as in a table or the query of a URL.
+fn holds_a_secret(statement: &str) -> bool {
+    let (key, value) = statement.split_once('=').unwrap_or((statement, ""));
+    let mut inner_keys = value.rsplit('=').skip(1).filter_map(|before| {
+        let is_in_key = |it: char| it.is_alphanumeric() || "_-.:".contains(it);
+        before.rsplit(|it| !is_in_key(it)).find(|word| !word.is_empty())
+    });
+    // A bracket that is never closed takes the sections after it for part of its value.
+    let mut headers = value.lines().skip(1).filter_map(|line| split_header(line).0);
+    names_a_secret(key) || inner_keys.any(names_a_secret) || headers.any(is_secret_section)
+}
+
+fn is_secret_section(header: &str) -> bool {
+    names_a_secret(header.split([' ', '"']).next().unwrap_or(""))
 }
 
 /// The section that a line begins, if any, and what follows that.
@@ -156,6 +219,17 @@ mod tests {
                 "[registry]\ntoken = \"\"\"\nhush\n\"\"\"\n[net]\nretry = 2",
                 "[registry]\n\n\n\n[net]\nretry = 2",
             ),
+            ("my = { index = \"a\", \"token\" = \"hush\" }\nb = { c = 1 }", "\nb = { c = 1 }"),
+            ("my = [\n  { password = 'hush' },\n]\nb = [\n1, # hush\n]", "\n\n\nb = [\n1, \n]"),
+            ("token = \"\"\"\nhush==\n[hush]\n\"\"\"\nb = 1", "\n\n\n\nb = 1"),
+            ("secret = '''\nhush=\n'''\nb = 1", "\n\n\nb = 1"),
+            ("[a] # hush\nname = O'Brien ; hush\nb = 1#hush", "[a] \nname = O'Brien \nb = 1"),
+            (
+                "a = \"!f() { b; \\\n c \\\"#\\\"; }\"\nd = '#'",
+                "a = \"!f() { b; \\\n c \\\"#\\\"; }\"\nd = '#'",
+            ),
+            ("a = https://b/?token=hush\nc = https://me:h#sh@d/", "\nc = https://d/"),
+            ("a = [b\n[credential]\nhelper = hush", "\n\n\n"),
         ];
         for (text, expected) in cases {
             assert_eq!(without_secrets(text), format!("{expected}\n"));

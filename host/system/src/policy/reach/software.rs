@@ -3,8 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use carrel_contract::capability::system_files::{BESIDE_BIN, FACTS, IN_PREFIX, SOFTWARE};
-use carrel_contract::capability::toolkits::{AUTHORITY_VARIABLES, MOVED_BY, TOOLKITS};
+use carrel_contract::capability::system_files::{
+    BESIDE_BIN, FACTS, FACTS_IN_PREFIX, IN_PREFIX, LOCAL_PREFIXES, PRIVATE_IN_PREFIX, SOFTWARE,
+};
+use carrel_contract::capability::toolkits::{
+    AUTHORITY_VARIABLES, INSTALLED_SETTINGS, MOVED_BY, TOOLKITS, VERSION_FOLDERS,
+};
 
 use crate::System;
 use crate::policy::files::{Scopes, resolve};
@@ -28,7 +32,6 @@ impl Places {
         self.0.iter().map(PathBuf::as_path)
     }
 
-    #[cfg(target_os = "linux")]
     pub(crate) fn contains(&self, path: &Path) -> bool {
         let path = path.as_os_str().as_encoded_bytes();
         self.0.iter().any(|place| {
@@ -80,9 +83,20 @@ impl Installed {
     pub(super) fn find(system: &System) -> Installed {
         let scopes = system.scopes();
         let mut software = Places::default();
+        let mut left_out = Vec::from_iter(scopes.home.iter().chain([&scopes.cwd]).cloned());
+        // Going round a folder takes a rule for each of its neighbours, which an empty one is not worth.
+        left_out
+            .extend(in_local_prefixes(PRIVATE_IN_PREFIX).filter(|it| entries(it).next().is_some()));
+        // The system's settings are facts and not software, so that the kernel never opens them.
+        let mut settings = system.installed_settings();
+        settings.retain(|file| SOFTWARE.iter().any(|folder| file.starts_with(folder)));
+        settings.retain(|file| {
+            !scopes.home.iter().chain([&scopes.cwd]).any(|own| file.starts_with(own))
+        });
+        left_out.extend(settings.iter().cloned());
         // These hold even for a session that works inside one of them, as in `/usr/src/app`.
         for folder in SOFTWARE.iter().filter_map(|folder| Path::new(folder).canonicalize().ok()) {
-            add_around(&mut software, &folder, scopes);
+            add_around(&mut software, &folder, &left_out);
         }
         let is_packaged = |folder: &&Path| PACKAGED.iter().any(|known| *folder == Path::new(known));
         for folder in scopes.program_folders().filter(|folder| !is_packaged(folder)) {
@@ -105,6 +119,7 @@ impl Installed {
         }
 
         let mut facts = Places(FACTS.iter().map(|fact| resolve(Path::new(fact)).path).collect());
+        facts.0.extend(in_local_prefixes(FACTS_IN_PREFIX).chain(settings));
         // Debian keeps each Python's and Java's settings in a folder named for its version.
         for entry in Path::new("/etc").read_dir().into_iter().flatten().flatten() {
             let name = entry.file_name().to_string_lossy().into_owned();
@@ -120,19 +135,42 @@ impl Installed {
     }
 }
 
-/// Adds a system folder, less the working and home folders if they are inside it.
-fn add_around(places: &mut Places, folder: &Path, scopes: &Scopes) {
-    let own = || scopes.home.iter().chain([&scopes.cwd]);
-    if !own().any(|own| own.starts_with(folder)) {
+/// Those of the paths `inner` that exist in some local prefix.
+fn in_local_prefixes(inner: &[&str]) -> impl Iterator<Item = PathBuf> {
+    let prefixes = LOCAL_PREFIXES.iter().map(Path::new).filter(|prefix| prefix.is_dir());
+    prefixes.flat_map(|prefix| inner.iter().filter_map(|it| prefix.join(it).canonicalize().ok()))
+}
+
+pub(super) fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
+    folder.read_dir().into_iter().flatten().flatten().map(|entry| entry.path())
+}
+
+/// Adds a system folder, less those of `left_out` that are inside it.
+fn add_around(places: &mut Places, folder: &Path, left_out: &[PathBuf]) {
+    if !left_out.iter().any(|place| place.starts_with(folder)) {
         places.0.insert(folder.to_owned());
-    } else if !own().any(|own| own == folder) {
-        for entry in folder.read_dir().into_iter().flatten().flatten() {
-            add_around(places, &entry.path(), scopes);
+    } else if !left_out.iter().any(|place| place == folder) {
+        for entry in entries(folder) {
+            add_around(places, &entry, left_out);
         }
     }
 }
 
 impl System {
+    /// The files of settings that lie inside the usual installations.
+    pub(super) fn installed_settings(&self) -> Vec<PathBuf> {
+        let managed = VERSION_FOLDERS.iter().flat_map(|folder| self.places_of(folder));
+        let on_path = self.scopes().program_folders().filter_map(Path::parent);
+        let usual = LOCAL_PREFIXES.iter().chain(&["/usr"]).map(Path::new);
+        let prefixes = on_path.chain(usual).map(Path::to_owned);
+        let mut files = Vec::new();
+        for prefix in managed.flat_map(|folder| entries(&folder)).chain(prefixes) {
+            let places = INSTALLED_SETTINGS.iter().map(|inner| prefix.join(inner));
+            files.extend(places.filter_map(|place| place.canonicalize().ok()));
+        }
+        files
+    }
+
     /// Where a toolkit's `path` is for this session: its usual place, and any that a variable names.
     pub(super) fn places_of(&self, path: &str) -> Vec<PathBuf> {
         let mut places = Vec::from_iter(self.scopes().home.as_ref().map(|home| home.join(path)));
@@ -146,5 +184,22 @@ impl System {
             );
         }
         places
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_system_folder_is_added_without_what_is_left_out() {
+        let top = tempfile::tempdir().unwrap();
+        let path = |inner: &str| top.path().join(inner);
+        for folder in ["bin", "local/bin", "local/etc/service"] {
+            std::fs::create_dir_all(path(folder)).unwrap();
+        }
+        let mut places = Places::default();
+        add_around(&mut places, top.path(), &[path("local/etc")]);
+        assert_eq!(Vec::from_iter(places.iter()), [path("bin"), path("local/bin")]);
     }
 }

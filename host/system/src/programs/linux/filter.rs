@@ -79,6 +79,12 @@ const NAMING_OWNERS: &[u32] = &[0x8901, 0x8902];
 /// The same for `fcntl`: `F_SETOWN` and `F_SETOWN_EX`.
 const SETTING_OWNERS: &[u32] = &[8, 15];
 
+/// The socket options, by their level, that send packets by way of a host which was never judged.
+const ROUTING: &[(c_int, &[u32])] = &[
+    (libc::IPPROTO_IP, &[libc::IP_OPTIONS as u32]),
+    (libc::IPPROTO_IPV6, &[libc::IPV6_RTHDR as u32, libc::IPV6_2292PKTOPTIONS as u32]),
+];
+
 /// Calls from this one on have not been thought through, and several of them change files. Programs
 /// take them to be missing, as they are before Linux 6.5. The calls of the x32 interface are higher
 /// still.
@@ -147,6 +153,13 @@ pub(super) fn build(landlock_scopes_signals: bool) -> Vec<sock_filter> {
     for call in [libc::SYS_clone, libc::SYS_unshare] {
         on(call, without_flags(0, NEW_NAMESPACES, libc::EPERM));
     }
+    let levels = ROUTING
+        .iter()
+        .flat_map(|&(level, names)| when(level as u32, except(2, names, libc::EPERM)));
+    on(libc::SYS_setsockopt, [argument(1), levels.collect(), allow()].concat());
+    // The kernel says the same only while the broker lives. After that, a child could answer its own calls.
+    let listens = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER as c_int;
+    on(libc::SYS_seccomp, without_flags(1, listens, libc::EBUSY));
     // Lowering the limits of another process would be a way to end it.
     let only_reads = [upper_argument(2), when(0, allow()), fail(libc::EPERM)].concat();
     let limits =

@@ -66,14 +66,14 @@ fn build(
         .scope(Scope::from_all(VERSION))?
         .create()?;
     let granted = system.permissions.mentions(FsRead).filter_map(|grant| scopes.root(grant));
-    // A wide request gives nothing beyond the grants, nor a wide grant beyond the requests.
+    // A wide request gives nothing beyond the grants, nor a wide grant beyond the requests. Nor does
+    // a pattern give its folder: the kernel opens what a `#!` line names without asking the broker.
     let granted = granted.filter(|root| {
-        let holds_it = |grant| scopes.root(grant).is_some_and(|outer| root.starts_with(outer));
-        system.permissions.lists(FsRead).all(|mut list| list.any(holds_it))
+        system.permissions.lists(FsRead).all(|mut list| list.any(|it| scopes.covers(it, root)))
     });
-    // A file may be replaced, and a folder made or made again, while the child runs.
-    let granted = granted.filter_map(|root| root.ancestors().find(|folder| folder.is_dir()));
-    let places = reach.runnable().chain(granted).map(|place| (place, run));
+    let hooks = reach.hook_folders();
+    let places = reach.runnable().chain(hooks.iter().map(PathBuf::as_path)).chain(granted);
+    let places = places.map(|place| (place, run));
     for (place, access) in places.chain([(&*scopes.temporary, run | AccessFs::MakeSock)]) {
         if let Some((rule, identity)) = rule(place, access) {
             floor.push((place.to_owned(), identity));

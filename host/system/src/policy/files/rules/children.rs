@@ -8,6 +8,7 @@ use std::sync::LazyLock;
 use carrel_contract::capability::Capability::{FsRead, FsWrite};
 use carrel_contract::capability::launch_points::fold;
 use carrel_contract::capability::pattern::Pattern;
+use carrel_contract::capability::toolkits::names_installed_settings;
 use carrel_contract::capability::{Capability, Denial, Grant, credential_stores};
 use carrel_contract::profile::PROFILES;
 
@@ -35,6 +36,7 @@ impl SingledOut<'_> {
         let name = fold(&name.to_string_lossy());
         self.names.contains(&name)
             || STORE_NAMES.contains(&name)
+            || names_installed_settings(name.as_ref())
             || name.starts_with(temporary::PREFIX)
             || self.patterns.iter().any(|pattern| pattern.may_end_in(&name))
     }
@@ -117,6 +119,17 @@ impl<'a> Rules<'a> {
                 .chain(self.stores().moved())
                 .any(|barred| place.leads_to(barred))
             || self.stores().bases().iter().any(holds_store)
+    }
+
+    /// Whether `folder` is on the way to something that is barred by its place. A link to it would give
+    /// that a new path, which an older link may already spell.
+    pub(crate) fn leads_to_the_barred(&self, folder: &Lookup) -> bool {
+        let floats = |rule| self.scopes.denied_patterns.get(rule).is_some_and(Pattern::floats);
+        let denied = self.exclusions.places.iter();
+        let denied = denied.filter(|(rule, _)| rule.capability() == FsRead && !floats(*rule));
+        denied.map(|(_, place)| place).chain(&self.protected).any(|place| folder.leads_to(place))
+            || self.scopes.temporary.starts_with(&folder.path)
+            || self.stores().is_reached_through(folder)
     }
 
     pub(crate) fn is_in_a_store(&self, lookup: &Lookup) -> bool {

@@ -5,6 +5,7 @@ mod children;
 #[cfg(any(not(target_os = "linux"), test))]
 mod outline;
 
+use std::os::unix::fs::FileTypeExt;
 use std::path::Path;
 
 use carrel_contract::capability::Capability::{FsRead, FsWrite};
@@ -122,11 +123,27 @@ impl<'a> Rules<'a> {
             let reason = "is a link, and moving one is as good as making one";
             return Err(Denial::absolute(FsWrite, &text(&old.path), reason));
         }
+        self.check_socket_move(old, new)?;
         // Otherwise moving a file into a readable folder would be a way to read it.
         if self.check(FsRead, new).is_ok() {
             self.check(FsRead, old)?;
         }
         Ok(())
+    }
+
+    /// A child may connect to a socket whose path is granted by name, so no other may be put there.
+    pub(crate) fn check_socket_move(&self, old: &Lookup, new: &Lookup) -> Result<(), Denial> {
+        let is_named = |lookup: &Lookup| self.is_named(FsWrite, lookup, &lookup.path);
+        let is_socket = || old.path.symlink_metadata().is_ok_and(|it| it.file_type().is_socket());
+        if is_named(new) && !is_named(old) && !self.is_temporary(old) && is_socket() {
+            return Err(self.socket_denial(old));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn socket_denial(&self, socket: &Lookup) -> Denial {
+        let reason = "it is a socket, through which another program could be asked to act";
+        Denial::unnamed(self.scopes.grant_for(FsWrite, &socket.path), reason)
     }
 
     /// Whether a listing leaves it out.

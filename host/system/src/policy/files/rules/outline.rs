@@ -49,7 +49,7 @@ impl Clause {
         Clause { allows: true, act, places }
     }
 
-    fn deny(act: Act, places: Vec<Place>) -> Clause {
+    pub(crate) fn deny(act: Act, places: Vec<Place>) -> Clause {
         Clause { allows: false, act, places }
     }
 }

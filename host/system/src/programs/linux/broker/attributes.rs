@@ -79,7 +79,10 @@ impl<'a> Broker<'a> {
     ) -> Result<(OwnedFd, String), Failure> {
         let spelled = self.spelled(request, at, flags)?;
         let last_link = LastLink::follow_if(flags & libc::AT_SYMLINK_NOFOLLOW == 0);
-        let lookup = match self.resolve(request, &spelled, last_link)? {
+        // An empty path is spelled as the descriptor's link in `/proc`, but means its file.
+        let last_in_proc =
+            if flags & libc::AT_EMPTY_PATH == 0 { last_link } else { LastLink::Follow };
+        let lookup = match self.resolve_with(request, &spelled, last_link, last_in_proc)? {
             Place::Disk(lookup) if lookup.exists() => lookup,
             Place::Disk(lookup) => return Err(lookup.broken.unwrap_or(Errno::NOENT).into()),
             Place::Nameless(held) if is_private(&fs::fstat(&held)?) => {

@@ -62,6 +62,7 @@ impl<'a> Broker<'a> {
     ) -> Outcome<'a> {
         self.client.system.count_written(0, 1)?;
         let (mode, is_masked) = creation_mode(request, mode)?;
+        let _turn = self.client.system.moving.lock();
         let (folder, name) = target.in_folder()?;
         match kind {
             FileType::Directory => fs::mkdirat(&folder, name, mode)?,
@@ -81,6 +82,7 @@ impl<'a> Broker<'a> {
             return Err(Errno::NOTEMPTY.into());
         }
         let target = self.allow_change(&lookup, Access::Remove)?;
+        let _turn = self.client.system.moving.lock();
         let (folder, name) = target.in_folder()?;
         self.shortcut.forget_folders();
         fs::unlinkat(&folder, name, AtFlags::from_bits_retain(flags as u32))?;
@@ -121,7 +123,9 @@ impl<'a> Broker<'a> {
         let [(from, old_zone), (to, new_zone)] =
             self.judge(new, Access::Remove, |reach, rules| reach.allow_move(rules, old, new))?;
         match FileType::from_raw_mode(fs::lstat(&old.path)?.st_mode) {
-            FileType::Directory if old_zone != new_zone => return Err(Errno::XDEV.into()),
+            FileType::Directory | FileType::Socket if old_zone != new_zone => {
+                return Err(Errno::XDEV.into());
+            }
             FileType::Directory => {
                 self.renew_rules();
                 self.client.system.visit_inside(&from, |old, inner, outward_link| {

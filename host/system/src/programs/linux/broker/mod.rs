@@ -109,6 +109,7 @@ impl From<Refusal> for Failure {
 
 /// Returns when the child and all that it started have ended.
 pub(super) fn serve(client: &Client, reach: Reach, socket: OwnedFd) {
+    block_signals();
     let hosts = OnceLock::new();
     let waiting = AtomicUsize::new(0);
     let rules = Rules::new(&client.system);
@@ -139,6 +140,17 @@ pub(super) fn serve(client: &Client, reach: Reach, socket: OwnedFd) {
             }
         }
     });
+}
+
+/// A signal that interrupted the handing over of a descriptor would make the child's `open` give 0.
+/// The threads that this one starts inherit its mask.
+fn block_signals() {
+    // SAFETY: Zeroes are a valid signal set. The calls use only that set, and change only this thread.
+    unsafe {
+        let mut all: libc::sigset_t = std::mem::zeroed();
+        libc::sigfillset(&raw mut all);
+        libc::pthread_sigmask(libc::SIG_BLOCK, &raw const all, std::ptr::null_mut());
+    }
 }
 
 impl Client {
@@ -224,12 +236,18 @@ impl<'a> Broker<'a> {
     /// Landlock alone can judge reads if there is nothing on its floor that the policy would bar.
     fn count_read(&mut self) {
         self.reads += 1;
+        if self.reads != READS_BEFORE_FLOOR {
+            return;
+        }
         let floor = &self.client.floor;
+        let guarded = self.reach.guarded_settings(&self.rules);
         let is_exact = |(path, identity): &(PathBuf, Identity)| {
             let place = resolve(path);
-            place.identity() == Some(*identity) && self.reach.reads_all_below(&self.rules, &place)
+            place.identity() == Some(*identity)
+                && !guarded.iter().any(|file| file.starts_with(path))
+                && self.reach.reads_all_below(&self.rules, &place)
         };
-        if self.reads == READS_BEFORE_FLOOR && floor.iter().all(is_exact) {
+        if floor.iter().all(is_exact) {
             self.exact_floor = floor.iter().map(|(_, identity)| *identity).collect();
             self.shortcut.forget_folders();
         }

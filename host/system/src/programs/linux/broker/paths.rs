@@ -81,6 +81,17 @@ impl Broker<'_> {
         spelled: &Path,
         last_link: LastLink,
     ) -> Result<Place, Errno> {
+        self.resolve_with(request, spelled, last_link, last_link)
+    }
+
+    /// `last_in_proc` takes the place of `last_link` for a link such as `/proc/self/fd/3`.
+    pub(super) fn resolve_with(
+        &self,
+        request: Request<'_>,
+        spelled: &Path,
+        last_link: LastLink,
+        last_in_proc: LastLink,
+    ) -> Result<Place, Errno> {
         let mut path = spelled.to_owned();
         for _ in 0..MOST_DETOURS {
             let lookup = Lookup::follow_where(&path, last_link, |link| process_in(link).is_none());
@@ -103,7 +114,9 @@ impl Broker<'_> {
                 Some("cwd" | "exe" | "root") => 1,
                 _ => return Ok(Place::Process(process, inner.to_owned())),
             };
-            if process.is_some_and(|id| id != request.thread && !self.client.family.includes(id)) {
+            let is_kept = last_in_proc == LastLink::Keep && names(inner).count() == depth;
+            let is_foreign = |id| id != request.thread && !self.client.family.includes(id);
+            if is_kept || process.is_some_and(is_foreign) {
                 return Ok(Place::Process(process, inner.to_owned()));
             }
             let link: PathBuf = names(inner).take(depth).collect();

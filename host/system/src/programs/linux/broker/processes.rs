@@ -12,8 +12,10 @@ use super::listener::Request;
 use super::open::Opening;
 use super::paths::Place;
 use super::{Answer, Broker, Outcome};
+use crate::errors::unsupported;
 use crate::files::open_without_links;
-use crate::policy::files::{Access, LastLink, names, text};
+use crate::policy::files::{Access, LastLink, Lookup, names, text};
+use crate::policy::programs::is_executable;
 use crate::programs::linux::calls::At;
 use crate::programs::linux::family::{Status, value_in};
 
@@ -44,9 +46,11 @@ impl<'a> Broker<'a> {
     pub(super) fn run(&mut self, request: Request<'a>, at: At, flags: i32) -> Outcome<'a> {
         let spelled = self.spelled(request, at, flags)?;
         let lookup = match self.resolve(request, &spelled, LastLink::Follow)? {
-            Place::Disk(lookup) if lookup.path.is_file() => lookup,
-            _ => return Ok(Answer::Resume),
+            Place::Disk(lookup) if lookup.path.is_file() => Some(lookup),
+            _ => None,
         };
+        self.reach.note_run(lookup.as_ref().and_then(Lookup::identity));
+        let Some(lookup) = lookup else { return Ok(Answer::Resume) };
         self.judge(&lookup, Access::Read, |reach, rules| reach.allow_read(rules, &lookup))?;
         for name in [&spelled, &lookup.path].iter().filter_map(|path| path.file_name()?.to_str()) {
             // What a child starts needs no grant of its own, but a deny rule holds.
@@ -55,7 +59,18 @@ impl<'a> Broker<'a> {
                 _ => self.reach.equip(name),
             }
         }
+        // Landlock would refuse it in silence.
+        if !self.is_on_floor(&lookup) && is_executable(&lookup.path) {
+            let reason = "a confined program can run it only if `fs.read` names it, or a folder \
+                          around it, which was there when the program started";
+            return Err(unsupported(&text(&lookup.path), reason).into());
+        }
         Ok(Answer::Resume)
+    }
+
+    fn is_on_floor(&self, lookup: &Lookup) -> bool {
+        let mut floor = self.client.floor.iter();
+        floor.any(|(path, identity)| path.parent().is_none() || lookup.passes_through(&[*identity]))
     }
 
     /// The target is a number and not in memory, so it cannot change.

@@ -12,7 +12,6 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use carrel_contract::capability::Capability::FsWrite;
-use carrel_contract::capability::Denial;
 use carrel_contract::refusal::Refusal;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{self, Mode, OFlags};
@@ -49,6 +48,8 @@ struct Kept {
     inode: u64,
     /// Once it has a port, the child's descriptor for it as a path in `/proc`.
     bound_as: Option<String>,
+    /// Whether the child left the choice of that port to the kernel.
+    has_any_port: bool,
     _descriptor: SemaphorePermit<'static>,
 }
 
@@ -80,6 +81,10 @@ fn socket_inode(descriptor: &str) -> Result<u64, Errno> {
 impl Sockets {
     fn get(&self, inode: u64) -> Option<Arc<OwnedFd>> {
         self.kept.iter().find(|kept| kept.inode == inode).map(|kept| Arc::clone(&kept.socket))
+    }
+
+    fn has_any_port(&self, inode: u64) -> bool {
+        self.kept.iter().any(|kept| kept.inode == inode && kept.has_any_port)
     }
 
     fn forget(&mut self, inode: u64) {
@@ -118,7 +123,7 @@ impl<'a> Broker<'a> {
         let inode = fs::fstat(&file)?.st_ino;
         remember(
             &mut self.sockets.lock().kept,
-            Kept { socket, inode, bound_as: None, _descriptor },
+            Kept { socket, inode, bound_as: None, has_any_port: false, _descriptor },
         );
         Ok(Answer::File { file, closes_on_exec: flags.contains(SocketFlags::CLOEXEC) })
     }
@@ -185,11 +190,9 @@ impl<'a> Broker<'a> {
         let identity = lookup.identity().ok_or(Errno::NOENT)?;
         let is_own =
             self.rules.is_temporary(&lookup) || self.sockets.lock().files.contains(&identity);
-        let scopes = self.client.system.scopes();
         let (target, _) = self.judge(&lookup, Access::Add, |reach, rules| {
             if !is_own && !rules.is_named(FsWrite, &lookup, &lookup.path) {
-                let reason = "it is a socket, through which another program could be asked to act";
-                return Err(Denial::unnamed(scopes.grant_for(FsWrite, &lookup.path), reason));
+                return Err(rules.socket_denial(&lookup));
             }
             reach.allow_change(rules, &lookup, Access::Add)
         })?;
@@ -224,16 +227,21 @@ impl<'a> Broker<'a> {
         let socket = self.sockets.lock().get(inode).ok_or(Errno::INVAL)?;
         match read_address(request, address, length)? {
             Address::Internet(address) => {
-                let address = self.client.system.allow_listening(on_loopback(&socket, address));
-                let address = address.map_err(Refusal::from)?;
+                let address = on_loopback(&socket, address);
+                // Libraries bind such a port to see whether there is IPv6. `listen` judges it.
+                let has_any_port = address.port() == 0 && address.ip().to_canonical().is_loopback();
+                if !has_any_port {
+                    self.client.system.allow_listening(address).map_err(Refusal::from)?;
+                }
                 request.check_waiting()?;
-                if net::bind(&socket, &*address).is_err() {
+                if net::bind(&socket, &address).is_err() {
                     self.sockets.lock().release_closed();
-                    net::bind(&socket, &*address)?;
+                    net::bind(&socket, &address)?;
                 }
                 let mut sockets = self.sockets.lock();
                 if let Some(kept) = sockets.kept.iter_mut().find(|kept| kept.inode == inode) {
                     kept.bound_as = Some(descriptor);
+                    kept.has_any_port = has_any_port;
                 }
                 Ok(Answer::Done)
             }
@@ -274,7 +282,11 @@ impl<'a> Broker<'a> {
         if let Ok(address) = SocketAddr::try_from(own.clone()) {
             // Without a port of its own, the kernel would pick one on every interface.
             let is_bound = address.port() != 0;
-            let address = if is_bound { address } else { on_loopback(&socket, address) };
+            let mut address = if is_bound { address } else { on_loopback(&socket, address) };
+            // A grant of the port that the kernel picked would not serve the next time.
+            if self.sockets.lock().has_any_port(inode) {
+                address.set_port(0);
+            }
             let address = self.client.system.allow_listening(address).map_err(Refusal::from)?;
             if !is_bound {
                 net::bind(&socket, &*address)?;

@@ -8,6 +8,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
+use carrel_contract::limits::Limit;
 use carrel_contract::refusal::Refusal;
 use hyper_util::client::proxy::matcher::Matcher;
 use tokio::io::{AsyncReadExt, AsyncWriteExt, copy_bidirectional};
@@ -28,6 +29,10 @@ const MOST_HEADERS: usize = 256;
 
 /// A client sends its request at once, and one that does not must not keep its place.
 const HEAD_TIME: Duration = Duration::from_secs(10);
+
+/// Connections that are accepted beyond the limit on requests, so that one too many is told why. The
+/// rest wait in the kernel, where they take none of the descriptors that all sessions share.
+const SPARE_CONNECTIONS: usize = 16;
 
 /// Out of descriptors, `accept` fails at once, again and again.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(50);
@@ -89,7 +94,11 @@ impl Service {
     async fn accept(self: Arc<Self>, listener: std::net::TcpListener) -> io::Result<()> {
         let listener = TcpListener::from_std(listener)?;
         let mut connections = JoinSet::new();
+        let most = self.system.limits.count(Limit::Requests).saturating_add(SPARE_CONNECTIONS);
         loop {
+            if connections.len() >= most {
+                connections.join_next().await;
+            }
             let Ok((mut client, _)) = listener.accept().await else {
                 sleep(ACCEPT_PAUSE).await;
                 continue;

@@ -19,6 +19,7 @@ fn the_user_is_told_what_the_kernel_offers() {
 async fn a_child_has_threads_and_children_but_no_way_round_the_broker() {
     let fixture = Machine::new().allowing(&["exec=python3"]).await;
     let host = std::process::id();
+    let listens = libc::SECCOMP_FILTER_FLAG_NEW_LISTENER;
     // Without the filter each of these would succeed, or fail in another way for its arguments.
     let cases = [
         (format!("call({}, 1, 0)", libc::SYS_io_uring_setup), "ENOSYS"),
@@ -27,6 +28,8 @@ async fn a_child_has_threads_and_children_but_no_way_round_the_broker() {
         // `fchmodat2`.
         ("call(452, -100, 0, 0, 0)".to_owned(), "ENOSYS"),
         (format!("call({}, {})", libc::SYS_unshare, libc::CLONE_NEWUSER), "EPERM"),
+        (format!("call({}, 1, {listens}, 0)", libc::SYS_seccomp), "EBUSY"),
+        (format!("call({}, 1, 0, 0)", libc::SYS_seccomp), "EFAULT"),
         (format!("call({}, -1)", libc::SYS_keyctl), "EPERM"),
         (format!("call({}, -1, 0)", libc::SYS_setns), "EPERM"),
         (format!("call({}, -1, 0, 0)", libc::SYS_shmat), "EPERM"),
@@ -79,4 +82,19 @@ async fn the_user_can_turn_it_off_and_is_told_what_that_means() {
     let setup = Machine::new().setup.probe_with(&probe, probe.options().confine_programs(false));
     assert!(succeeds(&setup.open().await, "cat ../home/secret").await);
     assert_contains(Confinement::new(false), "they can use every file and host that you can");
+}
+
+#[tokio::test]
+async fn no_signal_can_interrupt_the_broker() {
+    let fixture = Machine::new().allowing(&["exec=sh"]).await;
+    let child = fixture.ok(json!(["programs.spawn", shell("echo up; read line")])).await;
+    assert_eq!(fixture.ok(json!(["programs.next-event", child])).await["out"], "up\n");
+    let blocked_in_broker = |thread: std::fs::DirEntry| {
+        let status = std::fs::read_to_string(thread.path().join("status")).ok()?;
+        let mask = status.strip_prefix("Name:\tcarrel-broker")?.split_once("SigBlk:\t")?.1;
+        u64::from_str_radix(mask.lines().next()?, 16).ok()
+    };
+    let wanted = 1 << (libc::SIGCHLD - 1) | 1 << (libc::SIGWINCH - 1) | 1 << (libc::SIGINT - 1);
+    let threads = std::fs::read_dir("/proc/self/task").unwrap().flatten();
+    assert!(threads.filter_map(blocked_in_broker).any(|mask| mask & wanted == wanted));
 }

@@ -7,10 +7,6 @@ use carrel_host::Report;
 
 use super::*;
 
-fn in_the_workspace() -> Probe {
-    Probe::new().allow(["exec", "fs.read=.", "fs.write=."])
-}
-
 #[tokio::test]
 async fn a_child_has_the_extensions_folders_and_no_others() {
     let machine = Machine::new().file("in/a", "").file("out/a", "").link("in/link", "../../home");
@@ -99,25 +95,6 @@ async fn a_descriptor_that_only_names_a_denied_file_cannot_be_used_on_it() {
 }
 
 #[tokio::test]
-async fn a_link_may_lead_only_where_following_it_does_no_harm() {
-    let machine = Machine::new().file("src/a", "x").file("../home/notes/a", "");
-    let probe =
-        in_the_workspace().allow(["fs.read=~", "fs.write=~/notes", "fs.read=~/notes/later"]);
-    let fixture = machine.open(probe).await;
-    printed(&fixture, "ln -s src/a b && ln -s /bin/sh shell && ln -s ../b src/c && mv b d").await;
-    for script in [
-        "ln -s ~/secret e",
-        r#"ln -s ~/secret "$TMPDIR/e""#,
-        "ln -s src/../../home e",
-        "ln -s src .github",
-        "ln -s a ~/notes/later",
-        "mkdir -p f/g && ln -s ../../home f/g/h && mv f/g g",
-    ] {
-        assert!(!succeeds(&fixture, script).await, "{script}");
-    }
-}
-
-#[tokio::test]
 async fn a_file_cannot_be_read_by_moving_it_among_the_installed_ones() {
     let machine = Machine::new().file("../home/.pyenv/version", "3");
     let fixture = machine.allowing(&["exec=sh", "fs.write=~"]).await;
@@ -175,4 +152,33 @@ async fn the_audit_has_what_a_child_used_of_the_grants_and_nothing_of_the_system
     };
     let used: Vec<String> = fixture.agent.seen().reports.iter().filter_map(scoped).collect();
     assert_eq!(used, ["exec=sh", "fs.write=b", "fs.read=src/a"]);
+}
+
+#[tokio::test]
+async fn a_file_cannot_become_a_folder_while_it_is_moved() {
+    let fixture = Machine::new().open(in_the_workspace()).await;
+    let flip = "import os
+os.chdir(os.environ['TMPDIR']); print(flush=True)
+while True:
+    for step in os.mknod, os.unlink, os.mkdir, os.rmdir:
+        try: step('x')
+        except OSError: pass";
+    let flipping = fixture.ok(json!(["programs.spawn", python(flip)])).await;
+    fixture.ok(json!(["programs.next-event", flipping])).await;
+    let carry = "import os
+moved = 0
+while moved < 200 and not os.path.isdir('x'):
+    try: os.rename(os.environ['TMPDIR'] + '/x', 'x'); moved += 1
+    except OSError: pass
+print(os.path.isdir('x'))";
+    assert_eq!(printed_by_python(&fixture, carry).await, "False");
+}
+
+#[tokio::test]
+async fn python_lists_the_working_folder_for_modules_unless_it_is_isolated() {
+    for (flags, expected) in [("-Ic", &[][..]), ("-c", &["fs.read=."])] {
+        let fixture = Machine::new().allowing(&["exec=sh"]).await;
+        printed(&fixture, &format!("python3 {flags} 'import json'")).await;
+        assert_eq!(denials(&fixture), expected, "{flags}");
+    }
 }

@@ -93,3 +93,58 @@ async fn only_git_gets_the_repository_and_only_one_that_is_really_there() {
     assert!(!succeeds(&fixture, "git log").await);
     assert_contains(denials(&fixture).concat(), "work/.git/HEAD");
 }
+
+#[tokio::test]
+async fn a_bare_repository_gives_nothing_of_the_work_trees_inside_it() {
+    let machine = repository();
+    prepare(
+        &machine,
+        "git clone -q --bare . ../r.git; cd ../r.git
+         for name in main other remotes; do git worktree add -q $name; echo hush >$name/.env; done
+         echo hush >notes; : >other/config",
+    );
+    let probe = Probe::new().allow(["exec=sh", "fs.read=.", "fs.write=."]).deny(["fs.read=.env"]);
+    let fixture = working_in(&machine, "../r.git/main").open(probe).await;
+    assert_eq!(printed(&fixture, &format!("cd pkg && {COMMIT}")).await, "Ada\n\na\n");
+    for file in [".env", "../other/pkg/a", "../remotes/pkg/a", "../notes"] {
+        assert!(!succeeds(&fixture, &format!("git hash-object {file}")).await, "{file}");
+    }
+    assert!(!succeeds(&fixture, "git version && : >../other/index.js").await);
+}
+
+#[tokio::test]
+async fn an_archive_cannot_pass_the_folder_around_it_off_as_a_repository() {
+    let machine = Machine::new().file("logs/private", "hush");
+    let machine = machine.file("linked/.git", "gitdir: ../worktrees/a\n");
+    let machine = machine.file("worktrees/a/gitdir", "../../linked/.git\n");
+    let machine = machine.file("module/.git", "gitdir: ..\n");
+    let machine = machine.file("config", "[core]\nworktree = module\n");
+    for folder in ["linked", "module"] {
+        let fixture = working_in(&machine, folder).allowing(&["exec=sh", "fs.read=."]).await;
+        assert!(!succeeds(&fixture, "git version; cat ../logs/private").await, "{folder}");
+    }
+}
+
+#[tokio::test]
+async fn history_that_may_not_be_read_cannot_be_moved_to_where_it_may() {
+    let machine = repository();
+    prepare(&machine, "git clone -q . ../home/other");
+    let grants = ["exec=sh", "fs.read=.", "fs.write=.", "fs.write=~/other"];
+    let fixture = machine.allowing(&grants).await;
+    for place in ["$TMPDIR/a", "a", ".git/objects/a"] {
+        let script = format!("git version && mv ~/other/.git/packed-refs \"{place}\"");
+        assert!(!succeeds(&fixture, &script).await, "{place}");
+    }
+    assert!(machine.read("../home/other/.git/packed-refs").is_some());
+}
+
+#[tokio::test]
+async fn renaming_or_deleting_a_branch_needs_the_repositorys_settings() {
+    let script = "git branch a && git branch -m a b && git branch -d b";
+    let fixture = repository().open(in_the_workspace()).await;
+    assert!(!succeeds(&fixture, script).await);
+    assert_eq!(denials(&fixture), ["fs.write=.git/config.lock"]);
+    let fixture = repository().open(in_the_workspace().allow(["fs.write=.git"])).await;
+    printed(&fixture, script).await;
+    assert_eq!(denials(&fixture), [""; 0]);
+}

@@ -4,7 +4,9 @@ mod calls;
 mod everyday;
 mod files;
 mod git;
+mod installed;
 mod limits;
+mod links;
 mod network;
 mod verdicts;
 
@@ -12,6 +14,10 @@ use serde_json::{Value, json};
 
 use super::machine::*;
 use crate::support::*;
+
+fn in_the_workspace() -> Probe {
+    Probe::new().allow(["exec", "fs.read=.", "fs.write=."])
+}
 
 /// What a script that must succeed prints.
 async fn printed(fixture: &Fixture, script: &str) -> String {
@@ -28,6 +34,12 @@ fn python(script: &str) -> Value {
     json!({"program": "python3", "arguments": ["-I", "-S", "-c", script]})
 }
 
+async fn printed_by_python(fixture: &Fixture, script: &str) -> String {
+    let output = fixture.ok(json!(["programs.run", python(script)])).await;
+    assert_eq!(output["status"]["code"], 0, "{script}: {output}");
+    output["out"].as_str().unwrap().trim_end().to_owned()
+}
+
 /// Runs a Python statement in a child, and gives `ok` or the name of the error that it met.
 async fn attempt(fixture: &Fixture, statement: &str) -> String {
     let script = format!(
@@ -38,9 +50,7 @@ async fn attempt(fixture: &Fixture, statement: &str) -> String {
          try: {statement}; print('ok')\n\
          except OSError as error: print(errno.errorcode.get(error.errno, error))"
     );
-    let output = fixture.ok(json!(["programs.run", python(&script)])).await;
-    assert_eq!(output["status"]["code"], 0, "{statement}: {output}");
-    output["out"].as_str().unwrap().trim_end().to_owned()
+    printed_by_python(fixture, &script).await
 }
 
 /// Runs a script outside any sandbox, in the working folder and with the machine's home.

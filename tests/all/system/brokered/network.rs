@@ -4,6 +4,8 @@ use std::io::Read;
 use std::net::{TcpListener, TcpStream};
 use std::os::unix::net::UnixListener;
 
+use carrel_host::Limit;
+
 use super::super::office::{Authority, Relay};
 use super::*;
 
@@ -110,7 +112,7 @@ async fn no_other_kind_of_socket_or_call_reaches_a_port() {
         ("socketpair(AF_UNIX, SOCK_DGRAM)", &["EACCES"]),
         (&format!("socket().sendto(b'x', MSG_FASTOPEN, {refused})"), unsupported),
         (&format!("socket().sendmsg([b'x'], [], MSG_FASTOPEN, {refused})"), unsupported),
-        ("socket().bind(('127.0.0.1', 0))", &["EACCES"]),
+        ("s = socket(); s.bind(('127.0.0.1', 0)); s.listen()", &["EACCES"]),
         ("socket().listen()", &["EACCES"]),
     ];
     for (statement, expected) in cases {
@@ -141,4 +143,67 @@ async fn a_unix_socket_must_be_the_childs_own_or_granted_by_name() {
         assert_eq!(attempt(&fixture, statement).await, expected, "{statement}");
     }
     assert_eq!(denials(&fixture), ["fs.write=other"]);
+}
+
+#[tokio::test]
+async fn a_services_socket_cannot_be_moved_to_where_it_could_be_reached() {
+    let machine = Machine::new();
+    let _service = UnixListener::bind(machine.path("service")).unwrap();
+    let grants = ["exec=python3", "fs.read=.", "fs.write=.", "fs.write=named"];
+    let fixture = machine.allowing(&grants).await;
+    for call in ["os.link", "os.rename"] {
+        for (place, expected) in [("os.environ['TMPDIR'] + '/s'", "EXDEV"), ("'named'", "EACCES")] {
+            let statement = format!("{call}('service', {place})");
+            assert_eq!(attempt(&fixture, &statement).await, expected, "{statement}");
+        }
+    }
+    let temporary =
+        printed_by_python(&fixture, "import os; print(os.environ['TMPDIR'] + '/s')").await;
+    let moves = json!([
+        [["files.rename", "service", temporary], "failed EXDEV"],
+        [["files.rename", "service", "named"], "denied fs.write=service"],
+    ]);
+    expect(&fixture, moves).await;
+}
+
+#[tokio::test]
+async fn no_option_sends_a_packet_by_way_of_another_host() {
+    let fixture = Machine::new().allowing(&["exec=python3"]).await;
+    // The filter sees these before the kernel looks for the socket.
+    for (level, name, expected) in [
+        (libc::IPPROTO_IP, libc::IP_OPTIONS, "EPERM"),
+        (libc::IPPROTO_IPV6, libc::IPV6_RTHDR, "EPERM"),
+        (libc::IPPROTO_IPV6, libc::IPV6_2292PKTOPTIONS, "EPERM"),
+        (libc::IPPROTO_TCP, libc::TCP_KEEPIDLE, "EBADF"),
+    ] {
+        let statement = format!("call({}, -1, {level}, {name}, 0, 0)", libc::SYS_setsockopt);
+        assert_eq!(attempt(&fixture, &statement).await, expected, "{statement}");
+    }
+}
+
+#[tokio::test]
+async fn any_loopback_port_is_judged_only_when_the_child_listens() {
+    let fixture = Machine::new().allowing(&["exec=python3"]).await;
+    let bind = "s = socket(); s.bind(('127.0.0.1', 0))";
+    assert_eq!(attempt(&fixture, bind).await, "ok");
+    assert_eq!(denials(&fixture), [""; 0]);
+    let listen = format!("{bind}; s.listen()");
+    assert_eq!(attempt(&fixture, &listen).await, "EACCES");
+    assert_eq!(denials(&fixture), ["net=localhost"]);
+    let fixture = Machine::new().allowing(&["exec=python3", "net=localhost"]).await;
+    assert_eq!(attempt(&fixture, &listen).await, "ok");
+}
+
+#[tokio::test]
+async fn the_proxy_takes_only_so_many_idle_connections_from_a_child() {
+    let probe = Probe::new().allow(["exec=python3"]).limit(Limit::Requests, 1);
+    let script = "import os, select, socket
+proxy = ('127.0.0.1', int(os.environ['http_proxy'].rsplit(':')[-1]))
+*idle, last = [socket.create_connection(proxy) for _ in range(40)]
+last.sendall(b'GET / HTTP/1.1\\r\\n\\r\\n')
+waiting = select.select([last], [], [], 0.3)[0]
+for connection in idle: connection.close()
+print(waiting, last.recv(12))";
+    let fixture = Machine::new().open(probe).await;
+    assert_eq!(printed_by_python(&fixture, script).await, "[] b'HTTP/1.1 407'");
 }

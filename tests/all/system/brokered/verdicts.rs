@@ -276,6 +276,13 @@ def read(flags):
             format!("for _ in range(300): open('fine').close()\n{setup}").replace(".env", name);
         race(&fixture, &setup, "assert read(os.O_RDONLY) != 'hush'").await;
     }
+    // Nor if an installed folder does. Each reading of the copy is made to count as a denial.
+    let settings = "../home/.nvm/versions/node/v1/etc/npmrc";
+    let machine = machine.file(settings, "_auth=hush").link("conf", settings);
+    let fixture = machine.allowing(&["exec=python3", "fs.read=."]).await;
+    let warmed = format!("for _ in range(300): open('fine').close()\n{setup}");
+    let attempt = "text = read(0); assert 'hush' not in text; text == 'plain' or open('link')";
+    race(&fixture, &warmed.replace(".env", "conf"), attempt).await;
     let fixture = machine.open(probe).await;
     race(&fixture, setup, "assert read(os.O_RDONLY) != 'hush'").await;
     race(&fixture, setup, "read(os.O_RDWR | os.O_TRUNC)").await;

@@ -70,7 +70,8 @@ async fn dispose_sends_one_shutdown_and_then_ends_children_and_their_children() 
 async fn a_child_is_asked_to_end_and_can_clean_up_before_dispose_returns() {
     let machine = Machine::new();
     let fixture = machine.open(Family::probe().limit(Limit::ProgramGrace, 60_000)).await;
-    let script = "trap 'sleep 0.2; rm lock; exit' TERM; sleep 600 & : >lock; wait";
+    // The subshell makes the lock, since it would swallow a signal that came before it dropped the trap.
+    let script = "trap 'sleep 0.2; rm lock; exit' TERM; (: >lock; exec sleep 600) & wait";
     fixture.ok(json!(["programs.spawn", shell(script)])).await;
     eventually(|| machine.read("lock").is_some()).await;
     soon(fixture.dispose()).await;

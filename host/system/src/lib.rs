@@ -78,7 +78,7 @@ pub struct State {
     limits: Arc<Limits>,
     effects: EffectLock,
     /// Held from judging a move until it is made, so that a child cannot change what is moved. Whoever
-    /// makes a folder or a link takes it too.
+    /// makes a folder takes it too, as does the broker for each entry that it makes or removes.
     moving: Mutex<()>,
     /// Input and output that the host holds for programs and requests.
     buffered: Budget,

@@ -87,6 +87,7 @@ impl System {
         }
         let target = self.locate_on_disk(path, Access::Add, LastLink::Keep)?;
         let mut ledger = self.ledger(&target);
+        let _turn = self.moving.lock();
         let (mut folder, way) = target.start()?;
         let mut names = names(way).peekable();
         let mut outcome = Err(Errno::EXIST.into());
@@ -94,7 +95,6 @@ impl System {
             let is_last = names.peek().is_none();
             if (recursive || is_last) && folder.symlink_metadata(name).is_err() {
                 ledger.reserve(0, 0, 1)?;
-                let _turn = self.moving.lock();
                 let _effect = self.effects.enter()?;
                 match folder.create_dir(name) {
                     // Another session may be making the same folders.

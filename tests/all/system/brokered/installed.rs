@@ -52,3 +52,9 @@ async fn the_user_is_told_of_a_readable_file_that_cannot_be_run() {
     assert_eq!(printed(&fixture, "sh a.sh && ! ./a.sh").await, "ran\n");
     assert_contains(fixture.agent.refusals().concat(), "can run it only if `fs.read` names it");
 }
+
+#[tokio::test]
+async fn the_systems_folders_can_be_listed() {
+    let fixture = Machine::new().allowing(&["exec=sh"]).await;
+    assert_contains(printed(&fixture, "ls /usr").await, "bin\n");
+}

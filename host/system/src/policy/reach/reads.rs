@@ -4,7 +4,7 @@ use std::path::Path;
 
 use carrel_contract::capability::Capability::{FsRead, FsWrite};
 use carrel_contract::capability::Denial;
-use carrel_contract::capability::system_files::PROBED;
+use carrel_contract::capability::system_files::{PROBED, SOFTWARE};
 use carrel_contract::capability::toolkits::{GIT_IN_TREE, GitUse, names_installed_settings};
 
 use super::Reach;
@@ -88,6 +88,14 @@ impl Reach {
             && rules.judge(lookup, Access::Add).is_ok()
     }
 
+    /// Whether `folder` is a system folder, such as `/usr`, of which only parts count as installed.
+    fn is_above_software(&self, folder: &Path) -> bool {
+        let home = self.system.scopes().home.as_ref();
+        SOFTWARE.iter().any(|top| folder.starts_with(top))
+            && !home.is_some_and(|home| folder.starts_with(home))
+            && self.installed.software.iter().any(|place| place.starts_with(folder))
+    }
+
     /// What a toolkit gives of a file that the grants do not reach.
     fn provided(&self, rules: &Rules<'_>, lookup: &Lookup) -> Option<Content> {
         if self.is_writable(rules, lookup) {
@@ -111,7 +119,7 @@ impl Reach {
         let has_history = self.git == GitUse::Repository;
         let is_provided = match (folder, repository) {
             _ if rules.is_in_a_store(lookup) => false,
-            _ if self.lists.contains(path) => true,
+            _ if self.lists.contains(path) || self.is_above_software(path) => true,
             _ if self.git_files.lists.contains(path) => uses_git,
             _ if self.git_files.hooks.contains(path) => has_history,
             (Some(_), _) => has_history || path.ends_with("info/exclude") || name == "commondir",

@@ -211,11 +211,13 @@ impl<'a> Broker<'a> {
         let target = self.allow_change(lookup, Access::Add)?;
         self.client.system.count_written(0, 1)?;
         let (mode, is_masked) = creation_mode(opening.request, opening.mode)?;
+        let turn = self.client.system.moving.lock();
         let file = match target.open_as(opening.plain_flags() | OFlags::CREATE | OFlags::EXCL, mode)
         {
             Err(Errno::EXIST | Errno::LOOP) => return Err(CHANGED.into()),
             opened => opened?,
         };
+        drop(turn);
         if is_masked {
             fchmod(&file, mode)?;
         }

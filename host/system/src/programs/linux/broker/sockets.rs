@@ -260,6 +260,7 @@ impl<'a> Broker<'a> {
         if self.rules.is_temporary(&lookup) {
             return Ok(Answer::Resume);
         }
+        let _turn = self.client.system.moving.lock();
         let (folder, name) = target.in_folder()?;
         net::bind(socket, &SocketAddrUnix::new(Path::new(&own_path(&folder)).join(name))?)?;
         let made = fs::statat(&folder, name, fs::AtFlags::SYMLINK_NOFOLLOW)?;

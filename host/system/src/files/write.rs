@@ -87,6 +87,7 @@ impl System {
         }
         let target = self.locate_on_disk(path, Access::Add, LastLink::Keep)?;
         let mut ledger = self.ledger(&target);
+        let _turn = self.moving.lock();
         let (mut folder, way) = target.start()?;
         let mut names = names(way).peekable();
         let mut outcome = Err(Errno::EXIST.into());

@@ -214,9 +214,12 @@ for (const [how, leave] of [
       allow: [...SUBJECT_GRANTS, "exec=sleep"],
     });
     const running = ask("turn/runTool", { ...turn, call: call("misbehave", { how: "linger" }) });
-    const program = await until(() =>
-      processes().find(({ parent, command }) => parent === child.pid && command.includes("sleep 600")),
-    );
+    const program = await until(() => {
+      const all = processes();
+      // On Linux a keeper stands between the server and its program.
+      const family = [child.pid, ...all.filter(({ parent }) => parent === child.pid).map(({ pid }) => pid)];
+      return all.find(({ parent, command }) => family.includes(parent) && command.includes("sleep 600"));
+    });
     leave(child);
     assert.equal(await status, 0);
     assert.ok(await response(running));

@@ -1,0 +1,14 @@
+// Lets the Pi layer hear of changes to `process.env`, which the Node layer owns.
+
+type Listener = (name: string, value: string | undefined) => void;
+
+let listener: Listener | undefined;
+
+export function onVariable(heard: Listener): void {
+  listener = heard;
+}
+
+/** `value` is undefined if the variable was deleted. */
+export function noteVariable(name: string, value: string | undefined): void {
+  listener?.(name, value);
+}

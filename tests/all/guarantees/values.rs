@@ -50,7 +50,7 @@ async fn a_tool_call_that_comes_by_a_place_needs_its_grant_too() {
     let call = json!({"type": "toolCall", "id": "1", "name": "bash", "arguments": {}});
     let payload = json!({"message": {"role": "assistant", "content": [], "hidden": call}});
     let outcome = fixture.send("message_end", payload).await;
-    assert_contains(&outcome.stopped.unwrap(), "tools.control");
+    assert_contains(outcome.stopped.unwrap(), "tools.control");
 }
 
 #[tokio::test]
@@ -58,7 +58,7 @@ async fn repeating_a_part_counts_as_a_change_of_that_size() {
     let repeated = json!([["answer", {"messages": vec![at("/messages/0"); 100]}]]);
     let fixture = editor("context", repeated).limit(Limit::ValueSize, 1 << 20).open().await;
     let outcome = fixture.send("context", context(100_000)).await;
-    assert_contains(&outcome.stopped.unwrap(), "what its result changes is too large");
+    assert_contains(outcome.stopped.unwrap(), "what its result changes is too large");
 }
 
 #[tokio::test]
@@ -163,7 +163,7 @@ async fn messages_that_are_added_count_with_all_that_they_refer_to() {
     let fixture = probe.limit(Limit::ValueSize, 1 << 20).open().await;
     let images = json!({"images": [{"type": "image", "data": "x".repeat(400_000)}]});
     let outcome = fixture.send("before_agent_start", images).await;
-    assert_contains(&outcome.stopped.unwrap(), "too large together");
+    assert_contains(outcome.stopped.unwrap(), "too large together");
 }
 
 #[tokio::test]
@@ -174,7 +174,7 @@ async fn answers_that_build_on_each_other_are_bounded_together() {
         .fold(editor("context", steps.clone()), |probe, _| lazy(probe, "context", steps.clone()));
     let outcome =
         probe.limit(Limit::ValueSize, 64 << 10).open().await.send("context", context(3)).await;
-    assert_contains(&outcome.stopped.unwrap(), "the results that it builds on are too large");
+    assert_contains(outcome.stopped.unwrap(), "the results that it builds on are too large");
 }
 
 #[tokio::test]

@@ -168,3 +168,12 @@ test("in Pi, a session with an image of 20 MiB is scanned, filtered and handed o
   await pi.command("/hand-over");
   await pi.ui("notify", /opening and so on/);
 });
+
+test("a handler of the last shutdown reads entries that were never shared before", async (t) => {
+  const entries = [];
+  record(entries, { type: "message", message: said("user", long("goodbye")) });
+  const { session, notices, reports } = await open(t, { entries });
+  await session.runCommand("look-back", "");
+  await session.dispose();
+  assert.deepEqual([notices, reports], [[long("goodbye")], []]);
+});

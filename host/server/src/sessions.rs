@@ -35,6 +35,8 @@ pub(crate) struct Sessions {
     client: Arc<Client>,
     /// By the client's names for them.
     open: Mutex<HashMap<String, Arc<Served>>>,
+    /// Their shutdown handlers may still ask for entries, which the client shares first.
+    disposing: Mutex<HashMap<String, Arc<Served>>>,
 }
 
 struct Served {
@@ -62,6 +64,19 @@ impl Drop for Opening<'_> {
         if served.session.get().is_none() {
             sessions.open.lock().retain(|name, other| name != id || !Arc::ptr_eq(other, served));
             served.agent.turns.end_all();
+        }
+    }
+}
+
+/// Forgets a session whose disposal has ended, or has been cancelled.
+struct Disposing<'a>(&'a Sessions, &'a str, &'a Arc<Served>);
+
+impl Drop for Disposing<'_> {
+    fn drop(&mut self) {
+        let Disposing(sessions, id, served) = *self;
+        let mut disposing = sessions.disposing.lock();
+        if disposing.get(id).is_some_and(|other| Arc::ptr_eq(other, served)) {
+            disposing.remove(id);
         }
     }
 }
@@ -149,7 +164,8 @@ methods! {
     /// Defines values that payloads and entries can refer to, and then releases others. Send it as a
     /// notification.
     "session/share"(session: String, define: Option<Vec<Definition>>, release: Option<Vec<u64>>) -> () {
-        let agent = &sessions.find(&session)?.agent;
+        let disposing = |missing| sessions.disposing.lock().get(&session).cloned().ok_or(missing);
+        let agent = &sessions.find(&session).or_else(disposing)?.agent;
         let updated = agent.sharing.update(&define.unwrap_or_default(), release.unwrap_or_default());
         updated.inspect_err(|error| agent.channel.share_refused(&error.message))?;
     }
@@ -158,7 +174,7 @@ methods! {
     "session/dispose"(session: String) -> () {
         let served = sessions.open.lock().remove(&session);
         if let Some(served) = served {
-            served.dispose().await;
+            sessions.dispose(&session, &served).await;
         }
     }
 }
@@ -285,7 +301,8 @@ methods! {
 impl Sessions {
     pub(crate) fn new(client: &Arc<Client>, extensions: Extensions) -> Sessions {
         let extensions = Arc::new(extensions);
-        Sessions { extensions, client: Arc::clone(client), open: Mutex::default() }
+        let client = Arc::clone(client);
+        Sessions { extensions, client, open: Mutex::default(), disposing: Mutex::default() }
     }
 
     pub(crate) fn count(&self) -> usize {
@@ -334,7 +351,13 @@ impl Sessions {
 
     pub(crate) async fn dispose_all(&self) {
         let sessions = std::mem::take(&mut *self.open.lock());
-        join_all(sessions.values().map(|served| served.dispose())).await;
+        join_all(sessions.iter().map(|(id, served)| self.dispose(id, served))).await;
+    }
+
+    async fn dispose(&self, id: &str, served: &Arc<Served>) {
+        self.disposing.lock().insert(id.to_owned(), Arc::clone(served));
+        let _disposing = Disposing(self, id, served);
+        served.dispose().await;
     }
 
     /// Admits a request to a session, or to one of its turns.

@@ -24,8 +24,8 @@ Usage: cargo xtask COMMAND
                   those that are out of date
   test [STEP]...  set up, then run every formatter, linter and test, or only the named steps
   steps           list the steps of `test`
-  compat          compare Pi's examples in Pi and in Carrel: all, those named, or --quick;
-                  with --update-docs, rewrite their table
+  compat          compare Pi's examples and published packages, in Pi and in Carrel; or only the
+                  examples named, --quick, or `packages [NAME]...`; --update-docs rewrites the table
   install-check   install the last commit from git and from its packages, and try each language;
                   with --debug, without optimising
   bench [PART]... measure Carrel and its peers; with --json, or --chart FILE";

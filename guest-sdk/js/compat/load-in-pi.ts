@@ -5,12 +5,12 @@
 
 import { writeFileSync } from "node:fs";
 import { pathToFileURL } from "node:url";
-import { PI } from "../builder/pi-packages.ts";
 import type { Registered } from "./registrations.ts";
+import { RUNNING_PI } from "./workspace.ts";
 
 // The bundle that Pi's command runs loads several times faster than the package's index.
 const pi: typeof import("@earendil-works/pi-coding-agent") = await import(
-  pathToFileURL(`${PI}/dist/bundle/index.js`).href
+  pathToFileURL(`${RUNNING_PI}/dist/bundle/index.js`).href
 );
 
 const [path, output] = process.argv.slice(2);

@@ -9,7 +9,7 @@ import { CARREL_VARIABLES, configure } from "./carrel.ts";
 import type { Example } from "./examples.ts";
 import { comparable, type Registered } from "./registrations.ts";
 import { difference } from "./trace.ts";
-import { Workspace } from "./workspace.ts";
+import { RUNNING_PI, Workspace } from "./workspace.ts";
 
 /** Nothing here calls the model. */
 const NO_MODEL = "http://model.invalid/v1";
@@ -20,7 +20,7 @@ Object.assign(process.env, CARREL_VARIABLES);
 async function inPi({ path }: Example, { home, cwd, variables }: Workspace): Promise<Registered> {
   const output = join(home, "registered.json");
   const args = [join(import.meta.dirname, "load-in-pi.ts"), path, output];
-  await promisify(execFile)(process.execPath, args, { cwd, env: variables });
+  await promisify(execFile)(process.execPath, args, { cwd, env: { ...variables, CARREL_PI: RUNNING_PI } });
   return JSON.parse(readFileSync(output, "utf8"));
 }
 

@@ -10,6 +10,8 @@ import type { Reply } from "./scenario.ts";
 export interface Model {
   url: string;
   replies: Reply[];
+  /** Replies for another conversation, such as a subagent's, by a text in its user's messages. */
+  asides: Map<string, Reply[]>;
   requests: unknown[];
   close(): void;
 }
@@ -44,6 +46,7 @@ function answer(response: ServerResponse, reply: Exclude<Reply, { hold: true }>,
 
 export async function startModel(): Promise<Model> {
   const replies: Reply[] = [];
+  const asides = new Map<string, Reply[]>();
   const requests: unknown[] = [];
   const server = createServer(async (request, response) => {
     const { model, messages, tools, reasoning_effort, temperature } = (await json(request)) as Record<
@@ -58,13 +61,17 @@ export async function startModel(): Promise<Model> {
       temperature,
       header: request.headers["x-extension"],
     });
-    const reply = replies.shift() ?? "Done.";
+    const asked = JSON.stringify((messages as { role: string }[]).filter(({ role }) => role === "user"));
+    const [, queue = replies] =
+      [...asides].find(([text, left]) => left.length > 0 && asked.includes(text)) ?? [];
+    const reply = queue.shift() ?? "Done.";
     if (typeof reply === "string" || "tool" in reply) answer(response, reply, requests.length);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`,
     replies,
+    asides,
     requests,
     close() {
       server.close();

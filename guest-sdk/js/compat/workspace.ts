@@ -7,7 +7,9 @@ import { delimiter, join } from "node:path";
 import { PI } from "../builder/pi-packages.ts";
 import type { Scenario } from "./scenario.ts";
 
-export const PI_CLI = join(PI, "dist/bundle/cli.js");
+/** The Pi that is run, which is the SDK's own unless the comparison is about another. */
+export const RUNNING_PI: string = process.env.CARREL_PI || PI;
+export const PI_CLI = join(RUNNING_PI, "dist/bundle/cli.js");
 
 const SETTINGS = {
   defaultProvider: "scripted",

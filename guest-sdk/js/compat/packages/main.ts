@@ -1,0 +1,76 @@
+// Plays the main job of published packages in Pi's terminal, natively and through the bridge. They are
+// built first. The plays then run in a network namespace that has loopback alone.
+
+import { spawnSync } from "node:child_process";
+import { join } from "node:path";
+import { parseArgs } from "node:util";
+import { BRIDGE, configure, grantsOf } from "../carrel.ts";
+import type { Example } from "../examples.ts";
+import { JOBS } from "./jobs.ts";
+import { type Job, playJob } from "./user.ts";
+
+/** Why a package is known not to behave. Any other miss fails the run. */
+const MISSES: Record<string, string> = {};
+
+const { values, positionals } = parseArgs({
+  options: { grants: { type: "string" }, only: { type: "string" } },
+  allowPositionals: true,
+});
+const names = positionals.length > 0 ? positionals : Object.keys(JOBS);
+
+function refuse(message: string): never {
+  console.error(`error: ${message}`);
+  process.exit(2);
+}
+
+function exampleOf(name: string): Example {
+  if (!JOBS[name]) refuse(`there is no job for ${name}; the packages are ${Object.keys(JOBS).join(", ")}`);
+  const path = join(import.meta.dirname, "node_modules", name);
+  return { name: name.replace(/^@.*\//, ""), path, headless: false };
+}
+
+async function buildAndIsolate(): Promise<never> {
+  for (const program of ["tmux", "pandoc", "unshare", "ip"]) {
+    if (spawnSync("sh", ["-c", `command -v ${program}`]).status !== 0)
+      refuse(
+        `this needs Linux, with \`${program}\` on the PATH; on Debian, install tmux, pandoc and iproute2`,
+      );
+  }
+  const grants: Record<string, string[]> = {};
+  for (const name of values.only === "native" ? [] : names) grants[name] = await grantsOf(exampleOf(name));
+  const again = [process.execPath, ...process.argv.slice(1), "--grants", JSON.stringify(grants)];
+  const inside = ["sh", "-c", 'ip link set lo up && exec "$@"', "sh", ...again];
+  const { status } = spawnSync("unshare", ["--map-root-user", "--net", ...inside], { stdio: "inherit" });
+  process.exit(status ?? 1);
+}
+
+/** Why it does not behave, or nothing if it does. */
+async function faultOf(example: Example, job: Job, needs: string[]): Promise<string | undefined> {
+  let side = "in Pi itself";
+  try {
+    if (values.only !== "bridged") await playJob(job, () => example.path);
+    side = "through Carrel";
+    if (values.only === "native") return undefined;
+    await playJob(job, (workspace, services) => {
+      const grants = [...needs, ...(job.allow ?? [])].map((grant) => grant.replace("SERVICES", services));
+      configure(workspace, example, grants);
+      return BRIDGE;
+    });
+    return undefined;
+  } catch (error) {
+    return `${side}: ${(error as Error).message}`;
+  }
+}
+
+const grants: Record<string, string[]> = values.grants ? JSON.parse(values.grants) : await buildAndIsolate();
+let behaving = 0;
+for (const name of names) {
+  const fault = await faultOf(exampleOf(name), JOBS[name], grants[name]);
+  console.log(`${name.padEnd(40)}behaves ${fault ? "no" : "yes"}`);
+  if (!fault) behaving++;
+  const isExpected = fault ? name in MISSES && fault.startsWith("through") : !(name in MISSES);
+  if (isExpected) continue;
+  console.log((fault ?? "it is listed as a miss").replace(/^/gm, "    "));
+  process.exitCode = 1;
+}
+console.log(`\n${behaving} of ${names.length} published packages behave.`);

@@ -1,10 +1,11 @@
-// Which of a package's files are its extensions. Pi's resolver decides, and this shows it the package.
+// Which of a package's files are its extensions, skills, prompts and themes.
+// Pi's resolver decides, and this shows it the package.
 
-import { existsSync, lstatSync, readdirSync, statSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { basename, isAbsolute, join } from "node:path";
 import { braceExpand, minimatch } from "minimatch";
 import type { Inputs } from "./inputs.ts";
-import { linkResolver, moduleOf, type PiResolver, type View } from "./pi-resolver.ts";
+import { moduleOf, type PiResolver, type Resources, resolverFor, type View } from "./pi-resolver.ts";
 
 /** Pi looks in these when package.json lists no extensions, but never for extensions. */
 const OTHER_RESOURCES = ["skills", "prompts", "themes"];
@@ -107,7 +108,7 @@ async function ask(pi: PiResolver, inputs: Inputs, isListed: boolean): Promise<s
 /** `isListed` says whether package.json has `pi.extensions`. */
 export async function entriesOf(inputs: Inputs, isListed: boolean): Promise<string[]> {
   const view = new PackageView(inputs, isListed);
-  const pi = (await linkResolver())(view.fs);
+  const pi = await resolverFor(view.fs);
   const entries = await ask(pi, inputs, isListed);
   if (view.failure) throw view.failure;
   // A pin covers the hints only if they make a difference, so that an edit of an idle one keeps it.
@@ -117,4 +118,21 @@ export async function entriesOf(inputs: Inputs, isListed: boolean): Promise<stri
     for (const hint of hints) inputs.read(hint);
   }
   return entries;
+}
+
+export async function resourcesOf(inputs: Inputs, warnings: Set<string>): Promise<Resources> {
+  const view = new PackageView(inputs, true);
+  const resources = await (await resolverFor(view.fs)).resources(inputs.root);
+  if (view.failure) warnings.add(`a skill, prompt or theme is left out: ${(view.failure as Error).message}`);
+  const isInside = (path: string): boolean => {
+    if (realpathSync(path) === path && inputs.packageOf(path)) return true;
+    warnings.add(`${inputs.name(path)} is left out: it is a link, or is outside the package`);
+    return false;
+  };
+  const { skills, prompts, themes } = resources;
+  return {
+    skills: skills.filter(isInside),
+    prompts: prompts.filter(isInside),
+    themes: themes.filter(isInside),
+  };
 }

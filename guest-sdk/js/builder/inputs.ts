@@ -1,11 +1,11 @@
 import { createHash } from "node:crypto";
-import { existsSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { join, relative, sep } from "node:path";
 import { BuildError } from "./errors.ts";
 
 /** One thing that a build depends on. The build is still good while all are as they were. */
 export type Input = { path: string } & (
-  | { kind: "file"; sha256: string; unpinned?: true }
+  | { kind: "file"; sha256: string; unpinned?: true; added?: true }
   | { kind: "folder"; names: string[] }
   | { kind: "exists"; exists: boolean }
 );
@@ -18,9 +18,17 @@ export function sha256(content: string | Uint8Array): string {
   return createHash("sha256").update(content).digest("hex");
 }
 
-/** Names that are never the author's source. host/build applies the same rule to a recorded folder. */
-function isListed(name: string): boolean {
-  return !name.startsWith(".") && !name.endsWith(".wasm") && !name.endsWith("~") && name !== "node_modules";
+/** How a WebAssembly module begins. A component, such as a build of the extension itself, differs. */
+const MODULE = "0061736d01000000";
+
+/** Whether it may be the author's source. host/build applies the same rule to a recorded folder. */
+function isListed(folder: string, name: string): boolean {
+  if (name.startsWith(".") || name.endsWith("~") || name === "node_modules") return false;
+  const path = join(folder, name);
+  return (
+    !name.endsWith(".wasm") ||
+    (lstatSync(path).isFile() && readFileSync(path).toString("hex", 0, 8) === MODULE)
+  );
 }
 
 /** The only way that a build reads the author's files. It keeps to the package, and remembers. */
@@ -96,6 +104,17 @@ export class Inputs {
     return content;
   }
 
+  /** As `read`, for a file that 0.1.0 did not read, and that its pins therefore do not cover. */
+  readAdded(path: string): Buffer {
+    const content = this.#content(path);
+    const name = this.name(path);
+    const seen = this.#seen.get(`file:${name}`);
+    if (seen?.kind !== "file" || seen.unpinned) {
+      this.#record({ kind: "file", path: name, sha256: sha256(content), added: true });
+    }
+    return content;
+  }
+
   /** Reads a file whose change calls for another build, but that does not go into the component. */
   consult(path: string): string {
     const content = this.#content(path);
@@ -115,7 +134,9 @@ export class Inputs {
 
   list(folder: string): string[] {
     this.#confine(folder);
-    const names = readdirSync(folder).filter(isListed).sort();
+    const names = readdirSync(folder)
+      .filter((name) => isListed(folder, name))
+      .sort();
     this.#record({ kind: "folder", path: this.name(folder), names });
     return names;
   }

@@ -11,10 +11,10 @@ if (major < 20 || (major === 20 && minor < 6)) {
 }
 
 await import("./typescript.mjs");
-const { build } = await import("./build.ts");
 const { BuildError } = await import("./errors.ts");
 
 try {
+  const { build } = await import("./build.ts");
   const { component, report } = await build(process.argv[2]);
   writeFileSync(process.argv[3], component);
   console.log(JSON.stringify(report));

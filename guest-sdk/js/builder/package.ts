@@ -3,9 +3,10 @@
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, extname, join, normalize, relative, resolve } from "node:path";
 import { minimatch } from "minimatch";
-import { entriesOf } from "./entries.ts";
+import { entriesOf, resourcesOf } from "./entries.ts";
 import { BuildError } from "./errors.ts";
 import { Inputs, isWithin } from "./inputs.ts";
+import type { Resources } from "./pi-resolver.ts";
 
 export interface Request {
   grant: string;
@@ -24,6 +25,7 @@ interface PackageJson {
 export interface Source {
   inputs: Inputs;
   entries: string[];
+  resources: Resources;
   /** A lone file shares its folder with strangers, so nothing beside it is embedded. */
   ownsFolder: boolean;
   /** Only a package that lists its capabilities has one, since a manifest narrows what is granted. */
@@ -66,7 +68,8 @@ async function openFolder(folder: string, warnings: Set<string>): Promise<Source
     );
   }
   for (const warning of missing) warnings.add(warning);
-  return { inputs, entries, ownsFolder: true, manifest: manifestOf(settings, basename(folder)) };
+  const resources = await resourcesOf(inputs, warnings);
+  return { inputs, entries, resources, ownsFolder: true, manifest: manifestOf(settings, basename(folder)) };
 }
 
 function manifestOf(settings: PackageJson, fallbackName: string): object | undefined {
@@ -118,5 +121,6 @@ export async function openSource(given: string, warnings: Set<string>): Promise<
   const manifest = declaring
     ? manifestOf(readPackageJson(inputs, declaring), basename(path, extname(path)))
     : undefined;
-  return { inputs, entries: [path], ownsFolder: declaring !== undefined, manifest };
+  const resources = { skills: [], prompts: [], themes: [] };
+  return { inputs, entries: [path], resources, ownsFolder: declaring !== undefined, manifest };
 }

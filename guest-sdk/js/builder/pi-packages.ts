@@ -4,16 +4,28 @@ import { realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Helpers } from "../src/pi/helpers.ts";
+import { copyOfPi, settingsOf } from "./pi-in-use.ts";
 
 export const SDK = dirname(dirname(fileURLToPath(import.meta.url)));
 
-/** The folder of `@earendil-works/pi-coding-agent`. */
-export const PI = realpathSync(
+/** The folder of the `@earendil-works/pi-coding-agent` that the SDK installs. */
+export const OWN_PI = realpathSync(
   fileURLToPath(new URL("..", import.meta.resolve("@earendil-works/pi-coding-agent"))),
 );
 
 /** Where Pi's packages and the SDK's other dependencies are installed. */
-export const INSTALLED = dirname(dirname(PI));
+export const INSTALLED = dirname(dirname(OWN_PI));
+
+/** What Pi's pure helpers and tools depend on. The rest are providers' clients and native code. */
+export const PURE_DEPENDENCIES =
+  /^(chalk|cross-spawn|diff|get-east-asian-width|highlight\.js|ignore|marked|marked-cjk-friendly|minimatch|partial-json|proper-lockfile|semver|yaml)(\/|$)/;
+
+/** The folder of the Pi that extensions are linked with. The command names it if it is another. */
+export const PI = process.env.CARREL_LINKED_PI
+  ? copyOfPi(process.env.CARREL_LINKED_PI, INSTALLED, (name) => PURE_DEPENDENCIES.test(name))
+  : OWN_PI;
+
+export const PI_VERSION = settingsOf(PI).version;
 
 export const PI_PACKAGES = dirname(PI);
 
@@ -36,10 +48,6 @@ export const VIEWS: Record<string, string> = {
   "@earendil-works/pi-ai": join(SDK, "src/linked/pi-ai.ts"),
   "@earendil-works/pi-ai/compat": join(SDK, "src/linked/pi-ai.ts"),
 };
-
-/** What Pi's pure helpers and tools depend on. The rest are providers' clients and native code. */
-export const PURE_DEPENDENCIES =
-  /^(chalk|cross-spawn|diff|get-east-asian-width|highlight\.js|ignore|marked|marked-cjk-friendly|minimatch|partial-json|proper-lockfile|semver|yaml)(\/|$)/;
 
 /** Each helper's module, and the words by which an extension may come to use it. */
 export const HELPERS: Record<keyof Helpers, { module: string; words: RegExp; exports: string[] }> = {

@@ -5,7 +5,7 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { build, type Plugin } from "esbuild";
-import { PI } from "./pi-packages.ts";
+import { OWN_PI } from "./pi-packages.ts";
 
 /** The part of `node:fs` that Pi uses to find a package's files, and that a build has to watch. */
 export interface View {
@@ -15,7 +15,13 @@ export interface View {
   globSync(pattern: string, options: { cwd: string }): string[];
 }
 
+/** The files of a package that are no code. */
+export type Resources = Record<"skills" | "prompts" | "themes", string[]>;
+
+type Resolved = Record<keyof Resources | "extensions", { path: string; enabled: boolean }[]>;
+
 export interface PiResolver {
+  resources(folder: string): Promise<Resources>;
   /** What `pi install` and `pi -e` load of a folder. That may be the folder itself, as a module. */
   inPackage(folder: string): Promise<string[]>;
   /** What Pi loads of a folder that is, or is in, its `extensions` folder. */
@@ -24,16 +30,13 @@ export interface PiResolver {
 
 /** What is used of `DefaultPackageManager`, in the one version of Pi that the SDK installs. */
 interface PackageManager {
-  resolveExtensionSources(
-    sources: string[],
-    options: { temporary: boolean },
-  ): Promise<{ extensions: { path: string; enabled: boolean }[] }>;
+  resolveExtensionSources(sources: string[], options: { temporary: boolean }): Promise<Resolved>;
   collectFilesFromPaths(paths: string[], kind: string): string[];
   addManifestEntries(entries: unknown, root: string, kind: string, ...rest: unknown[]): void;
 }
 
-const MANAGER = join(PI, "dist/core/package-manager.js");
-const READERS = [MANAGER, join(PI, "dist/core/pi-manifest.js")];
+const MANAGER = join(OWN_PI, "dist/core/package-manager.js");
+const READERS = [MANAGER, join(OWN_PI, "dist/core/pi-manifest.js")];
 const VIEW = "carrel:view";
 const requireAsPi = createRequire(MANAGER);
 
@@ -46,8 +49,14 @@ const WITH_VIEW: Plugin = {
   },
 };
 
-/** Gives a function that makes a resolver for a view. */
-export async function linkResolver(): Promise<(view: View) => PiResolver> {
+let linked: ReturnType<typeof link> | undefined;
+
+export async function resolverFor(view: View): Promise<PiResolver> {
+  linked ??= link();
+  return (await linked)(view);
+}
+
+async function link(): Promise<(view: View) => PiResolver> {
   const { outputFiles } = await build({
     entryPoints: [MANAGER],
     bundle: true,
@@ -66,15 +75,21 @@ export async function linkResolver(): Promise<(view: View) => PiResolver> {
       name === VIEW ? fs : requireAsPi(name),
     );
     const manager: PackageManager = new DefaultPackageManager({ cwd: "/", agentDir: "/" });
-    // A package's skills, prompts and themes are no part of a component.
     const addAny = manager.addManifestEntries.bind(manager);
-    manager.addManifestEntries = (entries, root, kind, ...rest) => {
-      if (kind === "extensions") addAny(entries, root, kind, ...rest);
+    // The two are looked for apart, so that a fault in a skill's folder does not fail the code's build.
+    const resolve = (folder: string, isCode: boolean): Promise<Resolved> => {
+      manager.addManifestEntries = (entries, root, kind, ...rest) => {
+        if ((kind === "extensions") === isCode) addAny(entries, root, kind, ...rest);
+      };
+      return manager.resolveExtensionSources([folder], { temporary: true });
     };
+    const paths = (found: Resolved["skills"]): string[] =>
+      found.filter(({ enabled }) => enabled).map(({ path }) => path);
     return {
-      async inPackage(folder) {
-        const { extensions } = await manager.resolveExtensionSources([folder], { temporary: true });
-        return extensions.filter(({ enabled }) => enabled).map(({ path }) => path);
+      inPackage: async (folder) => paths((await resolve(folder, true)).extensions),
+      async resources(folder) {
+        const { skills, prompts, themes } = await resolve(folder, false);
+        return { skills: paths(skills), prompts: paths(prompts), themes: paths(themes) };
       },
       discover: (folder) => manager.collectFilesFromPaths([folder], "extensions"),
     };

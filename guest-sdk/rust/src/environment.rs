@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::bindings::host::environment;
+use crate::bindings::host::{assets, environment, shell};
 use crate::{Context, Error, Result};
 
 /// The machine that the host runs on.
@@ -36,5 +36,18 @@ impl Context {
     /// The name and value of every variable that is both set and granted. Needs `env`.
     pub fn variables(&self) -> Result<Vec<(String, String)>> {
         environment::get_variables(self.raw()).map_err(Error::refused)
+    }
+
+    /// Sets a variable for the agent's shell until the epoch ends, or with `None` removes it. It
+    /// takes effect only with `tools.control`.
+    pub fn set_shell_variable(&self, name: &str, value: Option<&str>) -> Result {
+        let changes = [(name.to_owned(), value.map(str::to_owned))];
+        shell::set_variables(self.raw(), &changes).map_err(Error::refused)
+    }
+
+    /// A read-only folder on the disk with the extension's embedded files, for its programs and for
+    /// the agent. Needs only the baseline.
+    pub fn own_folder(&self) -> Result<PathBuf> {
+        assets::get_folder(self.raw()).map(PathBuf::from).map_err(Error::refused)
     }
 }

@@ -77,7 +77,7 @@ pub(crate) async fn extension(
     wanted: &ExtensionConfig,
 ) -> Result<Extension> {
     let content = Content::read(config, wanted).await?;
-    if let Some(pinned) = wanted.digest.filter(|pinned| *pinned != content.digest) {
+    if let Some(pinned) = wanted.digest.filter(|pinned| !content.matches(*pinned)) {
         bail!(
             "{} has changed since it was added: it was {pinned} and is now {}; to see what it asks \
              for and accept it, run `carrel add {}`",
@@ -148,9 +148,15 @@ pub(crate) struct Content {
     /// What a pin is compared with. For source it covers the author's files and not the SDK, so
     /// that it outlasts an upgrade of Carrel.
     pub(crate) digest: Digest,
+    /// The digest of its code and small files alone, which is all that a pin from 0.1.0 covers.
+    first_digest: Option<Digest>,
 }
 
 impl Content {
+    pub(crate) fn matches(&self, pinned: Digest) -> bool {
+        pinned == self.digest || Some(pinned) == self.first_digest
+    }
+
     pub(crate) async fn read(config: &Config, wanted: &ExtensionConfig) -> Result<Content> {
         let source = wanted.source.clone();
         let limits = wanted.limits.over(&config.limits);
@@ -164,15 +170,16 @@ impl Content {
         ensure!(source.try_exists().unwrap_or(true), "{} does not exist", source.display());
         if !build::is_source(source) {
             let artifact = Artifact::read(source, limits)?;
-            return Ok(Content { digest: artifact.digest(), artifact });
+            return Ok(Content { digest: artifact.digest(), first_digest: None, artifact });
         }
         let artifact = Artifact::read(build::component(source, trust)?, limits)?;
         // Only the builder that runs none of the author's code can be believed about its inputs.
         let is_script = Language::of(build::project_of(source))? == Language::TypeScript;
         let section = artifact.section("carrel:source").filter(|_| is_script);
         let section = section.and_then(|json| serde_json::from_slice::<Value>(json).ok());
-        let digest = section.and_then(|section| section["digest"].as_str()?.parse().ok());
-        Ok(Content { digest: digest.unwrap_or(artifact.digest()), artifact })
+        let read = |name| section.as_ref()?.get(name)?.as_str()?.parse().ok();
+        let digest = read("digest").unwrap_or(artifact.digest());
+        Ok(Content { digest, first_digest: read("firstDigest"), artifact })
     }
 }
 

@@ -234,11 +234,11 @@ impl HostBuilder {
         let engine = Engine::shared(self.capacity)?;
         let linker =
             services::linker(&engine).map_err(|error| Error::Setup(format!("{error:#}")))?;
-        let cache = cache.map(|folder| Cache::new(&folder, &engine, folders::ensure_private));
-        let compiler = Compiler { engine: Arc::clone(&engine), cache, child: self.child };
+        let code = cache.as_ref().map(|it| Cache::new(it, &engine, folders::ensure_private));
+        let compiler = Compiler { engine: Arc::clone(&engine), cache: code, child: self.child };
         let state =
             HostState { engine, events: EventTable::new(self.events)?, limits: self.limits };
-        let loader = Loader { linker, compiler, storage, protected: protected.into() };
+        let loader = Loader { linker, compiler, cache, storage, protected: protected.into() };
         Ok(Host { state: Arc::new(state), loader: Arc::new(loader) })
     }
 }

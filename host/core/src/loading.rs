@@ -13,7 +13,7 @@ use carrel_contract::text::single_line;
 use carrel_runtime::artifact::Artifact;
 use carrel_runtime::engine::Compiler;
 use carrel_runtime::program::Program;
-use carrel_system::SystemConfig;
+use carrel_system::{SystemConfig, Unpacked};
 
 use crate::session::{Extension, Guards, HostState, Linker, Loaded};
 
@@ -85,6 +85,7 @@ impl From<Grants> for ExtensionOptions {
 pub(crate) struct Loader {
     pub(crate) linker: Linker,
     pub(crate) compiler: Compiler,
+    pub(crate) cache: Option<PathBuf>,
     pub(crate) storage: Option<PathBuf>,
     pub(crate) protected: Arc<[PathBuf]>,
 }
@@ -125,6 +126,7 @@ impl Loader {
             .map(|(path, data)| (path.to_owned(), Bytes::copy_from_slice(data)));
         let system = SystemConfig {
             embedded: embedded.collect(),
+            unpacked: Unpacked::new(self.cache.as_deref(), digest.to_string().replace(':', "-")),
             storage_root: self.storage.clone(),
             extension_name: name.clone(),
             protected: Arc::clone(&self.protected),

@@ -2,6 +2,7 @@
 
 import { type ChildProcessWithoutNullStreams, spawn } from "node:child_process";
 import type { Socket } from "node:net";
+import { fileURLToPath } from "node:url";
 import { CarrelError } from "./error.ts";
 
 export interface ChildOptions {
@@ -9,6 +10,11 @@ export interface ChildOptions {
   binary?: string | undefined;
   /** By default `$CARREL_CONFIG`, and else the user's. False reads none. */
   config?: string | false | undefined;
+  /**
+   * The folder of the Pi package that extensions are linked with. By default `$CARREL_PI`, then the one that
+   * this program has installed, then the `pi` on the `PATH`.
+   */
+  pi?: string | undefined;
   /** Takes the server's own diagnostics, such as a builder's warnings. By default they go to standard error. */
   onDiagnostic?: ((text: string) => void) | undefined;
 }
@@ -30,7 +36,9 @@ export class Child {
   constructor(options: ChildOptions, onLine: (line: string) => void, onRead: () => void) {
     const binary = options.binary ?? (process.env.CARREL_BIN || "carrel");
     const config = options.config ? ["--config", options.config] : [];
-    this.#process = spawn(binary, ["serve", ...(options.config === false ? ["--no-config"] : config)]);
+    const env = { ...process.env, CARREL_PI: options.pi ?? (process.env.CARREL_PI || installedPi()) };
+    const args = ["serve", ...(options.config === false ? ["--no-config"] : config)];
+    this.#process = spawn(binary, args, { env });
     const { stdin, stdout, stderr } = this.#process;
     this.exited = new Promise((resolve) => {
       this.#process.on("error", (error) => resolve(notStarted(binary, error)));
@@ -88,6 +96,14 @@ export class Child {
     const how = signal ? `was killed by ${signal}` : `exited with status ${code}`;
     const said = signal === "SIGKILL" || code === 0 ? "" : this.#diagnostics.trim();
     return new CarrelError("exited", `\`carrel serve\` ${how}${said && `: ${said}`}`);
+  }
+}
+
+function installedPi(): string | undefined {
+  try {
+    return fileURLToPath(new URL("..", import.meta.resolve("@earendil-works/pi-coding-agent")));
+  } catch {
+    return undefined;
   }
 }
 

@@ -249,6 +249,12 @@ forward! {
         "agent/activeTools" => active_tools() -> Option<Vec<String>>;
         /// Chooses the tools that the model may call.
         "agent/setActiveTools" => set_active_tools(names: Vec<String>) -> ();
+        /// Sets variables for the commands that the agent runs in this session, until the epoch ends.
+        /// Each change is a name and a value, or null to remove it.
+        "agent/setShellVariables" => set_shell_variables(
+            extension: &str,
+            changes: Vec<(String, Option<String>)> as Vec<Vec<Option<String>>>,
+        ) -> ();
         /// Runs one of the agent's own tools, which the gates have allowed.
         "agent/runTool" => run_tool(call: &ToolCall) -> ToolResult;
         /// The agent's commands, each `{name, description, source}`.

@@ -21,6 +21,7 @@ mod storage;
 pub mod stream;
 mod table;
 mod temporary;
+mod unpacked;
 
 use std::collections::BTreeMap;
 use std::ops::Deref;
@@ -40,12 +41,15 @@ pub use self::errors::unblock;
 pub use self::policy::Allowed;
 pub use self::programs::Confinement;
 pub use self::size_signal::survive_file_size_limit;
+pub use self::unpacked::Unpacked;
 
 /// What is the same for all instances of one extension.
 #[derive(Debug, Default)]
 pub struct SystemConfig {
     /// The files built into it, by their path below `/.carrel/embedded`.
     pub embedded: BTreeMap<String, Bytes>,
+    /// The same files on the disk.
+    pub unpacked: Unpacked,
     /// Where the private folders of all extensions are. It is protected like the paths below.
     pub storage_root: Option<PathBuf>,
     /// The user's name for it.
@@ -138,6 +142,11 @@ impl System {
 
     pub fn with_session_file(self, session_file: Option<PathBuf>) -> System {
         System { session_file, ..self }
+    }
+
+    /// Whether the session has it, which is no secret: a denial tells as much.
+    pub fn has_variable(&self, name: &str) -> bool {
+        self.environment.variable(name).is_some()
     }
 
     pub fn read_variable(&self, name: &Allowed<String>) -> Option<String> {

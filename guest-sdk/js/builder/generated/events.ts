@@ -42,3 +42,22 @@ export const EVENTS_NEEDING: Record<string, string[] | undefined> = {
   "tools.gate": ["tool_call"],
   ui: ["ui_prompt_start", "ui_prompt_end"],
 };
+
+/** The events whose handlers may block or edit. */
+export const GUARDS: ReadonlySet<string> = new Set([
+  "session_before_metadata_change",
+  "session_before_switch",
+  "session_before_fork",
+  "session_before_compact",
+  "session_before_tree",
+  "input",
+  "before_agent_start",
+  "context",
+  "context_with_system",
+  "before_provider_request",
+  "before_provider_headers",
+  "message_end",
+  "tool_call",
+  "tool_result",
+  "user_bash",
+]);

@@ -19,6 +19,12 @@ export function endActivation(): void {
   activating = false;
 }
 
+/** Does `work` now, or at `session_start` if the factories are still running. */
+export function whenStarted(work: () => unknown): void {
+  if (activating) on("session_start", () => work());
+  else work();
+}
+
 async function deliver(listener: Listener, data: unknown): Promise<void> {
   try {
     await listener(data);
@@ -43,10 +49,8 @@ function send(channel: string, data: unknown): void {
     reportIgnored(`a message on ${channel} reached no other extension: ${toFailure(error).message}`);
     return;
   }
-  const emit = (): void => callOn(ownContext(), bus.emit, text(channel), json);
   // Until the session starts, the other extensions may not be there to hear it.
-  if (activating) on("session_start", emit);
-  else emit();
+  whenStarted(() => callOn(ownContext(), bus.emit, text(channel), json));
 }
 
 export const events: EventBus = {

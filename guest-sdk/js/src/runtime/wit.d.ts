@@ -384,3 +384,15 @@ declare module "carrel:extension/http@1.0.0" {
   export function readBody(ctx: Context, origin: Origin, body: BodyId): Promise<Uint8Array | null>;
   export function closeBody(ctx: Context, body: BodyId): void;
 }
+
+declare module "carrel:extension/assets@1.0.0" {
+  export type Context = import("carrel:extension/types@1.0.0").Context;
+  export type Refusal = import("carrel:extension/types@1.0.0").Refusal;
+  export function getFolder(ctx: Context): string;
+}
+
+declare module "carrel:extension/shell@1.0.0" {
+  export type Context = import("carrel:extension/types@1.0.0").Context;
+  export type Refusal = import("carrel:extension/types@1.0.0").Refusal;
+  export function setVariables(ctx: Context, changes: [string, string | null][]): void;
+}

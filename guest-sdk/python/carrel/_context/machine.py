@@ -44,6 +44,15 @@ class Machine(Base):
         """Every variable that is both set and granted."""
         return dict(self._link.call("environment.get_variables"))
 
+    def set_shell_variable(self, name: str, value: str | None) -> None:
+        """For the agent's shell, until the epoch ends. It takes effect only with `tools.control`."""
+        self._link.call("shell.set_variables", [(name, value)])
+
+    def own_folder(self) -> str:
+        """A read-only folder on the disk with the embedded files, for programs and for the agent."""
+        folder: str = self._link.call("assets.get_folder")
+        return folder
+
     def log(self, text: str, level: Literal["debug", "info", "warning", "error"] = "info") -> None:
         """`print` and `logging` go to the same place."""
         self._link.call("log.write", self._link.make(f"log.Level.{level.upper()}"), text)

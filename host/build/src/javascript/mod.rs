@@ -3,6 +3,7 @@
 //! The work is done by the SDK's builder, under Node, and runs none of the extension's code. The
 //! builder says what it read, so a later run can tell without Node that nothing has changed.
 
+mod pi;
 mod record;
 
 use std::fs;
@@ -12,6 +13,7 @@ use std::process::Command;
 use anyhow::{Context, Result};
 use serde::Deserialize;
 
+use self::pi::Pi;
 use self::record::{Build, Dependency, Record};
 use crate::{bundle, cache, sources, tools};
 
@@ -38,7 +40,8 @@ pub(crate) fn has_scripts(folder: &Path) -> bool {
 pub(crate) fn component(source: &Path) -> Result<PathBuf> {
     let source = fs::canonicalize(source).context("cannot find it")?;
     let sdk = bundle::digest("js");
-    let path = record_path(&source, &sdk)?;
+    let pi = Pi::in_use()?;
+    let path = record_path(&source, &sdk, pi.as_ref())?;
     if let Some(component) = stored_component(&source, &path)? {
         return Ok(component);
     }
@@ -47,7 +50,7 @@ pub(crate) fn component(source: &Path) -> Result<PathBuf> {
     if let Some(component) = stored_component(&source, &path)? {
         return Ok(component);
     }
-    let (build, bytes) = run_builder(&source, &sdk)?;
+    let (build, bytes) = run_builder(&source, &sdk, pi.as_ref())?;
     let component = cache::component(&build.key(&path), || Ok(bytes))?;
     build.warn();
     let mut record = Record::read(&path);
@@ -70,7 +73,8 @@ fn stored_component(source: &Path, path: &Path) -> Result<Option<PathBuf>> {
 /// The author's files that the current build of `source` read.
 pub(crate) fn files_read(source: &Path) -> Option<Vec<PathBuf>> {
     let source = fs::canonicalize(source).ok()?;
-    let record = Record::read(&record_path(&source, &bundle::digest("js")).ok()?);
+    let pi = Pi::in_use().ok()?;
+    let record = Record::read(&record_path(&source, &bundle::digest("js"), pi.as_ref()).ok()?);
     let build = record.current(&source)?;
     let root = source.ancestors().nth(build.levels_up)?;
     let files = build.inputs.iter().filter_map(|input| match input {
@@ -81,23 +85,25 @@ pub(crate) fn files_read(source: &Path) -> Option<Vec<PathBuf>> {
 }
 
 /// Named by content and not by place, so that a copy of a source is not built again.
-fn record_path(source: &Path, sdk: &str) -> Result<PathBuf> {
+fn record_path(source: &Path, sdk: &str, pi: Option<&Pi>) -> Result<PathBuf> {
     let name = source.file_name().unwrap_or_default().as_encoded_bytes();
     let content = if source.is_dir() { Vec::new() } else { sources::read(source)? };
     // The nearest package.json decides which folder is the package.
     let settings =
         source.ancestors().map(|folder| folder.join("package.json")).find(|path| path.is_file());
     let settings = settings.and_then(|path| fs::read(path).ok()).unwrap_or_default();
-    let key = cache::key([sdk.as_bytes(), name, &content, &settings]);
+    let pi = pi.map_or("", |pi| &pi.version);
+    let key = cache::key([sdk.as_bytes(), pi.as_bytes(), name, &content, &settings]);
     Ok(cache::folder("javascript")?.join(format!("{key}.json")))
 }
 
-fn run_builder(source: &Path, sdk: &str) -> Result<(Build, Vec<u8>)> {
+fn run_builder(source: &Path, sdk: &str, pi: Option<&Pi>) -> Result<(Build, Vec<u8>)> {
     let folder = installed_sdk(sdk)?;
     let output = tempfile::NamedTempFile::new().context("cannot make a temporary file")?;
     let mut node = Command::new("node");
     // Away from the source's folder, whose settings a version manager might obey.
     node.current_dir(&folder).arg(folder.join("builder/main.mjs")).arg(source).arg(output.path());
+    node.env("CARREL_LINKED_PI", pi.map_or(Path::new(""), |pi| &pi.folder));
     let report = tools::run(&mut node, INSTALL_NODE)?.stdout;
     let BuilderReport { root, inputs, warnings } =
         serde_json::from_str(&report).context("cannot read the builder's report")?;

@@ -1,6 +1,7 @@
 //! What earlier builds of a source read, by which the cache knows when one still stands.
 
 use std::fs;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
@@ -48,10 +49,19 @@ pub(super) fn names(folder: &Path) -> Option<Vec<String>> {
     let mut names: Vec<String> = (fs::read_dir(folder).ok()?)
         .filter_map(|entry| Some(entry.ok()?.file_name().to_string_lossy().into_owned()))
         .filter(|name| !name.starts_with('.') && name != "node_modules")
-        .filter(|name| !name.ends_with(".wasm") && !name.ends_with('~'))
+        .filter(|name| !name.ends_with('~'))
+        .filter(|name| !name.ends_with(".wasm") || is_module(&folder.join(name)))
         .collect();
     names.sort();
     Some(names)
+}
+
+/// A component, such as a build of the extension itself, is none.
+fn is_module(path: &Path) -> bool {
+    let mut start = [0; 8];
+    path.symlink_metadata().is_ok_and(|found| found.is_file())
+        && fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
+        && start == *b"\0asm\x01\0\0\0"
 }
 
 #[derive(Serialize, Deserialize)]

@@ -49,13 +49,13 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
     match (config.extension(&extension.name), extension.digest) {
         (None, _) => {}
         (_, None) => say("\nIt is in your configuration, with no digest yet."),
-        (_, Some(pinned)) if pinned == content.digest => say("\nIt is as it was when last added."),
+        (_, Some(pinned)) if content.matches(pinned) => say("\nIt is as it was when last added."),
         (_, Some(pinned)) => say(format!("\nIt has changed since it was added as\n  {pinned}")),
     }
     let is_known = config.extension(&extension.name).is_some();
     let requests = review::requests(&content);
     // The user has reviewed this content before, and may have withheld some of what it asks for.
-    let is_reviewed = extension.digest == Some(content.digest);
+    let is_reviewed = extension.digest.is_some_and(|pinned| content.matches(pinned));
     let offered = match arguments.allow.is_empty() && !is_reviewed {
         true => requests.iter().map(|request| request.grant.clone()).collect(),
         false => arguments.allow.clone(),

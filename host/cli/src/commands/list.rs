@@ -75,7 +75,7 @@ async fn state(config: &Config, extension: &ExtensionConfig) -> (&'static str, S
     match (Content::read(config, extension).await, extension.digest) {
         (Err(error), _) => ("broken", format!("{error:#}")),
         (Ok(_), None) => ("unpinned", format!("any content is accepted; {add} pins it")),
-        (Ok(content), Some(pinned)) if pinned == content.digest => ("pinned", pinned.to_string()),
+        (Ok(content), Some(pinned)) if content.matches(pinned) => ("pinned", pinned.to_string()),
         (Ok(_), Some(_)) => ("changed", format!("it is refused until you run {add}")),
     }
 }

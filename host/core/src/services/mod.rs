@@ -6,6 +6,7 @@
 //! [`Permit`]: crate::session::Permit
 //! [`ServiceState`]: crate::session::ServiceState
 
+mod assets;
 mod bus;
 mod calls;
 mod control;
@@ -20,6 +21,7 @@ mod names;
 mod programs;
 mod registry;
 mod session;
+mod shell;
 mod tools;
 mod ui;
 mod values;
@@ -45,6 +47,8 @@ pub(crate) fn linker(engine: &Engine) -> wasmtime::Result<Linker> {
     log::link(linker.interface("log")?)?;
     environment::link(linker.interface("environment")?)?;
     files::link(linker.interface("files")?)?;
+    assets::link(linker.interface("assets")?)?;
+    shell::link(linker.interface("shell")?)?;
     programs::link(linker.interface("programs")?)?;
     http::link(linker.interface("http")?)?;
     Ok(linker)

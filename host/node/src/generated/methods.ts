@@ -333,6 +333,12 @@ export interface Questions {
   /** Chooses the tools that the model may call. */
   setActiveTools: Handler<{ names: string[] }, void>;
 
+  /**
+   * Sets variables for the commands that the agent runs in this session, until the epoch ends.
+   * Each change is a name and a value, or null to remove it.
+   */
+  setShellVariables: Handler<{ extension: string; changes: string | null[][] }, void>;
+
   /** Runs one of the agent's own tools, which the gates have allowed. */
   runTool: Handler<{ call: shapes.ToolCall }, shapes.ToolResult>;
 
@@ -430,6 +436,7 @@ export const DECLARED = [
   "tools",
   "activeTools",
   "setActiveTools",
+  "setShellVariables",
   "runTool",
   "commands",
   "model",
@@ -452,6 +459,7 @@ export const WITHOUT_ANSWER: ReadonlySet<string> = new Set([
   "replace",
   "appendEntry",
   "setActiveTools",
+  "setShellVariables",
   "setThinkingLevel",
   "checkReplacement",
   "navigate",

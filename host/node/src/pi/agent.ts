@@ -73,6 +73,7 @@ export function createAgent(link: Link): Agent {
     tools: () => pi().getAllTools(),
     activeTools: () => pi().getActiveTools(),
     setActiveTools: ({ names }) => pi().setActiveTools(names),
+    setShellVariables: ({ changes }) => binding().shellVariables.set(changes as [string, string | null][]),
     commands: () => pi().getCommands(),
 
     model: () => view().context.model,

@@ -11,6 +11,7 @@ import type { Link } from "./link.ts";
 import { Mirror } from "./mirror.ts";
 import { Naming } from "./naming.ts";
 import { shared } from "./shared.ts";
+import { ShellVariables } from "./shell-variables.ts";
 import { Tools } from "./tools.ts";
 
 const SHARED_LOADER =
@@ -35,6 +36,7 @@ export class Binding {
   /** Why nothing more of this run may be sent to the model. */
   stoppedBy: string | undefined;
   readonly #ending = new AbortController();
+  readonly shellVariables = new ShellVariables(this.#ending.signal);
   #view: View | undefined;
   #endedBy: SessionShutdownEvent["reason"] | undefined;
   #sentState = "";

@@ -1,6 +1,7 @@
 // What lasts as long as the process. It is on `globalThis`, because Pi evaluates an extension's
 // modules again on each reload.
 
+import { getPackageDir } from "@earendil-works/pi-coding-agent";
 import { Host } from "../host.ts";
 import type { Catalogue } from "./catalogue.ts";
 import type { Link } from "./link.ts";
@@ -19,7 +20,11 @@ interface Shared {
 const KEY = Symbol.for("carrel.pi.2");
 const globals = globalThis as { [KEY]?: Shared };
 
-globals[KEY] ??= { host: new Host({ onDiagnostic }), catalogues: new WeakMap(), links: new Set() };
+globals[KEY] ??= {
+  host: new Host({ onDiagnostic, pi: getPackageDir() }),
+  catalogues: new WeakMap(),
+  links: new Set(),
+};
 
 export const shared: Shared = globals[KEY];
 

@@ -83,6 +83,7 @@ impl System {
         }
         let folder = if program.contains('/') { cwd.unwrap_or(".") } else { "" };
         let program = Path::new(folder).join(program);
+        let program = self.config.unpacked.portable(&program).unwrap_or(program);
         let wanted = Grant::exactly(Capability::Exec, &program.to_string_lossy());
         let spelling = wanted.and_then(|grant| grant.scope().map(str::to_owned));
         self.permissions.check_program(spelling.as_slice())?;
@@ -151,8 +152,10 @@ impl System {
         } else {
             (Some(program.to_owned()), search(program).map(|found| (found.clone(), found)))
         };
-        let paths =
-            file.iter().flat_map(|(_, spelled)| [scopes.abbreviate(spelled), spelled.clone()]);
+        let paths = file.iter().flat_map(|(_, spelled)| {
+            let own = self.config.unpacked.portable(spelled);
+            own.into_iter().chain([scopes.abbreviate(spelled), spelled.clone()])
+        });
         let paths = paths.filter_map(|path| {
             let grant = Grant::exactly(Capability::Exec, path.to_str()?)?;
             grant.scope().map(str::to_owned)

@@ -120,6 +120,8 @@ let maybe = |index| optional(index).map(str::to_owned);
         "environment.get-variable" => plain(environment::get_variable(ctx, text(0))),
         "environment.get-inherited-names" => plain(environment::get_inherited_names(ctx)),
         "environment.get-variables" => plain(environment::get_variables(ctx)),
+        "assets.get-folder" => plain(assets::get_folder(ctx)),
+        "shell.set-variables" => plain(shell::set_variables(ctx, &given.get::<Vec<_>>(0))),
 
         "files.read" => plain(files::read(ctx, text(0), given.get::<Option<_>>(1).unwrap_or(0), given.get(2)).map(lossy)),
         "files.stat" => plain(files::stat(ctx, text(0), given.value(1) != false)),

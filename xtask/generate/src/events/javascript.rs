@@ -40,8 +40,11 @@ pub(super) fn builder(events: &[EventKind]) -> String {
     }
     format!(
         "/** For each capability, the events whose handlers are likely to need it. */
-        export const EVENTS_NEEDING: Record<string, string[] | undefined> = {:#};",
-        json!(needing)
+        export const EVENTS_NEEDING: Record<string, string[] | undefined> = {:#};
+
+        /** The events whose handlers may block or edit. */\n{}",
+        json!(needing),
+        set("GUARDS", events, |event| event.guard().is_some())
     )
 }
 

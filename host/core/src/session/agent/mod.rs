@@ -154,6 +154,16 @@ pub trait Agent: Send + Sync + 'static {
         Ok(())
     }
 
+    /// Sets variables for the commands that the agent runs in this session, or with `None` removes
+    /// them, until the epoch ends.
+    async fn set_shell_variables(
+        &self,
+        _extension: &str,
+        _changes: Vec<(String, Option<String>)>,
+    ) -> Result<(), AgentError> {
+        Err(AgentError::unsupported("variables for the shell"))
+    }
+
     /// Runs one of the agent's own tools for [`Turn::call_tool`](crate::Turn::call_tool), after the
     /// gates have allowed it.
     async fn run_tool(&self, call: &ToolCall) -> Result<ToolResult, AgentError> {

@@ -54,7 +54,7 @@ pub(crate) enum Item {
         key: String,
         description: String,
     },
-    /// A status or widget, which the agent has to keep until it is cleared.
+    /// A status, widget or variable, which the agent has to keep until it is cleared.
     Display {
         kind: &'static str,
         key: String,

@@ -13,7 +13,8 @@ impl System {
     pub fn check_access(&self, path: &str, access: Access) -> Result<(), Refusal> {
         let permissions = &self.permissions;
         let path = absolute(&self.environment.cwd, path)?;
-        if path.starts_with(EMBEDDED) || path.starts_with(STORAGE) {
+        let is_own = !access.writes() && self.config.unpacked.holds(&path);
+        if is_own || path.starts_with(EMBEDDED) || path.starts_with(STORAGE) {
             return Ok(permissions.require(Storage)?);
         }
         if self.temporary.is_named_in(&path) {

@@ -73,7 +73,7 @@ fn build(
     });
     let hooks = reach.hook_folders();
     let places = reach.runnable().chain(hooks.iter().map(PathBuf::as_path)).chain(granted);
-    let places = places.map(|place| (place, run));
+    let places = places.chain(system.config.unpacked.path()).map(|place| (place, run));
     for (place, access) in places.chain([(&*scopes.temporary, run | AccessFs::MakeSock)]) {
         if let Some((rule, identity)) = rule(place, access) {
             floor.push((place.to_owned(), identity));

@@ -83,6 +83,13 @@ impl<'a> Rules<'a> {
             }
             return Ok(None);
         }
+        if self.is_unpacked(lookup) {
+            if access.writes() {
+                let reason = "is one of the extension's own files, which are read-only";
+                return Err(Denial::absolute(FsWrite, &text(&lookup.path), reason));
+            }
+            return Ok(Some(Capability::Storage.into()));
+        }
         let capability = match access {
             Access::Read => {
                 self.check(FsRead, lookup)?;
@@ -150,7 +157,8 @@ impl<'a> Rules<'a> {
     pub(crate) fn is_hidden(&self, lookup: &Lookup) -> bool {
         let is_excluded =
             || self.exclusions.around(lookup).any(|(rule, _)| rule.capability() == FsRead);
-        !self.is_temporary(lookup) && (self.is_protected(FsRead, lookup) || is_excluded())
+        let is_own = self.is_temporary(lookup) || self.is_unpacked(lookup);
+        !is_own && (self.is_protected(FsRead, lookup) || is_excluded())
     }
 
     /// Whether it is in the context's own temporary folder, where no rule applies.
@@ -158,8 +166,13 @@ impl<'a> Rules<'a> {
         lookup.path.starts_with(&self.scopes.temporary)
     }
 
+    /// Whether it is one of the extension's embedded files, which no rule keeps it from reading.
+    fn is_unpacked(&self, lookup: &Lookup) -> bool {
+        self.system.config.unpacked.holds(&lookup.path) && self.permissions.has(Capability::Storage)
+    }
+
     pub(crate) fn check(&self, capability: Capability, lookup: &Lookup) -> Result<(), Denial> {
-        if self.is_temporary(lookup) {
+        if self.is_temporary(lookup) || (capability == FsRead && self.is_unpacked(lookup)) {
             return Ok(());
         }
         self.check_scope(capability, lookup)?;

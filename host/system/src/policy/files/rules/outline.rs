@@ -78,6 +78,8 @@ impl Rules<'_> {
         clauses.push(Clause::deny(Act::Write, [unwritable, protected].concat()));
         clauses.push(Clause::deny(Act::Remove, self.ways()));
 
+        let unpacked = self.system.config.unpacked.path().map(|it| Place::Tree(it.into()));
+        clauses.push(Clause::allow(Act::Read, Vec::from_iter(unpacked)));
         let temporary = vec![Place::Tree(self.scopes.temporary.clone())];
         clauses.extend([Act::Read, Act::Write].map(|act| Clause::allow(act, temporary.clone())));
         clauses.retain(|clause| !clause.places.is_empty());

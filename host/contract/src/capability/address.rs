@@ -58,6 +58,12 @@ pub fn is_localhost(host: &str) -> bool {
     host == "localhost" || host.ends_with(".localhost")
 }
 
+/// Whether a host, as a URL or a scope spells it, is this machine's loopback.
+pub fn is_loopback(host: &str) -> bool {
+    let address = host.trim_matches(['[', ']']).parse::<IpAddr>();
+    is_localhost(host) || address.is_ok_and(|address| address.to_canonical().is_loopback())
+}
+
 /// Whether a scope's host is one that only a grant of that very host can reach.
 pub(super) fn must_be_named(host: &str) -> bool {
     let address = host.trim_matches(['[', ']']).parse::<IpAddr>();

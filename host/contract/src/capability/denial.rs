@@ -70,6 +70,12 @@ impl Denial {
         Denial { capability: grant.capability(), grant: Some(grant), message, is_harmless: true }
     }
 
+    /// For what `grant` would allow, with a `message` that says more. What it quotes must be printable.
+    #[doc(hidden)]
+    pub fn worded(capability: Capability, grant: Option<Grant>, message: String) -> Denial {
+        Denial { capability, grant, message, is_harmless: false }
+    }
+
     /// For what no grant reaches.
     #[doc(hidden)]
     pub fn absolute(capability: Capability, subject: &str, reason: &str) -> Denial {

@@ -14,7 +14,10 @@ use super::{Capability, GrantError, address, credential_stores, launch_points, p
 /// | `fs.read`, `fs.write` | a folder, file or pattern: `src`, `~/notes`, `/etc/hosts`, `docs/*.md` |
 /// | `env`, `bus` | a name, or a prefix and `*`: `HOME`, `APP_*` |
 /// | `exec` | a program's name or path: `git`, `./check.sh` |
-/// | `net` | a host, and perhaps a port: `example.com`, `*.example.com:443` |
+/// | `net`, `net.tcp` | a host, and perhaps a port: `example.com`, `*.example.com:443` |
+/// | `net.listen` | a port, or `0` for one that the system picks |
+/// | `net.unix` | a socket's path, perhaps with `*` in its last name: `~/run/*.sock` |
+/// | `key` | a variable and a host: `API_KEY@api.example.com` |
 ///
 /// ```
 /// use carrel_host::Grant;
@@ -102,7 +105,8 @@ impl Grant {
                     names(credential_stores::enclosing(Path::new(path)))
                         && names(launch_points::enclosing(Path::new(path)))
                 }
-                (Capability::Net, Some(endpoint)) => {
+                (Capability::NetUnix | Capability::Key, Some(_)) => self.scope.is_some(),
+                (Capability::Net | Capability::NetTcp, Some(endpoint)) => {
                     let (host, _) = scope::split_port(endpoint);
                     !address::must_be_named(host) || self.host() == Some(host)
                 }
@@ -138,8 +142,27 @@ impl Grant {
         let prefix = self.scope().and_then(|scope| scope.strip_suffix('*'));
         match (self.capability, self.scope(), prefix) {
             (Capability::FsRead | Capability::FsWrite, scope, _) => self.describe_files(scope),
-            (Capability::Net, Some(scope), _) => describe_endpoint(scope),
-            (Capability::Net, None, _) => format!("{summary} to any public host"),
+            (Capability::Net | Capability::NetTcp, Some(scope), _) => {
+                format!("{summary} to {}", describe_endpoint(scope))
+            }
+            (Capability::Net | Capability::NetTcp, None, _) => {
+                format!("{summary} to any public host")
+            }
+            (Capability::NetListen, None, _) => format!("{summary}, on any port"),
+            (Capability::NetListen, Some("0"), _) => {
+                format!("{summary}, on a port that the system picks")
+            }
+            (Capability::NetListen, Some(port), _) => format!("{summary}, on port {port}"),
+            (Capability::NetUnix, None, _) => format!("{summary} in its own temporary folder"),
+            (Capability::NetUnix, Some(path), _) => format!("{summary} at `{path}`"),
+            (Capability::Key, scope, _) => match scope.and_then(scope::split_key) {
+                Some((variable, host, header)) => {
+                    let header =
+                        header.map_or("a credential header".into(), |it| format!("`{it}`"));
+                    format!("Send `{variable}` to `{host}` in {header}, without seeing it")
+                }
+                None => "Nothing, until a grant names a variable and a host".to_owned(),
+            },
             (Capability::Exec, Some(program), _) => format!("Run `{program}`, with any arguments"),
             (Capability::Exec, None, _) => "Run any program, shells included".to_owned(),
             (Capability::Env, _, Some(prefix)) => format!("{summary} that begin with `{prefix}`"),
@@ -190,7 +213,7 @@ fn describe_endpoint(scope: &str) -> String {
         None if address::must_be_named(host) => format!("`{host}`, a private address"),
         None => format!("`{host}`"),
     };
-    format!("Make HTTP requests to {host}, on {port}")
+    format!("{host}, on {port}")
 }
 
 impl From<Capability> for Grant {

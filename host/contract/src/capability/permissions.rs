@@ -6,7 +6,7 @@ use std::path::Path;
 use url::Host;
 
 use super::denial::Cause;
-use super::{Capability, Denial, Grant, Grants, address, scope};
+use super::{Capability, Denial, Grant, Grants, KeyBinding, address, scope};
 
 /// What an extension really has: what was both requested and granted, less what was denied.
 ///
@@ -44,7 +44,11 @@ impl Permissions {
                 |grant: &&Grant| !permissions.denied.iter().any(|rule| rule.contains(grant));
             let whole = [Grant::from(capability)];
             let granted = if capability.is_baseline() { &whole[..] } else { grants.allowed() };
-            let requested = requested.filter(|_| !capability.is_baseline()).unwrap_or(&whole);
+            // A binding gives less than `env`, so a request of that serves for it too.
+            let asks_for_variables = capability == Capability::Key
+                && requested.is_some_and(|list| of(list, Capability::Env).next().is_some());
+            let needs_request = !capability.is_baseline() && !asks_for_variables;
+            let requested = requested.filter(|_| needs_request).unwrap_or(&whole);
             let mut granted = of(granted, capability).filter(is_live);
             if granted.any(|grant| of(requested, capability).any(|other| may_meet(grant, other))) {
                 permissions.held |= capability.bit();
@@ -101,9 +105,39 @@ impl Permissions {
         self.check_channel(channel).is_ok() && self.names(Capability::Bus, is_exact)
     }
 
+    /// Judges seeing a variable's value. No grant shows one that the user has bound to a host.
     #[doc(hidden)]
     pub fn check_variable(&self, name: &str) -> Result<(), Denial> {
+        if self.key_bindings().any(|binding| binding.variable == name) {
+            let reason = "is a key, which only the hosts in its `key` grants are sent";
+            return Err(Denial::absolute(Capability::Env, name, reason));
+        }
         self.check_name(Capability::Env, name)
+    }
+
+    /// Every binding that the user wrote. A use must still pass [`Permissions::check_key`].
+    #[doc(hidden)]
+    pub fn key_bindings(&self) -> impl Iterator<Item = KeyBinding<'_>> {
+        self.granted.iter().flatten().filter_map(KeyBinding::of)
+    }
+
+    /// Judges the use of a binding. A request or a denial of its variable counts as one of the key.
+    #[doc(hidden)]
+    pub fn check_key(&self, binding: &KeyBinding<'_>) -> Result<(), Denial> {
+        let wanted = binding.grant;
+        let is_about = |grant: &Grant| match grant.capability() {
+            Capability::Env => grant.includes(binding.variable),
+            _ => grant.contains(wanted),
+        };
+        let cause = match self.denied.iter().find(|rule| is_about(rule)) {
+            Some(rule) => Cause::Denied(rule),
+            None if !self.requested.iter().all(|list| list.iter().any(is_about)) => {
+                Cause::NotRequested
+            }
+            None if !self.names(Capability::Key, |grant| grant == wanted) => Cause::NotGranted,
+            None => return Ok(()),
+        };
+        Err(Denial::new(wanted.clone(), cause))
     }
 
     /// Judges a program by all the `spellings` that lead to it, the plainest first. A denial of a
@@ -125,13 +159,26 @@ impl Permissions {
     /// Judges the host of a URL, before its name is resolved.
     #[doc(hidden)]
     pub fn check_host(&self, host: &Host<&str>, port: u16) -> Result<Grant, Denial> {
-        let capability = Capability::Net;
+        self.check_endpoint(Capability::Net, host, port)
+    }
+
+    /// The same for `capability`, which is `net` or `net.tcp`.
+    #[doc(hidden)]
+    pub fn check_endpoint(
+        &self,
+        capability: Capability,
+        host: &Host<&str>,
+        port: u16,
+    ) -> Result<Grant, Denial> {
         let name = scope::host_name(host);
         let wanted = name.and_then(|name| Grant::exactly(capability, &format!("{name}:{port}")));
         let Some(wanted) = wanted else {
             return Err(Denial::absolute(capability, &host.to_string(), "is not a host's name"));
         };
-        let contains = |grant: &Grant| grant.contains(&wanted);
+        let contains = |grant: &Grant| grant.includes(wanted.scope().unwrap_or_default());
+        if let Some(rule) = self.host_rules(capability).find(|rule| contains(rule)) {
+            return Err(Denial::new(wanted, Cause::Denied(rule)));
+        }
         self.decide(capability, contains, contains, || wanted.clone())?;
         if !self.names(capability, |grant| grant.covers(&wanted)) {
             return Err(Denial::unnamed(wanted, "that is a private address"));
@@ -147,7 +194,7 @@ impl Permissions {
         checked: &Grant,
         address: SocketAddr,
     ) -> Result<Option<Grant>, Denial> {
-        let capability = Capability::Net;
+        let capability = checked.capability();
         let ip = address.ip().to_canonical();
         let port = address.port();
         let literal = format!("{}:{port}", address::host_text(ip));
@@ -156,7 +203,7 @@ impl Permissions {
             rule.includes(&literal)
                 || (ip.is_loopback() && rule.includes(&format!("localhost:{port}")))
         };
-        if let Some(rule) = of(&self.denied, capability).find(excludes) {
+        if let Some(rule) = self.host_rules(capability).find(excludes) {
             return Err(Denial::new(wanted, Cause::Denied(rule)));
         }
         let host = checked.host().unwrap_or_default();
@@ -172,7 +219,19 @@ impl Permissions {
         Err(Denial::unnamed(wanted, &format!("`{host}` leads to that private address")))
     }
 
-    /// Judges listening on a port of the loopback `address`, where 0 leaves the choice of port to the
+    /// Judges a server of the extension's own, where 0 leaves the choice of port to the system.
+    #[doc(hidden)]
+    pub fn check_server(&self, port: u16) -> Result<Grant, Denial> {
+        let capability = Capability::NetListen;
+        let port = port.to_string();
+        let wanted = Grant::exactly(capability, &port).unwrap_or(capability.into());
+        if let Some(rule) = of(&self.denied, Capability::Net).find(|rule| rule.scope().is_none()) {
+            return Err(Denial::new(wanted, Cause::Denied(rule)));
+        }
+        self.check_name(capability, &port).map(|()| wanted)
+    }
+
+    /// Judges a child's listening on a port of the loopback `address`, where 0 leaves the choice of port to the
     /// system. A grant of `localhost` or of the address allows it.
     #[doc(hidden)]
     pub fn check_listening(&self, address: SocketAddr) -> Result<Grant, Denial> {
@@ -239,6 +298,13 @@ impl Permissions {
         of(&self.denied, capability)
     }
 
+    /// A host that is denied to requests is denied to TCP too, which could carry one.
+    fn host_rules(&self, capability: Capability) -> impl Iterator<Item = &Grant> {
+        let applies =
+            move |rule: &&Grant| [capability, Capability::Net].contains(&rule.capability());
+        self.denied.iter().filter(applies)
+    }
+
     fn check_name(&self, capability: Capability, name: &str) -> Result<(), Denial> {
         let includes = |grant: &Grant| grant.includes(name);
         let wanted = || Grant::exactly(capability, name).unwrap_or(capability.into());
@@ -266,9 +332,9 @@ fn may_meet(left: &Grant, right: &Grant) -> bool {
     let (Some(first), Some(second)) = (left.scope(), right.scope()) else { return true };
     match left.capability() {
         // Two spellings may lead to one file.
-        Capability::FsRead | Capability::FsWrite => true,
+        Capability::FsRead | Capability::FsWrite | Capability::NetUnix => true,
         Capability::Exec => first == second || first.contains('/') || second.contains('/'),
-        Capability::Net => {
+        Capability::Net | Capability::NetTcp => {
             let (first, _) = scope::split_port(first);
             let (second, _) = scope::split_port(second);
             let contains = |outer, inner| scope::contains(Capability::Net, outer, inner);

@@ -26,14 +26,19 @@ pub(super) fn normalize(capability: Capability, text: &str) -> Result<Option<Str
     if text.len() > LONGEST_SCOPE || text.chars().any(is_unprintable) {
         return Err("a scope is at most 4096 bytes, with no control characters");
     }
-    if text == "*" && !matches!(capability, Capability::FsRead | Capability::FsWrite) {
+    let is_path =
+        matches!(capability, Capability::FsRead | Capability::FsWrite | Capability::NetUnix);
+    if text == "*" && !is_path {
         return Ok(None);
     }
     let scope = match capability {
         Capability::FsRead | Capability::FsWrite => path(text)?,
         _ if text.contains(',') => return Err("a grant has one scope; write one grant for each"),
         Capability::Exec => program(text)?,
-        Capability::Net => endpoint(text)?,
+        Capability::Net | Capability::NetTcp => endpoint(text)?,
+        Capability::NetListen => listening_port(text)?,
+        Capability::NetUnix => socket_path(text)?,
+        Capability::Key => key(text)?,
         Capability::Env if text.contains('=') => {
             return Err("write only the variable's name; a grant does not set its value");
         }
@@ -52,7 +57,11 @@ pub(super) fn normalize(capability: Capability, text: &str) -> Result<Option<Str
 pub(super) fn contains(capability: Capability, outer: &str, inner: &str) -> bool {
     match capability {
         Capability::FsRead | Capability::FsWrite => path_contains(outer, inner),
-        Capability::Net => {
+        // A folder does not stand for the sockets in it.
+        Capability::NetUnix => {
+            Path::new(outer).parent() == Path::new(inner).parent() && path_contains(outer, inner)
+        }
+        Capability::Net | Capability::NetTcp => {
             let (host, port) = split_port(outer);
             let (inner_host, inner_port) = split_port(inner);
             let same_host = match host.strip_prefix('*') {
@@ -142,6 +151,46 @@ fn program(text: &str) -> Result<String, Problem> {
     Ok(text.to_owned())
 }
 
+fn listening_port(text: &str) -> Result<String, Problem> {
+    const FORM: Problem = "write only a port, as in `8080`, or `0` for one that the system picks; \
+                           a server is always on loopback";
+    Ok(text.parse::<u16>().map_err(|_| FORM)?.to_string())
+}
+
+fn socket_path(text: &str) -> Result<String, Problem> {
+    let scope =
+        path(&if is_bare(text) && text != "~" { format!("./{text}") } else { text.into() })?;
+    let (folder, name) = scope.rsplit_once('/').unwrap_or(("", &scope));
+    let has_wild_folder = name.contains('*') && folder.contains(['?', '[']);
+    if folder.contains('*') || has_wild_folder || matches!(name, "" | "." | ".." | "~") {
+        return Err("write a socket's path, with `*` only in its last name, as in `~/run/*.sock`");
+    }
+    Ok(scope)
+}
+
+fn key(text: &str) -> Result<String, Problem> {
+    const FORM: Problem = "write a variable and a host, as in `API_KEY@api.example.com`, and \
+                           perhaps a header, as in `API_KEY@api.example.com#x-token`";
+    let (variable, host, header) = split_key(text).ok_or(FORM)?;
+    let is_word = |word: &str| {
+        let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'_');
+        !word.is_empty() && word.bytes().all(is_plain)
+    };
+    if !is_word(variable) || !header.is_none_or(is_word) {
+        return Err(FORM);
+    }
+    let host = endpoint(host)?;
+    match split_port(&host) {
+        ("*", _) => return Err("a key that may go to any host is no secret; name the host"),
+        (name, None) if super::address::is_loopback(name) => {
+            return Err("any program can listen on this machine, so name the port too");
+        }
+        _ => {}
+    }
+    let header = header.map(|name| format!("#{}", name.to_ascii_lowercase()));
+    Ok(format!("{variable}@{host}{}", header.unwrap_or_default()))
+}
+
 fn endpoint(text: &str) -> Result<String, Problem> {
     const FORM: Problem = "write a host and perhaps a port, with no scheme or path, as in \
                            `example.com`, `*.example.com`, `localhost:8080` or `[::1]:8080`";
@@ -179,6 +228,15 @@ pub(super) fn host_name<S: AsRef<str>>(host: &Host<S>) -> Option<String> {
             domain.split('.').all(is_label).then(|| domain.to_ascii_lowercase())
         }
     }
+}
+
+/// The variable, the host and the header of a `key` scope.
+pub(super) fn split_key(scope: &str) -> Option<(&str, &str, Option<&str>)> {
+    let (variable, rest) = scope.split_once('@')?;
+    Some(match rest.split_once('#') {
+        Some((host, header)) => (variable, host, Some(header)),
+        None => (variable, rest, None),
+    })
 }
 
 /// The host and the port of a `net` scope.

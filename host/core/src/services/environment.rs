@@ -2,7 +2,7 @@
 
 use std::env::consts::{ARCH, OS};
 
-use carrel_contract::capability::Capability::{Env, SessionStatus};
+use carrel_contract::capability::Capability::SessionStatus;
 use carrel_contract::capability::printable;
 use carrel_contract::refusal::Refusal;
 use carrel_runtime::wit::environment::{Platform, TimeZone};
@@ -31,7 +31,7 @@ pub(super) fn link(mut interface: Interface<'_, Environment>) -> wasmtime::Resul
         let system = permit.system();
         Ok(system.allow_variable(name)?.and_then(|name| system.read_variable(&name)))
     })?;
-    let needs = Needs::machine(|permit, _| Ok(permit.permissions().require(Env)?));
+    let needs = Needs::machine(|permit, _| permit.system().check_any_variable());
     interface.immediate("get-variables", needs, |permit, ()| {
         let system = permit.system();
         let read = |name| system.read_variable(&name).map(|value| (String::clone(&name), value));

@@ -24,8 +24,8 @@ use tower_service::Service;
 
 use super::describe;
 use super::request::invalid;
-use super::tls::{EXTRA_AUTHORITIES, Trust};
-use crate::errors::{failed, origin, unblock};
+use super::tls::Trust;
+use crate::errors::{failed, origin};
 use crate::policy::network::Route;
 use crate::{Allowed, System};
 
@@ -46,7 +46,7 @@ enum Connector {
 
 type Tcp = HttpConnector<FixedResolver>;
 
-pub(super) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
+pub(crate) trait Stream: AsyncRead + AsyncWrite + Send + Unpin {}
 
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 
@@ -69,11 +69,8 @@ impl System {
             url.parse().map_err(|error| invalid(url, &format!("cannot be sent: {error}")))?;
         let client = self.client_for(route).await?;
         (client.sender)(request).await.map_err(|error| {
-            let (code, mut reason) = describe(&error);
-            if reason.contains("UnknownIssuer") {
-                let advice = format!("name a private authority's file in {EXTRA_AUTHORITIES}");
-                reason = format!("{reason}; {}", client.trust.problem.as_ref().unwrap_or(&advice));
-            }
+            let (code, reason) = describe(&error);
+            let mut reason = client.trust.advise(reason);
             if let Some(proxy) = &client.route.proxy {
                 reason = format!("through the proxy in {}: {reason}", proxy.variable);
             }
@@ -115,9 +112,7 @@ impl System {
         if !speaks_tls && proxy_scheme != Some("https") {
             return Trust::nobody();
         }
-        let extra = self.environment.variable(EXTRA_AUTHORITIES).filter(|path| !path.is_empty());
-        let extra = extra.map(|path| self.environment.cwd.join(path));
-        unblock(move || Trust::system_and(extra.as_deref())).await
+        self.trust().await
     }
 }
 

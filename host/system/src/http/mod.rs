@@ -1,29 +1,38 @@
 //! HTTP requests.
 //!
 //! Redirects are followed here rather than by the client, so that every hop passes the same checks
-//! as the first: the host against the grants, then each address that it resolves to.
+//! as the first: the host against the grants, then each address that it resolves to, then each key.
 
 mod body;
 mod connect;
+mod decode;
 mod proxy;
 mod request;
+mod scrub;
 mod tls;
+mod web_socket;
 
 use std::error::Error;
 use std::sync::Arc;
 use std::time::Duration;
 
+use carrel_contract::capability::Capability;
 use carrel_contract::limits::{Limit, Limits};
 use carrel_contract::refusal::Refusal;
+use hyper::body::{Body as _, Incoming};
+use hyper::header::{CONTENT_ENCODING, CONTENT_LENGTH, HeaderMap};
 use parking_lot::Mutex;
 use tokio::time::{Instant, timeout_at};
 use url::Url;
 
-use self::body::Body;
+use self::body::{Body, Source};
+pub(crate) use self::connect::Stream;
+use self::decode::Decoder;
 pub(crate) use self::proxy::ChildProxy;
 use self::request::Hop;
+pub(crate) use self::scrub::Scrubber;
 use crate::System;
-use crate::budget::{Budget, Reservation, reserve_descriptors};
+use crate::budget::{Budget, Reservation, Slot, reserve_descriptors};
 use crate::errors::{code, failed, origin};
 use crate::table::Table;
 
@@ -71,6 +80,16 @@ impl Http {
     }
 }
 
+/// The last response of an exchange, before its body is read.
+struct Answer {
+    response: hyper::Response<Incoming>,
+    url: Url,
+    scrubber: Scrubber,
+    deadline: Deadline,
+    slot: Arc<Slot>,
+    unread: Reservation,
+}
+
 /// When an exchange must end, and what to say if it has not.
 #[derive(Clone)]
 struct Deadline {
@@ -91,33 +110,61 @@ impl System {
         Ok(())
     }
 
+    /// For a call that names a body. An extension's own server can be asked without `net`.
+    pub fn check_bodies(&self) -> Result<(), Refusal> {
+        self.check_sockets(Capability::Net)
+    }
+
     /// Returns when the response's headers have come. Dropping the future ends the request.
     pub async fn send(&self, request: Request) -> Result<Response, Refusal> {
-        let Request { follow_redirects, timeout, .. } = request;
+        self.hand_over(self.ask(Hop::new(request, self)?).await?, false)
+    }
+
+    /// As [`System::send`], but the body is decoded.
+    pub async fn fetch(&self, request: Request) -> Result<Response, Refusal> {
         let mut hop = Hop::new(request, self)?;
+        request::keep_to_known_codings(&mut hop.headers);
+        self.hand_over(self.ask(hop).await?, true)
+    }
+
+    async fn ask(&self, mut hop: Hop) -> Result<Answer, Refusal> {
         let slot = Arc::new((self.http.in_flight.reserve(1)?, reserve_descriptors(1)?));
         let unread = self.http.unread.reserve(1)?;
-        let deadline = self.deadline(timeout, &hop.url);
+        let deadline = self.deadline(hop.timeout, &hop.url);
         let exchange = self.effects.during(async {
             for _ in 0..=MOST_REDIRECTS {
                 let route = self.allow_route(&hop.url, &slot).await?;
-                let response = self.exchange(route, hop.request()).await?;
-                if !follow_redirects || !hop.follow(response.status(), response.headers())? {
-                    return Ok(response);
+                let keyed = self.allow_keys(&route, hop.headers.clone())?;
+                let mut response = self.exchange(route, hop.request(&keyed)).await?;
+                let scrubber = Scrubber::new(keyed.secrets.clone());
+                // First, so that no redirect carries a key off in its URL.
+                scrubber.scrub_headers(response.headers_mut());
+                if !hop.follows_redirects || !hop.follow(response.status(), response.headers())? {
+                    return Ok((response, scrubber));
                 }
             }
             Err(failed("ELOOP", &origin(&hop.url), "too many redirects"))
         });
-        let response = deadline.clone().limit(exchange).await?;
+        let (response, scrubber) = deadline.clone().limit(exchange).await?;
+        Ok(Answer { response, url: hop.url, scrubber, deadline, slot, unread })
+    }
 
-        let (head, body) = response.into_parts();
-        let mut headers = Vec::new();
-        for (name, value) in &head.headers {
-            headers.push((name.to_string(), String::from_utf8_lossy(value.as_bytes()).into()));
+    fn hand_over(&self, answer: Answer, decodes: bool) -> Result<Response, Refusal> {
+        let Answer { response, url, scrubber, deadline, slot, unread } = answer;
+        let (mut head, body) = response.into_parts();
+        // A key must be found in a compressed body too.
+        let needs_decoding = (decodes || scrubber.has_secrets()) && !body.is_end_stream();
+        let decoder = needs_decoding.then(|| Decoder::of(&head.headers, scrubber.has_secrets()));
+        let decoder = decoder.transpose()?.flatten();
+        if decoder.is_some() && !decodes {
+            head.headers.remove(CONTENT_ENCODING);
+            head.headers.remove(CONTENT_LENGTH);
         }
-        let body = body::receive(self, body, origin(&hop.url), deadline, slot)?;
-        let body = self.http.bodies.insert((body, unread))?;
-        Ok(Response { status: head.status.as_u16(), url: hop.url.into(), headers, body })
+        let source = Source { body, origin: origin(&url), decoder, scrubber };
+        let body =
+            self.http.bodies.insert((body::receive(self, source, deadline, slot)?, unread))?;
+        let headers = header_pairs(&head.headers);
+        Ok(Response { status: head.status.as_u16(), url: url.into(), headers, body })
     }
 
     /// Dropping the future loses no data.
@@ -144,6 +191,14 @@ impl System {
         };
         Deadline { at: Instant::now() + timeout.unwrap_or(longest), refusal }
     }
+}
+
+fn header_pairs(headers: &HeaderMap) -> Vec<(String, String)> {
+    let mut pairs = Vec::new();
+    for (name, value) in headers {
+        pairs.push((name.to_string(), String::from_utf8_lossy(value.as_bytes()).into()));
+    }
+    pairs
 }
 
 /// The POSIX name of a client's error, and the words of its first cause.

@@ -1,5 +1,7 @@
 //! What a guest may put in a request, and what of it survives a redirect.
 
+use std::time::Duration;
+
 use bytes::Bytes;
 use carrel_contract::capability::printable;
 use carrel_contract::refusal::Refusal;
@@ -9,8 +11,10 @@ use hyper::{Method, StatusCode};
 use url::Url;
 
 use super::Request;
-use crate::System;
+use super::decode::KNOWN_CODINGS;
 use crate::budget::Reservation;
+use crate::policy::keys::KeyedHeaders;
+use crate::{Allowed, System};
 
 /// Both are well beyond what servers accept.
 const MOST_HEADERS: usize = 256;
@@ -51,8 +55,10 @@ const PORTABLE_HEADERS: &[&str] = &[
 pub(super) struct Hop {
     pub(super) url: Url,
     method: Method,
-    headers: HeaderMap,
+    pub(super) headers: HeaderMap,
     body: Bytes,
+    pub(super) follows_redirects: bool,
+    pub(super) timeout: Option<Duration>,
 }
 
 /// A body that counts against the limit for as long as the client holds any of it.
@@ -79,6 +85,8 @@ impl Hop {
         let method = method
             .ok_or_else(|| invalid(&request.method, "is not a method that an extension may use"))?;
         let url = parse_url(None, &request.url)?;
+        system.refuse_placeholders(request.url.as_bytes(), "a URL")?;
+        system.refuse_placeholders(&request.body, "a request's body")?;
 
         let mut headers = HeaderMap::new();
         for (name, value) in &request.headers {
@@ -98,15 +106,21 @@ impl Hop {
             _reservation: system.buffered.reserve(request.body.len())?,
             data: request.body,
         };
-        Ok(Hop { url, method, headers, body: Bytes::from_owner(body) })
+        let Request { follow_redirects: follows_redirects, timeout, .. } = request;
+        Ok(Hop { url, method, headers, body: Bytes::from_owner(body), follows_redirects, timeout })
     }
 
     /// It has no URL, which only a route can give it.
-    pub(super) fn request(&self) -> hyper::Request<Full<Bytes>> {
+    pub(super) fn request(&self, keyed: &Allowed<KeyedHeaders>) -> hyper::Request<Full<Bytes>> {
         let mut request = hyper::Request::new(Full::new(self.body.clone()));
         *request.method_mut() = self.method.clone();
         let headers = request.headers_mut();
-        headers.clone_from(&self.headers);
+        headers.clone_from(&keyed.headers);
+        // A key cannot be found in what the host cannot decode.
+        if !keyed.secrets.is_empty() {
+            headers.remove(header::SEC_WEBSOCKET_EXTENSIONS);
+            keep_to_known_codings(headers);
+        }
         headers.entry(header::ACCEPT).or_insert(HeaderValue::from_static("*/*"));
         headers.entry(header::USER_AGENT).or_insert(HeaderValue::from_static(USER_AGENT));
         let takes_body = matches!(self.method, Method::POST | Method::PUT | Method::PATCH);
@@ -149,6 +163,18 @@ impl Hop {
     fn keep_headers(&mut self, keep: impl Fn(&str) -> bool) {
         let kept = self.headers.iter().filter(|(name, _)| keep(name.as_str()));
         self.headers = kept.map(|(name, value)| (name.clone(), value.clone())).collect();
+    }
+}
+
+/// Asks for no encoding that the host cannot undo.
+pub(super) fn keep_to_known_codings(headers: &mut HeaderMap) {
+    let is_known = |coding: &str| {
+        let name = coding.split(';').next().unwrap_or_default().trim();
+        KNOWN_CODINGS.split(", ").chain(["identity"]).any(|it| it.eq_ignore_ascii_case(name))
+    };
+    let mut asked = headers.get_all(header::ACCEPT_ENCODING).iter();
+    if !asked.all(|list| list.to_str().is_ok_and(|list| list.split(',').all(is_known))) {
+        headers.insert(header::ACCEPT_ENCODING, HeaderValue::from_static(KNOWN_CODINGS));
     }
 }
 

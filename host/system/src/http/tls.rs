@@ -12,22 +12,40 @@ use rustls::pki_types::pem::PemObject;
 use rustls::{ClientConfig, ConfigBuilder, RootCertStore, WantsVerifier};
 use rustls_platform_verifier::Verifier;
 
-use crate::errors::failed;
+use crate::System;
+use crate::errors::{failed, unblock};
 
-pub(super) const EXTRA_AUTHORITIES: &str = "NODE_EXTRA_CA_CERTS";
+const EXTRA_AUTHORITIES: &str = "NODE_EXTRA_CA_CERTS";
 
 /// Sessions nearly always share one file. Each configuration holds a copy of the system's roots.
 const CONFIGURATIONS_KEPT: usize = 8;
 
 type Authorities = Vec<CertificateDer<'static>>;
 
-pub(super) struct Trust {
-    pub(super) config: Arc<ClientConfig>,
+pub(crate) struct Trust {
+    pub(crate) config: Arc<ClientConfig>,
     /// Why the file of extra authorities added none. As in Node, the system's still count.
-    pub(super) problem: Option<String>,
+    problem: Option<String>,
+}
+
+impl System {
+    pub(crate) async fn trust(&self) -> Result<Trust, Refusal> {
+        let extra = self.environment.variable(EXTRA_AUTHORITIES).filter(|path| !path.is_empty());
+        let extra = extra.map(|path| self.environment.cwd.join(path));
+        unblock(move || Trust::system_and(extra.as_deref())).await
+    }
 }
 
 impl Trust {
+    /// Adds the next step to the reason why a connection failed, if it lies in these authorities.
+    pub(crate) fn advise(&self, reason: String) -> String {
+        if !reason.contains("UnknownIssuer") {
+            return reason;
+        }
+        let advice = format!("name a private authority's file in {EXTRA_AUTHORITIES}");
+        format!("{reason}; {}", self.problem.as_ref().unwrap_or(&advice))
+    }
+
     /// For plain HTTP, which then works on a machine without certificates.
     pub(super) fn nobody() -> Result<Trust, Refusal> {
         let config = finish(builder()?.with_root_certificates(RootCertStore::empty()));
@@ -35,7 +53,7 @@ impl Trust {
     }
 
     /// Blocks, to read `extra` and, the first time that it is seen, the system's certificates.
-    pub(super) fn system_and(extra: Option<&Path>) -> Result<Trust, Refusal> {
+    fn system_and(extra: Option<&Path>) -> Result<Trust, Refusal> {
         match extra.map_or(Ok(Vec::new()), read_authorities) {
             Ok(authorities) => Ok(Trust { config: verifying(authorities)?, problem: None }),
             Err(reason) => {

@@ -1,8 +1,6 @@
 //! Where a request may connect: to the addresses that its grants reach, or to the user's proxy.
 
-#[cfg(target_os = "linux")]
-use std::net::IpAddr;
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, ToSocketAddrs};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -33,9 +31,35 @@ pub(crate) struct Route {
 
 impl System {
     /// Judges a URL's host by its name alone, which costs nothing.
-    pub(crate) fn check_host(&self, url: &Url) -> Result<Grant, Refusal> {
+    pub(crate) fn check_host(&self, url: &Url) -> Result<Option<Grant>, Refusal> {
         let (host, port) = endpoint(url)?;
-        Ok(self.permissions.check_host(&host, port)?)
+        self.check_endpoint(Capability::Net, &host, port)
+    }
+
+    /// Gives `None` for one of the extension's own servers, which needs no grant. Its port is often
+    /// one that no grant could name beforehand.
+    pub(super) fn check_endpoint(
+        &self,
+        capability: Capability,
+        host: &Host<&str>,
+        port: u16,
+    ) -> Result<Option<Grant>, Refusal> {
+        match self.permissions.check_endpoint(capability, host, port) {
+            Err(denial) if denial.is_harmless => Err(denial.into()),
+            _ if !self.own_servers(host, port).is_empty() => Ok(None),
+            verdict => Ok(Some(verdict?)),
+        }
+    }
+
+    pub(super) fn own_servers(&self, host: &Host<&str>, port: u16) -> Vec<SocketAddr> {
+        let is_at = |ip: IpAddr| match *host {
+            Host::Domain(name) => is_localhost(name),
+            Host::Ipv4(given) => ip == given,
+            Host::Ipv6(given) => ip == given,
+        };
+        let mut addresses = self.sockets.own_addresses();
+        addresses.retain(|address| address.port() == port && is_at(address.ip()));
+        addresses
     }
 
     pub(crate) async fn allow_route(
@@ -46,10 +70,14 @@ impl System {
         // Before any lookup, since the name asked for is itself a way to send data.
         let grant = self.check_host(url)?;
         let (host, port) = endpoint(url)?;
+        let Some(grant) = grant else {
+            let addresses = self.own_servers(&host, port);
+            return Ok(Allowed(Route { url: url.clone(), addresses, proxy: None }));
+        };
         let proxy = Proxy::choose(url, |name| self.environment.variable(name))?;
         let lookup = addresses_of(host, port, slot);
         let addresses = match &proxy {
-            None => self.allowed_addresses(&grant, lookup.await?, url)?,
+            None => self.allowed_addresses(&grant, lookup.await?, &origin(url))?,
             Some(proxy) => {
                 let found = timeout(LOOKUP_TIME_BEHIND_PROXY, lookup).await;
                 let found = found.ok().and_then(Result::ok).unwrap_or_default();
@@ -121,11 +149,11 @@ impl System {
         found
     }
 
-    fn allowed_addresses(
+    pub(super) fn allowed_addresses(
         &self,
         grant: &Grant,
         found: Vec<SocketAddr>,
-        url: &Url,
+        subject: &str,
     ) -> Result<Vec<SocketAddr>, Refusal> {
         let mut allowed = Vec::new();
         let mut refusal = None;
@@ -136,8 +164,9 @@ impl System {
             }
         }
         if allowed.is_empty() {
-            return Err(refusal
-                .unwrap_or_else(|| failed("ENOTFOUND", &origin(url), "the name has no address")));
+            return Err(
+                refusal.unwrap_or_else(|| failed("ENOTFOUND", subject, "the name has no address"))
+            );
         }
         Ok(allowed)
     }
@@ -166,7 +195,15 @@ impl System {
     }
 }
 
-fn endpoint(url: &Url) -> Result<(Host<&str>, u16), Refusal> {
+pub(super) fn borrowed(host: &Host) -> Host<&str> {
+    match host {
+        Host::Domain(name) => Host::Domain(name),
+        Host::Ipv4(address) => Host::Ipv4(*address),
+        Host::Ipv6(address) => Host::Ipv6(*address),
+    }
+}
+
+pub(super) fn endpoint(url: &Url) -> Result<(Host<&str>, u16), Refusal> {
     let endpoint = url.host().zip(url.port_or_known_default());
     endpoint.ok_or_else(|| Refusal::invalid("the URL has no host"))
 }
@@ -175,16 +212,12 @@ fn endpoint(url: &Url) -> Result<(Host<&str>, u16), Refusal> {
 async fn proxy_addresses(proxy: &Proxy, slot: &Arc<Slot>) -> Result<Vec<SocketAddr>, Refusal> {
     let unknown = || failed("ENOTFOUND", proxy.variable, "the proxy's name has no address");
     let name = proxy.server.uri().host().unwrap_or_default();
-    let found = match Host::parse(name).map_err(|_| unknown())? {
-        // The connector fills in the port.
-        Host::Domain(name) => addresses_of(Host::Domain(&name), 0, slot).await,
-        Host::Ipv4(address) => Ok(vec![(address, 0).into()]),
-        Host::Ipv6(address) => Ok(vec![(address, 0).into()]),
-    };
-    found.map_err(|_| unknown())
+    let host = Host::parse(name).map_err(|_| unknown())?;
+    // The connector fills in the port.
+    addresses_of(borrowed(&host), 0, slot).await.map_err(|_| unknown())
 }
 
-async fn addresses_of(
+pub(super) async fn addresses_of(
     host: Host<&str>,
     port: u16,
     slot: &Arc<Slot>,

@@ -69,31 +69,58 @@ impl System {
     /// Refuses a variable that is set, and neither granted nor harmless.
     pub fn check_variable(&self, name: &str) -> Result<(), Refusal> {
         check_name(name)?;
+        if let Some(verdict) = self.check_key_variable(name) {
+            return Ok(verdict.map(drop)?);
+        }
         let Err(denial) = self.permissions.check_variable(name) else { return Ok(()) };
         let needs_no_grant =
             harmless().any(|known| known == name) || self.environment.variable(name).is_none();
         if needs_no_grant && !self.is_denied(name) { Ok(()) } else { Err(denial.into()) }
     }
 
+    /// Refuses an extension that may read no variable but the harmless ones.
+    pub fn check_any_variable(&self) -> Result<(), Refusal> {
+        if self.usable_keys().next().is_some() {
+            return Ok(());
+        }
+        Ok(self.permissions.require(Capability::Env)?)
+    }
+
     /// Gives `None` for a variable that is not set.
     pub fn allow_variable(&self, name: String) -> Result<Option<Allowed<String>>, Refusal> {
         let is_set = name == "TMPDIR" || self.environment.variable(&name).is_some();
         self.check_variable(&name)?;
-        if self.permissions.check_variable(&name).is_ok() {
+        if let Some(Ok(binding)) = self.check_key_variable(&name) {
+            self.note_use(binding);
+        } else if self.permissions.check_variable(&name).is_ok() {
             self.note_use(Grant::exactly(Capability::Env, &name).unwrap_or(Capability::Env.into()));
         }
         Ok(is_set.then_some(Allowed(name)))
     }
 
-    /// Every variable that is granted or harmless, sorted by name.
+    /// Every variable that is granted, harmless or a key, sorted by name.
     pub fn allow_variables(&self) -> Vec<Allowed<String>> {
         let granted = self.granted_variables();
         for grant in granted.iter().filter_map(|name| Grant::exactly(Capability::Env, name)) {
             self.note_use(grant);
         }
         let harmless = harmless().filter(|name| !self.is_denied(name)).map(str::to_owned);
-        let names: BTreeSet<String> = granted.into_iter().chain(harmless).collect();
+        let keys = self.usable_keys().map(str::to_owned);
+        let names: BTreeSet<String> = granted.into_iter().chain(harmless).chain(keys).collect();
         names.into_iter().map(Allowed).collect()
+    }
+
+    /// The value, or for a key its placeholder. An empty key stays empty, which programs take for none.
+    pub(crate) fn visible_value(&self, name: &str) -> Option<String> {
+        let value = self.environment.variable(name)?;
+        let is_key = self.check_key_variable(name).is_some() && !value.is_empty();
+        Some(if is_key { self.placeholder(name) } else { value })
+    }
+
+    /// The variables that are bound to hosts, and that the extension may use at one.
+    pub(super) fn usable_keys(&self) -> impl Iterator<Item = &str> {
+        let usable = self.permissions.key_bindings();
+        usable.filter(|it| self.permissions.check_key(it).is_ok()).map(|it| it.variable)
     }
 
     /// The names of those that are set and granted.
@@ -105,9 +132,10 @@ impl System {
         names.filter(|name| self.permissions.check_variable(name).is_ok()).collect()
     }
 
-    /// Whether the user wrote a denial for it, which holds even for a harmless variable.
+    /// Whether the user wrote a denial for it or made it a key, which holds even for a harmless variable.
     pub(super) fn is_denied(&self, name: &str) -> bool {
         self.permissions.check_variable(name).is_err_and(|denial| denial.is_harmless)
+            || self.check_key_variable(name).is_some()
     }
 }
 

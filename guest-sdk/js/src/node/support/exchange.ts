@@ -1,18 +1,29 @@
-// One HTTP exchange through the host, for `fetch` and `http.request`.
+// One HTTP exchange through the host, for `fetch`, `http.request` and `WebSocket`.
 
 import * as http from "carrel:extension/http@1.0.0";
+import * as web from "carrel:extension/web@1.0.0";
 import { callOn, context, HostError, refusePlaceholder, text, wait } from "../../runtime/index.ts";
+import { Channel } from "../net/channel.ts";
 import { errnoOf } from "./errors.ts";
 
 /** The host works these out from the URL and the body. */
 const SET_BY_HOST = ["host", "content-length", "transfer-encoding", "connection"];
+
+/** Why a request cannot be given a way of its own. */
+export const HOST_CONNECTS =
+  "the host makes the connection, with the session's proxy and NODE_EXTRA_CA_CERTS";
 
 export interface Exchange extends Omit<http.Response, "body"> {
   /** The next piece of the body, or null at its end. */
   read(): Promise<Uint8Array | null>;
   /** Gives up the rest of the body, which frees one of the instance's requests. */
   close(): void;
+  /** The connection, if the server agreed to a WebSocket. */
+  channel?: Channel;
 }
+
+/** Whether the body is wanted as it was sent or decoded, or a WebSocket in its place. */
+type Kind = "plain" | "decoded" | "web-socket";
 
 function asNetworkError(error: unknown): unknown {
   if (!(error instanceof HostError)) return error;
@@ -22,17 +33,28 @@ function asNetworkError(error: unknown): unknown {
 export async function exchange(
   request: Omit<http.Request, "timeoutMs">,
   signal: AbortSignal,
+  kind: Kind,
 ): Promise<Exchange> {
   const options = { signal, context: context() };
   const headers = request.headers
     .filter(([name]) => !SET_BY_HOST.includes(name.toLowerCase()))
     .map(([name, value]): [string, string] => [name, text(value)]);
   refusePlaceholder([request.url, ...headers.flat()]);
-  const { body, ...head } = await wait(http.send, options, { ...request, headers, timeoutMs: null }).catch(
-    (error) => {
-      throw asNetworkError(error);
-    },
-  );
+  const outgoing = { ...request, headers, timeoutMs: null };
+  const asking =
+    kind === "web-socket"
+      ? wait(web.openWebSocket, options, outgoing)
+      : wait(kind === "plain" ? http.send : web.fetch, options, outgoing).then((response) => ({
+          response,
+          socket: null,
+        }));
+  const { response, socket } = await asking.catch((error) => {
+    throw asNetworkError(error);
+  });
+  const { body, ...head } = response;
+  if (socket !== null) {
+    return { ...head, read: async () => null, close() {}, channel: new Channel(socket, options.context) };
+  }
   let open = true;
 
   function finish(): void {

@@ -1,20 +1,20 @@
 // `http.request`. The host sends a request whole, so it leaves when `end` is called.
 
 import { STATUS_CODES } from "unenv/node/internal/http/constants";
-import stream from "../modules/stream.ts";
+import { IncomingMessage, SOURCE } from "../http/incoming.ts";
+import { HEADER_PAIRS, OutgoingMessage, type Value } from "../http/outgoing.ts";
 import { urlToHttpOptions } from "../modules/url.ts";
-import { NO_SOCKETS } from "../table.ts";
+import { ATTACH, Socket, TARGET, TLS } from "../net/socket.ts";
 import { URL } from "../web/url.ts";
-import { adopt, toBytes } from "./buffer.ts";
+import { Buffer, toBytes } from "./buffer.ts";
 import { concatenate } from "./bytes.ts";
 import { abortError, coded } from "./errors.ts";
-import { type Exchange, exchange } from "./exchange.ts";
+import { type Exchange, exchange, HOST_CONNECTS } from "./exchange.ts";
 import { notAvailable } from "./missing.ts";
 import { nextTick, runTask } from "./ticks.ts";
 import { setTimeout, type Timeout } from "./timers.ts";
 
 type Done = (error?: Error | null) => void;
-type Value = string | number | string[];
 
 interface Options {
   protocol?: string;
@@ -28,12 +28,12 @@ interface Options {
   timeout?: number;
   agent?: false | { options?: Record<string, unknown>; proxy?: unknown; connect?: unknown };
   signal?: AbortSignal;
+  createConnection?: (options: object) => unknown;
 }
 
 /** Ignoring one of these would send the request somewhere else, or trust someone else. */
 const NEEDS_A_SOCKET = [
   "socketPath",
-  "createConnection",
   "localAddress",
   "ca",
   "cert",
@@ -43,67 +43,37 @@ const NEEDS_A_SOCKET = [
   "checkServerIdentity",
 ];
 
+const asksForWebSocket = (request: OutgoingMessage): boolean =>
+  String(request.getHeader("upgrade")).toLowerCase() === "websocket";
+
+/** The `ws` package brings a function that only connects to the request's own host, as the host would. */
+function connectsAsUsual(protocol: string, options: Options): boolean {
+  const socket = options.createConnection?.({ ...options, path: undefined });
+  if (!(socket instanceof Socket)) return false;
+  // It would not have connected before the next tick.
+  socket.destroy();
+  return (
+    socket[TARGET]?.host === (options.hostname || options.host) &&
+    socket[TARGET]?.port === Number(options.port) &&
+    Boolean(socket[TLS]) === (protocol === "https:")
+  );
+}
+
 /** An agent may carry the same options, or be there to reach a proxy. */
-function optionNeedingSocket(options: Options): string | undefined {
+function optionNeedingSocket(protocol: string, options: Options): string | undefined {
   const agent = options.agent || {};
   if (agent.proxy || typeof agent.connect === "function") return "agent";
+  if (options.createConnection && !connectsAsUsual(protocol, options)) return "createConnection";
   return NEEDS_A_SOCKET.find((name) => Reflect.get(options, name) || agent.options?.[name]);
 }
 
-export class IncomingMessage extends stream.Readable {
-  readonly httpVersion = "1.1";
-  readonly statusCode: number;
-  readonly statusMessage: string;
-  readonly headers: Record<string, string | string[]> = {};
-  readonly rawHeaders: string[];
-  complete = false;
-  readonly #answer: Exchange;
-  readonly #request: ClientRequest;
-
-  constructor(answer: Exchange, request: ClientRequest) {
-    super();
-    this.#answer = answer;
-    this.#request = request;
-    this.statusCode = answer.status;
-    this.statusMessage = STATUS_CODES[answer.status] ?? "";
-    this.rawHeaders = answer.headers.flat();
-    for (const [name, pairs] of Map.groupBy(answer.headers, ([name]) => name.toLowerCase())) {
-      const values = pairs.map(([, value]) => value);
-      this.headers[name] = name === "set-cookie" ? values : values.join(", ");
-    }
-  }
-
-  setTimeout(delay: number, callback?: () => void): this {
-    this.#request.setTimeout(delay, callback);
-    return this;
-  }
-
-  override _read(): void {
-    this.#answer.read().then(
-      (piece) => {
-        this.complete = piece === null;
-        this.#request.noteActivity();
-        runTask(() => this.push(piece && adopt(piece)));
-      },
-      (error) => this.destroy(error),
-    );
-  }
-
-  override _destroy(error: Error | null, done: Done): void {
-    this.#answer.close();
-    this.#request.destroy();
-    // As in Node, a response that breaks off troubles only those who listen for it.
-    done(this.listenerCount("error") > 0 ? error : null);
-  }
-}
-
-export class ClientRequest extends stream.Writable {
+export class ClientRequest extends OutgoingMessage {
   readonly method: string;
   readonly protocol: string;
   readonly host: string;
   readonly path: string;
+  aborted = false;
   readonly #url: string;
-  readonly #headers = new Map<string, Value>();
   readonly #body: Uint8Array[] = [];
   readonly #controller = new AbortController();
   #response: IncomingMessage | undefined;
@@ -118,8 +88,8 @@ export class ClientRequest extends stream.Writable {
         `Protocol "${options.protocol}" not supported. Expected "${protocol}"`,
       );
     }
-    const impossible = optionNeedingSocket(options);
-    if (impossible) throw notAvailable(`The request option ${impossible}`, NO_SOCKETS);
+    const impossible = optionNeedingSocket(protocol, options);
+    if (impossible) throw notAvailable(`The request option ${impossible}`, HOST_CONNECTS);
     this.method = options.method?.toUpperCase() ?? "GET";
     this.protocol = protocol;
     this.host = options.hostname || options.host || "localhost";
@@ -136,35 +106,6 @@ export class ClientRequest extends stream.Writable {
     this.once("close", () => signal?.removeEventListener("abort", abort));
   }
 
-  setHeader(name: string, value: Value): this {
-    if (value === undefined)
-      throw coded(
-        TypeError,
-        "ERR_HTTP_INVALID_HEADER_VALUE",
-        `Invalid value "undefined" for header "${name}"`,
-      );
-    if (/[\0\r\n]/.test(String(value)))
-      throw coded(TypeError, "ERR_INVALID_CHAR", `Invalid character in header content ["${name}"]`);
-    this.#headers.set(name.toLowerCase(), value);
-    return this;
-  }
-
-  getHeader(name: string): Value | undefined {
-    return this.#headers.get(name.toLowerCase());
-  }
-
-  getHeaders(): Record<string, Value> {
-    return Object.fromEntries(this.#headers);
-  }
-
-  hasHeader(name: string): boolean {
-    return this.#headers.has(name.toLowerCase());
-  }
-
-  removeHeader(name: string): void {
-    this.#headers.delete(name.toLowerCase());
-  }
-
   /** As in Node, this tells of a silence, and leaves it to the listener to end the request. */
   setTimeout(delay: number, callback?: () => void): this {
     if (callback) this.once("timeout", callback);
@@ -173,11 +114,13 @@ export class ClientRequest extends stream.Writable {
     return this;
   }
 
-  noteActivity(): void {
-    this.#timer?.refresh();
-  }
+  /** The host sends without delay, and probes an idle connection, whatever is set here. */
+  setNoDelay(): void {}
+
+  setSocketKeepAlive(): void {}
 
   abort(): void {
+    this.aborted = true;
     this.destroy();
   }
 
@@ -187,17 +130,20 @@ export class ClientRequest extends stream.Writable {
   }
 
   override _final(done: Done): void {
-    const headers = [...this.#headers].flatMap(([name, value]) =>
-      [value].flat().map((each): [string, string] => [name, String(each)]),
-    );
+    const upgrade = this.getHeader("upgrade");
+    if (upgrade && !asksForWebSocket(this)) {
+      done(notAvailable(`An upgrade to ${upgrade}`, "a request can only become a WebSocket"));
+      return;
+    }
     const request = {
       method: this.method,
       url: this.#url,
-      headers,
+      headers: this[HEADER_PAIRS](),
       body: concatenate(this.#body.splice(0)),
       followRedirects: false,
     };
-    exchange(request, this.#controller.signal).then(
+    this.headersSent = true;
+    exchange(request, this.#controller.signal, upgrade ? "web-socket" : "plain").then(
       (answer) => runTask(() => this.#respond(answer)),
       (error) => this.destroy(error),
     );
@@ -205,10 +151,31 @@ export class ClientRequest extends stream.Writable {
   }
 
   #respond(answer: Exchange): void {
-    if (this.destroyed) return;
-    this.noteActivity();
-    this.#response = new IncomingMessage(answer, this);
-    if (!this.emit("response", this.#response)) this.#response.resume();
+    if (this.destroyed) {
+      answer.channel?.close();
+      return;
+    }
+    this.#timer?.refresh();
+    const response = new IncomingMessage()[SOURCE]({
+      headers: answer.headers,
+      read: () => answer.read().finally(() => this.#timer?.refresh()),
+      close: () => {
+        answer.close();
+        this.destroy();
+      },
+      setTimeout: (delay) => void this.setTimeout(delay, () => response.emit("timeout")),
+    });
+    response.statusCode = answer.status;
+    response.statusMessage = STATUS_CODES[answer.status] ?? "";
+    this.#response = response;
+    if (!answer.channel) {
+      if (!this.emit("response", response)) response.resume();
+      return;
+    }
+    const socket = new Socket()[ATTACH](answer.channel);
+    Object.assign(response, { socket, complete: true });
+    if (!this.emit("upgrade", response, socket, Buffer.alloc(0))) socket.destroy();
+    this.destroy();
   }
 
   override _destroy(error: Error | null, done: Done): void {

@@ -2,6 +2,7 @@ import { STATUS_CODES } from "unenv/node/internal/http/constants";
 import { codeOf } from "../support/errors.ts";
 import { type Exchange, exchange } from "../support/exchange.ts";
 import { refuseOptions } from "../support/missing.ts";
+import { Agent, getGlobalDispatcher } from "./dispatchers.ts";
 import { Request, type RequestInit, Response, STATUSES_WITHOUT_BODY } from "./messages.ts";
 import { ReadableStream } from "./streams.ts";
 
@@ -9,7 +10,7 @@ import { ReadableStream } from "./streams.ts";
 const READ_AHEAD_BYTES = 256 * 1024;
 const REDIRECTS = [301, 302, 303, 307, 308];
 /** Refusals whose message says what to change, which must not hide in `cause`. */
-const REFUSALS = ["EACCES", "EDQUOT", "ESTALE", "ERR_CARREL_UNSUPPORTED"];
+const REFUSALS = ["EACCES", "EDQUOT", "ESTALE", "ENOTSUP", "ERR_CARREL_UNSUPPORTED"];
 
 /** Frees the request of a larger body that was dropped unread. */
 const abandoned = new FinalizationRegistry<() => void>((close) => close());
@@ -47,7 +48,8 @@ function bodyOf(answer: Exchange, signal: AbortSignal): ReadableStream<Uint8Arra
 
 export async function fetch(input: unknown, init?: RequestInit): Promise<Response> {
   // Ignoring one would send the request another way, or leave its answer unchecked.
-  refuseOptions("fetch", { ...init, integrity: init?.integrity || undefined }, ["dispatcher", "integrity"]);
+  refuseOptions("fetch", { ...init, integrity: init?.integrity || undefined }, ["integrity"]);
+  Agent.check(Reflect.get(init ?? {}, "dispatcher") ?? getGlobalDispatcher());
   const request = new Request(input, init);
   const { method, headers, redirect, signal } = request;
   signal.throwIfAborted();
@@ -55,8 +57,10 @@ export async function fetch(input: unknown, init?: RequestInit): Promise<Respons
   if (!headers.has("accept")) headers.set("accept", "*/*");
   // Some servers refuse a request without one.
   if (!headers.has("user-agent")) headers.set("user-agent", "node");
-  // `fetch` promises a decoded body, and the cheapest way to one is not to have it encoded.
-  headers.delete("accept-encoding");
+  if (!headers.has("accept-encoding")) {
+    const codings = url.startsWith("https:") ? "br, gzip, deflate" : "gzip, deflate";
+    headers.set("accept-encoding", headers.has("range") ? "identity" : codings);
+  }
 
   const outgoing = {
     method,
@@ -65,7 +69,7 @@ export async function fetch(input: unknown, init?: RequestInit): Promise<Respons
     body: await request.bytes(),
     followRedirects: redirect === "follow",
   };
-  const answer = await exchange(outgoing, signal).catch((error) => {
+  const answer = await exchange(outgoing, signal, "decoded").catch((error) => {
     throw signal.aborted ? signal.reason : failure("fetch failed", error);
   });
   const { status } = answer;

@@ -3,6 +3,7 @@
 
 import { EVENTS_NEEDING } from "./generated/events.ts";
 import { IMPORTS_NEEDING } from "./generated/imports.ts";
+import { networkNeeds } from "./network-needs.ts";
 import type { Request } from "./package.ts";
 
 const event = (name: string): string => `(?<=\\bon\\(\\s*["'\`])${name}(?=["'\`])`;
@@ -86,5 +87,6 @@ export function apparentNeeds(texts: string[]): Request[] {
       else needs.set(capability, `${reason}, with a name that is only known when it runs`);
     }
   }
+  for (const [grant, reason] of networkNeeds(code)) if (!needs.has(grant)) needs.set(grant, reason);
   return [...needs].map(([grant, reason]) => ({ grant, reason }));
 }

@@ -46,7 +46,7 @@ test("what is missing fails when it is used, by name", () => {
     agent: /createAgentSession would run an agent inside the sandbox/,
     addon: /fast\.node.* is a native addon/,
     worker: /Worker.*no workers/,
-    socket: /createConnection.*no sockets/,
+    socket: /createSocket.*no UDP/,
     settings: /pi\.getSettings is not offered/,
     file: /EACCES: .*fs\.read=/,
   };

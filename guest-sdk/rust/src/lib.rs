@@ -24,11 +24,14 @@ mod message;
 mod model;
 pub mod program;
 mod send;
+pub mod server;
 mod session;
+pub mod socket;
 mod task;
 mod tool;
 mod toolbox;
 mod ui;
+pub mod web_socket;
 
 pub use serde_json::{Value, json};
 

@@ -3,6 +3,8 @@
 use carrel_host::{Capability, Confinement, Grant, Requested, Risk, single_line};
 use indicatif::HumanBytes;
 use serde::Deserialize;
+use serde_json::json;
+use url::Url;
 
 use crate::config::ExtensionConfig;
 use crate::loading::Content;
@@ -17,11 +19,42 @@ pub(crate) fn requests(content: &Content) -> Vec<Requested> {
     let needs = || serde_json::from_slice::<Needs>(content.artifact.section("carrel:needs")?).ok();
     let mut requests = match content.artifact.manifest() {
         Some(manifest) => manifest.capabilities.clone(),
-        None => needs().map(|needs| needs.capabilities).unwrap_or_default(),
+        None => with_named_hosts(needs().map(|needs| needs.capabilities).unwrap_or_default()),
     };
     for request in &mut requests {
         request.reason = single_line(&request.reason).into_owned();
     }
+    requests
+}
+
+/// Adds the hosts that the source's variables name now, as a `DAEMON_URL` does. A wide `net` would not
+/// reach one on this machine.
+fn with_named_hosts(mut requests: Vec<Requested>) -> Vec<Requested> {
+    let of = |capability| {
+        requests.iter().map(|it| &it.grant).filter(move |it| it.capability() == capability)
+    };
+    let mut named = Vec::new();
+    for variable in of(Capability::Env).filter_map(Grant::scope) {
+        let value =
+            std::env::var(variable).ok().filter(|_| !variable.to_uppercase().contains("PROXY"));
+        let url = value.and_then(|value| Url::parse(&value).ok());
+        let Some(url) = url.filter(|url| matches!(url.scheme(), "http" | "https" | "ws" | "wss"))
+        else {
+            continue;
+        };
+        let endpoint = format!(
+            "{}:{}",
+            url.host_str().unwrap_or_default(),
+            url.port_or_known_default().unwrap_or_default()
+        );
+        let Some(grant) = Grant::exactly(Capability::Net, &endpoint) else { continue };
+        if of(Capability::Net).next().is_some() && !of(Capability::Net).any(|it| it.covers(&grant))
+        {
+            let reason = format!("the source reads {variable}, which names that host");
+            named.extend(serde_json::from_value(json!({"grant": grant, "reason": reason})).ok());
+        }
+    }
+    requests.extend::<Vec<Requested>>(named);
     requests
 }
 

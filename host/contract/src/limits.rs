@@ -161,6 +161,9 @@ limits! {
     ResponseSize "response-size" = 256 * MIB, Bytes;
     /// One HTTP exchange, its body included
     RequestTime "request-time" = 600 * SECOND, Milliseconds;
+    // A browser opens six connections to a server, and a pool of database clients ten or twenty.
+    /// Sockets and servers that an instance has open, with the connections and requests that those have taken
+    Sockets "sockets" = 256, Count;
 }
 
 impl Limit {

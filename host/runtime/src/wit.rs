@@ -36,4 +36,7 @@ types! {
     files: DirectoryEntry, FileKind, Metadata, OpenOptions, Status, WriteMode;
     programs: ChildEvent, ExitStatus, Invocation, Output;
     http: Request, Response;
+    web: Handshake;
+    sockets: Address, Connection, TlsOptions;
+    servers: Arrival, Protocol, RequestHead, ResponseHead, Server;
 }

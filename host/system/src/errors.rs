@@ -8,6 +8,7 @@ use rustix::io::Errno;
 
 const CODES: &[(Errno, &str)] = &[
     (Errno::ACCESS, "EACCES"),
+    (Errno::ADDRINUSE, "EADDRINUSE"),
     (Errno::ADDRNOTAVAIL, "EADDRNOTAVAIL"),
     (Errno::AGAIN, "EAGAIN"),
     (Errno::BADF, "EBADF"),
@@ -31,6 +32,7 @@ const CODES: &[(Errno, &str)] = &[
     (Errno::NOEXEC, "ENOEXEC"),
     (Errno::NOMEM, "ENOMEM"),
     (Errno::NOSPC, "ENOSPC"),
+    (Errno::NOTCONN, "ENOTCONN"),
     (Errno::NOTDIR, "ENOTDIR"),
     (Errno::NOTEMPTY, "ENOTEMPTY"),
     (Errno::NOTSUP, "ENOTSUP"),

@@ -1,7 +1,7 @@
-//! Everything that an extension does to the machine: files, programs, HTTP and variables.
+//! Everything that an extension does to the machine: files, programs, HTTP, sockets and variables.
 //!
 //! One [`System`] belongs to one context, and is made when that context first needs it. It owns the
-//! context's open files, children and requests, and ends them in [`State::close`]. Each effect takes an
+//! context's open files, children, requests and sockets, and ends them in [`State::close`]. Each effect takes an
 //! [`Allowed`] value, which only the `policy` module can make, and happens under an `EffectLock`, so
 //! none follows `close`, apart from what a child does in its grace. Nothing here knows of Wasmtime.
 
@@ -17,6 +17,7 @@ pub mod http;
 mod policy;
 pub mod programs;
 mod size_signal;
+pub mod sockets;
 mod storage;
 pub mod stream;
 mod table;
@@ -89,6 +90,7 @@ pub struct State {
     files: files::Files,
     programs: programs::Programs,
     http: http::Http,
+    sockets: sockets::Sockets,
 }
 
 impl System {
@@ -110,6 +112,7 @@ impl System {
             files: files::Files::new(&limits),
             programs: programs::Programs::new(&limits),
             http: http::Http::new(&limits),
+            sockets: sockets::Sockets::new(&limits),
             config,
             environment,
             permissions,
@@ -144,7 +147,7 @@ impl System {
         if **name == "TMPDIR" {
             return Some(self.temporary_path().to_string_lossy().into_owned());
         }
-        self.environment.variable(name)
+        self.visible_value(name)
     }
 
     #[cfg(target_os = "linux")]
@@ -184,6 +187,7 @@ impl State {
             self.programs.drop_later(folder);
         }
         self.http.close();
+        self.sockets.close();
     }
 }
 

@@ -42,7 +42,8 @@ impl Witness {
 
     /// A probe that may do everything but what is `denied`.
     pub(super) fn setup(&self, denied: impl IntoIterator<Item = &'static str>) -> Setup {
-        let named = ["bus=news".to_owned(), format!("net={}", self.address)];
+        let hosts = ["net", "net.tcp"].map(|capability| format!("{capability}={}", self.address));
+        let named = hosts.into_iter().chain(["bus=news", "net.unix=made"].map(str::to_owned));
         self.base.clone().probe(Probe::new().allow_all().allow(named).deny(denied))
     }
 

@@ -2,6 +2,7 @@
 
 mod context;
 mod events;
+mod network;
 mod payloads;
 
 use carrel_host::{Artifact, FailureKind, Grants, Limits};

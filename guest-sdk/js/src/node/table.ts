@@ -9,13 +9,15 @@ export const MODULES: Record<string, string> = {
   console: "console",
   constants: "constants",
   crypto: "crypto",
+  dns: "dns",
+  "dns/promises": "dns#promises",
   events: "events",
   fs: "fs",
   "fs/promises": "fs#promises",
   http: "http",
   https: "http#https",
   module: "module",
-  net: "fragments#net",
+  net: "net",
   os: "os",
   path: "path",
   "path/posix": "path",
@@ -32,7 +34,10 @@ export const MODULES: Record<string, string> = {
   string_decoder: "string-decoder",
   timers: "timers",
   "timers/promises": "timers#promises",
+  tls: "tls",
   tty: "fragments#tty",
+  // Not a part of Node, but its place must be taken whatever is installed.
+  undici: "undici",
   url: "url",
   util: "util",
   "util/types": "util#types",
@@ -40,7 +45,6 @@ export const MODULES: Record<string, string> = {
   zlib: "zlib",
 };
 
-export const NO_SOCKETS = "an extension has no sockets; use fetch or http.request, with a `net` grant";
 export const NO_THREADS = "an extension has one thread and no workers";
 export const NO_LINKS = "an extension cannot make links, which could lead the agent outside its grants";
 const NO_ENGINE = "an extension runs on QuickJS, not on V8";
@@ -49,19 +53,16 @@ const NO_ENGINE = "an extension runs on QuickJS, not on V8";
 export const MISSING_MODULES: Record<string, string | undefined> = {
   async_hooks: NO_ENGINE,
   cluster: NO_THREADS,
-  dgram: NO_SOCKETS,
+  dgram: "an extension has no UDP",
   diagnostics_channel: undefined,
-  dns: NO_SOCKETS,
-  "dns/promises": NO_SOCKETS,
   domain: undefined,
-  http2: NO_SOCKETS,
+  http2: "requests and servers speak HTTP/1.1; use fetch or http",
   inspector: NO_ENGINE,
   "inspector/promises": NO_ENGINE,
   punycode: undefined,
   repl: undefined,
   sqlite: "SQLite is native code",
   sys: undefined,
-  tls: NO_SOCKETS,
   trace_events: NO_ENGINE,
   v8: NO_ENGINE,
   vm: NO_ENGINE,
@@ -88,6 +89,7 @@ export const PARTS: Part[] = [
   { file: "globals/crypto", words: /\bcrypto\b/ },
   { file: "globals/streams", words: /\b((Readable|Writable|Transform|Text..coder)Stream|toWeb)\b/ },
   { file: "globals/fetch", words: /\b(fetch|Headers|Request|Response|FormData|Blob|new File)\b/ },
+  { file: "globals/web-socket", words: /\bWebSocket\b/ },
   {
     file: "globals/local-time",
     words: /\bDate\b(?!\.now)|\.([gs]et(FullYear|Month|Date|Day|Hours|Minutes|Timezone)|to(Date|Time)String)/,

@@ -384,3 +384,71 @@ declare module "carrel:extension/http@1.0.0" {
   export function readBody(ctx: Context, origin: Origin, body: BodyId): Promise<Uint8Array | null>;
   export function closeBody(ctx: Context, body: BodyId): void;
 }
+
+declare module "carrel:extension/sockets@1.0.0" {
+  export type Context = import("carrel:extension/types@1.0.0").Context;
+  export type Refusal = import("carrel:extension/types@1.0.0").Refusal;
+  export type Origin = import("carrel:extension/types@1.0.0").Origin;
+  export type SocketId = number;
+  export type Address = { ip: string; port: number };
+  export type Connection = {
+    socket: SocketId;
+    local: Address | null;
+    remote: Address | null;
+    protocol: string | null;
+  };
+  export type TlsOptions = { serverName: string | null; protocols: string[] };
+  export function connect(
+    ctx: Context,
+    origin: Origin,
+    host: string,
+    port: number,
+    tls: TlsOptions | null,
+  ): Promise<Connection>;
+  export function connectUnix(ctx: Context, origin: Origin, path: string): Promise<Connection>;
+  export function lookUp(ctx: Context, origin: Origin, host: string): Promise<string[]>;
+  export function read(ctx: Context, origin: Origin, socket: SocketId): Promise<Uint8Array | null>;
+  export function write(ctx: Context, origin: Origin, socket: SocketId, data: Uint8Array): Promise<void>;
+  export function finish(ctx: Context, origin: Origin, socket: SocketId): Promise<void>;
+  export function close(ctx: Context, socket: SocketId): void;
+}
+
+declare module "carrel:extension/web@1.0.0" {
+  export type Context = import("carrel:extension/types@1.0.0").Context;
+  export type Refusal = import("carrel:extension/types@1.0.0").Refusal;
+  export type Origin = import("carrel:extension/types@1.0.0").Origin;
+  export type Request = import("carrel:extension/http@1.0.0").Request;
+  export type Response = import("carrel:extension/http@1.0.0").Response;
+  export type SocketId = import("carrel:extension/sockets@1.0.0").SocketId;
+  export type Handshake = { response: Response; socket: SocketId | null };
+  export function fetch(ctx: Context, origin: Origin, request: Request): Promise<Response>;
+  export function openWebSocket(ctx: Context, origin: Origin, request: Request): Promise<Handshake>;
+}
+
+declare module "carrel:extension/servers@1.0.0" {
+  export type Context = import("carrel:extension/types@1.0.0").Context;
+  export type Refusal = import("carrel:extension/types@1.0.0").Refusal;
+  export type Origin = import("carrel:extension/types@1.0.0").Origin;
+  export type Address = import("carrel:extension/sockets@1.0.0").Address;
+  export type Connection = import("carrel:extension/sockets@1.0.0").Connection;
+  export type SocketId = import("carrel:extension/sockets@1.0.0").SocketId;
+  export type ServerId = number;
+  export type Protocol = "bytes" | "http";
+  export type Server = { id: ServerId; address: Address | null };
+  export type Headers = [string, string][];
+  export type RequestHead = { method: string; target: string; version: string; headers: Headers };
+  export type ResponseHead = { status: number; reason: string | null; headers: Headers };
+  export type Arrival = { connection: Connection; request: RequestHead | null };
+  export function listen(ctx: Context, host: string, port: number, protocol: Protocol): Server;
+  export function listenUnix(ctx: Context, path: string, protocol: Protocol): Server;
+  export function accept(ctx: Context, origin: Origin, server: ServerId): Promise<Arrival>;
+  export function stop(ctx: Context, server: ServerId): void;
+  export function respond(ctx: Context, request: SocketId, head: ResponseHead): void;
+  export function switchProtocols(
+    ctx: Context,
+    origin: Origin,
+    request: SocketId,
+    headers: Headers,
+  ): Promise<SocketId>;
+  export function waitForHangUp(ctx: Context, origin: Origin, request: SocketId): Promise<void>;
+}

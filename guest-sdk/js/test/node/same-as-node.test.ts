@@ -9,6 +9,8 @@ const GRANTS = [
   "fs.read=.",
   "fs.write=.",
   "exec",
+  "net.listen=0",
+  "net.unix",
   ...["SERVER", "CLOSED", "GRANTED"].map((name) => `env=${name}`),
   ...Object.values(ADDRESSES).map((address) => `net=${address}`),
 ];

@@ -49,8 +49,16 @@ pub enum Capability {
     Env,
     /// `exec`: run programs.
     Exec,
-    /// `net`: make HTTP requests.
+    /// `net`: make HTTP requests, and open WebSockets.
     Net,
+    /// `net.listen`: run a server on loopback.
+    NetListen,
+    /// `net.tcp`: connect by TCP or TLS, and speak any protocol.
+    NetTcp,
+    /// `net.unix`: use Unix sockets.
+    NetUnix,
+    /// `key`: send a variable's value to a host, without seeing it.
+    Key,
 }
 
 /// How much harm a capability allows, least first.
@@ -95,6 +103,10 @@ impl Capability {
         Capability::Env,
         Capability::Exec,
         Capability::Net,
+        Capability::NetListen,
+        Capability::NetTcp,
+        Capability::NetUnix,
+        Capability::Key,
     ];
 
     /// The name in grants, such as `fs.read`.
@@ -122,6 +134,10 @@ impl Capability {
             Capability::Env => "env",
             Capability::Exec => "exec",
             Capability::Net => "net",
+            Capability::NetListen => "net.listen",
+            Capability::NetTcp => "net.tcp",
+            Capability::NetUnix => "net.unix",
+            Capability::Key => "key",
         }
     }
 
@@ -133,8 +149,9 @@ impl Capability {
 
     /// Whether a grant of it can be narrowed with `=SCOPE`.
     pub fn takes_scope(self) -> bool {
-        use Capability::{Bus, Env, Exec, FsRead, FsWrite, Net};
-        matches!(self, Bus | FsRead | FsWrite | Env | Exec | Net)
+        use Capability::{Bus, Env, Exec, FsRead, FsWrite, Key, Net, NetListen, NetTcp, NetUnix};
+        matches!(self, Bus | FsRead | FsWrite | Env | Exec | Key)
+            || matches!(self, Net | NetListen | NetTcp | NetUnix)
     }
 
     /// What it allows, in plain words.
@@ -168,6 +185,10 @@ impl Capability {
             Capability::Env => "Read environment variables",
             Capability::Exec => "Run programs",
             Capability::Net => "Make HTTP requests",
+            Capability::NetListen => "Run a server on loopback",
+            Capability::NetTcp => "Connect by TCP or TLS",
+            Capability::NetUnix => "Use Unix sockets",
+            Capability::Key => "Send a key to a host, without seeing it",
         }
     }
 
@@ -214,6 +235,16 @@ impl Capability {
                 "A program can start others, and they can use all of the extension's grants."
             }
             Capability::Net => "It can send away whatever else it can see.",
+            Capability::NetListen => {
+                "Any program on this machine can talk to it, and your browser runs the pages that it serves."
+            }
+            Capability::NetTcp => {
+                "It can send away whatever else it can see, and speak to databases, mail servers and the like."
+            }
+            Capability::NetUnix => {
+                "Whatever listens on a socket acts with its own rights, which may be all of yours."
+            }
+            Capability::Key => "It can do at that host whatever the key allows.",
         }
     }
 
@@ -232,12 +263,16 @@ impl Capability {
             | Capability::ToolsRegister
             | Capability::ToolsGate
             | Capability::Model
+            | Capability::Key
             | Capability::Bus => Risk::Medium,
             Capability::Provider
             | Capability::FsRead
             | Capability::FsWrite
             | Capability::Env
             | Capability::Exec
+            | Capability::NetListen
+            | Capability::NetTcp
+            | Capability::NetUnix
             | Capability::Net => Risk::High,
             Capability::AgentSend | Capability::ContextEdit | Capability::ToolsControl => {
                 Risk::LeavesSandbox

@@ -20,6 +20,7 @@ mod names;
 mod programs;
 mod registry;
 mod session;
+mod sockets;
 mod tools;
 mod ui;
 mod values;
@@ -47,5 +48,8 @@ pub(crate) fn linker(engine: &Engine) -> wasmtime::Result<Linker> {
     files::link(linker.interface("files")?)?;
     programs::link(linker.interface("programs")?)?;
     http::link(linker.interface("http")?)?;
+    http::link_web(linker.interface("web")?)?;
+    sockets::link(linker.interface("sockets")?)?;
+    sockets::link_servers(linker.interface("servers")?)?;
     Ok(linker)
 }

@@ -1,6 +1,8 @@
 //! How much of the host's memory an import's arguments take.
 
-use crate::wit::{control, files, history, http, log, models, programs, registry, ui};
+use crate::wit::{
+    control, files, history, http, log, models, programs, registry, servers, sockets, ui,
+};
 
 pub trait Weigh {
     /// The bytes that it owns on the heap.
@@ -11,6 +13,7 @@ pub trait Weigh {
 
 impl Weigh for () {}
 impl Weigh for bool {}
+impl Weigh for u16 {}
 impl Weigh for u32 {}
 impl Weigh for u64 {}
 impl Weigh for i64 {}
@@ -21,6 +24,7 @@ impl Weigh for history::Selection {}
 impl Weigh for log::Level {}
 impl Weigh for models::Catalogue {}
 impl Weigh for registry::Interest {}
+impl Weigh for servers::Protocol {}
 impl Weigh for ui::Severity {}
 
 impl Weigh for String {
@@ -76,4 +80,6 @@ weigh_fields! {
     [] models::ModelRequest: [operation provider id input options];
     [] programs::Invocation: [program arguments cwd variables];
     [] http::Request: [method url headers body];
+    [] sockets::TlsOptions: [server_name protocols];
+    [] servers::ResponseHead: [reason headers];
 }

@@ -118,7 +118,7 @@ impl System {
         if !file.exists() {
             return Err(failure(Errno::NOENT, &program));
         }
-        let added = variables;
+        let added = self.without_keys(&program, &arguments, variables)?;
         let mut variables = self.inherited_variables(&file);
         let chosen = self.add_variables(&mut variables, added)?;
         arguments.insert(0, program);

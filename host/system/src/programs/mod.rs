@@ -114,6 +114,7 @@ impl System {
 
     /// Runs a program to its end. Dropping the future ends it.
     pub async fn run(&self, invocation: Invocation, input: Vec<u8>) -> Result<Output, Refusal> {
+        self.refuse_placeholders(&input, "a program's input")?;
         let mut held = self.buffered.reserve(input.len())?;
         let child = self.start(invocation).await?;
         let feed = async {
@@ -162,6 +163,7 @@ impl System {
 
     /// Dropping the future may leave `data` partly written.
     pub async fn write_input(&self, id: u32, data: Vec<u8>) -> Result<(), Refusal> {
+        self.refuse_placeholders(&data, "a program's input")?;
         let _held = self.buffered.reserve(data.len())?;
         let entry = self.programs.streamed.get(id)?;
         self.effects.during(entry.0.write(data)).await

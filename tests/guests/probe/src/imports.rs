@@ -158,6 +158,24 @@ let maybe = |index| optional(index).map(str::to_owned);
         "http.send" => plain(http::send(ctx, origin, request(given)).await),
         "http.read-body" => plain(http::read_body(ctx, origin, given.get(0)).await.map(|chunk| chunk.map(lossy))),
         "http.close-body" => plain(http::close_body(ctx, given.get(0))),
+        "web.fetch" => plain(web::fetch(ctx, origin, request(given)).await),
+        "web.open-web-socket" => plain(web::open_web_socket(ctx, origin, request(given)).await),
+
+        "sockets.connect" => plain(sockets::connect(ctx, origin, owned(0), given.get(1), given.get(2)).await),
+        "sockets.connect-unix" => plain(sockets::connect_unix(ctx, origin, owned(0)).await),
+        "sockets.look-up" => plain(sockets::look_up(ctx, origin, owned(0)).await),
+        "sockets.read" => plain(sockets::read(ctx, origin, given.get(0)).await.map(|chunk| chunk.map(lossy))),
+        "sockets.write" => plain(sockets::write(ctx, origin, given.get(0), bytes(1).to_vec()).await),
+        "sockets.finish" => plain(sockets::finish(ctx, origin, given.get(0)).await),
+        "sockets.close" => plain(sockets::close(ctx, given.get(0))),
+
+        "servers.listen" => plain(servers::listen(ctx, text(0), given.get(1), given.get(2))),
+        "servers.listen-unix" => plain(servers::listen_unix(ctx, text(0), given.get(1))),
+        "servers.accept" => plain(servers::accept(ctx, origin, given.get(0)).await),
+        "servers.stop" => plain(servers::stop(ctx, given.get(0))),
+        "servers.respond" => plain(servers::respond(ctx, given.get(0), &given.record(1, json!({"status": 200, "reason": null, "headers": []})))),
+        "servers.switch-protocols" => plain(servers::switch_protocols(ctx, origin, given.get(0), given.get(1)).await),
+        "servers.wait-for-hang-up" => plain(servers::wait_for_hang_up(ctx, origin, given.get(0)).await),
 
         _ => panic!("the probe has no import `{name}`"),
     }

@@ -1,6 +1,7 @@
 //! Uses each part of the Rust SDK. The tool `visit` runs one part, and gives what it saw as details.
 
 mod events;
+mod network;
 mod parts;
 
 use std::time::Duration;
@@ -17,7 +18,7 @@ carrel_guest::extension! {
         "session.read": "to \\ read", "session.write": "", "session.control": "", "agent.send": "",
         "context.edit": "", "tools.register": "", "tools.gate": "", "tools.control": "",
         "model": "", "provider": "", "ui": "", "bus": "", "fs.read": "", "fs.write": "",
-        "env": "", "exec": "", "net": "",
+        "env": "", "exec": "", "net": "", "net.listen": "",
     },
     files: { "notes/manifest.toml": "../Cargo.toml" },
 }

@@ -10,7 +10,7 @@ use carrel_guest::program::ChildEvent;
 use carrel_guest::*;
 use futures_util::future::{AbortHandle, Abortable, pending};
 
-use crate::events;
+use crate::{events, network};
 
 const MOMENT: Duration = Duration::from_millis(1);
 const AGES: Duration = Duration::from_secs(3600);
@@ -30,6 +30,8 @@ pub(crate) async fn visit(ctx: &Context, part: &str, with: &str) -> Result<Value
         "files" => files(ctx),
         "programs" => programs(ctx).await,
         "http" => http(ctx, with).await,
+        "servers" => network::servers(ctx).await,
+        "web-socket" => network::web_socket(ctx, with).await,
         "fork" => fork(ctx).await.map(Value::from),
         "timing" => {
             let subscription = Cell::new(None);

@@ -5,7 +5,7 @@ import { functions as timers } from "../modules/timers.ts";
 import { provide } from "../support/globals.ts";
 import { missingMembers, missingModule } from "../support/missing.ts";
 import { random } from "../support/random.ts";
-import { NO_SOCKETS, NO_THREADS } from "../table.ts";
+import { NO_THREADS } from "../table.ts";
 import { AbortController, AbortSignal } from "../web/abort.ts";
 import { CustomEvent, Event, EventTarget } from "../web/events.ts";
 import { performance } from "../web/performance.ts";
@@ -27,6 +27,5 @@ provide({
   TextEncoder,
   TextDecoder,
   Atomics: missingModule("Atomics", NO_THREADS),
-  ...missingMembers("", "WebSocket", NO_SOCKETS),
   ...missingMembers("", "BroadcastChannel", NO_THREADS),
 });

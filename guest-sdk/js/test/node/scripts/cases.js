@@ -1,6 +1,7 @@
 // Each script's default export is its cases: functions whose results Node and the sandbox must share.
 
 import children from "./children.js";
+import connections from "./connections.js";
 import crypto from "./crypto.js";
 import dates from "./dates.js";
 import eventLoop from "./event-loop.js";
@@ -9,16 +10,21 @@ import files from "./files.js";
 import intl from "./intl.js";
 import network from "./network.js";
 import paths from "./paths.js";
+import servers from "./servers.js";
 import streams from "./streams.js";
 import system from "./system.js";
 import text from "./text.js";
 import utilities from "./utilities.js";
+import webSockets from "./web-sockets.js";
 
 export const SCRIPTS = {
   files,
   fileAccess,
   children,
   network,
+  servers,
+  connections,
+  webSockets,
   eventLoop,
   streams,
   paths,

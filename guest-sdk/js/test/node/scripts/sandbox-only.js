@@ -47,10 +47,8 @@ export default {
   unsupported: () =>
     byName({
       Worker: () => new (class extends Worker {})("worker.js"),
-      createConnection: () => net.createConnection(...process.env.SERVER.split(":").reverse()),
-      createServer: () => http.createServer(),
+      localPort: () => net.createConnection({ port: 1, localPort: 1 }),
       socketPath: () => http.request({ socketPath: "own.sock" }),
-      WebSocket: () => new WebSocket(`ws://${process.env.SERVER}/`),
       "fast.node": () => createRequire(import.meta.url)("./fast.node"),
       dlopen: () => process.dlopen({}, "fast.node"),
       fork: () => fork("child.js"),

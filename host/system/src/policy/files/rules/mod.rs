@@ -138,6 +138,10 @@ impl<'a> Rules<'a> {
         if is_named(new) && !is_named(old) && !self.is_temporary(old) && is_socket() {
             return Err(self.socket_denial(old));
         }
+        if self.system.would_name_a_socket(self, old, new) {
+            let reason = "cannot be moved to where a `net.unix` grant would reach a socket that it does not now";
+            return Err(Denial::absolute(FsWrite, &text(&old.path), reason));
+        }
         Ok(())
     }
 

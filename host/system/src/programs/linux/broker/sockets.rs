@@ -292,6 +292,8 @@ impl<'a> Broker<'a> {
             if !is_bound {
                 net::bind(&socket, &*address)?;
             }
+            let port = SocketAddr::try_from(net::getsockname(&socket)?)?.port();
+            self.client.system.check_no_key_goes_to(port).map_err(Refusal::from)?;
         } else if SocketAddrUnix::try_from(own)?.path_bytes().is_none() {
             return Err(Errno::ACCESS.into());
         }

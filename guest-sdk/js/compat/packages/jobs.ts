@@ -39,7 +39,7 @@ export const JOBS: Record<string, Job> = {
   "pi-markdown-preview": {
     allow: [...PROJECT, "exec=pandoc", "exec=xdg-open", ...own("~/.pi/cache/markdown-preview")],
     files: {
-      "~/bin/xdg-open": '#!/bin/sh\ncp "${1#file://}" opened.html\n',
+      "~/bin/xdg-open": '#!/bin/sh\ncp "$(echo "$1" | cut -c8-)" opened.html\n',
       "notes.md": "# Herons\n\nThey *wade*.\n",
     },
     async play(user) {
@@ -77,7 +77,7 @@ export const JOBS: Record<string, Job> = {
       const [id] = /proc_\w+/.exec(started) ?? [started];
       match(await user.tool("process", { action: "output", id }), /listening-on-42/);
       await user.terminal.say("/ps");
-      await user.terminal.expect(/Processes[^]*server[^]*listening-on-42/);
+      await user.terminal.expect(/Processes[\s\S]*server[\s\S]*listening-on-42/);
       await user.terminal.press("Escape");
       await user.terminal.settled();
       match(await user.tool("process", { action: "stop", id }), /[Ss]topped|terminated/);
@@ -143,7 +143,7 @@ export const JOBS: Record<string, Job> = {
       match(await user.tool("mcp", { connect: "far" }), /far_add/);
       match(await user.tool("mcp", { tool: "far_add", args: { a: 1, b: 2 } }), /The sum is 3/);
       await user.terminal.say("/mcp");
-      await user.terminal.expect(/MCP Servers[^]*near[^]*far/);
+      await user.terminal.expect(/MCP Servers[\s\S]*near[\s\S]*far/);
     },
   },
 
@@ -176,7 +176,7 @@ export const JOBS: Record<string, Job> = {
       match(await user.tool("module_report", { path: "birds.ts" }), /countLegs/);
       match(await user.tool("read_symbol", { path: "birds.ts", symbol: "countLegs" }), /return birds \* 2/);
       const content = "export function run(code: string): void {\n  debugger;\n  eval(code);\n}\n";
-      match(await user.tool("write", { path: "run.ts", content }), /🔴[^]*eval/);
+      match(await user.tool("write", { path: "run.ts", content }), /🔴[\s\S]*eval/);
     },
   },
 
@@ -187,7 +187,7 @@ export const JOBS: Record<string, Job> = {
       user.expectSubagent("Count the herons.", READ_COUNT, "There are seven.");
       const input = { agent: "delegate", task: "Count the herons.", async: false };
       match(await user.tool("subagent", input), /There are seven\./);
-      match(sent(user.requests), /Count the herons[^]*seven herons/);
+      match(sent(user.requests), /Count the herons[\s\S]*seven herons/);
     },
   },
 
@@ -197,14 +197,14 @@ export const JOBS: Record<string, Job> = {
     async play(user) {
       match(await user.tool("agent_message", { action: "reserve", paths: ["count.txt"] }), /Reserved/);
       await user.terminal.say("/agents");
-      await user.terminal.expect(/Agents[^]*Feed[^]*File reservations/i);
+      await user.terminal.expect(/Agents[\s\S]*Feed[\s\S]*File reservations/i);
       await user.terminal.press("Escape");
       await user.terminal.settled();
       // By default it passes a flag that only another package gives Pi.
       user.expectSubagent("Count the herons.", READ_COUNT, "There are seven.");
       await user.tool("subagent", { task: "Count the herons.", sessionControl: false });
       await user.terminal.expect("There are seven.");
-      match(sent(user.requests), /Count the herons[^]*seven herons/);
+      match(sent(user.requests), /Count the herons[\s\S]*seven herons/);
     },
   },
 };

@@ -114,7 +114,7 @@ export async function playJob(
   } catch (error) {
     const screen = (await terminal?.screen({ history: true }))?.replace(/\n\s*\n/g, "\n") ?? "";
     throw new Error(
-      `${(error as Error).message.replace(/(never showed .*):\n[^]*/, "$1")}\n${screen}`.trim(),
+      `${(error as Error).message.replace(/(never showed .*):\n[\s\S]*/, "$1")}\n${screen}`.trim(),
     );
   } finally {
     await terminal?.quit();

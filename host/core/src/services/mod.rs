@@ -22,6 +22,7 @@ mod programs;
 mod registry;
 mod session;
 mod shell;
+mod sockets;
 mod tools;
 mod ui;
 mod values;
@@ -51,5 +52,8 @@ pub(crate) fn linker(engine: &Engine) -> wasmtime::Result<Linker> {
     shell::link(linker.interface("shell")?)?;
     programs::link(linker.interface("programs")?)?;
     http::link(linker.interface("http")?)?;
+    http::link_web(linker.interface("web")?)?;
+    sockets::link(linker.interface("sockets")?)?;
+    sockets::link_servers(linker.interface("servers")?)?;
     Ok(linker)
 }

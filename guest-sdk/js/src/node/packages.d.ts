@@ -4,10 +4,6 @@ declare module "buffer/index.js" {
   export { Buffer } from "node:buffer";
 }
 
-declare module "events/events.js" {
-  export { EventEmitter as default } from "node:events";
-}
-
 declare module "path-browserify" {
   const path: typeof import("node:path").posix;
   export default path;
@@ -16,10 +12,6 @@ declare module "path-browserify" {
 declare module "readable-stream/lib/stream.js" {
   import stream from "node:stream";
   export default stream;
-}
-
-declare module "string_decoder/lib/string_decoder.js" {
-  export { StringDecoder } from "node:string_decoder";
 }
 
 declare module "core-js-pure/web/url.js" {
@@ -40,4 +32,13 @@ declare module "unenv/node/url" {
 
 declare module "unenv/node/internal/http/constants" {
   export { STATUS_CODES } from "node:http";
+}
+
+declare module "unenv/node/punycode" {
+  export { default } from "node:punycode";
+}
+
+declare module "unenv/node/internal/zlib/constants" {
+  import { constants } from "node:zlib";
+  export = constants;
 }

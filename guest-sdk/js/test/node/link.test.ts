@@ -17,12 +17,14 @@ async function packagesFor(code) {
 }
 
 test("a source that names nothing gets only what process needs", async () => {
-  assert.deepEqual(await packagesFor("export default () => {}"), new Set(["events", "path-browserify"]));
+  assert.deepEqual(await packagesFor("export default () => {}"), new Set(["path-browserify"]));
 });
 
 test("a heavy part is bundled only when the source names it", async () => {
   const parts = [
     ["readable-stream", 'import "node:fs"', "createReadStream"],
+    ["minimatch", 'import "node:fs"; import "node:path"', "globSync"],
+    ["pako", "globalThis.fetch", "DecompressionStream"],
     ["@noble/ciphers", 'require("crypto")', "createDecipheriv"],
     ["web-streams-polyfill", 'import "node:url"', "globalThis.fetch"],
     ["unicode-segmenter", "a.localeCompare(b)", "Intl.Segmenter"],

@@ -17,12 +17,12 @@ function play(names, grants = []) {
 test("a denial is EACCES, names the grant, and changes nothing", () => {
   const [messages] = play(["denied"]).values;
   const expected = {
-    "fs.read=": ["read", "list", "stream", "watch"],
-    "fs.write=": ["write", "open", "mkdir"],
+    "fs.read=": ["read", "list", "glob", "stream", "watch"],
+    "fs.write=": ["write", "utimes", "open", "mkdir"],
     "fs.": ["remove"],
     "exec=cat": ["execFileSync", "spawn", "plainCommand"],
     "exec=/bin/sh": ["shellCommand"],
-    "exec=uname": ["hostname"],
+    "exec=id": ["userName"],
     [`net=${ADDRESSES.open}`]: ["fetch", "request"],
   };
   assert.deepEqual(Object.values(expected).flat(), Object.keys(messages));
@@ -62,6 +62,15 @@ test("what is unsupported fails by name, whatever is granted", () => {
     assert.match(message, /^ERR_CARREL_UNSUPPORTED \|/);
     assert.ok(message.includes(name), message);
   }
+});
+
+test("/proc tells whether a child lives, and no grant is asked for", () => {
+  const { values, of } = play(["processes"], ["exec=cat"]);
+  const [[living, ended]] = values;
+  const hasProc = process.platform === "linux";
+  assert.deepEqual([living.exists, ended.exists, of("denied")], [hasProc, false, []]);
+  assert.match(living.read, hasProc ? /^ENOTSUP .* ids are made up$/ : /^ENOENT/);
+  assert.match(ended.read, /^ENOENT/);
 });
 
 test("output goes to the log", () => {

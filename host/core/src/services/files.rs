@@ -6,7 +6,7 @@ use std::time::Duration;
 use carrel_contract::limits::Limit;
 use carrel_contract::refusal::Refusal;
 use carrel_runtime::wit::files::{
-    DirectoryEntry, FileKind, Metadata, OpenOptions, Status, WriteMode,
+    DirectoryEntry, FileKind, Metadata, OpenOptions, Status, Times, WriteMode,
 };
 use carrel_system::files::Access::{self, Add, Look, Read};
 use carrel_system::{System, files, unblock};
@@ -68,6 +68,10 @@ fn link_changes(interface: &mut Interface<'_, Files>) -> wasmtime::Result<()> {
     interface.blocking("set-mode", writes(), |permit, (path, mode)| {
         on_disk(permit, move |system| system.set_mode(&path, mode))
     })?;
+    let needs = Needs::machine(|permit, (path, _, _): &(String, _, _)| may_write(permit, path));
+    interface.blocking("set-times", needs, |permit, (path, times, follow)| {
+        on_disk(permit, move |system| system.set_times(&path, to_times(times), follow))
+    })?;
     interface.blocking("create-directory", writes(), |permit, (path, recursive)| {
         on_disk(permit, move |system| system.create_directory(&path, recursive))
     })?;
@@ -110,6 +114,9 @@ fn link_descriptors(interface: &mut Interface<'_, Files>) -> wasmtime::Result<()
     })?;
     interface.blocking("set-mode-open", any_files(), |permit, (id, mode)| {
         on_disk(permit, move |system| system.set_mode_open(id, mode))
+    })?;
+    interface.blocking("set-times-open", any_files(), |permit, (id, times)| {
+        on_disk(permit, move |system| system.set_times_open(id, to_times(times)))
     })?;
     interface.blocking("sync", any_files(), |permit, (id, data_only)| {
         on_disk(permit, move |system| system.sync(id, data_only))
@@ -254,6 +261,10 @@ fn to_open_options(options: OpenOptions) -> files::OpenOptions {
         follow_links: options.follow_links,
         permissions: options.permissions,
     }
+}
+
+fn to_times(Times { accessed_ms, modified_ms }: Times) -> files::Times {
+    files::Times { accessed_ms, modified_ms }
 }
 
 fn to_write_mode(mode: WriteMode) -> files::WriteMode {

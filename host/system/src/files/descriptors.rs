@@ -15,7 +15,7 @@ use super::content::Content;
 use super::entry::{allowed_mode, check_mode};
 use super::handles::{Handle, Registration};
 use super::whole::PendingWrite;
-use super::{FileKind, Metadata, WriteMode, embedded};
+use super::{FileKind, Metadata, Times, WriteMode, embedded};
 use crate::System;
 use crate::budget::{Slot, reserve_file_descriptor};
 use crate::errors::{OrFail, failure};
@@ -67,6 +67,7 @@ struct OpenFile {
     may_read: Verdict,
     may_overwrite: Verdict,
     may_set_mode: Verdict,
+    may_set_times: Verdict,
     _registration: Registration,
 }
 
@@ -212,6 +213,15 @@ impl System {
         open.file.set_permissions(Permissions::from_mode(mode)).or_fail(&descriptor.name)
     }
 
+    pub fn set_times_open(&self, id: u32, times: Times) -> Result<(), Refusal> {
+        let descriptor = self.files.descriptors.get(id)?;
+        let open = descriptor.open_file()?;
+        self.apply(open.may_set_times.clone())?;
+        let times = times.to_timestamps().or_fail(&descriptor.name)?;
+        let _effect = self.effects.enter()?;
+        rustix::fs::futimens(&*open.file, &times).or_fail(&descriptor.name)
+    }
+
     pub fn sync(&self, id: u32, data_only: bool) -> Result<(), Refusal> {
         let descriptor = self.files.descriptors.get(id)?;
         if let Body::Embedded(..) = descriptor.body {
@@ -239,8 +249,8 @@ impl System {
     }
 
     fn open_on_disk(&self, target: AllowedPath, options: OpenOptions) -> Result<OpenFile, Refusal> {
-        let kinds = [Access::Read, Access::Overwrite, Access::Rearrange];
-        let [may_read, may_overwrite, may_set_mode] = match &target.area {
+        let kinds = [Access::Read, Access::Overwrite, Access::Rearrange, Access::Add];
+        let [may_read, may_overwrite, may_set_mode, may_set_times] = match &target.area {
             Area::Private(..) => kinds.map(|_| Ok(None)),
             Area::Granted(lookup) => {
                 let rules = Rules::new(self);
@@ -266,6 +276,7 @@ impl System {
             may_read,
             may_overwrite,
             may_set_mode,
+            may_set_times,
             _registration: registration,
         })
     }

@@ -14,6 +14,7 @@ mod handles;
 mod ledger;
 mod read;
 mod staged;
+mod times;
 mod tree;
 mod walk;
 mod whole;
@@ -26,6 +27,7 @@ use carrel_contract::limits::{Limit, Limits};
 
 use self::descriptors::Descriptor;
 pub use self::descriptors::OpenOptions;
+pub use self::times::Times;
 #[cfg(target_os = "linux")]
 pub(crate) use self::{direct::open_without_links, entry::SET_ID_BITS};
 use crate::budget::Budget;
@@ -111,10 +113,7 @@ impl From<FileType> for FileKind {
 impl From<&cap_std::fs::Metadata> for Metadata {
     fn from(metadata: &cap_std::fs::Metadata) -> Metadata {
         let milliseconds = |time: std::io::Result<cap_std::time::SystemTime>| {
-            let since = time
-                .ok()
-                .and_then(|time| time.into_std().duration_since(std::time::UNIX_EPOCH).ok());
-            since.map_or(0.0, |since| since.as_secs_f64() * 1000.0)
+            time.map_or(0.0, |time| times::to_milliseconds(time.into_std()))
         };
         Metadata {
             kind: metadata.file_type().into(),

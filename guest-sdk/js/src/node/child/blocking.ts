@@ -70,7 +70,7 @@ function run(launch: Launch): Result {
   if (!timedOut && size <= maxBuffer) return result;
   // Callers know these two endings by the signal that they chose.
   const error = launchError(timedOut ? "ETIMEDOUT" : "ENOBUFS", "spawnSync", launch);
-  return { error, ...result, status: null, signal: signalName(killSignal) ?? signal };
+  return { error, ...result, status: null, signal: signalName(killSignal ?? undefined) ?? signal };
 }
 
 function outputOrThrow(launch: Launch, command: string): Captured | undefined {

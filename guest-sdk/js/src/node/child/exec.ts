@@ -1,7 +1,7 @@
 // `exec` and `execFile`: a child whose output is collected for a callback.
 
 import type { Readable } from "node:stream";
-import { present, toBytes } from "../support/buffer.ts";
+import { Buffer, present, toBytes } from "../support/buffer.ts";
 import { concatenate } from "../support/bytes.ts";
 import { PROMISIFIED } from "../support/defer.ts";
 import { coded, requireString } from "../support/errors.ts";
@@ -26,16 +26,16 @@ function collect(
     const pieces: Uint8Array[] = [];
     let room = maxBuffer;
     // The caller may listen too, and expects text.
-    if (encoding && encoding !== "buffer") source?.setEncoding(encoding as BufferEncoding);
+    if (encoding && Buffer.isEncoding(encoding)) source?.setEncoding(encoding);
     source?.on("data", (chunk) => {
       const bytes = toBytes(chunk, source.readableEncoding);
       pieces.push(bytes.subarray(0, Math.max(room, 0)));
       room -= bytes.length;
       if (room >= 0 || failure) return;
       failure = coded(RangeError, "ERR_CHILD_PROCESS_STDIO_MAXBUFFER", `${name} maxBuffer length exceeded`);
-      child.kill(killSignal);
+      child.kill(killSignal ?? undefined);
     });
-    return () => present(concatenate(pieces), encoding);
+    return () => present(concatenate(pieces), source?.readableEncoding);
   }
 
   const [out, err] = [gather("stdout", child.stdout), gather("stderr", child.stderr)];

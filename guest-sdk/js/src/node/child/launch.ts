@@ -3,10 +3,22 @@
 import type { Invocation } from "carrel:extension/programs@1.0.0";
 import { type HostError, isRefusal, refusePlaceholder, text } from "../../runtime/index.ts";
 import { type Path, pathOf } from "../fs/arguments.ts";
-import { childVariables } from "../support/environment.ts";
-import { errnoOf, explanation, invalidValue, requireString } from "../support/errors.ts";
-import { changedFolder, locate } from "../support/machine.ts";
+import { childVariables, env as ownVariables } from "../support/environment.ts";
+import {
+  errnoOf,
+  explanation,
+  invalidType,
+  invalidValue,
+  optionalSignal,
+  outOfRange,
+  requireBoolean,
+  requireInteger,
+  requireObject,
+  requireString,
+} from "../support/errors.ts";
+import { changedFolder, identity, locate } from "../support/machine.ts";
 import { notAvailable } from "../support/missing.ts";
+import { signalName } from "../support/pids.ts";
 
 export interface Options {
   cwd?: Path | null;
@@ -50,17 +62,44 @@ function plainWords(command: string): string[] | undefined {
   return words?.[0] && !words[0].includes("=") && !SHELL_WORDS.includes(words[0]) ? words : undefined;
 }
 
+function withoutNull(name: string, text: unknown): void {
+  if (typeof text === "string" && text.includes("\0"))
+    throw invalidValue(name, text, "must be a string without null bytes");
+}
+
+function checkOptions(options: Options): void {
+  const { cwd, detached, shell, argv0, timeout, maxBuffer, killSignal, signal, env } = options;
+  if (cwd !== undefined && cwd !== null) pathOf(cwd, "options.cwd");
+  requireBoolean("options.detached", detached ?? false);
+  if (!["boolean", "string"].includes(typeof (shell ?? false)))
+    throw invalidType("options.shell", "one of type boolean or string", shell);
+  withoutNull("options.shell", shell);
+  withoutNull("options.argv0", requireString("options.argv0", argv0 ?? ""));
+  requireInteger("timeout", timeout ?? 0);
+  if (!(typeof (maxBuffer ?? 0) === "number" && (maxBuffer ?? 0) >= 0))
+    throw outOfRange("options.maxBuffer", "a positive number", maxBuffer);
+  signalName(killSignal ?? undefined);
+  optionalSignal("options.signal", signal);
+  // Listing `process.env` would ask the host for every variable.
+  if (env !== ownVariables)
+    for (const pair of Object.entries(env ?? {})) withoutNull(`options.env['${pair[0]}']`, pair.join("="));
+}
+
 /** Takes `(file, args?, options?)`. */
 export function launchOf(file: string, second?: unknown, third?: unknown): Launch {
   const [given, settings] = Array.isArray(second) ? [second, third] : [[], second ?? third];
-  const options: Options = settings ?? {};
-  const args = given.map(String);
   if (requireString("file", file) === "") throw invalidValue("file", file, "cannot be empty");
-  const withNull = [file, ...args].find((arg) => arg.includes("\0"));
-  if (withNull) throw invalidValue("args", withNull, "must be a string without null bytes");
-  if (options.uid !== undefined || options.gid !== undefined)
+  if (second !== undefined && typeof second !== "object") throw invalidType("args", "of type object", second);
+  const options: Options = requireObject("options", settings === undefined ? {} : settings);
+  const args = given.map(String);
+  withoutNull("file", file);
+  for (const [index, arg] of args.entries()) withoutNull(`args[${index}]`, arg);
+  checkOptions(options);
+  const differs = (id: number | undefined, own: "user" | "group"): boolean =>
+    typeof id === "number" && id !== identity()[own];
+  if (differs(options.uid, "user") || differs(options.gid, "group"))
     throw notAvailable("Running a program as another user");
-  if (options.argv0 !== undefined && options.argv0 !== file) throw notAvailable("The option argv0");
+  if (options.argv0 && options.argv0 !== file) throw notAvailable("The option argv0");
   if (!options.shell) return { file, args, options };
   const command = [file, ...args].join(" ");
   if (options.shell !== true) return { file: options.shell, args: ["-c", command], options };
@@ -116,12 +155,17 @@ export function launchError(
 export type Wiring = "pipe" | "ignore" | number;
 
 export function wiringOf({ stdio = "pipe" }: Options): [Wiring, Wiring, Wiring] {
-  const given = typeof stdio === "string" ? [stdio, stdio, stdio] : stdio;
-  if (given.includes("ipc") || given.slice(3).some((each) => each !== "ignore" && each !== null)) {
+  const given = typeof stdio === "string" ? [stdio, stdio, stdio] : (stdio ?? []);
+  if (!Array.isArray(given)) throw invalidValue("stdio", stdio);
+  if (
+    given.includes("ipc") ||
+    given.slice(3).some((each) => each !== "ignore" && each !== null && each !== undefined)
+  ) {
     throw notAvailable("Giving a child an IPC channel or more than three streams");
   }
   const wire = (index: number): Wiring => {
     const each = given[index] ?? "pipe";
+    if (each === "overlapped") return "pipe";
     if (each === "pipe" || each === "ignore") return each;
     const descriptor =
       each === "inherit" ? index : typeof each === "number" ? each : (each as { fd?: unknown }).fd;

@@ -39,7 +39,7 @@ export class ChildProcess extends EventEmitter {
   constructor(launch: Launch) {
     super();
     const [toInput, toOut, toErr] = wiringOf(launch.options);
-    const killSignal = signalName(launch.options.killSignal);
+    const killSignal = signalName(launch.options.killSignal ?? undefined);
     const fixedInput = typeof toInput === "number" ? readBytes(toInput, null, null) : undefined;
     const input = this.#input();
     this.#isDetached = !!launch.options.detached;

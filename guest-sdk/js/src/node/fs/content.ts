@@ -4,11 +4,13 @@ import * as files from "carrel:extension/files@1.0.0";
 import * as constants from "unenv/node/internal/fs/constants";
 import { call } from "../../runtime/index.ts";
 import { present, toBytes } from "../support/buffer.ts";
-import { asSyscall, codeOf, requireInteger, systemError } from "../support/errors.ts";
+import { asSyscall, codeOf, invalidType, requireBoolean, systemError } from "../support/errors.ts";
 import { locate } from "../support/machine.ts";
 import {
+  bitsOf,
   type Encoded,
   flagsOf,
+  lengthOf,
   type Mode,
   onPath,
   optionsOf,
@@ -18,6 +20,7 @@ import {
   USUAL_MODE,
 } from "./arguments.ts";
 import { close, fsync, open, readBytes, write } from "./descriptors.ts";
+import { isDevice } from "./devices.ts";
 import { OpenFile } from "./open-file.ts";
 import { largestPiece, piecesOf, usualPiece, type WholeWrite, writePieces } from "./pieces.ts";
 
@@ -63,7 +66,7 @@ function readWhole(file: File, flag: string | number): Uint8Array {
   const toEnd = (descriptor: number): Uint8Array => readBytes(descriptor, null, null);
   const descriptor = descriptorOf(file);
   if (descriptor !== undefined) return toEnd(descriptor);
-  if (flag !== "r") return withOpen(open(file as Path, flag), toEnd);
+  if (flag !== "r" || isDevice(pathOf(file))) return withOpen(open(file as Path, flag), toEnd);
   try {
     return readIfSmall(pathOf(file)) ?? withOpen(open(file as Path), toEnd);
   } catch (error) {
@@ -87,6 +90,9 @@ function writeInOneStep(path: string, bytes: Uint8Array, how: WholeWrite): void 
 
 function writeWhole(file: File, data: unknown, options: FileOptions | undefined, usualFlag: string): void {
   const { encoding, flag, mode, flush } = optionsOf(options);
+  requireBoolean("options.flush", flush ?? false);
+  if (typeof data !== "string" && !ArrayBuffer.isView(data))
+    throw invalidType("data", "of type string or an instance of Buffer, TypedArray, or DataView", data);
   const bytes = toBytes(data, encoding);
   const put = (descriptor: number): void => {
     write(descriptor, bytes);
@@ -97,7 +103,7 @@ function writeWhole(file: File, data: unknown, options: FileOptions | undefined,
   const writeMode = writeModeOf(flags);
   if (descriptor !== undefined) {
     put(descriptor);
-  } else if (writeMode) {
+  } else if (writeMode && !isDevice(pathOf(file))) {
     const path = pathOf(file);
     const how = {
       mode: writeMode,
@@ -118,8 +124,8 @@ export function appendFile(file: File, data: unknown, options?: FileOptions): vo
   writeWhole(file, data, options, "a");
 }
 
-export function truncate(path: Path, length = 0): void {
-  onPath("open", files.truncate, pathOf(path), BigInt(requireInteger("len", Math.max(length, 0))));
+export function truncate(path: Path, length?: number): void {
+  onPath("open", files.truncate, pathOf(path), BigInt(lengthOf(length)));
 }
 
 function* contentOf(file: OpenFile): Generator<Uint8Array> {
@@ -128,11 +134,13 @@ function* contentOf(file: OpenFile): Generator<Uint8Array> {
   }
 }
 
-export function copyFile(source: Path, destination: Path, how = 0): void {
+export function copyFile(source: Path, destination: Path, how?: number | null): void {
   const [from, to] = [pathOf(source, "src"), pathOf(destination, "dest")];
-  const mode: files.WriteMode = how & constants.COPYFILE_EXCL ? { tag: "create-new" } : { tag: "replace" };
+  const mode: files.WriteMode =
+    bitsOf(how) & constants.COPYFILE_EXCL ? { tag: "create-new" } : { tag: "replace" };
 
   function copy(): void {
+    if (bitsOf(how) & constants.COPYFILE_FICLONE_FORCE) throw systemError("ENOTSUP", "copyfile");
     const file = new OpenFile(from, "r");
     try {
       const permissions = file.status().metadata.mode & 0o777;

@@ -3,13 +3,18 @@
 import * as files from "carrel:extension/files@1.0.0";
 import { call } from "../../runtime/index.ts";
 import path from "../modules/path.ts";
-import { asSyscall, coded, unlessCode } from "../support/errors.ts";
+import {
+  asSyscall,
+  errnoOf,
+  requireBoolean,
+  requireInteger,
+  requireObject,
+  SYSTEM_ERRORS,
+  unlessCode,
+} from "../support/errors.ts";
 import { locate } from "../support/machine.ts";
-import { notAvailable } from "../support/missing.ts";
 import { random } from "../support/random.ts";
-import { NO_LINKS } from "../table.ts";
 import { type Encoded, type Mode, modeOf, onPath, optionsOf, type Path, pathOf } from "./arguments.ts";
-import { copyFile } from "./content.ts";
 import { Dirent, metadataIfAny, presentName } from "./stats.ts";
 
 const STICKY = 0o1000;
@@ -19,17 +24,34 @@ export interface ListOptions {
   recursive?: boolean;
 }
 
-/** Level by level, as Node does. Links are listed and not followed. */
-export function entriesOf(root: string, recursive: boolean | undefined, syscall = "scandir"): Dirent[] {
+function leadsToFolder(link: string): boolean {
+  return unlessCode(["ELOOP"], () => metadataIfAny("scandir", link, true))?.kind === "directory";
+}
+
+/** Level by level, as Node does. */
+export function entriesOf(
+  root: string,
+  recursive: boolean | undefined,
+  syscall = "scandir",
+  followLinks = false,
+): Dirent[] {
   const entries: Dirent[] = [];
   const folders = [root];
   for (const folder of folders) {
     for (const entry of onPath(syscall, files.readDirectory, folder)) {
       entries.push(new Dirent(entry, folder));
-      if (recursive && entry.kind === "directory") folders.push(path.join(folder, entry.name));
+      if (!recursive || entry.kind === "file") continue;
+      const below = path.join(folder, entry.name);
+      if (entry.kind === "directory" || (followLinks && leadsToFolder(below))) folders.push(below);
     }
   }
   return entries;
+}
+
+/** Gives each name the encoding that was asked for. */
+export function encoded(entries: Dirent[], options?: Encoded): Dirent[] {
+  if (!optionsOf(options).encoding) return entries;
+  return entries.map((entry) => Object.assign(entry, { name: presentName(entry.name, options) }));
 }
 
 /** The path of `entry` from the folder that was listed. */
@@ -40,8 +62,16 @@ export function nameBelow(root: string, { parentPath, name }: Dirent): string {
 export function readdir(folder: Path, options?: Encoded<ListOptions>): (Dirent | string | Buffer)[] {
   const { withFileTypes, recursive } = optionsOf(options);
   const root = pathOf(folder);
-  const entries = entriesOf(root, recursive);
-  return withFileTypes ? entries : entries.map((entry) => presentName(nameBelow(root, entry), options));
+  // Node follows links to folders only when it lists names.
+  const entries = entriesOf(
+    root,
+    requireBoolean("options.recursive", recursive ?? false),
+    "scandir",
+    !withFileTypes,
+  );
+  return withFileTypes
+    ? encoded(entries, options)
+    : entries.map((entry) => presentName(nameBelow(root, entry), options));
 }
 
 /** `folder` and those above it that do not exist, outermost first. */
@@ -62,9 +92,10 @@ export function mkdir(
 ): string | undefined {
   const { recursive = false, mode } = typeof options === "object" ? (options ?? {}) : { mode: options };
   const folder = pathOf(given);
-  const permissions = mode === undefined ? undefined : modeOf(mode);
+  requireBoolean("options.recursive", recursive);
+  const permissions = mode === undefined || mode === null ? undefined : modeOf(mode);
   const made = recursive ? missingFolders(folder) : [folder];
-  onPath("mkdir", files.createDirectory, folder, Boolean(recursive));
+  onPath("mkdir", files.createDirectory, folder, recursive);
   if (permissions !== undefined) {
     for (const each of made.toReversed()) {
       // The mode that it got shows what the umask allows.
@@ -78,6 +109,7 @@ export function mkdir(
 const LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789";
 
 export function mkdtemp(prefix: Path, options?: Encoded): string | Buffer {
+  optionsOf(options);
   const start = pathOf(prefix, "prefix");
   const folder =
     start + Array.from({ length: 6 }, () => LETTERS[Math.floor(random() * LETTERS.length)]).join("");
@@ -85,70 +117,63 @@ export function mkdtemp(prefix: Path, options?: Encoded): string | Buffer {
   return presentName(folder, options);
 }
 
-function refusal(code: string, message: string): Error {
-  return Object.assign(coded(Error, code, message), { name: "SystemError" });
+/** An error that Node words itself, in the manner of a system call's. */
+export function refusal(
+  code: string,
+  title: string,
+  syscall: string,
+  cause: string,
+  path: string,
+  detail = SYSTEM_ERRORS[cause][1],
+): Error {
+  const errno = Math.abs(errnoOf(cause) ?? 0);
+  const info = { code: cause, message: detail, path, syscall, errno };
+  const error = new Error(`${title}: ${syscall} returned ${cause} (${detail}) ${path}`);
+  return Object.assign(error, { name: "SystemError", code, info, errno, syscall, path });
 }
 
 export function unlink(file: Path): void {
   onPath("unlink", files.removeFile, pathOf(file));
 }
 
-export function rmdir(folder: Path, options?: { recursive?: boolean }): void {
-  onPath("rmdir", files.removeDirectory, pathOf(folder), Boolean(options?.recursive));
+interface RemoveOptions {
+  recursive?: boolean;
+  force?: boolean;
+  maxRetries?: number;
+  retryDelay?: number;
 }
 
-export function rm(given: Path, options?: { recursive?: boolean; force?: boolean }): void {
+/** Retries are for Windows, where another program's open file holds up a removal. */
+function removalOf(options: RemoveOptions = {}): { recursive: boolean; force: boolean } {
+  const {
+    recursive = false,
+    force = false,
+    maxRetries = 0,
+    retryDelay = 0,
+  } = requireObject("options", options);
+  requireInteger("options.maxRetries", maxRetries, 0, 2 ** 32 - 1);
+  requireInteger("options.retryDelay", retryDelay, 0, 2 ** 31 - 1);
+  return {
+    recursive: requireBoolean("options.recursive", recursive),
+    force: requireBoolean("options.force", force),
+  };
+}
+
+export function rmdir(folder: Path, options?: RemoveOptions): void {
+  onPath("rmdir", files.removeDirectory, pathOf(folder), removalOf(options).recursive);
+}
+
+export function rm(given: Path, options?: RemoveOptions): void {
   const target = pathOf(given);
-  const found = options?.force
-    ? metadataIfAny("lstat", target, false)
-    : onPath("lstat", files.stat, target, false);
+  const { recursive, force } = removalOf(options);
+  const found = force ? metadataIfAny("lstat", target, false) : onPath("lstat", files.stat, target, false);
   if (!found) return;
   if (found.kind !== "directory") unlink(target);
-  else if (options?.recursive) rmdir(target, options);
-  else throw refusal("ERR_FS_EISDIR", `Path is a directory: rm returned EISDIR (is a directory) ${target}`);
+  else if (recursive) rmdir(target, { recursive });
+  else throw refusal("ERR_FS_EISDIR", "Path is a directory", "rm", "EISDIR", target, "is a directory");
 }
 
 export function rename(source: Path, destination: Path): void {
   const [from, to] = [pathOf(source, "oldPath"), pathOf(destination, "newPath")];
   asSyscall(() => call(files.rename, locate(from), locate(to)), "rename", from, to);
-}
-
-interface CopyOptions {
-  recursive?: boolean;
-  force?: boolean;
-  errorOnExist?: boolean;
-  dereference?: boolean;
-  filter?: (source: string, destination: string) => unknown;
-}
-
-/** Yields each answer of the filter and is given it back, so that `promises.cp` can await it. */
-function* copyTree(from: string, to: string, options: CopyOptions = {}): Generator<unknown, void> {
-  if (options.filter && !(yield options.filter(from, to))) return;
-  const { kind } = onPath("lstat", files.stat, from, Boolean(options.dereference));
-  if (kind === "symlink") throw notAvailable(`Copying the link ${from}`, `${NO_LINKS}; pass \`dereference\``);
-  if (`${path.resolve(to)}/`.startsWith(`${path.resolve(from)}/`)) {
-    throw refusal("ERR_FS_CP_EINVAL", `Cannot copy ${from} to itself or into itself, ${to}`);
-  }
-  if (kind === "directory") {
-    if (!options.recursive)
-      throw refusal("ERR_FS_EISDIR", `Recursive option not enabled, cannot copy a directory: ${from}`);
-    mkdir(to, { recursive: true });
-    for (const { name } of entriesOf(from, false))
-      yield* copyTree(path.join(from, name), path.join(to, name), options);
-  } else if ((options.force ?? true) || !metadataIfAny("lstat", to, false)) {
-    mkdir(path.dirname(to), { recursive: true });
-    copyFile(from, to);
-  } else if (options.errorOnExist) {
-    throw refusal("ERR_FS_CP_EEXIST", `Target already exists: ${to}`);
-  }
-}
-
-export function cpSync(source: Path, destination: Path, options?: CopyOptions): void {
-  const steps = copyTree(pathOf(source, "src"), pathOf(destination, "dest"), options);
-  for (let step = steps.next(); !step.done; ) step = steps.next(step.value);
-}
-
-export async function cp(source: Path, destination: Path, options?: CopyOptions): Promise<void> {
-  const steps = copyTree(pathOf(source, "src"), pathOf(destination, "dest"), options);
-  for (let step = steps.next(); !step.done; ) step = steps.next(await step.value);
 }

@@ -1,14 +1,35 @@
 // The objects that `fs.promises.open` and `opendir` give.
 
-import { Buffer } from "../support/buffer.ts";
+import { Buffer, toBytes } from "../support/buffer.ts";
+import { concatenate } from "../support/bytes.ts";
 import { defer, eitherForm } from "../support/defer.ts";
-import { coded, systemError } from "../support/errors.ts";
+import EventEmitter from "../support/emitter.ts";
+import { coded, invalidType, requireInteger } from "../support/errors.ts";
 import { missingMembers, NOT_NAMED } from "../support/missing.ts";
-import { type Mode, type Path, pathOf } from "./arguments.ts";
+import { type Encoded, type Mode, optionsOf, type Path, pathOf } from "./arguments.ts";
+import { fchmod, fchown, futimes } from "./attributes.ts";
 import { appendFile, type FileOptions, readFile, writeFile } from "./content.ts";
 import * as descriptors from "./descriptors.ts";
-import { entriesOf, type ListOptions } from "./folders.ts";
+import { encoded, entriesOf, type ListOptions } from "./folders.ts";
 import type { Dirent, StatOptions, Stats } from "./stats.ts";
+
+/** The promise forms of `writeFile` and `appendFile` also take their data in pieces. */
+async function gathered(data: unknown, options?: FileOptions): Promise<unknown> {
+  const inPieces =
+    typeof data === "object" && data && (Symbol.asyncIterator in data || Symbol.iterator in data);
+  if (!inPieces || ArrayBuffer.isView(data)) return data;
+  const { encoding } = optionsOf(options);
+  return concatenate(await Array.fromAsync(data as Iterable<unknown>, (piece) => toBytes(piece, encoding)));
+}
+
+/** Text and bytes are written at once, so that calls take effect in the order made. */
+export function withData(
+  data: unknown,
+  options: FileOptions | undefined,
+  put: (whole: unknown) => Promise<void>,
+): Promise<void> {
+  return typeof data === "string" || ArrayBuffer.isView(data) ? put(data) : gathered(data, options).then(put);
+}
 
 /** `read` takes a buffer and a range, an object that may hold the buffer, or nothing. */
 export function readInto(
@@ -16,23 +37,37 @@ export function readInto(
   ...args: unknown[]
 ): { bytesRead: number; buffer: ArrayBufferView } {
   const [first] = args as [{ buffer?: ArrayBufferView }?];
-  const [buffer, ...range] = ArrayBuffer.isView(first) ? args : [first?.buffer ?? Buffer.alloc(16384), first];
+  if (first !== undefined && typeof first !== "object")
+    throw invalidType("buffer", "an instance of Buffer, TypedArray, or DataView", first);
+  const [buffer, ...range] =
+    ArrayBuffer.isView(first) || args.length > 1
+      ? args
+      : [first?.buffer === undefined ? Buffer.alloc(16384) : first.buffer, first];
   const bytesRead = descriptors.read(descriptor, buffer as ArrayBufferView, ...(range as descriptors.Range));
   return { bytesRead, buffer: buffer as ArrayBufferView };
 }
 
-export class FileHandle {
-  fd: number;
+export class FileHandle extends EventEmitter {
+  #descriptor: number;
 
   constructor(descriptor: number) {
-    this.fd = descriptor;
+    super();
+    this.#descriptor = descriptor;
   }
 
-  #use<Result>(syscall: string, work: (descriptor: number) => Result): Promise<Result> {
+  get fd(): number {
+    return this.#descriptor;
+  }
+
+  #use<Result>(syscall: string, work: (descriptor: number) => Result, options?: unknown): Promise<Result> {
     return defer(() => {
-      if (this.fd < 0) throw systemError("EBADF", syscall);
+      if (this.fd < 0) throw Object.assign(new Error("file closed"), { code: "EBADF", syscall });
       return work(this.fd);
-    });
+    }, [options]);
+  }
+
+  readv(buffers: ArrayBufferView[], position?: number): Promise<{ bytesRead: number; buffers: unknown }> {
+    return this.#use("readv", (fd) => ({ bytesRead: descriptors.readv(fd, buffers, position), buffers }));
   }
 
   read(...args: unknown[]): Promise<ReturnType<typeof readInto>> {
@@ -51,15 +86,19 @@ export class FileHandle {
   }
 
   readFile(options?: FileOptions): Promise<Buffer | string> {
-    return this.#use("read", (fd) => readFile(fd, options));
+    return this.#use("read", (fd) => readFile(fd, options), options);
   }
 
   writeFile(data: unknown, options?: FileOptions): Promise<void> {
-    return this.#use("write", (fd) => writeFile(fd, data, options));
+    return withData(data, options, (whole) =>
+      this.#use("write", (fd) => writeFile(fd, whole, options), options),
+    );
   }
 
   appendFile(data: unknown, options?: FileOptions): Promise<void> {
-    return this.#use("write", (fd) => appendFile(fd, data, options));
+    return withData(data, options, (whole) =>
+      this.#use("write", (fd) => appendFile(fd, whole, options), options),
+    );
   }
 
   stat(options?: StatOptions): Promise<Stats> {
@@ -71,7 +110,15 @@ export class FileHandle {
   }
 
   chmod(mode: Mode): Promise<void> {
-    return this.#use("fchmod", (fd) => descriptors.fchmod(fd, mode));
+    return this.#use("fchmod", (fd) => fchmod(fd, mode));
+  }
+
+  chown(user: number, group: number): Promise<void> {
+    return this.#use("fchown", (fd) => fchown(fd, user, group));
+  }
+
+  utimes(accessed: unknown, modified: unknown): Promise<void> {
+    return this.#use("futimes", (fd) => futimes(fd, accessed, modified));
   }
 
   sync(): Promise<void> {
@@ -84,7 +131,8 @@ export class FileHandle {
 
   close(): Promise<void> {
     const { fd } = this;
-    this.fd = -1;
+    this.#descriptor = -1;
+    if (fd >= 0) this.emit("close");
     return defer(() => (fd < 0 ? undefined : descriptors.close(fd)));
   }
 
@@ -95,7 +143,7 @@ export class FileHandle {
 
 Object.assign(
   FileHandle.prototype,
-  missingMembers("FileHandle", "chown utimes readv readableWebStream"),
+  missingMembers("FileHandle", "readableWebStream", "use Readable.toWeb(handle.createReadStream())"),
   missingMembers("FileHandle", "createReadStream createWriteStream readLines", NOT_NAMED),
 );
 
@@ -104,9 +152,11 @@ export class Dir {
   /** Last first, and undefined once closed. */
   #entries: Dirent[] | undefined;
 
-  constructor(folder: Path, options?: ListOptions) {
+  constructor(folder: Path, options?: Encoded<ListOptions & { bufferSize?: number }>) {
+    const { recursive, bufferSize = 1 } = optionsOf(options);
+    requireInteger("options.bufferSize", bufferSize, 1, 2 ** 32 - 1);
     this.path = pathOf(folder);
-    this.#entries = entriesOf(this.path, options?.recursive, "opendir").reverse();
+    this.#entries = encoded(entriesOf(this.path, recursive, "opendir"), options).reverse();
   }
 
   #remaining(): Dirent[] {
@@ -131,7 +181,19 @@ export class Dir {
     return eitherForm(() => this.closeSync(), callback);
   }
 
-  async *[Symbol.asyncIterator](): AsyncGenerator<Dirent> {
+  [Symbol.dispose](): void {
+    this.#entries = undefined;
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    this.#entries = undefined;
+  }
+
+  [Symbol.asyncIterator](): AsyncGenerator<Dirent> {
+    return this.entries();
+  }
+
+  async *entries(): AsyncGenerator<Dirent> {
     try {
       for (let entry = this.readSync(); entry; entry = this.readSync()) yield entry;
     } finally {

@@ -5,6 +5,8 @@ import { ReadStream, type StreamOptions } from "./streams.ts";
 
 Object.assign(FileHandle.prototype, {
   readLines(this: FileHandle, options?: StreamOptions): Interface {
-    return new Interface({ input: new ReadStream(undefined, { ...optionsOf(options), fd: this }) });
+    return new Interface({
+      input: ReadStream.call(undefined, undefined, { ...optionsOf(options), fd: this }),
+    });
   },
 });

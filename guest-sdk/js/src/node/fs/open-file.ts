@@ -8,6 +8,7 @@ import { asSyscall, systemError } from "../support/errors.ts";
 import { locate } from "../support/machine.ts";
 import { flagsOf, type Mode, permissionsOf } from "./arguments.ts";
 import { largestPiece, piecesOf, usualPiece } from "./pieces.ts";
+import { checkNotOwnProcess } from "./processes.ts";
 
 export { PIECE_BYTES } from "./pieces.ts";
 
@@ -41,6 +42,7 @@ export class OpenFile {
       }
       return call(files.open, locate(path), options);
     };
+    checkNotOwnProcess("open", path);
     this.#id = asSyscall(open, "open", path);
   }
 
@@ -101,6 +103,10 @@ export class OpenFile {
 
   chmod(mode: number): void {
     asSyscall(() => call(files.setModeOpen, this.#id, mode), "fchmod");
+  }
+
+  setTimes(times: files.Times): void {
+    asSyscall(() => call(files.setTimesOpen, this.#id, times), "futime");
   }
 
   sync(syscall: "fsync" | "fdatasync"): void {

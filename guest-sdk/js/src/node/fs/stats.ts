@@ -5,7 +5,9 @@ import * as constants from "unenv/node/internal/fs/constants";
 import { present } from "../support/buffer.ts";
 import { encodeUtf8 } from "../support/bytes.ts";
 import { codeOf, systemError, unlessCode } from "../support/errors.ts";
-import { type Encoded, type Mode, modeOf, onPath, optionsOf, type Path, pathOf } from "./arguments.ts";
+import { bitsOf, type Encoded, onPath, optionsOf, type Path, pathOf } from "./arguments.ts";
+import { deviceStatus, isDevice } from "./devices.ts";
+import { processStatus } from "./processes.ts";
 
 const TYPE_BITS = {
   file: constants.S_IFREG,
@@ -14,121 +16,141 @@ const TYPE_BITS = {
   other: 0,
 };
 
-class Entry {
-  readonly #format: number;
+const FORMAT = Symbol("format");
 
-  constructor(format: number) {
-    this.#format = format;
-  }
+abstract class Entry {
+  /** The bits of the mode that tell the type. */
+  abstract [FORMAT](): number;
 
   isFile(): boolean {
-    return this.#format === constants.S_IFREG;
+    return this[FORMAT]() === constants.S_IFREG;
   }
 
   isDirectory(): boolean {
-    return this.#format === constants.S_IFDIR;
+    return this[FORMAT]() === constants.S_IFDIR;
   }
 
   isSymbolicLink(): boolean {
-    return this.#format === constants.S_IFLNK;
+    return this[FORMAT]() === constants.S_IFLNK;
   }
 
   isBlockDevice(): boolean {
-    return this.#format === constants.S_IFBLK;
+    return this[FORMAT]() === constants.S_IFBLK;
   }
 
   isCharacterDevice(): boolean {
-    return this.#format === constants.S_IFCHR;
+    return this[FORMAT]() === constants.S_IFCHR;
   }
 
   isFIFO(): boolean {
-    return this.#format === constants.S_IFIFO;
+    return this[FORMAT]() === constants.S_IFIFO;
   }
 
   isSocket(): boolean {
-    return this.#format === constants.S_IFSOCK;
+    return this[FORMAT]() === constants.S_IFSOCK;
   }
 }
 
 export class Dirent extends Entry {
   name: string;
   parentPath: string;
+  readonly #format: number;
 
   constructor({ name, kind }: files.DirectoryEntry, parentPath: string) {
-    // A listing does not tell devices, pipes and sockets apart.
-    super(
-      kind === "other"
-        ? (statusIfAny("scandir", `${parentPath}/${name}`, false)?.format ?? 0)
-        : TYPE_BITS[kind],
-    );
+    super();
     this.name = name;
     this.parentPath = parentPath;
+    // A listing does not tell devices, pipes and sockets apart.
+    this.#format =
+      kind === "other"
+        ? (statusIfAny("scandir", `${parentPath}/${name}`, false)?.format ?? 0)
+        : TYPE_BITS[kind];
+  }
+
+  [FORMAT](): number {
+    return this.#format;
   }
 }
 
-export const NO_FILE: files.Status = {
-  metadata: { kind: "other", size: 0n, mode: 0, modifiedMs: 0, accessedMs: 0, createdMs: 0 },
-  changedMs: 0,
-  format: 0,
-  device: 0n,
-  inode: 0n,
-  links: 0n,
-  user: 0,
-  group: 0,
-};
+/** The host does not tell how much room a file takes, so it is taken to fill whole blocks of this size. */
+const BLOCK_BYTES = 4096;
+/** The unit of `blocks`. */
+const SECTOR_BYTES = 512;
 
-export class Stats extends Entry {
+class Figures extends Entry {
   dev: number;
-  ino: number;
-  rdev = 0;
+  mode: number;
+  nlink: number;
   uid: number;
   gid: number;
-  nlink: number;
-  blksize = 4096;
-  blocks: number;
-  mode: number;
+  rdev = 0;
+  blksize = BLOCK_BYTES;
+  ino: number;
   size: number;
+  blocks: number;
   atimeMs: number;
   mtimeMs: number;
   ctimeMs: number;
   birthtimeMs: number;
+  declare atime: Date;
+  declare mtime: Date;
 
   constructor(status: files.Status) {
+    super();
     const { metadata } = status;
-    const format = status.format || TYPE_BITS[metadata.kind];
-    super(format);
     this.dev = Number(status.device);
-    this.ino = Number(status.inode);
+    this.mode = (status.format || TYPE_BITS[metadata.kind]) | metadata.mode;
+    this.nlink = Number(status.links);
     this.uid = status.user;
     this.gid = status.group;
-    this.nlink = Number(status.links);
-    this.mode = format | metadata.mode;
+    this.ino = Number(status.inode);
     this.size = Number(metadata.size);
-    this.blocks = Math.ceil(this.size / 512);
+    this.blocks = Math.ceil(this.size / BLOCK_BYTES) * (BLOCK_BYTES / SECTOR_BYTES);
     this.atimeMs = metadata.accessedMs;
     this.mtimeMs = metadata.modifiedMs;
     this.ctimeMs = status.changedMs;
     this.birthtimeMs = metadata.createdMs;
   }
 
-  get atime(): Date {
-    return dateOf(this.atimeMs);
-  }
-
-  get mtime(): Date {
-    return dateOf(this.mtimeMs);
-  }
-
-  get ctime(): Date {
-    return dateOf(this.ctimeMs);
-  }
-
-  get birthtime(): Date {
-    return dateOf(this.birthtimeMs);
+  [FORMAT](): number {
+    return Number(this.mode) & constants.S_IFMT;
   }
 }
 
-const dateOf = (milliseconds: number): Date => new Date(Math.round(Number(milliseconds)));
+// As in Node, a date is made when it is first read, and is the object's own from then on.
+for (const name of ["atime", "mtime", "ctime", "birthtime"] as const) {
+  const keep = (stats: Figures, value: Date): Date => {
+    Object.defineProperty(stats, name, { value, enumerable: true, writable: true, configurable: true });
+    return value;
+  };
+  Object.defineProperty(Figures.prototype, name, {
+    enumerable: true,
+    configurable: true,
+    get(this: Figures): Date {
+      return keep(this, new Date(Math.round(Number(this[`${name}Ms`]))));
+    },
+    set(this: Figures, value: Date): void {
+      keep(this, value);
+    },
+  });
+}
+
+export class Stats extends Figures {}
+
+class BigIntStats extends Figures {
+  constructor(status: files.Status) {
+    super(status);
+    for (const [name, value] of Object.entries(this) as [string, number][]) {
+      const whole = BigInt(Math.floor(value));
+      Reflect.set(this, name, whole);
+      if (!name.endsWith("Ms")) continue;
+      // The rest of the number is rounding, since it holds today's date only to a quarter of a microsecond.
+      const microseconds = Math.min(Math.round((value - Math.floor(value)) * 1000), 999);
+      Reflect.set(this, name.replace("Ms", "Ns"), whole * 1_000_000n + BigInt(microseconds) * 1000n);
+    }
+    Reflect.set(this, "ino", status.inode);
+  }
+}
 
 export interface StatOptions {
   bigint?: boolean;
@@ -136,13 +158,13 @@ export interface StatOptions {
 }
 
 export function toStats(status: files.Status, options?: StatOptions): Stats {
-  const stats = new Stats(status);
-  if (!options?.bigint) return stats;
-  for (const [name, value] of Object.entries(stats)) {
-    Reflect.set(stats, name, BigInt(Math.trunc(value)));
-    if (name.endsWith("Ms")) Reflect.set(stats, name.replace("Ms", "Ns"), BigInt(Math.round(value * 1e6)));
-  }
-  return stats;
+  return options?.bigint ? new BigIntStats(status) : new Stats(status);
+}
+
+/** The host is not asked about devices and processes that exist only in here. */
+export function statusOf(syscall: string, path: string, followLinks: boolean): files.Status {
+  if (isDevice(path)) return deviceStatus(path);
+  return processStatus(path) ?? onPath(syscall, files.getStatus, path, followLinks);
 }
 
 /** Undefined if there is nothing at `path`. */
@@ -155,14 +177,14 @@ export function metadataIfAny(
 }
 
 export function statusIfAny(syscall: string, path: string, followLinks: boolean): files.Status | undefined {
-  return unlessCode(["ENOENT", "ENOTDIR"], () => onPath(syscall, files.getStatus, path, followLinks));
+  return unlessCode(["ENOENT", "ENOTDIR"], () => statusOf(syscall, path, followLinks));
 }
 
 function statistics(syscall: "stat" | "lstat", path: Path, options?: StatOptions): Stats | undefined {
   const status =
     options?.throwIfNoEntry === false
       ? statusIfAny(syscall, pathOf(path), syscall === "stat")
-      : onPath(syscall, files.getStatus, pathOf(path), syscall === "stat");
+      : statusOf(syscall, pathOf(path), syscall === "stat");
   return status && toStats(status, options);
 }
 
@@ -186,21 +208,18 @@ export function existsSync(path: Path): boolean {
 }
 
 /** Tries what it is asked about, where that changes nothing, so that the answer covers the grants. */
-export function access(given: Path, wanted: number | null = constants.F_OK): void {
+export function access(given: Path, wanted?: number | null): void {
   const path = pathOf(given);
-  const asks = (bit: number): boolean => ((wanted ?? 0) & bit) !== 0;
-  const { kind, mode } = onPath("access", files.stat, path, true);
+  const bits = bitsOf(wanted);
+  const asks = (bit: number): boolean => (bits & bit) !== 0;
+  const { kind, mode } = statusOf("access", path, true).metadata;
   if (asks(constants.R_OK) && kind === "file") onPath("access", files.read, path, 0n, 0n);
   if (asks(constants.R_OK) && kind === "directory") onPath("access", files.readDirectory, path);
-  if (asks(constants.W_OK)) {
+  if (asks(constants.W_OK) && !isDevice(path)) {
     const probe = (): void => onPath("access", files.write, path, new Uint8Array(), { tag: "at", val: 0n });
     unlessCode(["EISDIR"], probe);
   }
   if (asks(constants.X_OK) && (mode & 0o111) === 0) throw systemError("EACCES", "access", path);
-}
-
-export function chmod(path: Path, mode: Mode): void {
-  onPath("chmod", files.setMode, pathOf(path), modeOf(mode));
 }
 
 /** A name as the caller asked for it: text, unless there is another encoding. */
@@ -210,9 +229,11 @@ export function presentName(name: string, options?: Encoded): string | Buffer {
 }
 
 export function realpath(path: Path, options?: Encoded): string | Buffer {
+  optionsOf(options);
   return presentName(onPath("realpath", files.realPath, pathOf(path) || "."), options);
 }
 
 export function readlink(path: Path, options?: Encoded): string | Buffer {
+  optionsOf(options);
   return presentName(onPath("readlink", files.readLink, pathOf(path)), options);
 }

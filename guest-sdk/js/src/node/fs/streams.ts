@@ -1,197 +1,258 @@
 // `createReadStream` and `createWriteStream`, which bring the whole of `stream` with them.
+//
+// graceful-fs, which much of npm uses, extends these classes by calling them on its own object, and gives
+// them an `open` of its own. So they are plain functions, with their state in Node's public fields.
 
+import type { Readable, Writable } from "node:stream";
 import fs from "../modules/fs.ts";
 import stream from "../modules/stream.ts";
-import { adopt } from "../support/buffer.ts";
-import { defer, withCallback } from "../support/defer.ts";
-import { type Encoded, type Mode, optionsOf, type Path } from "./arguments.ts";
-import { close, fsync, open, readBytes, write } from "./descriptors.ts";
+import { Buffer } from "../support/buffer.ts";
+import {
+  invalidType,
+  outOfRange,
+  requireBoolean,
+  requireFunction,
+  requireInteger,
+} from "../support/errors.ts";
+import { nextTick } from "../support/ticks.ts";
+import { type Encoded, type Mode, optionsOf, type Path, pathOf, USUAL_MODE } from "./arguments.ts";
+import { requireDescriptor } from "./descriptors.ts";
 import { FileHandle } from "./handles.ts";
 
 type Done = (error?: Error | null) => void;
+/** The callback forms that a stream works through: those of `fs`, unless the caller gives others. */
+type Calls = Record<string, (...args: unknown[]) => void>;
 
 interface Settings {
   fd: number | FileHandle | null;
+  fs: Calls;
   flags: string;
   mode: Mode;
   start: number;
   end: number;
   autoClose: boolean;
-  emitClose: boolean;
   flush: boolean;
   highWaterMark: number;
-  signal: AbortSignal;
 }
 
 export type StreamOptions = Encoded<Partial<Settings>>;
 
-/** What the two kinds of stream share: a file that is opened later, and closed at the end. */
-class Source {
-  descriptor: number | null;
-  /** Null to go on from the descriptor's own. */
-  position: number | null;
-  /** How many bytes are to be read at most. */
-  readonly length: number;
-  readonly #settings: Partial<Settings>;
+const SETTINGS = Symbol("settings");
 
-  constructor(settings: Partial<Settings>) {
-    this.#settings = settings;
-    this.descriptor = (settings.fd instanceof FileHandle ? settings.fd.fd : settings.fd) ?? null;
-    this.position = settings.start ?? null;
-    this.length = (settings.end ?? Number.POSITIVE_INFINITY) - (settings.start ?? 0) + 1;
+interface Shared {
+  [SETTINGS]: Partial<Settings> & { fs: Calls };
+  fd: number | null;
+  path?: Path;
+  flags?: string;
+  mode?: Mode;
+  start?: number;
+  /** Undefined to go on from the descriptor's own position. */
+  pos?: number;
+  open?: () => void;
+}
+
+type Reader = Readable & Shared & { end: number; bytesRead: number };
+type Writer = Writable & Shared & { bytesWritten: number };
+
+/** Sets up what both kinds have, and gives the options for the stream beneath. */
+function initialise(
+  self: Reader | Writer,
+  path: Path | undefined,
+  settings: Partial<Settings>,
+  flags: string,
+): object {
+  const { fd, start, autoClose = true } = settings;
+  if (fd === undefined || fd === null) {
+    self.fd = null;
+    self.path = path instanceof Uint8Array ? path : pathOf(path);
+    self.flags = settings.flags ?? flags;
+    self.mode = settings.mode ?? USUAL_MODE;
+  } else if (fd instanceof FileHandle) {
+    self.fd = requireDescriptor(fd.fd);
+    fd.on("close", () => self.destroy());
+  } else {
+    if (typeof fd !== "number")
+      throw invalidType("options.fd", "of type number or an instance of FileHandle", fd);
+    self.fd = fd;
   }
+  const calls = settings.fs ?? (fs as unknown as Calls);
+  const needed = [self.fd === null && "open", flags === "r" ? "read" : "write", autoClose && "close"];
+  for (const name of needed) if (name) requireFunction(`options.fs.${name}`, calls[name]);
+  self[SETTINGS] = { ...settings, fs: calls };
+  self.start = self.pos = start === undefined ? undefined : requireInteger("start", start);
+  return { ...settings, autoDestroy: autoClose };
+}
 
-  open(owner: ReadStream | WriteStream, usualFlags: string, done: Done): void {
-    if (this.descriptor !== null) {
+/** The package takes two ticks to turn to the writes that waited, and one made in between would overtake them. */
+function keepOrder(self: Writer): void {
+  self.cork();
+  nextTick(() => nextTick(() => self.uncork()));
+}
+
+const SHARED = {
+  get pending(): boolean {
+    return (this as unknown as Shared).fd === null;
+  },
+
+  _construct(this: Reader | Writer, done: Done): void {
+    if (this.fd !== null) {
       done();
-      return;
-    }
-    withCallback(open)(
-      owner.path,
-      this.#settings.flags ?? usualFlags,
-      this.#settings.mode,
-      (error: Error, descriptor: number) => {
+    } else if (this.open) {
+      // A subclass's `open` emits its outcome.
+      this.once("open", () => done());
+      this.open();
+    } else {
+      this[SETTINGS].fs.open(this.path, this.flags, this.mode, (error: Error | null, descriptor: number) => {
         if (error) return done(error);
-        this.descriptor = descriptor;
+        this.fd = descriptor;
+        if ("cork" in this) keepOrder(this);
         done();
-        owner.emit("open", descriptor);
-        owner.emit("ready");
+        this.emit("open", descriptor);
+        this.emit("ready");
+      });
+    }
+  },
+
+  _destroy(this: Reader | Writer, error: Error | null, done: Done): void {
+    const { fd: given, fs: calls, flush } = this[SETTINGS];
+    const { fd } = this;
+    const close = (earlier?: Error | null): void => {
+      const closed = (last?: Error | null): void => done(last || earlier || error);
+      if (given instanceof FileHandle) given.close().then(() => closed(), closed);
+      else calls.close(fd, closed);
+      this.fd = null;
+    };
+    if (fd === null) done(error);
+    else if (flush) calls.fsync(fd, close);
+    else close();
+  },
+};
+
+function inherit(
+  Kind: { prototype: object },
+  Base: { prototype: object },
+  state: string,
+  methods: object,
+): void {
+  Object.setPrototypeOf(Kind, Base);
+  Object.setPrototypeOf(Kind.prototype, Base.prototype);
+  Object.defineProperties(Kind.prototype, {
+    ...Object.getOwnPropertyDescriptors(SHARED),
+    ...Object.getOwnPropertyDescriptors(methods),
+    autoClose: {
+      get(): boolean {
+        return this[state].autoDestroy;
       },
-    );
-  }
-
-  advance(count: number): void {
-    if (this.position !== null) this.position += count;
-  }
-
-  flush(): void {
-    if (this.#settings.flush && this.descriptor !== null) fsync(this.descriptor);
-  }
-
-  close(error: Error | null, done: (error: Error | null) => void): void {
-    const { descriptor } = this;
-    const { fd } = this.#settings;
-    this.descriptor = null;
-    const closed =
-      fd instanceof FileHandle
-        ? fd.close()
-        : defer(() => (descriptor === null ? undefined : close(descriptor)));
-    closed.then(() => done(error), done);
-  }
+      set(closes: boolean): void {
+        this[state].autoDestroy = closes;
+      },
+    },
+  });
 }
 
-const SOURCE = Symbol("source");
-
-/** Sets up either kind of stream on an object that exists already. */
-function initialise(target: object, path: Path | undefined, options?: StreamOptions): void {
+export function ReadStream(
+  this: Reader | undefined,
+  path: Path | undefined,
+  options?: StreamOptions,
+): Reader {
+  const self: Reader = this instanceof ReadStream ? this : Object.create(ReadStream.prototype);
   const settings = optionsOf(options);
-  const { autoClose = true, emitClose, highWaterMark = 64 * 1024, signal, encoding } = settings;
-  const common = { autoDestroy: autoClose, emitClose, highWaterMark, signal };
-  const reads = target instanceof ReadStream;
-  Object.assign(target, { path, [SOURCE]: new Source(settings), [reads ? "bytesRead" : "bytesWritten"]: 0 });
-  if (reads) Reflect.apply(stream.Readable, target, [{ ...common, encoding }]);
-  else Reflect.apply(stream.Writable, target, [{ ...common, defaultEncoding: encoding }]);
+  const beneath = initialise(self, path, settings, "r");
+  const { start = 0, end = Number.POSITIVE_INFINITY } = settings;
+  self.end = end === Number.POSITIVE_INFINITY ? end : requireInteger("end", end);
+  if (start > end) throw outOfRange("start", `<= "end" (here: ${end})`, start);
+  self.bytesRead = 0;
+  Reflect.apply(stream.Readable, self, [beneath]);
+  return self;
 }
 
-/** What both kinds of stream have. It leaves running the constructor of `Base` to `initialise`. */
-function fileStream<Kind extends object>(Base: new () => Kind) {
-  function Uninitialised(): void {}
-  Object.setPrototypeOf(Uninitialised.prototype, Base.prototype);
-
-  class FileStream extends (Uninitialised as unknown as new () => object) {
-    declare readonly path: Path | undefined;
-    declare readonly [SOURCE]: Source;
-
-    constructor(path: Path | undefined, options?: StreamOptions) {
-      super();
-      initialise(this, path, options);
-    }
-
-    get fd(): number | null {
-      return this[SOURCE].descriptor;
-    }
-
-    get pending(): boolean {
-      return this.fd === null;
-    }
-
-    _destroy(error: Error | null, done: Done): void {
-      this[SOURCE].close(error, done);
-    }
-  }
-
-  return FileStream as new (
-    path: Path | undefined,
-    options?: StreamOptions,
-  ) => FileStream & Kind;
-}
-
-/** graceful-fs, which much of npm uses, extends these classes by calling them on its own object. */
-function callable(Kind: typeof ReadStream | typeof WriteStream): unknown {
-  return new Proxy(Kind, { apply: (_, target, [path, options]) => initialise(target, path, options) });
-}
-
-export class ReadStream extends fileStream(stream.Readable) {
-  declare bytesRead: number;
-
-  override _construct(done: Done): void {
-    this[SOURCE].open(this, "r", done);
-  }
-
-  override _read(size: number): void {
-    const length = Math.max(Math.min(size, this[SOURCE].length - this.bytesRead), 0);
-    withCallback(readBytes)(this.fd, length, this[SOURCE].position, (error: Error, bytes: Uint8Array) => {
-      if (error) return void this.destroy(error);
-      this.bytesRead += bytes.length;
-      this[SOURCE].advance(bytes.length);
-      this.push(bytes.length > 0 ? adopt(bytes) : null);
+inherit(ReadStream, stream.Readable, "_readableState", {
+  _read(this: Reader, size: number): void {
+    const length = Math.min(size, this.end - (this.pos ?? this.bytesRead) + 1);
+    if (length <= 0) return void this.push(null);
+    const target = Buffer.allocUnsafe(length);
+    this[SETTINGS].fs.read(this.fd, target, 0, length, this.pos, (error: Error | null, count: number) => {
+      if (error)
+        return void (Reflect.get(this, "autoClose") ? this.destroy(error) : this.emit("error", error));
+      if (this.pos !== undefined) this.pos += count;
+      this.bytesRead += count;
+      // A short piece is copied, so that it does not keep the whole buffer.
+      this.push(count === 0 ? null : count < length ? Buffer.from(target.subarray(0, count)) : target);
     });
-  }
+  },
 
-  close(callback?: Done): void {
-    if (callback) stream.finished(this, callback);
+  close(this: Reader, callback?: Done): void {
+    if (typeof callback === "function") stream.finished(this, callback);
     this.destroy();
-  }
+  },
+});
+
+export function WriteStream(
+  this: Writer | undefined,
+  path: Path | undefined,
+  options?: StreamOptions,
+): Writer {
+  const self: Writer = this instanceof WriteStream ? this : Object.create(WriteStream.prototype);
+  const settings = optionsOf(options);
+  requireBoolean("options.flush", settings.flush ?? false);
+  const beneath = initialise(self, path, settings, "w");
+  self.bytesWritten = 0;
+  Reflect.apply(stream.Writable, self, [{ ...beneath, decodeStrings: true }]);
+  if (settings.encoding) self.setDefaultEncoding(settings.encoding as BufferEncoding);
+  return self;
 }
 
-export class WriteStream extends fileStream(stream.Writable) {
-  declare bytesWritten: number;
+function writeAll(self: Writer, bytes: Buffer, done: Done): void {
+  self[SETTINGS].fs.write(self.fd, bytes, 0, bytes.length, self.pos, (error: Error | null, count: number) => {
+    if (error) return done(error);
+    if (self.pos !== undefined) self.pos += count;
+    self.bytesWritten += count;
+    if (count < bytes.length) writeAll(self, bytes.subarray(count), done);
+    else done();
+  });
+}
 
-  override _construct(done: Done): void {
-    this[SOURCE].open(this, "w", done);
-  }
+inherit(WriteStream, stream.Writable, "_writableState", {
+  _write(this: Writer, bytes: Buffer, _encoding: string, done: Done): void {
+    writeAll(this, bytes, done);
+  },
 
-  override _write(bytes: Buffer, _encoding: string, done: Done): void {
-    withCallback(write)(this.fd, bytes, 0, null, this[SOURCE].position, (error: Error | null, count = 0) => {
-      this.bytesWritten += count;
-      this[SOURCE].advance(count);
-      done(error);
-    });
-  }
+  _writev(this: Writer, pieces: { chunk: Buffer }[], done: Done): void {
+    writeAll(this, Buffer.concat(pieces.map(({ chunk }) => chunk)), done);
+  },
 
-  override _final(done: Done): void {
-    defer(() => this[SOURCE].flush()).then(() => done(), done);
-  }
+  close(this: Writer, callback?: Done): void {
+    if (callback && this.closed) return void stream.finished(this, () => callback());
+    if (callback) this.on("close", callback);
+    if (!Reflect.get(this, "autoClose")) this.on("finish", () => this.destroy());
+    this.end();
+  },
 
-  close(callback?: Done): void {
-    if (callback) stream.finished(this, callback);
-    this.once("finish", () => this.destroy());
-    if (!this.writableEnded) this.end();
-  }
+  destroySoon: stream.Writable.prototype.end,
+});
+
+const classes = fs as unknown as Record<string, new (path: Path, options?: StreamOptions) => object>;
+
+function createReadStream(path: Path, options?: StreamOptions): object {
+  return new classes.ReadStream(path, options);
+}
+
+function createWriteStream(path: Path, options?: StreamOptions): object {
+  return new classes.WriteStream(path, options);
 }
 
 Object.assign(fs, {
-  ReadStream: callable(ReadStream),
-  WriteStream: callable(WriteStream),
-  createReadStream: (path: Path, options?: StreamOptions) => new ReadStream(path, options),
-  createWriteStream: (path: Path, options?: StreamOptions) => new WriteStream(path, options),
+  ReadStream,
+  WriteStream,
+  createReadStream,
+  createWriteStream,
 });
 
 Object.assign(FileHandle.prototype, {
-  createReadStream(this: FileHandle, options?: StreamOptions): ReadStream {
-    return new ReadStream(undefined, { ...optionsOf(options), fd: this });
+  createReadStream(this: FileHandle, options?: StreamOptions): Reader {
+    return ReadStream.call(undefined, undefined, { ...optionsOf(options), fd: this });
   },
-  createWriteStream(this: FileHandle, options?: StreamOptions): WriteStream {
-    return new WriteStream(undefined, { ...optionsOf(options), fd: this });
+  createWriteStream(this: FileHandle, options?: StreamOptions): Writer {
+    return WriteStream.call(undefined, undefined, { ...optionsOf(options), fd: this });
   },
 });

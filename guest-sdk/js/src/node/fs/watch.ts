@@ -1,14 +1,16 @@
 // The host sends no file events, so watching is polling.
 
-import EventEmitter from "events/events.js";
 import path from "../modules/path.ts";
 import { now } from "../support/clock.ts";
-import { requireFunction, systemError, unlessCode } from "../support/errors.ts";
+import EventEmitter from "../support/emitter.ts";
+import { requireBoolean, requireFunction, systemError, unlessCode } from "../support/errors.ts";
+import { refuseOptions } from "../support/missing.ts";
 import { nextTick } from "../support/ticks.ts";
 import { setTimeout, type Timeout } from "../support/timers.ts";
 import { type Encoded, optionsOf, type Path, pathOf } from "./arguments.ts";
+import { NO_FILE } from "./devices.ts";
 import { entriesOf, nameBelow } from "./folders.ts";
-import { metadataIfAny, NO_FILE, Stats, statusIfAny } from "./stats.ts";
+import { metadataIfAny, presentName, type StatOptions, type Stats, statusIfAny, toStats } from "./stats.ts";
 
 const WATCH_INTERVAL_MS = 100;
 /** Node's own default for `watchFile`. */
@@ -36,11 +38,22 @@ class Watcher extends EventEmitter {
     this.#timer = setTimeout(round, interval);
   }
 
+  /** A listener may close it between two changes of one poll. */
+  tell(...change: unknown[]): void {
+    if (this.#timer) this.emit("change", ...change);
+  }
+
   close(): void {
     if (!this.#timer) return;
     this.#timer.close();
     this.#timer = undefined;
     nextTick(() => this.emit("close"));
+  }
+
+  /** What `watchFile`'s watcher calls it. */
+  stop(): void {
+    if (this.#timer) nextTick(() => this.emit("stop"));
+    this.close();
   }
 
   // No watcher keeps a session open.
@@ -80,8 +93,10 @@ export function watch(given: Path, options?: WatchOptions | Listener, listener?:
   if (typeof options === "function") return watch(given, {}, options);
   const root = pathOf(given);
   const { recursive, signal } = optionsOf(options);
+  requireBoolean("options.recursive", recursive ?? false);
+  refuseOptions("fs.watch", optionsOf(options), ["ignore"]);
   const found = metadataIfAny("watch", root, true);
-  if (!found) throw systemError("ENOENT", "watch", root);
+  if (!found) throw Object.assign(systemError("ENOENT", "watch", root), { filename: root });
   const look = (): ReturnType<typeof survey> => survey(root, found.kind === "directory", recursive);
   let known = look();
 
@@ -95,9 +110,10 @@ export function watch(given: Path, options?: WatchOptions | Listener, listener?:
     }
     for (const name of new Set([...before.keys(), ...known.keys()])) {
       const [old, current] = [before.get(name), known.get(name)];
-      if (old?.[0] !== current?.[0]) watcher.emit("change", "rename", name);
+      if (old?.[0] !== current?.[0]) watcher.tell("rename", presentName(name, options as Encoded));
       // In Node a file that is made and then written gives both.
-      if (current?.[1] && old?.[1] !== current[1]) watcher.emit("change", "change", name);
+      if (current?.[1] && old?.[1] !== current[1])
+        watcher.tell("change", presentName(name, options as Encoded));
     }
   }
 
@@ -112,7 +128,7 @@ const watchedFiles = new Map<string, Watcher>();
 
 export function watchFile(
   given: Path,
-  options: { interval?: number } | Listener,
+  options: (StatOptions & { interval?: number }) | Listener,
   listener?: Listener,
 ): Watcher {
   if (typeof options === "function") return watchFile(given, {}, options);
@@ -121,16 +137,16 @@ export function watchFile(
   const existing = watchedFiles.get(file);
   if (existing) return existing.on("change", checked);
 
-  const look = (): Stats => new Stats(statusIfAny("watch", file, true) ?? NO_FILE);
+  const look = (): Stats => toStats(statusIfAny("watch", file, true) ?? NO_FILE, options);
   let known = look();
   const watcher = new Watcher(() => {
     const before = known;
     known = look();
     if (known.mtimeMs !== before.mtimeMs || known.size !== before.size || known.mode !== before.mode) {
-      watcher.emit("change", known, before);
+      watcher.tell(known, before);
     }
   }, options?.interval ?? WATCH_FILE_INTERVAL_MS);
-  if (known.mode === 0) nextTick(() => watcher.emit("change", known, known));
+  if (!known.mode) nextTick(() => watcher.tell(known, known));
   watchedFiles.set(file, watcher);
   return watcher.on("change", checked);
 }
@@ -139,6 +155,6 @@ export function unwatchFile(given: Path, listener?: Listener): void {
   const file = path.resolve(pathOf(given));
   const watcher = watchedFiles.get(file);
   if (listener && watcher?.off("change", listener).listenerCount("change")) return;
-  watcher?.close();
+  watcher?.stop();
   watchedFiles.delete(file);
 }

@@ -3,9 +3,9 @@
 import process from "../modules/process.ts";
 import { functions as timers } from "../modules/timers.ts";
 import { provide } from "../support/globals.ts";
-import { missingMembers, missingModule } from "../support/missing.ts";
+import { missingMembers, missingModule, NOT_NAMED } from "../support/missing.ts";
 import { random } from "../support/random.ts";
-import { NO_SOCKETS, NO_THREADS } from "../table.ts";
+import { NO_SOCKETS } from "../table.ts";
 import { AbortController, AbortSignal } from "../web/abort.ts";
 import { CustomEvent, Event, EventTarget } from "../web/events.ts";
 import { performance } from "../web/performance.ts";
@@ -26,7 +26,6 @@ provide({
   EventTarget,
   TextEncoder,
   TextDecoder,
-  Atomics: missingModule("Atomics", NO_THREADS),
+  Atomics: missingModule("Atomics", NOT_NAMED),
   ...missingMembers("", "WebSocket", NO_SOCKETS),
-  ...missingMembers("", "BroadcastChannel", NO_THREADS),
 });

@@ -1,18 +1,38 @@
-import { createHash, createHmac, getHashes, Hash, hash, hkdfSync, pbkdf2Sync } from "../crypto/hashes.ts";
+import { getHashes, Hash, Hmac, hash, hkdfSync, pbkdf2Sync } from "../crypto/hashes.ts";
+import { createSecretKey, isSameSecret, KeyObject } from "../crypto/keys.ts";
 import { webcrypto } from "../crypto/web.ts";
-import { adopt, toBytes } from "../support/buffer.ts";
+import { adopt } from "../support/buffer.ts";
+import { viewOf } from "../support/bytes.ts";
 import { withCallback } from "../support/defer.ts";
-import { coded, requireInteger } from "../support/errors.ts";
+import { coded, invalidType, outOfRange, requireInteger, requireNumber } from "../support/errors.ts";
+import { callable, named } from "../support/globals.ts";
 import { missingMembers, NOT_NAMED } from "../support/missing.ts";
 import { fillRandom, random, randomUUID } from "../support/random.ts";
 
+function bytesOf(name: string, value: unknown): Uint8Array {
+  const bytes = viewOf(value);
+  if (!bytes) throw invalidType(name, "an instance of ArrayBuffer, Buffer, TypedArray, or DataView", value);
+  return bytes;
+}
+
+/** A fraction is dropped. */
+function countOf(name: string, value: unknown, unit: number, most: number): number {
+  const count = requireNumber(name, value) * unit;
+  if (!(count >= 0 && count <= most)) throw outOfRange(name, `>= 0 && <= ${most}`, count);
+  return Math.trunc(count);
+}
+
 function randomBytes(size: number): Buffer {
-  return adopt(fillRandom(new Uint8Array(requireInteger("size", size, 0, 2 ** 31 - 1))));
+  return adopt(fillRandom(new Uint8Array(countOf("size", size, 1, 2 ** 31 - 1))));
 }
 
 function randomFillSync<View>(view: View, offset = 0, size?: number): View {
+  const bytes = bytesOf("buf", view);
   const unit = (view as Partial<Uint8Array>).BYTES_PER_ELEMENT ?? 1;
-  fillRandom(toBytes(view).subarray(offset * unit, size === undefined ? undefined : (offset + size) * unit));
+  const start = countOf("offset", offset, unit, bytes.length);
+  const end = size === undefined ? bytes.length : start + countOf("size", size, unit, 2 ** 31 - 1);
+  if (end > bytes.length) throw outOfRange("size + offset", `<= ${bytes.length}`, end);
+  fillRandom(bytes.subarray(start, end));
   return view;
 }
 
@@ -27,7 +47,7 @@ function randomInt(first: number, second?: number): number {
 }
 
 function timingSafeEqual(first: unknown, second: unknown): boolean {
-  const [left, right] = [toBytes(first), toBytes(second)];
+  const [left, right] = [bytesOf("buf1", first), bytesOf("buf2", second)];
   if (left.length !== right.length) {
     throw coded(
       RangeError,
@@ -35,7 +55,7 @@ function timingSafeEqual(first: unknown, second: unknown): boolean {
       "Input buffers must have the same byte length",
     );
   }
-  return left.reduce((difference, byte, index) => difference | (byte ^ right[index]), 0) === 0;
+  return isSameSecret(left, right);
 }
 
 /** For a function that answers at once unless it is given a callback. */
@@ -45,10 +65,14 @@ function optionalCallback<Args extends unknown[]>(
   return (...args) => (typeof args.at(-1) === "function" ? withCallback(work)(...args) : work(...args));
 }
 
-export default {
-  Hash,
-  createHash,
-  createHmac,
+const crypto = named({
+  Hash: callable(Hash),
+  Hmac: callable(Hmac),
+  createHash: (name: string, options?: object): Hash => new Hash(name, options),
+  createHmac: (name: string, key: unknown, options?: object): Hmac => new Hmac(name, key, options),
+  KeyObject,
+  createSecretKey,
+  getFips: (): number => 0,
   getHashes,
   hash,
   pbkdf2Sync,
@@ -74,9 +98,11 @@ export default {
   ),
   ...missingMembers(
     "crypto",
-    `createSign createVerify sign verify createPrivateKey createPublicKey createSecretKey generateKey generateKeySync
+    `createSign createVerify sign verify createPrivateKey createPublicKey generateKey generateKeySync
     generateKeyPair generateKeyPairSync createECDH createDiffieHellman diffieHellman privateDecrypt privateEncrypt
-    publicDecrypt publicEncrypt getCurves KeyObject X509Certificate`,
-    "there are no key objects or public-key algorithms",
+    publicDecrypt publicEncrypt getCurves X509Certificate`,
+    "there are no public-key algorithms",
   ),
-};
+});
+
+export default crypto;

@@ -1,25 +1,52 @@
-// The package warns of leaks through the global console.
-import "../globals/console.ts";
-import EventEmitter from "events/events.js";
+import type { EventEmitter as Emitter } from "node:events";
+import EventEmitter, { requireLimit } from "../support/emitter.ts";
+import { invalidType, optionalSignal, requireFunction } from "../support/errors.ts";
 import { on, once } from "../support/event-promises.ts";
 import { missingMembers } from "../support/missing.ts";
-import { nextTick } from "../support/ticks.ts";
-import { EventTarget } from "../web/events.ts";
+import { EventTarget, listenersOf, MOST_LISTENERS } from "../web/events.ts";
+
+type Source = Emitter | EventTarget;
+
+function isTarget(name: string, source: Source): source is EventTarget {
+  if (typeof (source as Partial<Emitter> | null)?.getMaxListeners === "function") return false;
+  if (source instanceof EventTarget) return true;
+  throw invalidType(name, "an instance of EventEmitter or EventTarget", source);
+}
+
+function getEventListeners(source: Source, name: string): unknown[] {
+  return isTarget("emitter", source) ? listenersOf(source, name) : source.listeners(name);
+}
+
+function getMaxListeners(source: Source): number {
+  if (!isTarget("emitter", source)) return source.getMaxListeners();
+  return source[MOST_LISTENERS] ?? EventEmitter.defaultMaxListeners;
+}
+
+function setMaxListeners(most: number = EventEmitter.defaultMaxListeners, ...sources: Source[]): void {
+  requireLimit("setMaxListeners", most);
+  if (sources.length === 0) EventEmitter.defaultMaxListeners = most;
+  for (const source of sources) {
+    if (isTarget("eventTargets", source)) source[MOST_LISTENERS] = most;
+    else source.setMaxListeners(most);
+  }
+}
+
+function addAbortListener(signal: AbortSignal, listener: () => void): Disposable {
+  optionalSignal("signal", signal ?? null);
+  requireFunction("listener", listener);
+  if (signal.aborted) queueMicrotask(() => listener());
+  else signal.addEventListener("abort", listener, { once: true });
+  return { [Symbol.dispose]: () => signal.removeEventListener("abort", listener) };
+}
 
 export default Object.assign(EventEmitter, {
   on,
   once,
-  getEventListeners: (source: EventEmitter | EventTarget, name: string): unknown[] =>
-    source instanceof EventTarget ? EventTarget.listenersOf(source, name) : source.listeners(name),
-  setMaxListeners(most: number, ...sources: (EventEmitter | EventTarget)[]): void {
-    if (sources.length === 0) EventEmitter.defaultMaxListeners = most;
-    // An EventTarget has no limit here.
-    for (const source of sources) if ("setMaxListeners" in source) source.setMaxListeners(most);
-  },
-  addAbortListener(signal: AbortSignal, listener: () => void): Disposable {
-    if (signal.aborted) nextTick(listener);
-    else signal.addEventListener("abort", listener, { once: true });
-    return { [Symbol.dispose]: () => signal.removeEventListener("abort", listener) };
-  },
-  ...missingMembers("events", "EventEmitterAsyncResource getMaxListeners"),
+  getEventListeners,
+  getMaxListeners,
+  setMaxListeners,
+  addAbortListener,
+  listenerCount: (source: Source, name: string): number => getEventListeners(source, name).length,
+  usingDomains: false,
+  ...missingMembers("events", "EventEmitterAsyncResource"),
 });

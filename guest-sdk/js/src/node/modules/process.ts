@@ -3,22 +3,32 @@
 import { stat } from "carrel:extension/files@1.0.0";
 import { reportPanic } from "carrel:extension/log@1.0.0";
 import { exit as endInstance } from "wasi:cli/exit@0.2.12";
-import EventEmitter from "events/events.js";
-import { call, onEnd, writeLog } from "../../runtime/index.ts";
+import { call, onEnd } from "../../runtime/index.ts";
 import { requireBuiltin } from "../registry.ts";
 import { now } from "../support/clock.ts";
+import EventEmitter from "../support/emitter.ts";
 import { env } from "../support/environment.ts";
-import { asSyscall, errnoOf, requireInteger, requireString, systemError } from "../support/errors.ts";
-import { tag } from "../support/globals.ts";
-import { arch, changeFolder, cwd, platform, UMASK } from "../support/machine.ts";
-import { missingMembers, notAvailable } from "../support/missing.ts";
+import {
+  asSyscall,
+  errnoOf,
+  invalidType,
+  outOfRange,
+  requireArray,
+  requireString,
+  systemError,
+} from "../support/errors.ts";
+import { named, tag } from "../support/globals.ts";
+import { arch, changeFolder, cwd, identity, platform, UMASK } from "../support/machine.ts";
+import { memoryUsage } from "../support/memory.ts";
+import { missingMembers, NOT_NAMED, notAvailable } from "../support/missing.ts";
 import { livingChildren, ownPid, signalName, wasChild } from "../support/pids.ts";
 import { stderr, stdin, stdout } from "../support/standard-streams.ts";
 import { guard, nextTick, onUncaught } from "../support/ticks.ts";
+import { emitWarning, sendWarningsTo } from "../support/warnings.ts";
 import path from "./path.ts";
 
 /** The release whose behaviour this layer follows, for libraries that choose their code by it. */
-const NODE_VERSION = "24.0.0";
+const NODE_VERSION = "24.12.0";
 
 function chdir(folder: string): void {
   const [from, to] = [cwd(), path.resolve(requireString("directory", folder))];
@@ -36,9 +46,10 @@ function exit(code: number | string | undefined = process.exitCode): never {
 }
 
 function kill(pid: number, signal?: string | number): true {
-  const name = signalName(signal);
+  if (Number(pid) !== (Number(pid) | 0) || pid === null) throw invalidType("pid", "of type number", pid);
+  const name = signalName(signal ?? undefined);
   // A negative id means a group, and the host always signals a child's whole group.
-  const target = Math.abs(requireInteger("pid", pid, -(2 ** 31), 2 ** 31 - 1));
+  const target = Math.abs(Number(pid));
   if (target === ownPid()) {
     if (name && !process.emit(name, name)) throw notAvailable(`Sending ${name} to process.pid`);
     return true;
@@ -53,23 +64,10 @@ function kill(pid: number, signal?: string | number): true {
 
 const nanoseconds = (): bigint => BigInt(Math.round(now() * 1e6));
 
-function hrtime([seconds, rest]: [number, number] = [0, 0]): [number, number] {
-  const elapsed = nanoseconds() - BigInt(seconds) * 1_000_000_000n - BigInt(rest);
+function hrtime(since: [number, number] = [0, 0]): [number, number] {
+  if (requireArray("time", since).length !== 2) throw outOfRange("time", "2", since.length);
+  const elapsed = nanoseconds() - BigInt(since[0]) * 1_000_000_000n - BigInt(since[1]);
   return [Number(elapsed / 1_000_000_000n), Number(elapsed % 1_000_000_000n)];
-}
-
-function emitWarning(
-  warning: string | Error,
-  kind?: string | { type?: string; code?: string },
-  code?: string,
-): void {
-  const details = typeof kind === "object" ? kind : { type: kind, code };
-  const error =
-    warning instanceof Error
-      ? warning
-      : Object.assign(new Error(warning), { name: details.type ?? "Warning", code: details.code });
-  writeLog("warning", String(error));
-  nextTick(() => process.emit("warning", error));
 }
 
 class Process extends EventEmitter {
@@ -77,6 +75,11 @@ class Process extends EventEmitter {
 
   get pid(): number {
     return ownPid();
+  }
+
+  /** No process has it, and `kill` treats it as one that lives. */
+  get ppid(): number {
+    return ownPid() - 1;
   }
 
   get platform(): string {
@@ -90,37 +93,53 @@ class Process extends EventEmitter {
 
 tag({ process: Process });
 
-const process: Process = Object.assign(new Process().setMaxListeners(0), {
-  title: "carrel",
-  version: `v${NODE_VERSION}`,
-  versions: { node: NODE_VERSION },
-  release: { name: "node" },
-  features: {},
-  // An extension is not a script, and is not shown the agent's arguments.
-  argv: ["node", ""],
-  argv0: "node",
-  execArgv: [],
-  execPath: "node",
-  env,
-  stdin,
-  stdout,
-  stderr,
-  cwd,
-  chdir,
-  exit,
-  kill,
-  nextTick,
-  emitWarning,
-  hrtime: Object.assign(hrtime, { bigint: nanoseconds }),
-  uptime: (): number => now() / 1000,
-  umask(mask?: unknown): number {
-    if (mask !== undefined) throw notAvailable("Setting process.umask");
-    return UMASK;
-  },
-  getBuiltinModule: requireBuiltin,
-  ...missingMembers("process", "abort binding cpuUsage memoryUsage resourceUsage loadEnvFile"),
-  ...missingMembers("process", "dlopen", "native addons cannot run"),
-});
+const process: Process = Object.assign(
+  new Process().setMaxListeners(0),
+  named({
+    title: "carrel",
+    version: `v${NODE_VERSION}`,
+    versions: { node: NODE_VERSION },
+    release: { name: "node" },
+    features: { inspector: false, debug: false, ipv6: true },
+    config: { target_defaults: {}, variables: {} },
+    // An extension is not a script, and is not shown the agent's arguments.
+    argv: ["node", ""],
+    argv0: "node",
+    execArgv: [],
+    execPath: "node",
+    env,
+    stdin,
+    stdout,
+    stderr,
+    cwd,
+    chdir,
+    exit,
+    kill,
+    nextTick,
+    emitWarning,
+    hrtime: Object.assign(hrtime, { bigint: nanoseconds }),
+    uptime: (): number => now() / 1000,
+    umask(mask?: unknown): number {
+      if (mask !== undefined) throw notAvailable("Setting process.umask");
+      return UMASK;
+    },
+    getBuiltinModule: (id: string): unknown => requireBuiltin(requireString("id", id)),
+    getuid: (): number => identity().user,
+    geteuid: (): number => identity().user,
+    getgid: (): number => identity().group,
+    getegid: (): number => identity().group,
+    memoryUsage: Object.assign(memoryUsage, { rss: (): number => memoryUsage().rss }),
+    ...missingMembers("process", "loadEnvFile", NOT_NAMED),
+    ...missingMembers(
+      "process",
+      `abort binding cpuUsage threadCpuUsage resourceUsage availableMemory constrainedMemory execve getgroups
+    setuid setgid seteuid setegid getActiveResourcesInfo setUncaughtExceptionCaptureCallback`,
+    ),
+    ...missingMembers("process", "dlopen", "native addons cannot run"),
+  }),
+);
+
+sendWarningsTo(process);
 
 // An instance ends with its session, which is as near as an extension comes to the process's end.
 process.on("newListener", (event) => {

@@ -1,9 +1,9 @@
-import { missingMembers } from "../support/missing.ts";
+import { missingMembers, NOT_NAMED } from "../support/missing.ts";
 import * as web from "../web/streams.ts";
 
 const { streamOf: _, ...classes } = web;
 
 export default {
   ...classes,
-  ...missingMembers("", "CompressionStream DecompressionStream", "use node:zlib"),
+  ...missingMembers("", "CompressionStream DecompressionStream", NOT_NAMED),
 };

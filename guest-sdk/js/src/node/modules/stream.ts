@@ -1,36 +1,42 @@
-import type { Readable, Writable } from "node:stream";
+import type { Duplex } from "node:stream";
 import stream from "readable-stream/lib/stream.js";
 import { adopt, toBytes } from "../support/buffer.ts";
 import { concatenate, decodeUtf8 } from "../support/bytes.ts";
-import { missingMembers } from "../support/missing.ts";
+import { nextTick } from "../support/ticks.ts";
 import { Blob } from "../web/blob.ts";
+import { addWebForms } from "../web/node-streams.ts";
 
-// The package leaves these out. `table.ts` bundles the web's streams if the source names `toWeb`.
-Object.assign(stream.Readable, {
-  fromWeb: (source: AsyncIterable<unknown>, options?: object): Readable =>
-    stream.Readable.from(source, { objectMode: false, ...options }),
-  toWeb: (source: Readable): ReadableStream => ReadableStream.from(source),
-});
+// The package follows Node 18, whose streams held a quarter as much.
+stream.setDefaultHighWaterMark(false, 64 * 1024);
 
-Object.assign(stream.Writable, {
-  fromWeb(sink: WritableStream, options?: object): Writable {
-    const writer = sink.getWriter();
-    return new stream.Writable({
-      ...options,
-      write: (chunk, _encoding, done) => void writer.write(chunk).then(() => done(), done),
-      final: (done) => void writer.close().then(() => done(), done),
-    });
-  },
-  toWeb: (sink: Writable): WritableStream =>
-    new WritableStream({
-      write: (chunk) =>
-        new Promise((resolve, reject) => sink.write(chunk, (error) => (error ? reject(error) : resolve()))),
-      close: () => promises.finished(sink.end(), { readable: false }),
-      abort: (reason) => void sink.destroy(reason),
-    }),
-});
+addWebForms(stream);
 
-Object.assign(stream.Duplex, missingMembers("stream.Duplex", "fromWeb toWeb"));
+function duplexPair(options?: object): Duplex[] {
+  /** For each side, what waits for it to read. */
+  const waiting: ((() => void) | undefined)[] = [];
+  const sides = [0, 1].map(
+    (side): Duplex =>
+      new stream.Duplex({
+        ...options,
+        read() {
+          const done = waiting[side];
+          waiting[side] = undefined;
+          done?.();
+        },
+        write(chunk, _encoding, done) {
+          if (chunk.length === 0) return nextTick(done);
+          waiting[1 - side] = done;
+          sides[1 - side].push(chunk);
+        },
+        final(done) {
+          sides[1 - side].on("end", done).push(null);
+        },
+      }),
+  );
+  return sides;
+}
+
+Object.assign(stream, { duplexPair });
 
 export const { promises } = stream;
 
@@ -40,13 +46,17 @@ async function bytes(source: AsyncIterable<unknown>): Promise<Uint8Array<ArrayBu
   return concatenate(pieces);
 }
 
+async function text(source: AsyncIterable<unknown>): Promise<string> {
+  return decodeUtf8(await bytes(source)).replace(/^\ufeff/, "");
+}
+
 export const consumers = {
+  bytes,
   arrayBuffer: async (source: AsyncIterable<unknown>): Promise<ArrayBuffer> => (await bytes(source)).buffer,
   blob: async (source: AsyncIterable<unknown>): Promise<Blob> => new Blob([await bytes(source)]),
   buffer: async (source: AsyncIterable<unknown>): Promise<Buffer> => adopt(await bytes(source)),
-  text: async (source: AsyncIterable<unknown>): Promise<string> => decodeUtf8(await bytes(source)),
-  json: async (source: AsyncIterable<unknown>): Promise<unknown> =>
-    JSON.parse(decodeUtf8(await bytes(source))),
+  text,
+  json: async (source: AsyncIterable<unknown>): Promise<unknown> => JSON.parse(await text(source)),
 };
 
 export default stream;

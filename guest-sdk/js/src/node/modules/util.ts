@@ -3,15 +3,31 @@ import { writeLog } from "../../runtime/index.ts";
 import { deepEqual } from "../support/deep-equal.ts";
 import { callbackify, PROMISIFIED } from "../support/defer.ts";
 import { env } from "../support/environment.ts";
-import { invalidValue, requireFunction, requireString, SYSTEM_ERRORS } from "../support/errors.ts";
-import { missingMembers } from "../support/missing.ts";
+import {
+  invalidType,
+  optionalSignal,
+  requireFunction,
+  requireInteger,
+  requireObject,
+  requireString,
+  SYSTEM_ERRORS,
+} from "../support/errors.ts";
+import { named } from "../support/globals.ts";
+import { missingMembers, NOT_NAMED } from "../support/missing.ts";
+import { emitWarning } from "../support/warnings.ts";
+import { styleText } from "../util/style-text.ts";
+import { types } from "../util/types.ts";
 import { TextDecoder, TextEncoder } from "../web/text-codecs.ts";
-import process from "./process.ts";
 
 type Callable = (...args: unknown[]) => unknown;
 
+export { types };
+
 function promisify(original: Callable & { [PROMISIFIED]?: Callable }): Callable {
-  requireFunction("original", original);
+  const own = (requireFunction("original", original) as typeof original)[PROMISIFIED];
+  const mark = (value: Callable): Callable =>
+    Object.defineProperty(value, PROMISIFIED, { value, configurable: true });
+  if (own) return mark(requireFunction("util.promisify.custom", own));
   function promised(this: unknown, ...args: unknown[]): Promise<unknown> {
     return new Promise((resolve, reject) => {
       original.call(this, ...args, (error: unknown, value: unknown) =>
@@ -19,80 +35,71 @@ function promisify(original: Callable & { [PROMISIFIED]?: Callable }): Callable 
       );
     });
   }
-  return original[PROMISIFIED] ?? Object.assign(promised, { [PROMISIFIED]: promised });
+  Object.setPrototypeOf(promised, Object.getPrototypeOf(original));
+  return Object.defineProperties(mark(promised), Object.getOwnPropertyDescriptors<object>(original));
 }
 
 function inherits(child: Callable, parent: Callable): void {
+  if (child === undefined || child === null) throw invalidType("ctor", "of type function", child);
+  if (parent === undefined || parent === null) throw invalidType("superCtor", "of type function", parent);
+  if (parent.prototype === undefined) throw invalidType("superCtor.prototype", "of type object", undefined);
   Object.defineProperty(child, "super_", { value: parent, writable: true, configurable: true });
   Object.setPrototypeOf(child.prototype, parent.prototype);
 }
 
+const warnedCodes = new Set<string>();
+
 function deprecate(original: Callable, message: string, code?: string): Callable {
+  if (code !== undefined) requireString("code", code);
   let warned = false;
-  const warn = (): void => {
-    if (!warned) Reflect.get(process, "emitWarning")(message, "DeprecationWarning", code);
+  function deprecated(this: unknown, ...args: unknown[]): unknown {
+    if (!warned && !(code && warnedCodes.has(code))) emitWarning(message, "DeprecationWarning", code);
     warned = true;
-  };
-  return new Proxy(original, {
-    apply(target, self, args) {
-      warn();
-      return Reflect.apply(target, self, args);
-    },
-  });
+    if (code) warnedCodes.add(code);
+    return new.target ? Reflect.construct(original, args, new.target) : original.apply(this, args);
+  }
+  if (original.prototype) deprecated.prototype = original.prototype;
+  Object.defineProperty(deprecated, "length", { value: original.length });
+  return Object.setPrototypeOf(deprecated, original);
 }
 
-function debuglog(section: string): Callable {
+/** `ready` is given the function at its first use. */
+function debuglog(section: string, ready?: (log: Callable) => void): Callable {
   const name = section.toUpperCase();
   const matches = (pattern: string): boolean =>
-    pattern.endsWith("*") ? name.startsWith(pattern.slice(0, -1)) : pattern === name;
-  const isEnabled = (): boolean => (env.NODE_DEBUG ?? "").toUpperCase().split(",").some(matches);
-  const log = (...args: unknown[]): void => {
+    new RegExp(`^${pattern.replace(/[^\w*]/g, "\\$&").replaceAll("*", ".*")}$`).test(name);
+  let enabled: boolean | undefined;
+  let untold = ready;
+  function isEnabled(): boolean {
+    enabled ??= (env.NODE_DEBUG ?? "").toUpperCase().split(",").some(matches);
+    return enabled;
+  }
+  function log(...args: unknown[]): void {
+    const tell = untold;
+    untold = undefined;
+    if (typeof tell === "function") tell(log);
     if (isEnabled()) writeLog("debug", `${name}: ${format(...args)}`);
-  };
+  }
   return Object.defineProperty(log, "enabled", { get: isEnabled });
 }
 
-/** As in Node, text stays plain when the output is not a terminal, unless the caller says not to look. */
-function styleText(styles: string | string[], text: string, options?: { validateStream?: boolean }): string {
-  const codes = [styles].flat().map((style) => {
-    const pair = Reflect.get(Reflect.get(inspect, "colors"), style) as [number, number] | undefined;
-    if (!pair) throw invalidValue("format", style, "must be a style in util.inspect.colors");
-    return pair;
-  });
-  if (options?.validateStream !== false) return requireString("text", text);
-  return codes.reduceRight((inner, [start, end]) => `\x1b[${start}m${inner}\x1b[${end}m`, text);
+async function aborted(signal: AbortSignal, resource: object): Promise<void> {
+  optionalSignal("signal", signal ?? null);
+  if (Object(resource) !== resource) requireObject("resource", resource);
+  if (!signal.aborted)
+    await new Promise((resolve) => signal.addEventListener("abort", resolve, { once: true }));
 }
 
-const tagged =
-  (...tags: string[]) =>
-  (value: unknown): boolean =>
-    Object(value) === value &&
-    tags.includes(Object.prototype.toString.call(value).slice("[object ".length, -1));
+function getSystemErrorMap(): Map<number, [code: string, message: string]> {
+  return new Map(Object.entries(SYSTEM_ERRORS).map(([code, [errno, message]]) => [-errno, [code, message]]));
+}
 
-const KINDS = `Date RegExp Map Set WeakMap WeakSet Promise ArrayBuffer SharedArrayBuffer DataView GeneratorFunction
-  Uint8Array Uint8ClampedArray Uint16Array Uint32Array Int8Array Int16Array Int32Array Float16Array Float32Array
-  Float64Array BigInt64Array BigUint64Array`;
-const BOXES = ["Number", "String", "Boolean", "BigInt", "Symbol"];
+function describeErrno(errno: number, part: 0 | 1): string {
+  const known = getSystemErrorMap().get(requireInteger("err", errno, Number.MIN_SAFE_INTEGER, -1));
+  return known?.[part] ?? `Unknown system error ${errno}`;
+}
 
-export const types = {
-  ...Object.fromEntries(KINDS.split(/\s+/).map((kind) => [`is${kind}`, tagged(kind)])),
-  ...Object.fromEntries(BOXES.map((kind) => [`is${kind}Object`, tagged(kind)])),
-  isBoxedPrimitive: tagged(...BOXES),
-  isNativeError: tagged("Error"),
-  isAnyArrayBuffer: tagged("ArrayBuffer", "SharedArrayBuffer"),
-  isArgumentsObject: tagged("Arguments"),
-  isGeneratorObject: tagged("Generator"),
-  isMapIterator: tagged("Map Iterator"),
-  isSetIterator: tagged("Set Iterator"),
-  isArrayBufferView: ArrayBuffer.isView,
-  isTypedArray: (value: unknown): boolean => ArrayBuffer.isView(value) && !(value instanceof DataView),
-  ...missingMembers(
-    "util.types",
-    "isAsyncFunction isProxy isExternal isModuleNamespaceObject isKeyObject isCryptoKey",
-  ),
-};
-
-export default {
+export default named({
   promisify: Object.assign(promisify, { custom: PROMISIFIED }),
   callbackify,
   inherits,
@@ -108,13 +115,14 @@ export default {
   TextEncoder,
   TextDecoder,
   isArray: Array.isArray,
-  isDeepStrictEqual: (first: unknown, second: unknown): boolean => deepEqual(first, second, true),
-  toUSVString: (text: unknown): string => String(text).toWellFormed(),
-  getSystemErrorName: (errno: number): string =>
-    Object.keys(SYSTEM_ERRORS).find((code) => SYSTEM_ERRORS[code][0] === -errno) ??
-    `Unknown system error ${errno}`,
-  ...missingMembers(
-    "util",
-    "parseArgs parseEnv aborted diff getCallSites getSystemErrorMap getSystemErrorMessage MIMEType MIMEParams",
-  ),
-};
+  isDeepStrictEqual: (first: unknown, second: unknown, skipPrototype?: boolean): boolean =>
+    deepEqual(first, second, skipPrototype ? "without prototypes" : "strict"),
+  toUSVString: (text: unknown): string => `${text}`.toWellFormed(),
+  _extend: Object.assign,
+  aborted,
+  getSystemErrorMap,
+  getSystemErrorName: (errno: number): string => describeErrno(errno, 0),
+  getSystemErrorMessage: (errno: number): string => describeErrno(errno, 1),
+  ...missingMembers("util", "parseArgs parseEnv MIMEType MIMEParams", NOT_NAMED),
+  ...missingMembers("util", "diff getCallSites transferableAbortController transferableAbortSignal"),
+});

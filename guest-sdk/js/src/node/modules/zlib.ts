@@ -1,100 +1,188 @@
 // Deflate, zlib and gzip.
 
-import type { Transform } from "node:stream";
-import { Deflate, Inflate } from "pako";
-import { adopt, toBytes } from "../support/buffer.ts";
+import type { TransformCallback } from "node:stream";
+import * as constants from "unenv/node/internal/zlib/constants";
+import { adopt, Buffer, toBytes } from "../support/buffer.ts";
 import { concatenate } from "../support/bytes.ts";
 import { withCallback } from "../support/defer.ts";
-import { coded } from "../support/errors.ts";
-import { missingMembers, refuseOptions } from "../support/missing.ts";
+import { coded, requireInteger } from "../support/errors.ts";
+import { callable, named, provide } from "../support/globals.ts";
+import { missingMembers, notAvailable, refuseOptions } from "../support/missing.ts";
+import { nextTick } from "../support/ticks.ts";
+import { setImmediate } from "../support/timers.ts";
+import { CODES, Coder, FORMATS, type Format, type Options, within } from "../zlib/coder.ts";
 import stream from "./stream.ts";
 
-type Options = { level?: number; maxOutputLength?: number };
-type Start = (level: number) => Deflate | Inflate;
+const { Z_BLOCK, Z_FINISH, Z_FULL_FLUSH, Z_NO_FLUSH, Z_SYNC_FLUSH } = constants;
+const NOTHING = new Uint8Array();
+/** A flush waits its turn as an empty piece of input. */
+const flushes = new WeakMap<object, number>();
 
-/** zlib chooses the container by what is added to the window's size. */
-const [RAW, ZLIB, GZIP, EITHER] = [-15, 15, 15 + 16, 15 + 32];
-const GZIP_MARK = 0x1f;
+const lastFlushOf = (options: Options): number =>
+  within("options.finishFlush", options.finishFlush, Z_NO_FLUSH, Z_BLOCK, Z_FINISH);
 
-const CODERS: Record<string, Start> = {
-  gzip: (level) => new Deflate({ level, windowBits: GZIP }),
-  deflate: (level) => new Deflate({ level, windowBits: ZLIB }),
-  deflateRaw: (level) => new Deflate({ level, windowBits: RAW }),
-  gunzip: () => new Inflate({ windowBits: GZIP }),
-  inflate: () => new Inflate({ windowBits: ZLIB }),
-  inflateRaw: () => new Inflate({ windowBits: RAW }),
-  unzip: () => new Inflate({ windowBits: EITHER }),
-};
+class Zlib extends stream.Transform {
+  readonly #coder: Coder;
+  readonly #usualFlush: number;
+  readonly #lastFlush: number;
+  /** Goes on with a piece of input whose output is waiting for a reader. */
+  #resume: (() => void) | undefined;
 
-const ERRORS: Record<number, string> = { 2: "Z_NEED_DICT", [-3]: "Z_DATA_ERROR", [-5]: "Z_BUF_ERROR" };
-
-function pusher(
-  start: Start,
-  options: Options | undefined,
-  onData: (bytes: Uint8Array) => void,
-): (bytes: Uint8Array, last: boolean) => void {
-  refuseOptions("zlib", options ?? {}, ["dictionary", "info"]);
-  const fresh = (): Deflate | Inflate => Object.assign(start(options?.level ?? -1), { onData });
-  let coder = fresh();
-  return (bytes, last) => {
-    // Another member of a gzip file may begin just where a chunk does.
-    if (Reflect.get(coder, "ended") && bytes[0] === GZIP_MARK) coder = fresh();
-    coder.push(bytes, last);
-    if (!coder.err) return;
-    const code = ERRORS[coder.err] ?? "Z_STREAM_ERROR";
-    throw Object.assign(new Error(code === "Z_BUF_ERROR" ? "unexpected end of file" : coder.msg), {
-      errno: coder.err,
-      code,
+  constructor(format: Format, given?: Options | null) {
+    const options = given ?? {};
+    super({
+      ...options,
+      flush: undefined,
+      encoding: undefined,
+      objectMode: false,
+      writableObjectMode: false,
     });
-  };
+    this.#usualFlush = within("options.flush", options.flush, Z_NO_FLUSH, Z_BLOCK, Z_NO_FLUSH);
+    this.#lastFlush = lastFlushOf(options);
+    this.#coder = new Coder(format, options);
+  }
+
+  get bytesWritten(): number {
+    return this.#coder.taken;
+  }
+
+  #feed(input: Uint8Array, flush: number, done: TransformCallback): void {
+    const before = this.#coder.taken;
+    const pieces = this.#coder.feed(input, flush);
+    const step = (): void => {
+      if (this.destroyed) return void done();
+      let piece: IteratorResult<Uint8Array>;
+      try {
+        piece = pieces.next();
+      } catch (error) {
+        return void done(error as Error);
+      }
+      if (piece.done) {
+        // What follows the compressed data is not its own, and ends the stream.
+        if (this.#coder.taken - before < input.length) this.push(null);
+        done();
+      } else if (this.push(adopt(piece.value)) || flush !== Z_NO_FLUSH) nextTick(step);
+      else this.#resume = step;
+    };
+    setImmediate(step);
+  }
+
+  override _read(size: number): void {
+    const resume = this.#resume;
+    this.#resume = undefined;
+    if (resume) nextTick(resume);
+    else super._read(size);
+  }
+
+  override _transform(chunk: Buffer, _encoding: string, done: TransformCallback): void {
+    this.#feed(toBytes(chunk), flushes.get(chunk) ?? this.#usualFlush, done);
+  }
+
+  override _flush(done: TransformCallback): void {
+    // No input at all is no error for a stream.
+    if (this.#coder.taken === 0 && !this.#coder.compresses) done();
+    else this.#feed(NOTHING, this.#lastFlush, done);
+  }
+
+  flush(kind?: number | (() => void), callback?: () => void): void {
+    if (typeof kind === "function") return void this.flush(undefined, kind);
+    const marker = Buffer.alloc(0);
+    flushes.set(marker, within("kind", kind, Z_NO_FLUSH, Z_BLOCK, Z_FULL_FLUSH));
+    if (!this.writableEnded) this.write(marker, callback);
+    else if (callback && this.writableFinished) nextTick(callback);
+    else if (callback) this.once("end", callback);
+  }
+
+  params(level: number, strategy: number, callback: () => void): void {
+    const isSame =
+      within("level", level, -1, 9, -1) === this.#coder.level &&
+      within("strategy", strategy, 0, 4, 0) === this.#coder.strategy;
+    if (!isSame) throw notAvailable("Changing a zlib stream's params");
+    this.flush(Z_SYNC_FLUSH, callback);
+  }
+
+  reset(): void {
+    this.#coder.reset();
+  }
+
+  close(callback?: () => void): void {
+    if (callback) stream.finished(this, callback);
+    this.destroy();
+  }
 }
 
-function atOnce(start: Start, data: unknown, options?: Options): Buffer {
+function atOnce(format: Format, data: unknown, options: Options): Buffer {
+  const input = toBytes(data, undefined, "buffer");
+  const most = within(
+    "options.maxOutputLength",
+    options.maxOutputLength,
+    1,
+    Number.MAX_SAFE_INTEGER,
+    Number.POSITIVE_INFINITY,
+  );
   const pieces: Uint8Array[] = [];
-  const most = options?.maxOutputLength ?? Number.POSITIVE_INFINITY;
   let size = 0;
-  const keep = (bytes: Uint8Array): void => {
-    size += bytes.length;
+  for (const piece of new Coder(format, options).feed(input, lastFlushOf(options))) {
+    size += piece.length;
     if (size > most)
       throw coded(RangeError, "ERR_BUFFER_TOO_LARGE", `Cannot create a Buffer larger than ${most} bytes`);
-    pieces.push(bytes);
-  };
-  pusher(start, options, keep)(toBytes(data, undefined, "buffer"), true);
+    pieces.push(piece);
+  }
   return adopt(concatenate(pieces));
 }
 
-function streamed(start: Start, options?: Options): Transform {
-  const step = withCallback(pusher(start, options, (bytes) => transform.push(adopt(bytes.slice()))));
-  const transform = new stream.Transform({
-    transform: (chunk, _encoding, done) => step(toBytes(chunk), false, done),
-    flush: (done) => step(new Uint8Array(), true, done),
-  });
-  return transform;
-}
-
-function forms([name, start]: [string, Start]): [string, unknown][] {
-  const now = (data: unknown, options?: Options): Buffer => atOnce(start, data, options);
+function formsOf([name, format]: [string, Format]): [string, unknown][] {
+  const Kind = callable(
+    class extends Zlib {
+      constructor(options?: Options) {
+        super(format, options);
+      }
+    },
+  );
+  Object.defineProperty(Kind, "name", { value: name });
+  const now = (data: unknown, options?: Options | null): Buffer => {
+    refuseOptions("zlib", { info: options?.info || undefined }, ["info"]);
+    return atOnce(format, data, options ?? {});
+  };
+  const verb = name[0].toLowerCase() + name.slice(1);
   return [
-    [`${name}Sync`, now],
-    [name, withCallback(now)],
-    [`create${name[0].toUpperCase()}${name.slice(1)}`, (options?: Options) => streamed(start, options)],
+    [name, Kind],
+    [`create${name}`, (options?: Options) => new Kind(options)],
+    [`${verb}Sync`, now],
+    [verb, withCallback(now)],
   ];
 }
 
-export default {
-  ...Object.fromEntries(Object.entries(CODERS).flatMap(forms)),
-  constants: {
-    Z_NO_FLUSH: 0,
-    Z_SYNC_FLUSH: 2,
-    Z_FINISH: 4,
-    Z_NO_COMPRESSION: 0,
-    Z_BEST_SPEED: 1,
-    Z_BEST_COMPRESSION: 9,
-    Z_DEFAULT_COMPRESSION: -1,
-  },
+let crcTable: Int32Array | undefined;
+
+function crc32(data: unknown, start = 0): number {
+  crcTable ??= Int32Array.from({ length: 256 }, (_, byte) => {
+    let value = byte;
+    for (let bit = 0; bit < 8; bit++) value = (value >>> 1) ^ (value & 1 ? 0xedb88320 : 0);
+    return value;
+  });
+  let crc = ~requireInteger("value", start, 0, 2 ** 32 - 1);
+  for (const byte of toBytes(data)) crc = (crc >>> 8) ^ crcTable[(crc ^ byte) & 0xff];
+  return ~crc >>> 0;
+}
+
+const zlib = named({
+  ...Object.fromEntries(Object.entries(FORMATS).flatMap(formsOf)),
+  crc32,
+  constants: Object.freeze({ ...constants }),
+  codes: Object.freeze({
+    ...CODES,
+    ...Object.fromEntries(Object.entries(CODES).map(([code, name]) => [name, Number(code)])),
+  }),
   ...missingMembers(
     "zlib",
-    `crc32 brotliCompress brotliCompressSync brotliDecompress brotliDecompressSync createBrotliCompress createBrotliDecompress
-    zstdCompress zstdCompressSync zstdDecompress zstdDecompressSync createZstdCompress createZstdDecompress`,
+    `BrotliCompress BrotliDecompress brotliCompress brotliCompressSync brotliDecompress brotliDecompressSync
+    createBrotliCompress createBrotliDecompress ZstdCompress ZstdDecompress zstdCompress zstdCompressSync
+    zstdDecompress zstdDecompressSync createZstdCompress createZstdDecompress`,
   ),
-};
+});
+
+// Older code reads the constants from the module itself.
+provide(Object.fromEntries(Object.entries(constants).filter(([name]) => name.startsWith("Z_"))), zlib);
+
+export default zlib;

@@ -2,6 +2,7 @@
 
 import { getInheritedNames, getVariable, getVariables } from "carrel:extension/environment@1.0.0";
 import { call, isRefusal, reportIgnored } from "../../runtime/index.ts";
+import { noteVariable } from "../../runtime/variables.ts";
 import { INSPECT } from "./globals.ts";
 import { machine } from "./machine.ts";
 
@@ -39,9 +40,15 @@ function read(name: string | symbol): string | undefined {
 const isProbe = (name: string | symbol): boolean =>
   name in Object.prototype || name === "toJSON" || name === "then";
 
-function write(name: string | symbol, value: unknown): boolean {
-  changes.set(String(name), String(value));
+function change(name: string, value: string | undefined): true {
+  changes.set(name, value);
+  noteVariable(name, value);
   return true;
+}
+
+/** As in Node, a symbol is a TypeError, and the empty name is passed over. */
+function write(name: string | symbol, value: unknown): boolean {
+  return name === "" || change(`${name as string}`, `${value}`);
 }
 
 export const env: Record<string, string | undefined> = new Proxy(
@@ -51,13 +58,10 @@ export const env: Record<string, string | undefined> = new Proxy(
       if (name === INSPECT) return () => ({ ...env });
       return isProbe(name) ? Reflect.get(target, name) : read(name);
     },
-    has: (_, name) => !isProbe(name) && read(name) !== undefined,
+    has: (target, name) => name in target || (!isProbe(name) && read(name) !== undefined),
     set: (_, name, value) => write(name, value),
     defineProperty: (_, name, { value }) => write(name, value),
-    deleteProperty(_, name) {
-      changes.set(String(name), undefined);
-      return true;
-    },
+    deleteProperty: (_, name) => typeof name === "symbol" || change(name, undefined),
     ownKeys: () =>
       [...new Set([...grantedVariables().keys(), ...changes.keys()])].filter(
         (name) => read(name) !== undefined,

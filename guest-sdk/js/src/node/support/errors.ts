@@ -11,13 +11,21 @@ export interface SystemError extends CodedError {
   dest?: string;
 }
 
+/** How much of a wrong argument a message shows, in characters or members. */
+const MOST_SHOWN = 28;
+
 /** Linux's numbers. Code that runs on several systems compares `code`. */
 export const SYSTEM_ERRORS: Record<string, [errno: number, description: string]> = {
   EPERM: [1, "operation not permitted"],
   ENOENT: [2, "no such file or directory"],
   ESRCH: [3, "no such process"],
   EIO: [5, "i/o error"],
+  ENXIO: [6, "no such device or address"],
+  E2BIG: [7, "argument list too long"],
+  ENOEXEC: [8, "exec format error"],
   EBADF: [9, "bad file descriptor"],
+  EAGAIN: [11, "resource temporarily unavailable"],
+  ENOMEM: [12, "not enough memory"],
   EACCES: [13, "permission denied"],
   EBUSY: [16, "resource busy or locked"],
   EEXIST: [17, "file already exists"],
@@ -32,15 +40,22 @@ export const SYSTEM_ERRORS: Record<string, [errno: number, description: string]>
   EROFS: [30, "read-only file system"],
   EPIPE: [32, "broken pipe"],
   ENAMETOOLONG: [36, "name too long"],
+  ENOSYS: [38, "function not implemented"],
   ENOTEMPTY: [39, "directory not empty"],
   ELOOP: [40, "too many symbolic links encountered"],
   ENOTSUP: [95, "operation not supported"],
+  EADDRINUSE: [98, "address already in use"],
+  EADDRNOTAVAIL: [99, "address not available"],
+  ENETUNREACH: [101, "network is unreachable"],
+  ECONNABORTED: [103, "software caused connection abort"],
   ECONNRESET: [104, "connection reset by peer"],
   ENOBUFS: [105, "no buffer space available"],
   ETIMEDOUT: [110, "connection timed out"],
   ECONNREFUSED: [111, "connection refused"],
+  EHOSTUNREACH: [113, "host is unreachable"],
   ESTALE: [116, "stale context"],
   EDQUOT: [122, "quota exceeded"],
+  ECANCELED: [125, "operation canceled"],
 };
 
 export function errnoOf(code: string): number | undefined {
@@ -52,8 +67,17 @@ export function codeOf(error: unknown): string | undefined {
   return (error as Partial<CodedError> | null | undefined)?.code;
 }
 
+function showWithCode(this: CodedError): string {
+  return `${this.name} [${this.code}]: ${this.message}`;
+}
+
 export function coded(Kind: new (message: string) => Error, code: string, message: string): CodedError {
-  return Object.assign(new Kind(message), { code });
+  const error = Object.assign(new Kind(message), { code });
+  return Object.defineProperty(error, "toString", {
+    value: showWithCode,
+    writable: true,
+    configurable: true,
+  });
 }
 
 /** What the host said, where that is more than the code says: which grant or limit, for example. */
@@ -102,21 +126,87 @@ export function unlessCode<Result>(codes: string[], work: () => Result): Result 
   }
 }
 
+/** A value in a message. The real formatter is too large to bring into every component. */
+export function shown(value: unknown, depth = 0): string {
+  if (typeof value === "string") {
+    const escaped = JSON.stringify(value).slice(1, -1).replaceAll('\\"', '"').replaceAll("\\u0000", "\\x00");
+    return escaped.includes("'") ? `"${escaped}"` : `'${escaped}'`;
+  }
+  if (typeof value === "bigint") return `${value}n`;
+  if (typeof value === "function") return value.name ? `[Function: ${value.name}]` : "[Function (anonymous)]";
+  if (typeof value !== "object" || value === null) return Object.is(value, -0) ? "-0" : String(value);
+  const isList = Array.isArray(value);
+  if (depth > 1) return isList ? "[Array]" : "[Object]";
+  const members = Object.entries(value)
+    .slice(0, MOST_SHOWN)
+    .map(([key, member]) => (isList ? "" : `${key}: `) + shown(member, depth + 1));
+  const inside = members.length > 0 ? ` ${members.join(", ")} ` : "";
+  return isList ? `[${inside}]` : `{${inside}}`;
+}
+
 function received(value: unknown): string {
   if (value === null || value === undefined) return String(value);
   if (typeof value === "function") return `function ${value.name}`;
-  if (typeof value === "object") return `an instance of ${value.constructor?.name ?? "Object"}`;
-  return `type ${typeof value} (${typeof value === "string" ? `'${value}'` : String(value)})`;
+  if (typeof value === "object")
+    return value.constructor ? `an instance of ${value.constructor.name}` : "[Object: null prototype] {}";
+  const isLong = typeof value === "string" && value.length > MOST_SHOWN;
+  return `type ${typeof value} (${shown(isLong ? `${value.slice(0, MOST_SHOWN - 3)}...` : value)})`;
 }
 
+const roleOf = (name: string): string => (name.includes(".") ? "property" : "argument");
+
 export function invalidType(name: string, expected: string, value: unknown): CodedError {
-  const message = `The "${name}" argument must be ${expected}. Received ${received(value)}`;
+  const subject = name.endsWith(" argument") ? name : `"${name}" ${roleOf(name)}`;
+  const message = `The ${subject} must be ${expected}. Received ${received(value)}`;
   return coded(TypeError, "ERR_INVALID_ARG_TYPE", message);
 }
 
 export function invalidValue(name: string, value: unknown, problem = "is invalid"): CodedError {
-  const shown = typeof value === "string" ? `'${value}'` : String(value);
-  return coded(TypeError, "ERR_INVALID_ARG_VALUE", `The argument '${name}' ${problem}. Received ${shown}`);
+  const message = `The ${roleOf(name)} '${name}' ${problem}. Received ${shown(value)}`;
+  return coded(TypeError, "ERR_INVALID_ARG_VALUE", message);
+}
+
+export function outOfRange(name: string, range: string, value: unknown): CodedError {
+  const isLarge = typeof value === "bigint" || (Number.isInteger(value) && Math.abs(Number(value)) > 2 ** 32);
+  const digits = isLarge ? shown(value).replace(/\B(?=(\d{3})+n?$)/g, "_") : shown(value);
+  const message = `The value of "${name}" is out of range. It must be ${range}. Received ${digits}`;
+  return coded(RangeError, "ERR_OUT_OF_RANGE", message);
+}
+
+export function missingArguments(...names: string[]): CodedError {
+  const list = names.map((name) => `"${name}"`).join(" and ");
+  return coded(TypeError, "ERR_MISSING_ARGS", `The ${list} argument${names[1] ? "s" : ""} must be specified`);
+}
+
+export function invalidThis(kind: string): CodedError {
+  return coded(TypeError, "ERR_INVALID_THIS", `Value of "this" must be of type ${kind}`);
+}
+
+export function requireBoolean(name: string, value: unknown): boolean {
+  if (typeof value !== "boolean") throw invalidType(name, "of type boolean", value);
+  return value;
+}
+
+export function requireNumber(name: string, value: unknown): number {
+  if (typeof value !== "number") throw invalidType(name, "of type number", value);
+  return value;
+}
+
+export function requireObject<Value>(name: string, value: Value): NonNullable<Value> {
+  if (typeof value !== "object" || value === null || Array.isArray(value))
+    throw invalidType(name, "of type object", value);
+  return value;
+}
+
+export function requireArray<Item>(name: string, value: readonly Item[] | undefined): readonly Item[] {
+  if (!Array.isArray(value)) throw invalidType(name, "an instance of Array", value);
+  return value;
+}
+
+export function optionalSignal(name: string, value: unknown): AbortSignal | undefined {
+  if (value !== undefined && (typeof value !== "object" || value === null || !("aborted" in value)))
+    throw invalidType(name, "an instance of AbortSignal", value);
+  return value as AbortSignal | undefined;
 }
 
 export function requireString(name: string, value: unknown): string {
@@ -138,13 +228,15 @@ export function requireInteger(
 ): number {
   if (typeof value !== "number") throw invalidType(name, "of type number", value);
   if (Number.isInteger(value) && value >= least && value <= most) return value;
-  const range = Number.isInteger(value) ? `>= ${least} && <= ${most}` : "an integer";
-  const message = `The value of "${name}" is out of range. It must be ${range}. Received ${value}`;
-  throw coded(RangeError, "ERR_OUT_OF_RANGE", message);
+  throw outOfRange(name, Number.isInteger(value) ? `>= ${least} && <= ${most}` : "an integer", value);
+}
+
+class AbortError extends Error {
+  readonly code = "ABORT_ERR";
+  override readonly name = "AbortError";
 }
 
 /** What Node's own functions fail with when their signal is aborted. */
 export function abortError(signal?: AbortSignal): CodedError {
-  const error = new Error("The operation was aborted", { cause: signal?.reason });
-  return Object.assign(error, { code: "ABORT_ERR", name: "AbortError" });
+  return new AbortError("The operation was aborted", signal && { cause: signal.reason });
 }

@@ -21,3 +21,20 @@ export function tag(classes: Record<string, { prototype: object }>): void {
 
 /** Where `util.inspect` looks for an object's own way of showing itself. */
 export const INSPECT: unique symbol = Symbol.for("nodejs.util.inspect.custom");
+
+/** Gives each function of a module the name that it is exported by, and gives the module back. */
+export function named<Members extends object>(members: Members): Members {
+  for (const [name, { value }] of Object.entries(Object.getOwnPropertyDescriptors(members))) {
+    // The bundler makes a name unique by putting `_` before it or a number after.
+    if (typeof value === "function" && ["", name].includes(value.name.replace(/^_|\d+$/g, "")))
+      rename(value, name);
+  }
+  return members;
+}
+
+/** Lets a class be called without `new`, as Node's older ones can be. */
+export function callable<Kind extends new (...args: never[]) => object>(Kind: Kind): Kind {
+  const proxy = new Proxy(Kind, { apply: (_, __, args) => Reflect.construct(Kind, args) });
+  Object.defineProperty(Kind.prototype, "constructor", { value: proxy, writable: true, configurable: true });
+  return proxy;
+}

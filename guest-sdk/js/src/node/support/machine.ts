@@ -1,6 +1,7 @@
 // Facts about the session and its machine, asked for on first use.
 
 import { getPlatform, type Platform } from "carrel:extension/environment@1.0.0";
+import { getIdentity, type Identity } from "carrel:extension/machine@1.0.0";
 import { getInfo } from "carrel:extension/session@1.0.0";
 import { call } from "../../runtime/index.ts";
 
@@ -13,6 +14,10 @@ let chosenFolder: string | undefined;
 export function machine(): Platform {
   known ??= call(getPlatform);
   return known;
+}
+
+export function identity(): Identity {
+  return call(getIdentity);
 }
 
 export function platform(): string {

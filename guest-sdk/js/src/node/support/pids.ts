@@ -47,6 +47,11 @@ export function wasChild(pid: number): boolean {
   return pid > ownPid() && pid <= ownPid() + children;
 }
 
+/** Whether `pid` is one of these numbers, be it this instance's or another's. */
+export function isMadeUp(pid: number): boolean {
+  return pid > HIGHEST_REAL_PID;
+}
+
 /** Undefined for signal 0. */
 export function signalName(signal: string | number = "SIGTERM"): string | undefined {
   if (signal === 0) return undefined;

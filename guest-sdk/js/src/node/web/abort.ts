@@ -1,38 +1,59 @@
 import { ownerOf, ownSignal } from "../../runtime/index.ts";
-import { requireInteger } from "../support/errors.ts";
-import { tag } from "../support/globals.ts";
-import { guard } from "../support/ticks.ts";
+import { coded, invalidType, optionalSignal, requireInteger } from "../support/errors.ts";
+import { INSPECT, tag } from "../support/globals.ts";
 import { setTimeout } from "../support/timers.ts";
-import { Event, EventTarget } from "./events.ts";
+import { Event, EventTarget, eventHandler, MOST_LISTENERS, trusted } from "./events.ts";
 
-const ABORT = Symbol("abort");
+/** Only this module may make a signal. */
+const KEY = Symbol("key");
+
+let abort: (signal: AbortSignal, reason: unknown) => void;
 
 export class AbortSignal extends EventTarget {
-  onabort: ((event: Event) => unknown) | null = null;
+  declare onabort: ((event: Event) => unknown) | null;
   #aborted = false;
   #reason: unknown;
+  /** For a signal made by `any`, those that it follows. None of them was made by `any`. */
+  #sources: Set<AbortSignal> | undefined;
+  #followers: Set<AbortSignal> | undefined;
+
+  static {
+    abort = (signal, reason) => signal.#abort(reason);
+  }
+
+  constructor(key: symbol) {
+    if (key !== KEY) throw coded(TypeError, "ERR_ILLEGAL_CONSTRUCTOR", "Illegal constructor");
+    super();
+  }
 
   static abort(reason?: unknown): AbortSignal {
-    const signal = new AbortSignal();
-    signal[ABORT](reason);
+    const signal = new AbortSignal(KEY);
+    signal.#abort(reason);
     return signal;
   }
 
   static timeout(delay: number): AbortSignal {
-    const signal = new AbortSignal();
+    const signal = new AbortSignal(KEY);
     const expire = (): void =>
-      signal[ABORT](new DOMException("The operation was aborted due to timeout", "TimeoutError"));
-    setTimeout(expire, requireInteger("delay", delay, 0, 2 ** 32 - 1));
+      signal.#abort(new DOMException("The operation was aborted due to timeout", "TimeoutError"));
+    setTimeout(expire, requireInteger("delay", delay, 0, 2 ** 32 - 1)).unref();
     return signal;
   }
 
   static any(signals: Iterable<AbortSignal>): AbortSignal {
-    const sources = [...signals];
-    const first = sources.find((source) => source.aborted);
+    if (Object(signals) !== signals || !(Symbol.iterator in signals))
+      throw invalidType("signals", "an iterable of AbortSignal", signals);
+    const given = [...signals];
+    for (const [index, each] of given.entries()) optionalSignal(`signals[${index}]`, each ?? null);
+    const first = given.find((source) => source.aborted);
     if (first) return AbortSignal.abort(first.reason);
-    const signal = new AbortSignal();
-    for (const source of sources) {
-      source.addEventListener("abort", () => signal[ABORT](source.reason), { signal });
+    const signal = new AbortSignal(KEY);
+    signal.#sources = new Set(given.flatMap((each) => [...(each.#sources ?? [each])]));
+    for (const source of signal.#sources) {
+      source.#followers ??= new Set();
+      source.#followers.add(signal);
+    }
+    for (const source of given) {
       const owner = ownerOf(source);
       if (owner) ownSignal(signal, owner);
     }
@@ -51,22 +72,39 @@ export class AbortSignal extends EventTarget {
     if (this.#aborted) throw this.#reason;
   }
 
-  [ABORT](reason: unknown = new DOMException("This operation was aborted", "AbortError")): void {
+  /** All that follow it are marked before any listener runs. */
+  #abort(reason: unknown = new DOMException("This operation was aborted", "AbortError")): void {
     if (this.#aborted) return;
-    this.#aborted = true;
-    this.#reason = reason;
-    const event = new Event("abort");
-    event.target = this;
-    guard(() => this.onabort?.(event));
-    this.dispatchEvent(event);
+    const all = [this, ...(this.#followers ?? [])];
+    for (const signal of all) {
+      signal.#aborted = true;
+      signal.#reason = reason;
+      for (const source of signal.#sources ?? []) source.#followers?.delete(signal);
+    }
+    for (const signal of all) signal.dispatchEvent(trusted(new Event("abort")));
+  }
+
+  [INSPECT](): string {
+    return `AbortSignal { aborted: ${this.#aborted} }`;
   }
 }
 
+eventHandler(AbortSignal, "abort");
+Object.defineProperty(AbortSignal.prototype, MOST_LISTENERS, { value: 0, writable: true });
+
 export class AbortController {
-  readonly signal: AbortSignal = new AbortSignal();
+  readonly #signal = new AbortSignal(KEY);
+
+  get signal(): AbortSignal {
+    return this.#signal;
+  }
 
   abort(reason?: unknown): void {
-    this.signal[ABORT](reason);
+    abort(this.#signal, reason);
+  }
+
+  [INSPECT](): string {
+    return `AbortController { signal: ${this.#signal[INSPECT]()} }`;
   }
 }
 

@@ -1,4 +1,5 @@
 import { copies as quickCopies } from "../../runtime/copies.ts";
+import { invalidType, missingArguments } from "../support/errors.ts";
 
 const ERRORS: Record<string, ErrorConstructor> = {
   EvalError,
@@ -11,7 +12,22 @@ const ERRORS: Record<string, ErrorConstructor> = {
 const BOXES = [Number, String, Boolean, BigInt];
 const UNCLONEABLE = [Promise, WeakMap, WeakSet, WeakRef];
 /** By tag, so that the classes need not be bundled. A copy would lose their private fields. */
-const UNCLONEABLE_TAGS = ["URL", "URLSearchParams", "Headers", "FormData", "Request", "Response"];
+const UNCLONEABLE_TAGS = [
+  "URL",
+  "URLSearchParams",
+  "Headers",
+  "FormData",
+  "Request",
+  "Response",
+  "MessagePort",
+  "ReadableStream",
+  "WritableStream",
+  "TransformStream",
+];
+
+/** What `worker_threads` has marked. */
+export const uncloneable: WeakSet<object> = new WeakSet();
+export const untransferable: WeakSet<object> = new WeakSet();
 
 type View = new (buffer: ArrayBufferLike, offset: number, length: number) => object;
 
@@ -20,11 +36,35 @@ function refuse(value: unknown): never {
   throw new DOMException(`${shown} could not be cloned.`, "DataCloneError");
 }
 
+function copyBuffer(buffer: ArrayBuffer): ArrayBuffer {
+  if (buffer.detached) refuse(buffer);
+  if (!buffer.resizable) return buffer.slice(0);
+  const result = new ArrayBuffer(buffer.byteLength, { maxByteLength: buffer.maxByteLength });
+  new Uint8Array(result).set(new Uint8Array(buffer));
+  return result;
+}
+
+/** Ports and streams stay in this instance, so they are given as they are. */
+function transferred(options: { transfer?: Iterable<object> } | null | undefined): object[] {
+  if (options !== undefined && typeof options !== "object")
+    throw invalidType("options", "of type object", options);
+  const list = [...(options?.transfer ?? [])];
+  for (const [index, value] of list.entries()) {
+    const can =
+      value instanceof ArrayBuffer
+        ? !value.detached
+        : /^MessagePort$|Stream$/.test(Object(value)[Symbol.toStringTag]);
+    if (!can || untransferable.has(value) || list.indexOf(value) !== index)
+      throw new DOMException("Found invalid object in transferList.", "DataCloneError");
+  }
+  return list;
+}
+
 /** A copy of a value that has no members to copy, or undefined for one that has. */
 function copyLeaf(value: object, copy: <Value>(value: Value) => Value): object | undefined {
   if (value instanceof Date) return new Date(value.getTime());
   if (value instanceof RegExp) return new RegExp(value.source, value.flags);
-  if (value instanceof ArrayBuffer) return value.slice(0);
+  if (value instanceof ArrayBuffer) return copyBuffer(value);
   if (value instanceof SharedArrayBuffer) return value;
   if (value instanceof DataView) return new DataView(copy(value.buffer), value.byteOffset, value.byteLength);
   if (ArrayBuffer.isView(value)) {
@@ -41,8 +81,15 @@ function copyLeaf(value: object, copy: <Value>(value: Value) => Value): object |
   return tag === "Blob" || tag === "File" ? value : undefined;
 }
 
-export function structuredClone<Root>(root: Root, options?: { transfer?: ArrayBuffer[] }): Root {
-  const copies = new Map<object, object>();
+export function structuredClone<Root>(
+  ...args: [root: Root, options?: { transfer?: Iterable<object> }]
+): Root {
+  if ((args as unknown[]).length === 0) throw missingArguments("value");
+  const [root, options] = args;
+  const transfer = transferred(options);
+  const copies = new Map(
+    transfer.filter((value) => !(value instanceof ArrayBuffer)).map((value) => [value, value]),
+  );
 
   function remember<Copy extends object>(value: object, result: Copy): Copy {
     copies.set(value, result);
@@ -67,6 +114,7 @@ export function structuredClone<Root>(root: Root, options?: { transfer?: ArrayBu
 
   function copyObject(value: object): object {
     if (Array.isArray(value)) return copyProperties(value, new Array(value.length));
+    if (uncloneable.has(value)) refuse(value);
     if (Object.getPrototypeOf(value) === Object.prototype) return copyProperties(value, {});
     if (value instanceof Map) {
       const result = remember(value, new Map());
@@ -95,6 +143,6 @@ export function structuredClone<Root>(root: Root, options?: { transfer?: ArrayBu
   }
 
   const result = (quickCopies.atOnce?.(root) as Root | undefined) ?? copy(root);
-  for (const buffer of options?.transfer ?? []) buffer.transfer(0);
+  for (const value of transfer) if (value instanceof ArrayBuffer) value.transfer(0);
   return result;
 }

@@ -5,8 +5,10 @@ import crypto from "./crypto.js";
 import dates from "./dates.js";
 import eventLoop from "./event-loop.js";
 import fileAccess from "./file-access.js";
+import fileEdges from "./file-edges.js";
 import files from "./files.js";
 import intl from "./intl.js";
+import moduleEdges from "./module-edges.js";
 import network from "./network.js";
 import paths from "./paths.js";
 import streams from "./streams.js";
@@ -17,6 +19,8 @@ import utilities from "./utilities.js";
 export const SCRIPTS = {
   files,
   fileAccess,
+  fileEdges,
+  moduleEdges,
   children,
   network,
   eventLoop,

@@ -21,3 +21,9 @@ export function eventsOf(emitter, names) {
   for (const name of list) emitter.on(name, (...args) => seen.push(name === "error" ? args[0] : name));
   return new Promise((resolve) => emitter.on(list.at(-1), () => resolve(seen)));
 }
+
+/** For each name, what its function gives, or else the name and code of what it throws. */
+export async function byName(works, show) {
+  const results = await outcomes(Object.values(works), show);
+  return Object.fromEntries(Object.keys(works).map((name, index) => [name, results[index]]));
+}

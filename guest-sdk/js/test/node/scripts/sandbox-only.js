@@ -1,7 +1,7 @@
 // Cases whose results differ from Node's on purpose. sandbox.test.ts says what they must be.
 
 import { exec, execFileSync, execSync, fork, spawn } from "node:child_process";
-import { createSign } from "node:crypto";
+import { createHash, createSign } from "node:crypto";
 import { once } from "node:events";
 import fs from "node:fs";
 import http from "node:http";
@@ -11,22 +11,20 @@ import os from "node:os";
 import { promisify } from "node:util";
 import { Script } from "node:vm";
 import { Worker } from "node:worker_threads";
-import { outcomes } from "./helpers.js";
+import { byName as outcomesByName } from "./helpers.js";
 
-/** For each name, what it gives, or the code and message of what it throws. */
-async function byName(works) {
-  const results = await outcomes(Object.values(works), (error) => `${error.code} | ${error.message}`);
-  return Object.fromEntries(Object.keys(works).map((name, index) => [name, results[index]]));
-}
+const byName = (works) => outcomesByName(works, (error) => `${error.code} | ${error.message}`);
 
 export default {
   denied: () =>
     byName({
       read: () => fs.readFileSync("target"),
       list: () => fs.promises.readdir("."),
+      glob: () => fs.globSync("*"),
       stream: () => once(fs.createReadStream("target"), "open"),
       watch: () => fs.watch("target"),
       write: () => fs.writeFileSync("target", "overwritten"),
+      utimes: () => fs.utimesSync("target", 0, 0),
       open: () => fs.openSync("target", "w"),
       mkdir: () => fs.mkdirSync("new/folder", { recursive: true }),
       remove: () => fs.rmSync("target", { force: true }),
@@ -34,7 +32,7 @@ export default {
       spawn: () => once(spawn("cat", ["target"]), "spawn"),
       plainCommand: () => execSync("cat target"),
       shellCommand: () => promisify(exec)("cat target | wc"),
-      hostname: () => os.hostname(),
+      userName: () => os.userInfo().username,
       fetch: () => fetch(`http://${process.env.SERVER}/echo`),
       request: () => once(http.get(`http://${process.env.SERVER}/echo`), "response"),
     }),
@@ -55,9 +53,13 @@ export default {
       dlopen: () => process.dlopen({}, "fast.node"),
       fork: () => fork("child.js"),
       symlink: () => fs.promises.symlink("target", "another"),
-      Script: () => new Script("1"),
+      runInNewContext: () => new Script("1").runInNewContext(),
+      timeout: () => new Script("1").runInThisContext({ timeout: 5 }),
+      ignore: () => fs.watch(".", { ignore: "*.log" }),
+      chown: () => fs.chownSync("target", process.getuid() + 1, -1),
+      outputLength: () => createHash("sha256", { outputLength: 4 }),
       createSign: () => createSign("sha256"),
-      "Atomics.wait": () => Atomics.wait(new Int32Array(1), 0, 0, 1),
+      "Atomics.wait": () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0),
 
       "de-DE": () => (1.5).toLocaleString("de-DE"),
     }),
@@ -68,6 +70,18 @@ export default {
     console.log(process.env);
     process.stdout.write("written\n");
     execFileSync("cat", ["target"], { stdio: "inherit" });
+  },
+  async processes() {
+    const child = spawn("cat");
+    const look = () =>
+      byName({
+        exists: () => fs.existsSync(`/proc/${child.pid}/stat`),
+        read: () => fs.readFileSync(`/proc/${child.pid}/stat`),
+      });
+    const living = await look();
+    child.stdin.end();
+    await once(child, "close");
+    return [living, await look()];
   },
   exit: () => process.exit(3),
 };

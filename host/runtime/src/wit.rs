@@ -33,7 +33,8 @@ types! {
     ui: Severity;
     log: Level;
     environment: Platform, TimeZone;
-    files: DirectoryEntry, FileKind, Metadata, OpenOptions, Status, WriteMode;
+    machine: Identity, Load;
+    files: DirectoryEntry, FileKind, Metadata, OpenOptions, Status, Times, WriteMode;
     programs: ChildEvent, ExitStatus, Invocation, Output;
     http: Request, Response;
 }

@@ -14,6 +14,7 @@ mod errors;
 pub mod files;
 pub mod folders;
 pub mod http;
+pub mod machine;
 mod policy;
 pub mod programs;
 mod size_signal;

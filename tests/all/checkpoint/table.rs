@@ -32,6 +32,7 @@ pub(super) fn rows(url: &str) -> Vec<Row> {
         ["session.has-pending-messages"], ["session.get-context-usage"],
         ["tools.get-active-tools"], ["tools.get-all-tools"], ["tools.get-commands"],
         ["models.get-model"], ["models.list-models", "All"], ["models.get-thinking-level"],
+        ["machine.get-identity"], ["machine.get-load"],
         ["environment.get-platform"], ["environment.get-time-zone"], ["environment.get-inherited-names"],
         ["values.read", "x"], ["values.read-text", "x"], ["values.count", "x"], ["values.outline", "x"],
         ["values.column", "x", "x"], ["values.release", "x"],
@@ -75,11 +76,12 @@ pub(super) fn rows(url: &str) -> Vec<Row> {
         ["files.real-path", "file"], ["files.read-link", "file"], ["files.get-status", "file"],
         ["files.open", "file"], ["files.get-piece-size"], ["files.read-open", 1],
         ["files.write-open", 1, null, "x"], ["files.stat-open", 1], ["files.truncate-open", 1, 0],
+        ["files.set-times-open", 1, 0, 0],
         ["files.set-mode-open", 1, 0o400], ["files.sync", 1], ["files.close", 1], ["files.finish-write", 1],
     ]), json!([]));
     add("fs.write", json!([["files.begin-write", "file"]]), json!([
         ["files.write", "file", "x"], ["files.truncate", "file", 1], ["files.set-mode", "file", 0o400],
-        ["files.create-directory", "made"], ["files.remove-file", "file"],
+        ["files.set-times", "file", 0, 0], ["files.create-directory", "made"], ["files.remove-file", "file"],
         ["files.remove-directory", "folder"], ["files.rename", "file", "made"],
     ]));
     add("exec", json!([

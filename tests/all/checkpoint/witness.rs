@@ -62,7 +62,8 @@ impl Witness {
         let mut files = Vec::new();
         for entry in fs::read_dir(fixture.setup.cwd()).unwrap().map(Result::unwrap) {
             let metadata = entry.metadata().unwrap();
-            files.push(format!("{:?} {} {}", entry.file_name(), metadata.len(), metadata.mode()));
+            let facts = (metadata.len(), metadata.mode(), metadata.mtime());
+            files.push(format!("{:?} {facts:?}", entry.file_name()));
         }
         files.sort();
         let mut all = json!({

@@ -22,3 +22,4 @@ mod scopes;
 mod secrets;
 mod storage;
 mod temporary;
+mod times;

@@ -9,6 +9,7 @@ export const MODULES: Record<string, string> = {
   console: "console",
   constants: "constants",
   crypto: "crypto",
+  diagnostics_channel: "diagnostics-channel",
   events: "events",
   fs: "fs",
   "fs/promises": "fs#promises",
@@ -20,8 +21,9 @@ export const MODULES: Record<string, string> = {
   path: "path",
   "path/posix": "path",
   "path/win32": "path#win32",
-  perf_hooks: "fragments#performanceHooks",
+  perf_hooks: "performance-hooks",
   process: "process",
+  punycode: "punycode",
   querystring: "querystring",
   readline: "readline",
   "readline/promises": "readline#promises",
@@ -30,41 +32,39 @@ export const MODULES: Record<string, string> = {
   "stream/promises": "stream#promises",
   "stream/web": "stream-web",
   string_decoder: "string-decoder",
+  sys: "util",
   timers: "timers",
   "timers/promises": "timers#promises",
   tty: "fragments#tty",
   url: "url",
   util: "util",
   "util/types": "util#types",
-  worker_threads: "fragments#workerThreads",
+  v8: "v8",
+  vm: "vm",
+  worker_threads: "worker-threads",
   zlib: "zlib",
 };
 
 export const NO_SOCKETS = "an extension has no sockets; use fetch or http.request, with a `net` grant";
 export const NO_THREADS = "an extension has one thread and no workers";
 export const NO_LINKS = "an extension cannot make links, which could lead the agent outside its grants";
-const NO_ENGINE = "an extension runs on QuickJS, not on V8";
+export const NO_ENGINE = "an extension runs on QuickJS, not on V8";
 
 /** Modules that load, and whose every member fails when used, with the reason if there is one. */
 export const MISSING_MODULES: Record<string, string | undefined> = {
   async_hooks: NO_ENGINE,
   cluster: NO_THREADS,
   dgram: NO_SOCKETS,
-  diagnostics_channel: undefined,
   dns: NO_SOCKETS,
   "dns/promises": NO_SOCKETS,
   domain: undefined,
   http2: NO_SOCKETS,
   inspector: NO_ENGINE,
   "inspector/promises": NO_ENGINE,
-  punycode: undefined,
   repl: undefined,
   sqlite: "SQLite is native code",
-  sys: undefined,
   tls: NO_SOCKETS,
   trace_events: NO_ENGINE,
-  v8: NO_ENGINE,
-  vm: NO_ENGINE,
   wasi: undefined,
 };
 
@@ -98,5 +98,17 @@ export const PARTS: Part[] = [
   { file: "crypto/subtle", words: /\bsubtle\b/ },
   { file: "crypto/ciphers", words: /\b(create(C|Dec)ipheriv|getCiphers)\b/, modules: ["crypto"] },
   { file: "fs/streams", words: /\b(create)?(Read|Write)Stream\b/, modules: ["fs", "fs/promises"] },
+  { file: "fs/glob", words: /\bglob(Sync)?\b/, modules: ["fs", "fs/promises"] },
+  { file: "path/patterns", words: /\bmatchesGlob\b/ },
+  { file: "util/parse-args", words: /\bparseArgs\b/, modules: ["util"] },
+  { file: "util/parse-env", words: /\b(parseEnv|loadEnvFile)\b/ },
+  { file: "util/mime", words: /\bMIME(Type|Params)\b/, modules: ["util"] },
+  { file: "util/proxies", words: /\bisProxy\b/, modules: ["util", "util/types"] },
+  { file: "globals/atomics", words: /\bAtomics\b/ },
+  { file: "globals/navigator", words: /\bnavigator\b/ },
+  { file: "globals/messages", words: /\b(Message(Channel|Port|Event)|CloseEvent|BroadcastChannel)\b/ },
+  { file: "globals/performance", words: /\bPerformance(Observer|Entry|Mark|Measure)\b/ },
+  { file: "globals/compression", words: /\b(Dec|C)ompressionStream\b/ },
+  { file: "crypto/streams", words: /\bpipe(line)?\b/, modules: ["crypto"] },
   { file: "fs/lines", words: /\breadLines\b/, modules: ["fs", "fs/promises"] },
 ];

@@ -273,6 +273,15 @@ declare module "carrel:extension/environment@1.0.0" {
   export function getInheritedNames(ctx: Context): string[];
 }
 
+declare module "carrel:extension/machine@1.0.0" {
+  export type Context = import("carrel:extension/types@1.0.0").Context;
+  export type Refusal = import("carrel:extension/types@1.0.0").Refusal;
+  export type Identity = { hostName: string; release: string; version: string; user: number; group: number };
+  export type Load = { uptimeSeconds: bigint; totalMemory: bigint; freeMemory: bigint; averages: number[] };
+  export function getIdentity(ctx: Context): Identity;
+  export function getLoad(ctx: Context): Load;
+}
+
 declare module "carrel:extension/files@1.0.0" {
   export type Context = import("carrel:extension/types@1.0.0").Context;
   export type Refusal = import("carrel:extension/types@1.0.0").Refusal;
@@ -295,6 +304,7 @@ declare module "carrel:extension/files@1.0.0" {
     user: number;
     group: number;
   };
+  export type Times = { accessedMs: number; modifiedMs: number };
   export type DirectoryEntry = { name: string; kind: FileKind };
   export type WriteMode =
     { tag: "replace" } | { tag: "append" } | { tag: "create-new" } | { tag: "at"; val: bigint };
@@ -318,6 +328,7 @@ declare module "carrel:extension/files@1.0.0" {
   export function write(ctx: Context, path: string, data: Uint8Array, mode: WriteMode): void;
   export function truncate(ctx: Context, path: string, length: bigint): void;
   export function setMode(ctx: Context, path: string, mode: number): void;
+  export function setTimes(ctx: Context, path: string, times: Times, followLinks: boolean): void;
   export function createDirectory(ctx: Context, path: string, recursive: boolean): void;
   export function removeFile(ctx: Context, path: string): void;
   export function removeDirectory(ctx: Context, path: string, recursive: boolean): void;
@@ -329,6 +340,7 @@ declare module "carrel:extension/files@1.0.0" {
   export function statOpen(ctx: Context, file: Descriptor): Status;
   export function truncateOpen(ctx: Context, file: Descriptor, length: bigint): void;
   export function setModeOpen(ctx: Context, file: Descriptor, mode: number): void;
+  export function setTimesOpen(ctx: Context, file: Descriptor, times: Times): void;
   export function sync(ctx: Context, file: Descriptor, dataOnly: boolean): void;
   export function close(ctx: Context, file: Descriptor): void;
   export function beginWrite(ctx: Context, path: string, mode: WriteMode, permissions: number): Descriptor;

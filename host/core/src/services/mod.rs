@@ -14,6 +14,7 @@ mod files;
 mod history;
 mod http;
 mod log;
+mod machine;
 mod messages;
 mod models;
 mod names;
@@ -44,6 +45,7 @@ pub(crate) fn linker(engine: &Engine) -> wasmtime::Result<Linker> {
     bus::link(linker.interface("bus")?)?;
     log::link(linker.interface("log")?)?;
     environment::link(linker.interface("environment")?)?;
+    machine::link(linker.interface("machine")?)?;
     files::link(linker.interface("files")?)?;
     programs::link(linker.interface("programs")?)?;
     http::link(linker.interface("http")?)?;

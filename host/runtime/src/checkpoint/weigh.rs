@@ -16,6 +16,7 @@ impl Weigh for u64 {}
 impl Weigh for i64 {}
 impl Weigh for control::Position {}
 impl Weigh for files::OpenOptions {}
+impl Weigh for files::Times {}
 impl Weigh for files::WriteMode {}
 impl Weigh for history::Selection {}
 impl Weigh for log::Level {}

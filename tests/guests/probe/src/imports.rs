@@ -121,6 +121,11 @@ let maybe = |index| optional(index).map(str::to_owned);
         "environment.get-inherited-names" => plain(environment::get_inherited_names(ctx)),
         "environment.get-variables" => plain(environment::get_variables(ctx)),
 
+        "machine.get-identity" => plain(machine::get_identity(ctx)),
+        "machine.get-load" => plain(machine::get_load(ctx)),
+
+        "files.set-times" => plain(files::set_times(ctx, text(0), files::Times { accessed_ms: given.get(1), modified_ms: given.get(2) }, given.value(3) != false)),
+        "files.set-times-open" => plain(files::set_times_open(ctx, given.get(0), files::Times { accessed_ms: given.get(1), modified_ms: given.get(2) })),
         "files.read" => plain(files::read(ctx, text(0), given.get::<Option<_>>(1).unwrap_or(0), given.get(2)).map(lossy)),
         "files.stat" => plain(files::stat(ctx, text(0), given.value(1) != false)),
         "files.read-directory" => plain(files::read_directory(ctx, text(0))),

@@ -1,8 +1,7 @@
 // Modules of which only a few members can work here. The rest fail when they are used.
 
 import { missingModule } from "../support/missing.ts";
-import { NO_SOCKETS, NO_THREADS } from "../table.ts";
-import { performance } from "../web/performance.ts";
+import { NO_SOCKETS } from "../table.ts";
 
 function isIPv4(text: string): boolean {
   const parts = String(text).split(".");
@@ -25,15 +24,6 @@ export const net: object = missingModule("net", NO_SOCKETS, {
   isIP: (text: string): number => (isIPv4(text) ? 4 : isIPv6(text) ? 6 : 0),
 });
 
-export const performanceHooks: object = missingModule("perf_hooks", undefined, { performance });
-
 export const tty: object = missingModule("tty", "an extension has no terminal", {
   isatty: (): boolean => false,
-});
-
-export const workerThreads: object = missingModule("worker_threads", NO_THREADS, {
-  isMainThread: true,
-  threadId: 0,
-  parentPort: null,
-  workerData: null,
 });

@@ -1,9 +1,9 @@
 // Standard output and error go to the host's log, and standard input is empty. These are plain
 // emitters, so that `process` does not bring `stream` into every component.
 
-import EventEmitter from "events/events.js";
 import { writeLog } from "../../runtime/index.ts";
 import { TextDecoder } from "../web/text-codecs.ts";
+import EventEmitter from "./emitter.ts";
 import { nextTick } from "./ticks.ts";
 
 class Output extends EventEmitter {

@@ -24,3 +24,4 @@ mod secrets;
 mod sockets;
 mod storage;
 mod temporary;
+mod times;

@@ -15,6 +15,7 @@ mod files;
 mod history;
 mod http;
 mod log;
+mod machine;
 mod messages;
 mod models;
 mod names;
@@ -47,6 +48,7 @@ pub(crate) fn linker(engine: &Engine) -> wasmtime::Result<Linker> {
     bus::link(linker.interface("bus")?)?;
     log::link(linker.interface("log")?)?;
     environment::link(linker.interface("environment")?)?;
+    machine::link(linker.interface("machine")?)?;
     files::link(linker.interface("files")?)?;
     assets::link(linker.interface("assets")?)?;
     shell::link(linker.interface("shell")?)?;

@@ -6,8 +6,10 @@ import crypto from "./crypto.js";
 import dates from "./dates.js";
 import eventLoop from "./event-loop.js";
 import fileAccess from "./file-access.js";
+import fileEdges from "./file-edges.js";
 import files from "./files.js";
 import intl from "./intl.js";
+import moduleEdges from "./module-edges.js";
 import network from "./network.js";
 import paths from "./paths.js";
 import servers from "./servers.js";
@@ -20,6 +22,8 @@ import webSockets from "./web-sockets.js";
 export const SCRIPTS = {
   files,
   fileAccess,
+  fileEdges,
+  moduleEdges,
   children,
   network,
   servers,

@@ -45,11 +45,11 @@ class Machine(Base):
         return dict(self._link.call("environment.get_variables"))
 
     def set_shell_variable(self, name: str, value: str | None) -> None:
-        """For the agent's shell, until the epoch ends. It takes effect only with `tools.control`."""
+        """For the agent's shell, until the epoch ends. It needs `tools.control` to have effect."""
         self._link.call("shell.set_variables", [(name, value)])
 
     def own_folder(self) -> str:
-        """A read-only folder on the disk with the embedded files, for programs and for the agent."""
+        """A read-only folder on the disk with the embedded files, for programs and the agent."""
         folder: str = self._link.call("assets.get_folder")
         return folder
 

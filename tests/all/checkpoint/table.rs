@@ -91,7 +91,7 @@ pub(super) fn rows(url: &str) -> Vec<Row> {
         ["programs.kill", 1, "SIGTERM"], ["programs.release", 1],
     ]), json!([["programs.run", touch], ["programs.run-blocking", touch], ["programs.spawn", touch]]));
     add("net", json!([["http.read-body", 1], ["http.close-body", 1]]), json!([["http.send", {"url": url}]]));
-    add("net", json!([["sockets.look-up", "127.0.0.1"]]), json!([
+    add("net", json!([["sockets.look-up", "127.0.0.1"], ["web.get-reason", 1]]), json!([
         ["web.fetch", {"url": url}], ["web.open-web-socket", {"url": url}],
     ]));
     let port: u16 = url.trim_end_matches('/').rsplit(':').next().unwrap().parse().unwrap_or(0);
@@ -102,6 +102,8 @@ pub(super) fn rows(url: &str) -> Vec<Row> {
         ["servers.listen", "localhost", 0, "Http"], ["servers.accept", 1], ["servers.stop", 1],
         ["servers.respond", 1, {}], ["servers.switch-protocols", 1, []], ["servers.wait-for-hang-up", 1],
     ]), json!([]));
-    add("net.unix", json!([["sockets.connect-unix", "made"]]), json!([["servers.listen-unix", "made", "Bytes"]]));
+    add("net.unix", json!([
+        ["sockets.connect-unix", "made"], ["web.send-unix", "made", {"url": url}],
+    ]), json!([["servers.listen-unix", "made", "Bytes"]]));
     rows
 }

@@ -182,6 +182,8 @@ async fn a_web_page_from_another_site_is_turned_away() {
         ("GET", "host: rebound.example", 403),
         ("GET", "host: localhost.rebound.example", 403),
         ("POST", "origin: https://other.example", 403),
+        ("GET", "host: 0.0.0.0", 403),
+        ("GET", "host: [::ffff:127.0.0.1]", 403),
         ("POST", "origin: null", 403),
         ("GET", "upgrade: websocket\r\norigin: https://other.example", 403),
         ("GET", &format!("{cross_site}: image"), 403),
@@ -191,7 +193,7 @@ async fn a_web_page_from_another_site_is_turned_away() {
         let answer = rest_of(send(port, &request).await).await;
         assert!(answer.starts_with(&format!("HTTP/1.1 {status}")), "{request}{answer}");
     }
-    assert_eq!(denials(&fixture)[0], "net=rebound.example");
+    assert_contains(&denials(&fixture)[0], "grant `net=rebound.example`");
 }
 
 #[tokio::test]
@@ -248,6 +250,7 @@ async fn a_unix_socket_is_reached_only_by_its_name() {
         [step("run/none.sock"), "failed ENOENT"],
         [step("run/deep/c.sock"), "denied net.unix=run/deep/c.sock"],
         [step("run/link.sock"), "denied net.unix=other"],
+        [["web.send-unix", "other", {"url": "http://localhost/"}], "denied net.unix=other"],
         [step("named"), "denied net.unix=other"],
         [["files.rename", "other", "run/moved.sock"], "denied"],
         [["files.rename", "run/b.sock", "run/allowed.sock"], "denied"],

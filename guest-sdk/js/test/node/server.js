@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import { text } from "node:stream/consumers";
 import { parentPort } from "node:worker_threads";
+import { WebSocketServer } from "ws";
 
 const ROUTES = {
   async "/echo"(request, response) {
@@ -28,9 +29,11 @@ async function listening(server) {
   return `127.0.0.1:${server.address().port}`;
 }
 
-const open = await listening(
-  createServer((request, response) => ROUTES[request.url.split("?")[0]](request, response)),
-);
+const server = createServer((request, response) => ROUTES[request.url.split("?")[0]](request, response));
+new WebSocketServer({ server }).on("connection", (socket, { headers: { "x-api-key": key } }) => {
+  socket.send(`${key.length} characters: ${key}`);
+});
+const open = await listening(server);
 const spare = createServer();
 const closed = await listening(spare);
 await once(spare.close(), "close");

@@ -40,6 +40,17 @@ pub(super) fn link_web(mut interface: Interface<'_, Http>) -> wasmtime::Result<(
     interface.waiting("fetch", may_send(), |permit, _, (request,)| async move {
         permit.system().fetch(to_request(request)).await.map(to_response)
     })?;
+    let needs = Needs::machine(|permit, (path, _): &(String, Request)| {
+        permit.system().check_any_socket_file(path)
+    });
+    interface.waiting(
+        "send-unix",
+        needs.wait_kind(WaitKind::ForMachine),
+        |permit, _, (path, request)| async move {
+            permit.system().send_unix(path, to_request(request)).await.map(to_response)
+        },
+    )?;
+    interface.immediate("get-reason", sent(), |permit, (body,)| permit.system().reason(body))?;
     interface.waiting("open-web-socket", may_send(), |permit, _, (request,)| async move {
         let (response, socket) = permit.system().open_web_socket(to_request(request)).await?;
         Ok(Handshake { response: to_response(response), socket })

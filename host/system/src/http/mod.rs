@@ -6,6 +6,7 @@
 mod body;
 mod connect;
 mod decode;
+mod direct;
 mod proxy;
 mod request;
 mod scrub;
@@ -20,6 +21,7 @@ use carrel_contract::capability::Capability;
 use carrel_contract::limits::{Limit, Limits};
 use carrel_contract::refusal::Refusal;
 use hyper::body::{Body as _, Incoming};
+use hyper::ext::ReasonPhrase;
 use hyper::header::{CONTENT_ENCODING, CONTENT_LENGTH, HeaderMap};
 use parking_lot::Mutex;
 use tokio::time::{Instant, timeout_at};
@@ -60,7 +62,7 @@ pub struct Response {
 pub(super) struct Http {
     in_flight: Budget,
     unread: Budget,
-    bodies: Table<(Body, Reservation)>,
+    bodies: Table<Unread>,
     last_client: Mutex<Option<Arc<connect::Client>>>,
 }
 
@@ -78,6 +80,13 @@ impl Http {
         self.bodies.close();
         self.last_client.lock().take();
     }
+}
+
+/// A response that the guest has been given.
+struct Unread {
+    body: Body,
+    reason: Option<String>,
+    _reservation: Reservation,
 }
 
 /// The last response of an exchange, before its body is read.
@@ -110,7 +119,7 @@ impl System {
         Ok(())
     }
 
-    /// For a call that names a body. An extension's own server can be asked without `net`.
+    /// For a call that names a body. A Unix socket or the extension's own server needs no `net`.
     pub fn check_bodies(&self) -> Result<(), Refusal> {
         self.check_sockets(Capability::Net)
     }
@@ -160,17 +169,24 @@ impl System {
             head.headers.remove(CONTENT_ENCODING);
             head.headers.remove(CONTENT_LENGTH);
         }
+        let reason =
+            head.extensions.get::<ReasonPhrase>().map(|it| scrubber.scrubbed(it.as_bytes()));
+        let reason = reason.map(|it| String::from_utf8_lossy(&it).into_owned());
         let source = Source { body, origin: origin(&url), decoder, scrubber };
-        let body =
-            self.http.bodies.insert((body::receive(self, source, deadline, slot)?, unread))?;
+        let body = body::receive(self, source, deadline, slot)?;
+        let body = self.http.bodies.insert(Unread { body, reason, _reservation: unread })?;
         let headers = header_pairs(&head.headers);
         Ok(Response { status: head.status.as_u16(), url: url.into(), headers, body })
     }
 
+    pub fn reason(&self, id: u32) -> Result<Option<String>, Refusal> {
+        Ok(self.http.bodies.get(id)?.reason.clone())
+    }
+
     /// Dropping the future loses no data.
     pub async fn read_body(&self, id: u32) -> Result<Option<Vec<u8>>, Refusal> {
-        let body = self.http.bodies.get(id)?;
-        let piece = self.effects.during(body.0.next()).await;
+        let unread = self.http.bodies.get(id)?;
+        let piece = self.effects.during(unread.body.next()).await;
         if !matches!(piece, Ok(Some(_))) {
             _ = self.http.bodies.remove(id);
         }
@@ -178,7 +194,7 @@ impl System {
     }
 
     pub fn close_body(&self, id: u32) -> Result<(), Refusal> {
-        self.http.bodies.remove(id)?.0.cancel();
+        self.http.bodies.remove(id)?.body.cancel();
         Ok(())
     }
 

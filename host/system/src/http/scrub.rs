@@ -30,10 +30,16 @@ impl Scrubber {
         !self.secrets.is_empty()
     }
 
+    /// For a text that is no part of the stream.
+    pub(super) fn scrubbed(&self, text: &[u8]) -> Vec<u8> {
+        let mut clean = text.to_vec();
+        self.blank(text, &mut clean);
+        clean
+    }
+
     pub(super) fn scrub_headers(&self, headers: &mut HeaderMap) {
         for value in headers.values_mut().filter(|_| self.has_secrets()) {
-            let mut clean = value.as_bytes().to_vec();
-            self.blank(value.as_bytes(), &mut clean);
+            let clean = self.scrubbed(value.as_bytes());
             *value = HeaderValue::from_bytes(&clean).unwrap_or(HeaderValue::from_static(""));
         }
     }

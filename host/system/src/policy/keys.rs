@@ -64,7 +64,7 @@ impl System {
         let Some(variable) = self.variables_in(data).into_iter().next() else { return Ok(()) };
         let message = format!(
             "`{variable}` is a key that the extension has only a placeholder for, which works in a \
-             credential header of its own requests and not in {place}; to let it have the key, \
+             credential header of its own requests to the key's hosts, and not in {place}; to let it have the key, \
              replace the `key` grants of that variable with `env={variable}`"
         );
         Err(Denial::worded(Capability::Key, Grant::exactly(Capability::Env, variable), message))
@@ -153,6 +153,19 @@ impl System {
             }
         }
         Ok(Allowed(KeyedHeaders { headers, secrets }))
+    }
+
+    /// For a request to a Unix socket, which no binding can name.
+    pub(crate) fn allow_no_keys(
+        &self,
+        headers: HeaderMap,
+    ) -> Result<Allowed<KeyedHeaders>, Denial> {
+        for value in headers.values() {
+            let basic = decode_basic(value);
+            let text = basic.as_deref().unwrap_or(value.as_bytes());
+            self.refuse_placeholders(text, "one to a Unix socket")?;
+        }
+        Ok(Allowed(KeyedHeaders { headers, secrets: Vec::new() }))
     }
 
     fn check_destination(

@@ -75,8 +75,10 @@ impl System {
     ) -> Result<(Response, Option<u32>), Refusal> {
         let slot = self.sockets.reserve()?;
         let (response, upgraded) = self.shake_hands(request).await?;
-        let socket = upgraded.map(|(stream, scrubber)| Socket::over(self, stream, scrubber, slot));
-        Ok((response, socket.map(|socket| self.sockets.insert(socket)).transpose()?))
+        let Some((stream, scrubber)) = upgraded else { return Ok((response, None)) };
+        let mut socket = Socket::over(self, stream, scrubber, slot);
+        socket.is_web_socket = true;
+        Ok((response, Some(self.sockets.insert(socket)?)))
     }
 
     pub async fn look_up(&self, host: &str) -> Result<Vec<String>, Refusal> {

@@ -50,6 +50,9 @@ impl System {
         if !(200..=999).contains(&head.status) {
             return Err(Refusal::invalid("a response's status is from 200 to 999"));
         }
+        for (_, value) in &head.headers {
+            self.refuse_placeholders(value.as_bytes(), "a response of its server")?;
+        }
         let _effect = self.effects.enter()?;
         self.sockets.sockets.get(id)?.reply()?.send_head(to_response(head)?)
     }

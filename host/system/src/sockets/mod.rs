@@ -5,6 +5,7 @@
 //! reads one piece ahead and ends with the socket. A server's tasks end with the context at the latest.
 
 mod connect;
+mod frames;
 mod http_server;
 mod port;
 mod reception;
@@ -87,8 +88,12 @@ impl Sockets {
     }
 
     fn insert(&self, socket: Socket) -> Result<u32, Refusal> {
-        self.has_opened_any.store(true, Ordering::Relaxed);
+        self.note_opened();
         self.sockets.insert(socket)
+    }
+
+    fn note_opened(&self) {
+        self.has_opened_any.store(true, Ordering::Relaxed);
     }
 }
 
@@ -112,6 +117,9 @@ impl System {
     pub async fn write_socket(&self, id: u32, data: Vec<u8>) -> Result<(), Refusal> {
         self.refuse_placeholders(&data, "what is written to a socket")?;
         let socket = self.sockets.sockets.get(id)?;
+        if socket.is_web_socket && self.permissions.has(Capability::Key) {
+            self.refuse_placeholders(&frames::unmasked(&data), "a WebSocket's message")?;
+        }
         self.effects.during(socket.write(&data)).await
     }
 

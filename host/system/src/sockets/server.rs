@@ -2,7 +2,6 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use carrel_contract::refusal::Refusal;
@@ -106,7 +105,7 @@ impl System {
             let port = Arc::clone(&port);
             Arc::new(Reception { system: self.clone(), port, arrivals, visitors }).run(protocol)
         });
-        self.sockets.has_opened_any.store(true, Ordering::Relaxed);
+        self.sockets.note_opened();
         self.sockets.servers.insert(Server { port, arrivals, _slot: slot })
     }
 }

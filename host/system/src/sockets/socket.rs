@@ -27,6 +27,7 @@ pub(super) struct Socket {
     closed: CancellationToken,
     /// For a request to an HTTP server.
     pub(super) reply: Option<Reply>,
+    pub(super) is_web_socket: bool,
     _slot: Arc<Slot>,
 }
 
@@ -39,7 +40,14 @@ pub(super) enum Output {
 impl Socket {
     pub(super) fn new(input: Reader<Piece>, output: Output, slot: Arc<Slot>) -> Socket {
         let closed = CancellationToken::new();
-        Socket { input, output: Mutex::new(output), closed, reply: None, _slot: slot }
+        Socket {
+            input,
+            output: Mutex::new(output),
+            closed,
+            reply: None,
+            is_web_socket: false,
+            _slot: slot,
+        }
     }
 
     pub(super) fn over(

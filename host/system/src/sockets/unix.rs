@@ -5,14 +5,16 @@ use std::os::fd::OwnedFd;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::net::UnixListener;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::{fs, io};
 
 use carrel_contract::refusal::Refusal;
 use tokio::net::UnixStream;
 
 use super::{Connection, Socket};
+use crate::budget::Slot;
 use crate::errors::{OrFail, unblock};
-use crate::http::Scrubber;
+use crate::http::{Request, Response, Scrubber};
 use crate::policy::files::Identity;
 use crate::{Allowed, System};
 
@@ -73,14 +75,28 @@ impl System {
     /// Dropping the future leaves nothing open.
     pub async fn connect_unix(&self, path: String) -> Result<Connection, Refusal> {
         let slot = self.sockets.reserve()?;
-        let system = self.clone();
-        let name = path.clone();
-        let held = unblock(move || HeldPath::to(&system.allow_socket_file(&name)?).or_fail(&name));
-        let held = held.await?;
-        let connecting = async { UnixStream::connect(&held.path).await.or_fail(&path) };
-        let stream = self.effects.during(connecting).await?;
+        let stream = self.open_unix(path, Arc::clone(&slot)).await?;
         let socket = self.sockets.insert(Socket::over(self, stream, Scrubber::default(), slot))?;
         Ok(Connection { socket, addresses: None, protocol: None })
+    }
+
+    /// Returns when the response's headers have come. Dropping the future ends the request.
+    pub async fn send_unix(&self, path: String, request: Request) -> Result<Response, Refusal> {
+        let stream = self.open_unix(path, self.sockets.reserve()?).await?;
+        self.sockets.note_opened();
+        self.send_over(stream, request).await
+    }
+
+    /// Judging the path cannot be cancelled, so it keeps the `slot` until it ends.
+    async fn open_unix(&self, path: String, slot: Arc<Slot>) -> Result<UnixStream, Refusal> {
+        let system = self.clone();
+        let name = path.clone();
+        let holding = unblock(move || {
+            let _slot = slot;
+            HeldPath::to(&system.allow_socket_file(&name)?).or_fail(&name)
+        });
+        let held = holding.await?;
+        self.effects.during(async { UnixStream::connect(&held.path).await.or_fail(&path) }).await
     }
 
     /// Blocks.

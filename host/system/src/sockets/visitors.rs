@@ -103,7 +103,9 @@ impl Visitors {
         let url = Url::parse(url).ok();
         let host = url.as_ref().and_then(Url::host_str).unwrap_or_default();
         let is_add_on = url.as_ref().is_some_and(|url| ADD_ON_SCHEMES.contains(&url.scheme()));
-        if address::is_loopback(host) || host == "0.0.0.0" || is_add_on {
+        // Browsers send `Sec-Fetch-Site` only to what they know for loopback, which `0.0.0.0` and
+        // `[::ffff:127.0.0.1]` are not.
+        if (address::is_loopback(host) && !host.starts_with("[::ffff:")) || is_add_on {
             return Ok(());
         }
         // A wide grant says nothing of trust, so only the site's whole name counts.
@@ -125,8 +127,9 @@ impl Visitors {
             ),
             None => "a request from a web page that does not give its site was turned away".into(),
         };
-        // It kept nothing from the extension that a guard's verdict may rest on.
-        let mut denial = Denial::worded(Capability::Net, wanted, message);
+        // It has no grant, or a page could get itself into a list of those that the extension needs.
+        // And it kept nothing from the extension that a guard's verdict may rest on.
+        let mut denial = Denial::worded(Capability::Net, None, message);
         denial.is_harmless = true;
         Err(denial.into())
     }

@@ -162,11 +162,13 @@ let maybe = |index| optional(index).map(str::to_owned);
         "programs.kill" => plain(programs::kill(ctx, given.get(0), text(1))),
         "programs.release" => plain(programs::release(ctx, given.get(0))),
 
-        "http.send" => plain(http::send(ctx, origin, request(given)).await),
+        "http.send" => plain(http::send(ctx, origin, request(given, 0)).await),
         "http.read-body" => plain(http::read_body(ctx, origin, given.get(0)).await.map(|chunk| chunk.map(lossy))),
         "http.close-body" => plain(http::close_body(ctx, given.get(0))),
-        "web.fetch" => plain(web::fetch(ctx, origin, request(given)).await),
-        "web.open-web-socket" => plain(web::open_web_socket(ctx, origin, request(given)).await),
+        "web.fetch" => plain(web::fetch(ctx, origin, request(given, 0)).await),
+        "web.send-unix" => plain(web::send_unix(ctx, origin, owned(0), request(given, 1)).await),
+        "web.get-reason" => plain(web::get_reason(ctx, given.get(0))),
+        "web.open-web-socket" => plain(web::open_web_socket(ctx, origin, request(given, 0)).await),
 
         "sockets.connect" => plain(sockets::connect(ctx, origin, owned(0), given.get(1), given.get(2)).await),
         "sockets.connect-unix" => plain(sockets::connect_unix(ctx, origin, owned(0)).await),
@@ -188,11 +190,11 @@ let maybe = |index| optional(index).map(str::to_owned);
     }
 }
 
-fn request(given: &Arguments) -> http::Request {
+fn request(given: &Arguments, index: usize) -> http::Request {
     let defaults = json!({"method": "GET", "url": "", "headers": [], "follow_redirects": true, "timeout_ms": null});
-    let mut request: Value = given.record(0, defaults);
+    let mut request: Value = given.record(index, defaults);
     request["body"] = json!([]);
-    let body = given.value(0)["body"].as_str().unwrap_or_default().into();
+    let body = given.value(index)["body"].as_str().unwrap_or_default().into();
     http::Request { body, ..serde_json::from_value(request).expect("a request") }
 }
 

@@ -2,7 +2,16 @@
 
 import * as http from "carrel:extension/http@1.0.0";
 import * as web from "carrel:extension/web@1.0.0";
-import { callOn, context, HostError, refusePlaceholder, text, wait } from "../../runtime/index.ts";
+import { STATUS_CODES } from "unenv/node/internal/http/constants";
+import {
+  callOn,
+  context,
+  HostError,
+  refusePlaceholder,
+  text,
+  type WaitOptions,
+  wait,
+} from "../../runtime/index.ts";
 import { Channel } from "../net/channel.ts";
 import { errnoOf } from "./errors.ts";
 
@@ -14,6 +23,8 @@ export const HOST_CONNECTS =
   "the host makes the connection, with the session's proxy and NODE_EXTRA_CA_CERTS";
 
 export interface Exchange extends Omit<http.Response, "body"> {
+  /** The words after the status. */
+  reason: string;
   /** The next piece of the body, or null at its end. */
   read(): Promise<Uint8Array | null>;
   /** Gives up the rest of the body, which frees one of the instance's requests. */
@@ -22,12 +33,21 @@ export interface Exchange extends Omit<http.Response, "body"> {
   channel?: Channel;
 }
 
-/** Whether the body is wanted as it was sent or decoded, or a WebSocket in its place. */
-type Kind = "plain" | "decoded" | "web-socket";
+/** Whether the body is wanted as it was sent or decoded, a WebSocket in its place, or from a Unix socket. */
+type Kind = "plain" | "decoded" | "web-socket" | { socketPath: string };
 
 function asNetworkError(error: unknown): unknown {
   if (!(error instanceof HostError)) return error;
   return Object.assign(new Error(error.message), { errno: errnoOf(error.code), code: error.code });
+}
+
+async function ask(request: http.Request, options: WaitOptions, kind: Kind): Promise<web.Handshake> {
+  if (kind === "web-socket") return wait(web.openWebSocket, options, request);
+  const response =
+    typeof kind === "object"
+      ? await wait(web.sendUnix, options, kind.socketPath, request)
+      : await wait(kind === "plain" ? http.send : web.fetch, options, request);
+  return { response, socket: null };
 }
 
 export async function exchange(
@@ -41,17 +61,12 @@ export async function exchange(
     .map(([name, value]): [string, string] => [name, text(value)]);
   refusePlaceholder([request.url, ...headers.flat()]);
   const outgoing = { ...request, headers, timeoutMs: null };
-  const asking =
-    kind === "web-socket"
-      ? wait(web.openWebSocket, options, outgoing)
-      : wait(kind === "plain" ? http.send : web.fetch, options, outgoing).then((response) => ({
-          response,
-          socket: null,
-        }));
-  const { response, socket } = await asking.catch((error) => {
+  const { response, socket } = await ask(outgoing, options, kind).catch((error) => {
     throw asNetworkError(error);
   });
-  const { body, ...head } = response;
+  const { body, ...rest } = response;
+  const reason = socket === null ? callOn(options.context, web.getReason, body) : null;
+  const head = { ...rest, reason: reason ?? STATUS_CODES[rest.status] ?? "" };
   if (socket !== null) {
     return { ...head, read: async () => null, close() {}, channel: new Channel(socket, options.context) };
   }

@@ -1,6 +1,5 @@
 // `http.request`. The host sends a request whole, so it leaves when `end` is called.
 
-import { STATUS_CODES } from "unenv/node/internal/http/constants";
 import { IncomingMessage, SOURCE } from "../http/incoming.ts";
 import { HEADER_PAIRS, OutgoingMessage, type Value } from "../http/outgoing.ts";
 import { urlToHttpOptions } from "../modules/url.ts";
@@ -10,6 +9,7 @@ import { Buffer, toBytes } from "./buffer.ts";
 import { concatenate } from "./bytes.ts";
 import { abortError, coded } from "./errors.ts";
 import { type Exchange, exchange, HOST_CONNECTS } from "./exchange.ts";
+import { locate } from "./machine.ts";
 import { notAvailable } from "./missing.ts";
 import { nextTick, runTask } from "./ticks.ts";
 import { setTimeout, type Timeout } from "./timers.ts";
@@ -22,6 +22,7 @@ interface Options {
   hostname?: string;
   port?: number | string;
   path?: string;
+  socketPath?: string;
   method?: string;
   auth?: string;
   headers?: Record<string, Value>;
@@ -32,16 +33,7 @@ interface Options {
 }
 
 /** Ignoring one of these would send the request somewhere else, or trust someone else. */
-const NEEDS_A_SOCKET = [
-  "socketPath",
-  "localAddress",
-  "ca",
-  "cert",
-  "key",
-  "pfx",
-  "lookup",
-  "checkServerIdentity",
-];
+const NEEDS_A_SOCKET = ["localAddress", "ca", "cert", "key", "pfx", "lookup", "checkServerIdentity"];
 
 const asksForWebSocket = (request: OutgoingMessage): boolean =>
   String(request.getHeader("upgrade")).toLowerCase() === "websocket";
@@ -74,6 +66,7 @@ export class ClientRequest extends OutgoingMessage {
   readonly path: string;
   aborted = false;
   readonly #url: string;
+  readonly #socketPath: string | undefined;
   readonly #body: Uint8Array[] = [];
   readonly #controller = new AbortController();
   #response: IncomingMessage | undefined;
@@ -96,6 +89,8 @@ export class ClientRequest extends OutgoingMessage {
     this.path = options.path || "/";
     const host = this.host.split(":").length > 2 ? `[${this.host}]` : this.host;
     this.#url = `${protocol}//${host}${options.port ? `:${options.port}` : ""}${this.path.replace(/^\/?/, "/")}`;
+    const socketPath = options.socketPath ?? (options.agent || {}).options?.socketPath;
+    this.#socketPath = socketPath ? locate(String(socketPath)) : undefined;
     if (options.auth) this.setHeader("authorization", `Basic ${toBytes(options.auth).toBase64()}`);
     for (const [name, value] of Object.entries(options.headers ?? {})) this.setHeader(name, value);
     if (options.timeout) this.setTimeout(options.timeout);
@@ -131,8 +126,11 @@ export class ClientRequest extends OutgoingMessage {
 
   override _final(done: Done): void {
     const upgrade = this.getHeader("upgrade");
-    if (upgrade && !asksForWebSocket(this)) {
-      done(notAvailable(`An upgrade to ${upgrade}`, "a request can only become a WebSocket"));
+    const socketPath = this.#socketPath;
+    if (upgrade && (socketPath || !asksForWebSocket(this))) {
+      done(
+        notAvailable(`An upgrade to ${upgrade}`, "only a request to a host can be upgraded, to a WebSocket"),
+      );
       return;
     }
     const request = {
@@ -143,7 +141,11 @@ export class ClientRequest extends OutgoingMessage {
       followRedirects: false,
     };
     this.headersSent = true;
-    exchange(request, this.#controller.signal, upgrade ? "web-socket" : "plain").then(
+    exchange(
+      request,
+      this.#controller.signal,
+      socketPath ? { socketPath } : upgrade ? "web-socket" : "plain",
+    ).then(
       (answer) => runTask(() => this.#respond(answer)),
       (error) => this.destroy(error),
     );
@@ -166,7 +168,7 @@ export class ClientRequest extends OutgoingMessage {
       setTimeout: (delay) => void this.setTimeout(delay, () => response.emit("timeout")),
     });
     response.statusCode = answer.status;
-    response.statusMessage = STATUS_CODES[answer.status] ?? "";
+    response.statusMessage = answer.reason;
     this.#response = response;
     if (!answer.channel) {
       if (!this.emit("response", response)) response.resume();

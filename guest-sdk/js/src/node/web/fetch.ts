@@ -1,4 +1,3 @@
-import { STATUS_CODES } from "unenv/node/internal/http/constants";
 import { codeOf } from "../support/errors.ts";
 import { type Exchange, exchange } from "../support/exchange.ts";
 import { refuseOptions } from "../support/missing.ts";
@@ -82,8 +81,7 @@ export async function fetch(input: unknown, init?: RequestInit): Promise<Respons
   const received = answer.headers.map(([name, value]) => [name, unescape(encodeURIComponent(value))]);
   return Object.assign(new Response(empty ? null : bodyOf(answer, signal), { headers: received }), {
     status,
-    // The host gives only the number, so this is the standard phrase and not the server's.
-    statusText: STATUS_CODES[status] ?? "",
+    statusText: answer.reason,
     type: "basic",
     url: answer.url,
     redirected: answer.url !== url,

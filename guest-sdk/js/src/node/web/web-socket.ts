@@ -8,13 +8,13 @@ import { refuseOptions } from "../support/missing.ts";
 import { runTask } from "../support/ticks.ts";
 import { setTimeout, type Timeout } from "../support/timers.ts";
 import { Blob, CONTENT } from "./blob.ts";
-import { Event, EventTarget } from "./events.ts";
+import { Event, EventTarget, eventHandler } from "./events.ts";
 import { BINARY, CLOSE, encodeFrame, FrameReader, type Message, PING, PONG, TEXT } from "./frames.ts";
 import { Headers, type HeadersInit, HTTP_TOKEN } from "./headers.ts";
+import { CloseEvent, MessageEvent } from "./message-event.ts";
 import { URL } from "./url.ts";
 
 type Protocols = string | string[];
-type Handler = ((event: Event) => unknown) | null;
 
 const STATES = { CONNECTING: 0, OPEN: 1, CLOSING: 2, CLOSED: 3 };
 const [NO_STATUS, ABNORMAL] = [1005, 1006];
@@ -36,10 +36,7 @@ export class WebSocket extends EventTarget {
   protocol = "";
   binaryType = "blob";
   bufferedAmount = 0;
-  onopen: Handler = null;
-  onmessage: Handler = null;
-  onerror: Handler = null;
-  onclose: Handler = null;
+  readonly #origin: string;
   readonly #opening = new AbortController();
   #channel: Channel | undefined;
   #closeTimer: Timeout | undefined;
@@ -53,13 +50,10 @@ export class WebSocket extends EventTarget {
     if (!protocols.every((each) => HTTP_TOKEN.test(each)) || new Set(protocols).size < protocols.length) {
       throw new DOMException("Invalid Sec-WebSocket-Protocol value", "SyntaxError");
     }
-    this.url = parseUrl(url).href;
+    ({ href: this.url, origin: this.#origin } = parseUrl(url));
     const headers = new Headers("headers" in options ? options.headers : undefined);
     if (protocols.length > 0) headers.set("sec-websocket-protocol", protocols.join(", "));
     if (!headers.has("user-agent")) headers.set("user-agent", "node");
-    for (const type of ["open", "message", "error", "close"] as const) {
-      this.addEventListener(type, (event) => this[`on${type}`]?.(event));
-    }
     this.#run(headers, protocols).catch((error) => this.#fail(error));
   }
 
@@ -115,7 +109,7 @@ export class WebSocket extends EventTarget {
       throw new Error("the server chose none of the protocols");
     }
     this.readyState = STATES.OPEN;
-    this.#fire("open");
+    this.#fire(new Event("open"));
     const frames = new FrameReader(() => channel.read());
     while (this.readyState !== STATES.CLOSED) this.#receive(await frames.next());
   }
@@ -131,7 +125,7 @@ export class WebSocket extends EventTarget {
       const binary = (): unknown => (this.binaryType === "arraybuffer" ? data.buffer : new Blob([data]));
       const content = opcode === TEXT ? decodeUtf8Strictly(data) : binary();
       if (content === undefined) throw new Error("the server's text is not UTF-8");
-      this.#fire("message", { data: content, origin: new URL(this.url).origin, lastEventId: "", ports: [] });
+      this.#fire(new MessageEvent("message", { data: content, origin: this.#origin }));
     }
   }
 
@@ -145,15 +139,16 @@ export class WebSocket extends EventTarget {
     this.readyState = STATES.CLOSED;
     this.#closeTimer?.close();
     this.#channel?.close();
-    if (failure) this.#fire("error", failure);
-    this.#fire("close", { code, reason, wasClean: code !== ABNORMAL });
+    if (failure) this.#fire(Object.assign(new Event("error"), failure));
+    this.#fire(new CloseEvent("close", { code, reason, wasClean: code !== ABNORMAL }));
   }
 
-  #fire(type: string, fields?: object): void {
-    runTask(() => this.dispatchEvent(Object.assign(new Event(type), fields)));
+  #fire(event: Event): void {
+    runTask(() => this.dispatchEvent(event));
   }
 }
 
+for (const type of ["open", "message", "error", "close"]) eventHandler(WebSocket, type);
 Object.assign(WebSocket, STATES);
 Object.assign(WebSocket.prototype, STATES);
 tag({ WebSocket });

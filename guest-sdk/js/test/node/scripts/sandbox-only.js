@@ -46,7 +46,7 @@ export default {
     byName({
       Worker: () => new (class extends Worker {})("worker.js"),
       localPort: () => net.createConnection({ port: 1, localPort: 1 }),
-      socketPath: () => http.request({ socketPath: "own.sock" }),
+      localAddress: () => http.request(`http://${process.env.SERVER}/`, { localAddress: "127.0.0.1" }),
       "fast.node": () => createRequire(import.meta.url)("./fast.node"),
       dlopen: () => process.dlopen({}, "fast.node"),
       fork: () => fork("child.js"),

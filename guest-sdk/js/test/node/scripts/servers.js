@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import http from "node:http";
+import { tmpdir } from "node:os";
 import { Readable } from "node:stream";
 import { buffer, text } from "node:stream/consumers";
 import { pipeline } from "node:stream/promises";
@@ -130,6 +131,25 @@ export default {
       const isAsSent = (await buffer(plain)).equals(bodies.gzip);
       return [await outcomes(Object.keys(bodies).map(read)), plain.headers["x-asked"], isAsSent];
     });
+  },
+  async "a request goes to a Unix socket, and has the server's own words for its status"() {
+    const socketPath = `${tmpdir()}/${Math.random().toString(36).slice(2)}.sock`;
+    const server = http.createServer(async (request, response) => {
+      response
+        .writeHead(200, "Quite Fine")
+        .end(`${request.url} ${request.headers.host} ${await text(request)}`);
+    });
+    await once(server.listen(socketPath), "listening");
+    const [response] = await once(
+      http.request({ socketPath, path: "/v1?a", method: "PUT" }).end("sent"),
+      "response",
+    );
+    const seen = [response.statusMessage, await text(response)];
+    await once(server.close(), "close");
+    return [
+      seen,
+      await serving(server, async (port) => (await fetch(`http://127.0.0.1:${port}`)).statusText),
+    ];
   },
   "undici makes requests": () =>
     served(

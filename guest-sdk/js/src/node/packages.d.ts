@@ -1,9 +1,5 @@
 // These packages copy Node's own modules, and ship no types of their own.
 
-declare module "buffer/index.js" {
-  export { Buffer } from "node:buffer";
-}
-
 declare module "path-browserify" {
   const path: typeof import("node:path").posix;
   export default path;

@@ -170,6 +170,8 @@ export function wiringOf({ stdio = "pipe" }: Options): [Wiring, Wiring, Wiring] 
     const descriptor =
       each === "inherit" ? index : typeof each === "number" ? each : (each as { fd?: unknown }).fd;
     if (typeof descriptor === "number") return descriptor;
+    if (typeof (each as { pipe?: unknown }).pipe === "function")
+      throw notAvailable("Giving a child a stream in stdio", 'use "pipe", and pipe the two together');
     throw invalidValue("stdio", each, "must be 'pipe', 'ignore', 'inherit' or a descriptor");
   };
   return [wire(0), wire(1), wire(2)];

@@ -144,7 +144,7 @@ function ok(...args: [value?: unknown, message?: Message]): void {
 function ifError(actual: unknown): void {
   if (actual === null || actual === undefined) return;
   const text = (actual as Error).message;
-  const shown = typeof text === "string" ? text || actual.constructor.name : inspect(actual);
+  const shown = typeof text === "string" ? text || actual.constructor?.name || "" : inspect(actual);
   throw new AssertionError({
     actual,
     expected: null,

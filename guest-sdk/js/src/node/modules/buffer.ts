@@ -1,10 +1,18 @@
-import { Buffer, toBytes } from "../support/buffer.ts";
-import { decodeUtf8Strictly } from "../support/bytes.ts";
+import { MOST_BYTES, shownBytes } from "../buffer/methods.ts";
+import { Buffer } from "../support/buffer.ts";
+import { decodeLatin1, decodeUtf8Strictly, viewOf } from "../support/bytes.ts";
+import { requireLimit } from "../support/emitter.ts";
+import { invalidType } from "../support/errors.ts";
 import { missingMembers } from "../support/missing.ts";
 import { Blob, File } from "../web/blob.ts";
 
-/** The engine's own bounds. The instance's memory runs out well before either. */
-const constants = { MAX_LENGTH: 2 ** 31 - 1, MAX_STRING_LENGTH: 2 ** 30 - 1 };
+const constants = { MAX_LENGTH: MOST_BYTES, MAX_STRING_LENGTH: 2 ** 30 - 1 };
+
+function bytesOf(input: unknown): Uint8Array {
+  const bytes = viewOf(input);
+  if (!bytes) throw invalidType("input", "an instance of ArrayBuffer, Buffer, or TypedArray", input);
+  return bytes;
+}
 
 export default {
   Buffer,
@@ -18,8 +26,13 @@ export default {
   constants,
   kMaxLength: constants.MAX_LENGTH,
   kStringMaxLength: constants.MAX_STRING_LENGTH,
-  INSPECT_MAX_BYTES: 50,
-  isUtf8: (bytes: unknown): boolean => decodeUtf8Strictly(toBytes(bytes)) !== undefined,
-  isAscii: (bytes: unknown): boolean => toBytes(bytes).every((byte) => byte < 0x80),
+  get INSPECT_MAX_BYTES(): number {
+    return shownBytes.most;
+  },
+  set INSPECT_MAX_BYTES(most: number) {
+    shownBytes.most = requireLimit("INSPECT_MAX_BYTES", most);
+  },
+  isUtf8: (input: unknown): boolean => decodeUtf8Strictly(bytesOf(input)) !== undefined,
+  isAscii: (input: unknown): boolean => !/[\x80-\xff]/.test(decodeLatin1(bytesOf(input))),
   ...missingMembers("buffer", "transcode resolveObjectURL"),
 };

@@ -104,7 +104,17 @@ function methodsFor({ write, inspectOptions, groupIndentation }: Settings): Reco
   });
 }
 
-type Output = { write(text: string): unknown; isTTY?: boolean };
+type Output = NodeJS.WritableStream & { isTTY?: boolean };
+
+function writeQuietly(output: Output, text: string): void {
+  try {
+    output.write(text, (error) => {
+      if (error && output.listenerCount("error") === 0) output.once("error", () => {});
+    });
+  } catch {
+    // The caller asked not to hear of it.
+  }
+}
 
 interface Options {
   stdout: Output;
@@ -138,11 +148,9 @@ class Console {
     requireObject("options.inspectOptions", inspectOptions);
     const methods = methodsFor({
       write(level, text) {
-        try {
-          (level === "warning" || level === "error" ? stderr : stdout).write(`${text}\n`);
-        } catch (error) {
-          if (!ignoreErrors) throw error;
-        }
+        const output = level === "warning" || level === "error" ? stderr : stdout;
+        if (ignoreErrors) writeQuietly(output, `${text}\n`);
+        else output.write(`${text}\n`);
       },
       inspectOptions: (isError) => ({
         colors: colorMode === "auto" ? Boolean((isError ? stderr : stdout).isTTY) : colorMode,

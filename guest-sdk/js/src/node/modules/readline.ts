@@ -42,6 +42,7 @@ export class Interface extends EventEmitter {
   readonly #listeners: Record<string, (value: never) => void>;
   #prompt: string;
   #partial = "";
+  #lines: AsyncIterableIterator<string> | undefined;
   /** When a chunk last ended with a CR. */
   #returnAt: number | undefined;
   #answer: ((line: string) => void) | undefined;
@@ -150,19 +151,20 @@ export class Interface extends EventEmitter {
     this.close();
   }
 
-  async *[Symbol.asyncIterator](): AsyncGenerator<string> {
-    if (this.closed) return;
-    let waiting = 0;
-    const count = (): unknown => ++waiting > MOST_WAITING_LINES && this.pause();
-    this.on("line", count);
-    try {
-      for await (const [line] of on(this, "line", { close: ["close"] })) {
-        if (--waiting === 0) this.resume();
-        yield line as string;
-      }
-    } finally {
-      this.off("line", count);
-    }
+  /** Every loop shares the one iterator, so each line goes to one of them. */
+  [Symbol.asyncIterator](): AsyncIterableIterator<string> {
+    if (this.#lines) return this.#lines;
+    const events = on(this, "line", { close: ["close"], highWaterMark: MOST_WAITING_LINES });
+    // Node would wait for ever.
+    if (this.closed) void events.return?.();
+    const lines: AsyncIterableIterator<string> = {
+      next: () =>
+        events.next().then(({ done, value }) => ({ done, value: value?.[0] }) as IteratorResult<string>),
+      return: () => events.return?.() as Promise<IteratorResult<string>>,
+      [Symbol.asyncIterator]: () => lines,
+    };
+    this.#lines = lines;
+    return lines;
   }
 }
 

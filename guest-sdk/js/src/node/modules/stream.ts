@@ -1,7 +1,8 @@
-import type { Duplex } from "node:stream";
+import type { Duplex, Writable } from "node:stream";
 import stream from "readable-stream/lib/stream.js";
 import { adopt, toBytes } from "../support/buffer.ts";
 import { concatenate, decodeUtf8 } from "../support/bytes.ts";
+import { abortError } from "../support/errors.ts";
 import { nextTick } from "../support/ticks.ts";
 import { Blob } from "../web/blob.ts";
 import { addWebForms } from "../web/node-streams.ts";
@@ -36,7 +37,15 @@ function duplexPair(options?: object): Duplex[] {
   return sides;
 }
 
-Object.assign(stream, { duplexPair });
+// Streams of bytes take any typed array, and the package asks this of each chunk.
+Object.assign(stream, { duplexPair, _isUint8Array: ArrayBuffer.isView });
+
+Object.assign(stream.Writable.prototype, {
+  async [Symbol.asyncDispose](this: Writable): Promise<void> {
+    if (!this.destroyed) this.destroy(this.writableFinished ? undefined : abortError());
+    await promises.finished(this).catch((error) => error.name === "AbortError" || Promise.reject(error));
+  },
+});
 
 export const { promises } = stream;
 

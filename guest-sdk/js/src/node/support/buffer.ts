@@ -1,119 +1,138 @@
-// The `buffer` package, with the encodings that it lacks, and without its loops over every byte.
+// `Buffer`, and the ways from an argument to bytes and from bytes to a result.
 
-import { Buffer } from "buffer/index.js";
-import { decodeLatin1, decodeUtf8, encodeLatin1, encodeUtf8, utf8Length, viewOf } from "./bytes.ts";
-import { coded, invalidType } from "./errors.ts";
+import { codecFor, codecIfAny, utf8 } from "../buffer/codecs.ts";
+import { compareBytes, METHODS, MOST_BYTES, requireBytes } from "../buffer/methods.ts";
+import { NUMBER_METHODS, outOfBounds } from "../buffer/numbers.ts";
+import { viewOf } from "./bytes.ts";
+import { invalidType, outOfRange, requireArray, requireInteger, requireNumber } from "./errors.ts";
+import { INSPECT } from "./globals.ts";
 
-interface Codec {
-  encode(text: string): Uint8Array;
-  decode(bytes: Uint8Array): string;
-}
+/** The engine makes a subarray or a mapped array with this, since calling `Buffer` means something else. */
+class Plain extends Uint8Array {}
 
-/** Like Node, takes either alphabet, skips other characters, and stops at padding. */
-function fromBase64(text: string): Uint8Array {
-  const digits = (text.split("=", 1)[0] ?? "")
-    .replaceAll("-", "+")
-    .replaceAll("_", "/")
-    .replace(/[^A-Za-z0-9+/]/g, "");
-  return Uint8Array.fromBase64(digits.length % 4 === 1 ? digits.slice(0, -1) : digits);
-}
-
-function fromHex(text: string): Uint8Array {
-  const end = text.search(/[^0-9a-f]/i);
-  return Uint8Array.fromHex(text.slice(0, (end < 0 ? text.length : end) & ~1));
-}
-
-const utf8: Codec = { encode: encodeUtf8, decode: decodeUtf8 };
-const latin1: Codec = { encode: encodeLatin1, decode: decodeLatin1 };
-const CODECS = new Map<string, Codec>([
-  ["utf8", utf8],
-  ["utf-8", utf8],
-  ["latin1", latin1],
-  ["binary", latin1],
-  ["hex", { encode: fromHex, decode: (bytes) => bytes.toHex() }],
-  ["base64", { encode: fromBase64, decode: (bytes) => bytes.toBase64() }],
-  [
-    "base64url",
-    { encode: fromBase64, decode: (bytes) => bytes.toBase64({ alphabet: "base64url", omitPadding: true }) },
-  ],
-]);
-
-const { from, byteLength, isEncoding } = Buffer;
-const { toString: slowToString, write, fill, indexOf } = Buffer.prototype;
-
-/** Undefined for an encoding that is left to the package. */
-function codecFor(encoding: unknown): Codec | undefined {
-  const codec = encoding ? CODECS.get(String(encoding).toLowerCase()) : utf8;
-  if (codec || isEncoding(encoding as string)) return codec;
-  throw coded(TypeError, "ERR_UNKNOWN_ENCODING", `Unknown encoding: ${encoding}`);
-}
+const isMemory = (value: unknown): value is ArrayBuffer =>
+  value instanceof ArrayBuffer || value instanceof SharedArrayBuffer;
 
 /** Makes a Buffer of bytes that nothing else holds, without copying them. */
 export function adopt(bytes: Uint8Array): Buffer {
-  return Object.setPrototypeOf(bytes, Buffer.prototype);
+  return Object.setPrototypeOf(bytes, Plain.prototype);
 }
 
-Object.assign(Buffer, {
-  from(value: unknown, ...rest: unknown[]): Buffer {
-    if (typeof value !== "string" && (typeof value !== "object" || value === null)) {
-      throw invalidType("value", "of type string or an instance of Buffer, ArrayBuffer, or Array", value);
-    }
-    const codec = typeof value === "string" && codecFor(typeof rest[0] === "string" ? rest[0] : undefined);
-    return codec ? adopt(codec.encode(value)) : Reflect.apply(from, Buffer, [value, ...rest]);
-  },
-  byteLength(value: string, encoding?: BufferEncoding): number {
-    const codec = typeof value === "string" && CODECS.get(encoding?.toLowerCase() ?? "utf8");
-    if (codec === utf8) return utf8Length(value);
-    return codec ? codec.encode(value).length : byteLength(value, encoding);
-  },
-  isEncoding: (encoding: string): boolean =>
-    CODECS.has(String(encoding).toLowerCase()) || isEncoding(encoding),
-});
+/** There is no pool, so every Buffer begins as zeros, and has its memory to itself. */
+function allocate(size: number): Buffer {
+  if (!(requireNumber("size", size) >= 0 && size <= MOST_BYTES))
+    throw outOfRange("size", `>= 0 && <= ${MOST_BYTES}`, size);
+  return new Plain(size) as Buffer;
+}
 
-Object.assign(Buffer.prototype, {
-  toString(this: Buffer, encoding?: BufferEncoding, start = 0, end: number = this.length): string {
-    const codec = codecFor(encoding);
-    if (!codec) return slowToString.call(this, encoding, start, end);
-    return codec.decode((viewOf(this) as Uint8Array).subarray(Math.max(start, 0), Math.max(end, 0)));
-  },
-  write(this: Buffer, text: string, ...rest: unknown[]): number {
-    if (rest.at(-1) !== "base64url") return write.call(this, text, ...rest);
-    return write.call(this, text, ...rest.slice(0, -1), "base64");
-  },
-  fill(this: Buffer, value: unknown, ...range: unknown[]): Buffer {
-    const isWhole = typeof value === "number" && range.every((bound) => bound === undefined);
-    return Reflect.apply(isWhole ? Uint8Array.prototype.fill : fill, this, [value, ...range]);
-  },
-  equals(this: Buffer, other: Uint8Array): boolean {
-    if (!(other instanceof Uint8Array))
-      throw invalidType("otherBuffer", "an instance of Buffer or Uint8Array", other);
-    return this.length === other.length && this.toBase64() === other.toBase64();
-  },
-  indexOf(this: Buffer, value: unknown, start: unknown = 0, encoding?: unknown): number {
-    const isPlain =
-      typeof start === "number" && !encoding && (typeof value === "string" || value instanceof Uint8Array);
-    const wanted = isPlain && toBytes(value);
-    if (!wanted) return Reflect.apply(indexOf, this, [value, start, encoding]);
-    if (wanted.length === 0)
-      return Math.min(start < 0 ? Math.max(this.length + start, 0) : start, this.length);
-    const next = (from: number): number => Uint8Array.prototype.indexOf.call(this, wanted[0], from);
-    let at = next(start);
-    while (at >= 0 && !wanted.every((byte, index) => this[at + index] === byte)) at = next(at + 1);
-    return at;
-  },
+function over(memory: ArrayBuffer, givenOffset: unknown, givenLength: unknown): Buffer {
+  const offset = Number(givenOffset) || 0;
+  const length = givenLength === undefined ? undefined : Math.max(Number(givenLength) || 0, 0);
+  if (offset > memory.byteLength) throw outOfBounds("offset");
+  if (length && length > memory.byteLength - offset) throw outOfBounds("length");
+  return new Plain(memory, offset, length) as Buffer;
+}
+
+function from(value: unknown, second?: unknown, third?: unknown): Buffer {
+  if (typeof value === "string")
+    return adopt((typeof second === "string" && second ? codecFor(second) : utf8).encode(value));
+  if (isMemory(value)) return over(value, second, third);
+  if (typeof value === "object" && value !== null) {
+    const inner = value.valueOf?.();
+    if (inner !== value && (typeof inner === "string" || (inner && typeof inner === "object")))
+      return from(inner, second, third);
+    const { length, buffer, type, data } = value as Record<string, unknown>;
+    if (typeof length === "number") {
+      const bytes = new Plain(Math.max(length, 0) || 0);
+      bytes.set(value as number[]);
+      return bytes as Buffer;
+    }
+    if (length !== undefined || isMemory(buffer)) return allocate(0);
+    if (type === "Buffer" && Array.isArray(data)) return from(data);
+    const primitive = Object(value)[Symbol.toPrimitive]?.("string");
+    if (typeof primitive === "string") return from(primitive, second);
+  }
+  const expected = "of type string or an instance of Buffer, ArrayBuffer, or Array or an Array-like Object";
+  throw invalidType("first argument", expected, value);
+}
+
+function concat(list: Uint8Array[], total?: number): Buffer {
+  let sum = 0;
+  for (const [index, piece] of requireArray("list", list).entries())
+    sum += requireBytes(`list[${index}]`, piece).length;
+  const whole = allocate(
+    total === undefined || list.length === 0 ? sum : requireInteger("length", total, 0, MOST_BYTES),
+  );
+  let done = 0;
+  for (const piece of list) {
+    if (done >= whole.length) break;
+    whole.set(piece.length > whole.length - done ? piece.subarray(0, whole.length - done) : piece, done);
+    done += piece.length;
+  }
+  return whole;
+}
+
+function copyBytesFrom(view: Uint8Array, offset = 0, length?: number): Buffer {
+  if (!ArrayBuffer.isView(view) || view instanceof DataView)
+    throw invalidType("view", "an instance of TypedArray", view);
+  const end =
+    length === undefined ? undefined : requireInteger("offset", offset) + requireInteger("length", length);
+  return from(viewOf(view.subarray(requireInteger("offset", offset), end)));
+}
+
+function byteLength(value: unknown, encoding?: string): number {
+  if (typeof value === "string") return (codecIfAny(encoding) ?? utf8).size(value);
+  if (ArrayBuffer.isView(value) || isMemory(value)) return value.byteLength;
+  throw invalidType("string", "of type string or an instance of Buffer or ArrayBuffer", value);
+}
+
+/** Older code calls it, with `new` or without. */
+function construct(value: unknown, second?: unknown, third?: unknown): Buffer {
+  if (typeof value !== "number") return from(value, second, third);
+  if (typeof second === "string") throw invalidType("string", "of type string", value);
+  return allocate(value);
+}
+
+// By assignment, because safe-buffer and its like copy these with `for…in`.
+export const Buffer = Object.assign(Object.setPrototypeOf(construct, Uint8Array), {
+  prototype: Plain.prototype,
+  poolSize: 8192,
+  from,
+  of: (...bytes: number[]): Buffer => from(bytes),
+  alloc: (size: number, fill?: string, encoding?: BufferEncoding): Buffer =>
+    fill === undefined || size === 0
+      ? allocate(size)
+      : allocate(size).fill(fill, 0, Math.trunc(size), encoding),
+  allocUnsafe: allocate,
+  allocUnsafeSlow: allocate,
+  concat,
+  copyBytesFrom,
+  byteLength,
+  compare: (first: Uint8Array, second: Uint8Array): number =>
+    compareBytes(requireBytes("buf1", first), requireBytes("buf2", second)),
+  isBuffer: (value: unknown): boolean => value instanceof Plain,
+  isEncoding: (encoding: unknown): boolean =>
+    typeof encoding === "string" && codecIfAny(encoding) !== undefined,
+}) as BufferConstructor;
+
+Object.defineProperties(Buffer, {
+  name: { value: "Buffer" },
+  [Symbol.species]: { value: Plain, configurable: true },
+});
+Object.defineProperty(Plain.prototype, "constructor", { value: Buffer });
+Object.assign(Plain.prototype, METHODS, NUMBER_METHODS, {
+  toLocaleString: METHODS.toString,
+  inspect: METHODS[INSPECT],
 });
 
 /** The bytes of a string or of any binary value, as Node's `data` arguments take them. */
 export function toBytes(data: unknown, encoding?: string | null, name = "data"): Uint8Array {
-  const bytes = viewOf(typeof data === "string" ? Buffer.from(data, encoding as BufferEncoding) : data);
+  const bytes = typeof data === "string" ? codecFor(encoding || undefined).encode(data) : viewOf(data);
   if (bytes) return bytes;
   throw invalidType(name, "of type string or an instance of Buffer, TypedArray, or DataView", data);
 }
 
 /** Fresh bytes as Node returns them: text if there is an encoding, and otherwise a Buffer. */
 export function present(bytes: Uint8Array, encoding?: string | null): Buffer | string {
-  const buffer = adopt(bytes);
-  return encoding && encoding !== "buffer" ? buffer.toString(encoding as BufferEncoding) : buffer;
+  return encoding && encoding !== "buffer" ? codecFor(encoding).decode(bytes) : adopt(bytes);
 }
-
-export { Buffer };

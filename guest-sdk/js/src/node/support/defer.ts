@@ -21,20 +21,25 @@ function later(): Promise<void> {
   });
 }
 
-/** Fails if the options, which come last, have a signal that is aborted. */
-function checkSignal(args: unknown[]): void {
-  const signal = optionalSignal("options.signal", (args.at(-1) as { signal?: unknown } | undefined)?.signal);
-  if (signal?.aborted) throw abortError(signal);
+/** The options come last. */
+function signalOf(args: unknown[]): AbortSignal | undefined {
+  return optionalSignal("options.signal", (args.at(-1) as { signal?: unknown } | undefined)?.signal);
 }
 
-/** Does `work` now, so that calls take effect in the order made, and tells of it later. */
+/**
+ * Does `work` now, so that calls take effect in the order made, and tells of it later. As in Node, an abort
+ * before then fails the call, whether or not it has had its effect.
+ */
 export async function defer<Result>(work: () => Result, args: unknown[] = []): Promise<Result> {
+  const signal = signalOf(args);
+  let result: Result | undefined;
   try {
-    checkSignal(args);
-    return work();
+    if (!signal?.aborted) result = work();
   } finally {
-    await later();
+    await (signal ? new Promise((resolve) => setImmediate(resolve)) : later());
   }
+  if (signal?.aborted) throw abortError(signal);
+  return result as Result;
 }
 
 export function withPromise<Args extends unknown[], Result>(
@@ -55,15 +60,15 @@ export function withCallback<Args extends unknown[], Result>(
     // A wrapper may pass on optional arguments that it was not given.
     while (args.length > 1 && args.at(-1) === undefined) args.pop();
     const callback = requireFunction("cb", args.pop());
-    let outcome: unknown[];
+    const signal = signalOf(args);
+    let outcome: unknown[] = [];
     try {
-      checkSignal(args);
-      outcome = [null, ...results(work(...(args as Args)))];
+      if (!signal?.aborted) outcome = [null, ...results(work(...(args as Args)))];
     } catch (error) {
       if (BAD_ARGUMENT.test(codeOf(error) ?? "")) throw error;
       outcome = [error];
     }
-    setImmediate(() => callback(...outcome));
+    setImmediate(() => (signal?.aborted ? callback(abortError(signal)) : callback(...outcome)));
   };
 }
 

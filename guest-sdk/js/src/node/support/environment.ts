@@ -36,6 +36,11 @@ function read(name: string | symbol): string | undefined {
   return answers.get(name);
 }
 
+/** What this instance has set `name` to, if it has. */
+export function ownValue(name: string): string | undefined {
+  return changes.get(name);
+}
+
 /** The language and common tools look for these on any object. */
 const isProbe = (name: string | symbol): boolean =>
   name in Object.prototype || name === "toJSON" || name === "then";
@@ -59,7 +64,9 @@ export const env: Record<string, string | undefined> = new Proxy(
       return isProbe(name) ? Reflect.get(target, name) : read(name);
     },
     has: (target, name) => name in target || (!isProbe(name) && read(name) !== undefined),
-    set: (_, name, value) => write(name, value),
+    // An object that inherits from it keeps what is set on it to itself.
+    set: (target, name, value, self) =>
+      self === env ? write(name, value) : Reflect.set(target, name, value, self),
     defineProperty: (_, name, { value }) => write(name, value),
     deleteProperty: (_, name) => typeof name === "symbol" || change(name, undefined),
     ownKeys: () =>
@@ -99,10 +106,16 @@ function withheld(given: Record<string, unknown>, isWhole: boolean): [string, st
   return names.map((name) => [name, ""]);
 }
 
+/** Node also passes on what the object inherits, as from `Object.create(process.env)`. */
+function flattened(variables: Record<string, unknown>): Record<string, unknown> {
+  const parent = Object.getPrototypeOf(variables);
+  return parent ? { ...flattened(parent), ...variables } : { ...variables };
+}
+
 /** What a child needs on top of the granted variables, which the host gives it anyway. */
 export function childVariables(wanted?: Record<string, unknown> | null): [string, string][] {
   const isWhole = !!wanted && wanted !== env;
-  const given = isWhole ? wanted : Object.fromEntries(changes);
+  const given = isWhole ? flattened(wanted) : Object.fromEntries(changes);
   const added = Object.entries(given)
     .filter(([name, value]) => value !== undefined && !isInherited(name, value))
     .map(([name, value]): [string, string] => [name.toWellFormed(), String(value).toWellFormed()]);

@@ -2,6 +2,7 @@
 
 import { getTimeZone, type TimeZone } from "carrel:extension/environment@1.0.0";
 import { call, isRefusal } from "../../runtime/index.ts";
+import { ownValue } from "./environment.ts";
 
 /** Clocks change on a quarter hour, so one answer holds for this long. */
 const STEP_MS = 15 * 60 * 1000;
@@ -23,8 +24,8 @@ function ask(step: number, name: string | undefined): TimeZone {
   }
 }
 
-/** The zone called `name`, or else the session's, at a valid time in milliseconds. */
-export function zoneAt(time: number, name?: string): TimeZone {
+/** The zone called `name`, or else the one that the extension put in `TZ`, or the session's, at a valid time in milliseconds. */
+export function zoneAt(time: number, name: string | undefined = ownValue("TZ") || undefined): TimeZone {
   const step = Math.floor(time / STEP_MS);
   const key = `${step} ${name}`;
   const zone = answers.get(key) ?? ask(step, name);

@@ -1,3 +1,4 @@
+import "./stream-endings.ts";
 import { ReadableStream, TransformStream } from "web-streams-polyfill";
 import { TextDecoder, TextEncoder } from "./text-codecs.ts";
 

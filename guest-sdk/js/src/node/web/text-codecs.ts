@@ -82,7 +82,11 @@ export class TextDecoder {
 
   constructor(label = "utf-8", options?: { fatal?: boolean; ignoreBOM?: boolean }) {
     const found = Object.entries(DECODERS).find(([, { labels }]) =>
-      labels.test(String(label).trim().toLowerCase()),
+      labels.test(
+        String(label)
+          .replace(/^[\t\n\f\r ]+|[\t\n\f\r ]+$/g, "")
+          .toLowerCase(),
+      ),
     );
     if (!found)
       throw coded(RangeError, "ERR_ENCODING_NOT_SUPPORTED", `The "${label}" encoding is not supported`);

@@ -1,7 +1,7 @@
 // core-js's URL, which is a tenth of the size of the reference one, with Node's error and display.
 
 import CoreUrl from "core-js-pure/web/url.js";
-import URLSearchParams from "core-js-pure/web/url-search-params.js";
+import CoreParams from "core-js-pure/web/url-search-params.js";
 import { coded } from "../support/errors.ts";
 import { INSPECT, tag } from "../support/globals.ts";
 
@@ -40,6 +40,22 @@ export class URL extends CoreUrl {
   }
 }
 
+// The package's setter empties the URL before it finds that the new one is invalid.
+const href = Object.getOwnPropertyDescriptor(CoreUrl.prototype, "href");
+Object.defineProperty(URL.prototype, "href", {
+  ...href,
+  set(this: URL, value: string): void {
+    href?.set?.call(this, new URL(value).href);
+  },
+});
+
+/** The package takes `null` for the text "null". */
+export const URLSearchParams: typeof CoreParams = new Proxy(CoreParams, {
+  construct: (Kind, [init], subclass) => Reflect.construct(Kind, [init ?? undefined], subclass),
+});
+export type URLSearchParams = CoreParams;
+Object.defineProperty(CoreParams.prototype, "constructor", { value: URLSearchParams });
+
 Object.defineProperty(URLSearchParams.prototype, INSPECT, {
   value(this: URLSearchParams, _depth: number, options: object, show: Show): string {
     const pairs = Array.from(this, (pair) => pair.map((text) => show(text, options)).join(" => "));
@@ -48,5 +64,3 @@ Object.defineProperty(URLSearchParams.prototype, INSPECT, {
 });
 
 tag({ URL });
-
-export { URLSearchParams };

@@ -39,6 +39,16 @@ function watchTimers() {
   globalThis.setTimeout = timers.setTimeout = watched;
 }
 
+function watchWatchers() {
+  const { watch } = fs;
+  fs.watch = (...args) => {
+    const pending = { hasRef: () => true };
+    const watcher = watch(...args).on("close", () => pendingTimers.delete(pending));
+    pendingTimers.add(pending);
+    return watcher;
+  };
+}
+
 function temporaryFolder() {
   const folder = path.resolve("tmp");
   return {
@@ -63,6 +73,8 @@ function load(file, code = fs.readFileSync(file, "utf8")) {
     const whole = path.resolve(folder, specifier).replace(/(\/index)?\.m?js$/, "");
     if (whole.endsWith("/test/common")) return common;
     if (whole.endsWith("/test/common/tmpdir")) return temporaryFolder();
+    if (whole.endsWith("/test/common/crypto"))
+      return { hasOpenSSL3: true, hasOpenSSL: (major) => major <= 3 };
     const found = [`${whole}.js`, `${whole}.json`, whole].find((each) => fs.existsSync(each));
     if (!found) throw new Error(`Cannot find module '${specifier}'`);
     if (!loaded.has(found)) loaded.set(found, load(found));
@@ -97,8 +109,10 @@ function fail(error) {
 /** `compiled` names the file as CommonJS, if it is an ES module. */
 export async function runNodeTest({ file, compiled }) {
   watchTimers();
+  watchWatchers();
   // The usual traces leave out evaluated code, which is where a test fails.
-  Error.prepareStackTrace = undefined;
+  Error.prepareStackTrace = (error, frames) =>
+    [error, ...frames.map((frame) => `    at ${frame.getFileName()}:${frame.getLineNumber()}`)].join("\n");
   // A test's own listener takes the place of this one.
   process.on("uncaughtException", (error) => process.listenerCount("uncaughtException") === 1 && fail(error));
   try {

@@ -1,7 +1,5 @@
 import { missingMembers, NOT_NAMED } from "../support/missing.ts";
-import * as web from "../web/streams.ts";
-
-const { streamOf: _, ...classes } = web;
+import * as classes from "../web/streams.ts";
 
 export default {
   ...classes,

@@ -44,12 +44,24 @@ export function decodeUtf8(bytes: Uint8Array): string {
   );
 }
 
+/** After these first bytes, only a part of the usual range may come second. */
+const SECOND_BYTES: Record<number, [least: number, most: number] | undefined> = {
+  224: [0xa0, 0xbf],
+  237: [0x80, 0x9f],
+  240: [0x90, 0xbf],
+  244: [0x80, 0x8f],
+};
+
 /** How many bytes at the end begin a UTF-8 sequence that is not yet whole. */
 export function unfinishedUtf8(bytes: Uint8Array): number {
   for (let count = 1; count <= 3 && count <= bytes.length; count++) {
     const byte = bytes[bytes.length - count] as number;
     if (byte < 0x80 || byte > 0xf4) return 0;
-    if (byte >= 0xc0) return count < (byte >= 0xf0 ? 4 : byte >= 0xe0 ? 3 : 2) ? count : 0;
+    if (byte < 0xc0) continue;
+    const [least, most] = SECOND_BYTES[byte] ?? [0x80, 0xbf];
+    const second = count > 1 ? bytes[bytes.length - count + 1] : least;
+    const canGoOn = byte >= 0xc2 && second >= least && second <= most;
+    return canGoOn && count < (byte >= 0xf0 ? 4 : byte >= 0xe0 ? 3 : 2) ? count : 0;
   }
   return 0;
 }

@@ -36,7 +36,7 @@ export async function defer<Result>(work: () => Result, args: unknown[] = []): P
   try {
     if (!signal?.aborted) result = work();
   } finally {
-    await (signal ? new Promise((resolve) => setImmediate(resolve)) : later());
+    await (signal ? new Promise<void>((resolve) => setImmediate(resolve)) : later());
   }
   if (signal?.aborted) throw abortError(signal);
   return result as Result;

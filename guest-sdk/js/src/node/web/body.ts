@@ -1,20 +1,27 @@
 // What Request and Response share.
 
-import { concatenate, encodeUtf8, viewOf } from "../support/bytes.ts";
-import { notAvailable } from "../support/missing.ts";
-import { Blob, CONTENT } from "./blob.ts";
-import { encodeForm, FormData } from "./form-data.ts";
+import "../globals/streams.ts";
+import { concatenate, decodeUtf8, encodeUtf8, viewOf } from "../support/bytes.ts";
+import { Blob, CONTENT, streamOf } from "./blob.ts";
+import { decodeForm, encodeForm, FormData } from "./form-data.ts";
 import type { Headers } from "./headers.ts";
-import { ReadableStream, streamOf } from "./streams.ts";
+import { ReadableStream } from "./streams.ts";
 import { TextDecoder } from "./text-codecs.ts";
 import { URLSearchParams } from "./url.ts";
 
 /** Bytes stay bytes until someone asks for a stream. */
 type Source = Uint8Array | ReadableStream<Uint8Array> | null;
 
+/** The polyfill has no public way to say so. */
+const wasRead = (source: Source): boolean => Reflect.get(Object(source), "_disturbed") === true;
+
 function extract(init: unknown): [source: Source, type?: string] {
   if (init === null || init === undefined) return [null];
-  if (init instanceof ReadableStream) return [init];
+  if (init instanceof ReadableStream) {
+    if (init.locked || wasRead(init))
+      throw new TypeError("Response body object should not be disturbed or locked");
+    return [init];
+  }
   if (init instanceof FormData) return extract(encodeForm(init));
   if (init instanceof Blob) return [init[CONTENT], init.type];
   if (init instanceof URLSearchParams)
@@ -26,6 +33,8 @@ function extract(init: unknown): [source: Source, type?: string] {
 
 /** Gives a second copy of the body, for a clone. */
 export const SPLIT: unique symbol = Symbol("split");
+
+export const TAKE: unique symbol = Symbol("take");
 
 export class Body {
   readonly headers: Headers;
@@ -40,13 +49,13 @@ export class Body {
   }
 
   get body(): ReadableStream<Uint8Array> | null {
-    if (this.#source instanceof Uint8Array) this.#source = streamOf(this.#source);
+    if (this.#source instanceof Uint8Array)
+      this.#source = streamOf(this.#source) as ReadableStream<Uint8Array>;
     return this.#source;
   }
 
   get bodyUsed(): boolean {
-    // The polyfill has no public way to say whether a stream has been read.
-    return this.#used || Reflect.get(Object(this.#source), "_disturbed") === true;
+    return this.#used || wasRead(this.#source);
   }
 
   #checkUnused(): void {
@@ -59,6 +68,13 @@ export class Body {
     const [kept, given] = this.#source.tee();
     this.#source = kept;
     return given;
+  }
+
+  /** A request that is made from another takes its body. */
+  [TAKE](): Source {
+    this.#checkUnused();
+    this.#used = this.#source !== null;
+    return this.#source;
   }
 
   async bytes(): Promise<Uint8Array<ArrayBuffer>> {
@@ -84,14 +100,20 @@ export class Body {
   }
 
   async blob(): Promise<Blob> {
-    return new Blob([await this.bytes()], { type: this.headers.get("content-type") ?? "" });
+    return new Blob([await this.bytes()], {
+      type: this.headers.get("content-type")?.replace(/\s*;\s*/g, ";") ?? "",
+    });
   }
 
   async formData(): Promise<FormData> {
     const type = this.headers.get("content-type") ?? "";
-    if (!type.startsWith("application/x-www-form-urlencoded")) throw notAvailable(`formData() for "${type}"`);
+    if (/^multipart\/form-data\b/i.test(type)) return decodeForm(await this.bytes(), type);
+    if (!/^application\/x-www-form-urlencoded\b/i.test(type))
+      throw new TypeError(
+        'Content-Type was not one of "multipart/form-data" or "application/x-www-form-urlencoded".',
+      );
     const form = new FormData();
-    for (const [name, value] of new URLSearchParams(await this.text())) form.append(name, value);
+    for (const [name, value] of new URLSearchParams(decodeUtf8(await this.bytes()))) form.append(name, value);
     return form;
   }
 }

@@ -121,6 +121,10 @@ export class Event {
     return !this.#prevented;
   }
 
+  set returnValue(allows: boolean) {
+    if (!allows) this.preventDefault();
+  }
+
   get cancelBubble(): boolean {
     return this.#cancelBubble;
   }

@@ -1,5 +1,5 @@
 import { tag } from "../support/globals.ts";
-import { Body, SPLIT } from "./body.ts";
+import { Body, SPLIT, TAKE } from "./body.ts";
 import { Headers, type HeadersInit, HTTP_TOKEN } from "./headers.ts";
 import { URL } from "./url.ts";
 
@@ -28,6 +28,19 @@ function parse(input: unknown): string {
   }
 }
 
+/** What a browser would act on. As in Node they are kept, with these defaults, and mean little. */
+const HINTS = {
+  cache: "default",
+  credentials: "same-origin",
+  mode: "cors",
+  referrer: "about:client",
+  referrerPolicy: "",
+  integrity: "",
+  keepalive: false,
+  destination: "",
+  duplex: "half",
+};
+
 export class Request extends Body {
   readonly url: string;
   readonly method: string;
@@ -36,21 +49,30 @@ export class Request extends Body {
 
   constructor(input: unknown, init?: RequestInit | null) {
     const base = input instanceof Request ? input : undefined;
-    const body = init?.body ?? base?.[SPLIT]() ?? null;
+    const body = init?.body ?? base?.[TAKE]() ?? null;
     super(body, new Headers(init?.headers ?? base?.headers));
     const method = init?.method ?? base?.method ?? "GET";
     if (!HTTP_TOKEN.test(method)) throw new TypeError(`'${method}' is not a valid HTTP method.`);
+    if (/^(connect|trace|track)$/i.test(method))
+      throw new TypeError(`'${method}' HTTP method is unsupported.`);
     this.url = base?.url ?? parse(input);
+    // The URL stays out of the message.
+    if (/^[a-z]+:\/\/[^/]*@/.test(this.url))
+      throw new TypeError("Request cannot be constructed from a URL that includes credentials");
     this.method = /^(get|head|post|put|delete|options)$/i.test(method) ? method.toUpperCase() : method;
     this.redirect = init?.redirect ?? base?.redirect ?? "follow";
+    if (!["follow", "manual", "error"].includes(this.redirect))
+      throw new TypeError(`${this.redirect} is not an accepted type. Expected one of follow, manual, error.`);
     this.signal = init?.signal ?? base?.signal ?? new AbortController().signal;
     if (body !== null && (this.method === "GET" || this.method === "HEAD")) {
       throw new TypeError("Request with GET/HEAD method cannot have body.");
     }
+    for (const [name, usual] of Object.entries(HINTS))
+      Object.defineProperty(this, name, { value: Object(init)[name] ?? Object(base)[name] ?? usual });
   }
 
   clone(): Request {
-    return new Request(this);
+    return new Request(this, { body: this[SPLIT](), headers: this.headers });
   }
 }
 
@@ -61,8 +83,11 @@ export class Response extends Body {
   readonly url: string = "";
   readonly redirected: boolean = false;
 
-  constructor(body: unknown = null, { status = 200, statusText = "", headers }: ResponseInit = {}) {
-    super(body, new Headers(headers));
+  constructor(body: unknown = null, init?: ResponseInit | null) {
+    super(body, new Headers(init?.headers));
+    const status = Math.trunc(init?.status ?? 200);
+    const statusText = `${init?.statusText ?? ""}`;
+    if (/[^\t -~\x80-\xff]/.test(statusText)) throw new TypeError("Invalid statusText");
     if (!(status >= 200 && status <= 599))
       throw new RangeError('init["status"] must be in the range of 200 to 599, inclusive.');
     if (body !== null && STATUSES_WITHOUT_BODY.includes(status)) {
@@ -75,10 +100,13 @@ export class Response extends Body {
   static json(value: unknown, init?: ResponseInit): Response {
     const headers = new Headers(init?.headers);
     if (!headers.has("content-type")) headers.set("content-type", "application/json");
-    return new Response(JSON.stringify(value), { ...init, headers });
+    const text = JSON.stringify(value);
+    if (text === undefined) throw new TypeError("Value is not JSON serializable");
+    return new Response(text, { ...init, headers });
   }
 
   static redirect(url: unknown, status = 302): Response {
+    if (![301, 302, 303, 307, 308].includes(status)) throw new RangeError(`Invalid status code ${status}`);
     return new Response(null, { status, headers: { location: parse(url) } });
   }
 

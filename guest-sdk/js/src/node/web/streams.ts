@@ -1,11 +1,13 @@
 import "./stream-endings.ts";
-import { ReadableStream, TransformStream } from "web-streams-polyfill";
+import { TransformStream } from "web-streams-polyfill";
 import { TextDecoder, TextEncoder } from "./text-codecs.ts";
 
 export * from "web-streams-polyfill";
 
 export class TextDecoderStream extends TransformStream<Uint8Array, string> {
   readonly encoding: string;
+  readonly fatal: boolean;
+  readonly ignoreBOM: boolean;
 
   constructor(...args: ConstructorParameters<typeof TextDecoder>) {
     const decoder = new TextDecoder(...args);
@@ -13,10 +15,12 @@ export class TextDecoderStream extends TransformStream<Uint8Array, string> {
       if (text) controller.enqueue(text);
     };
     super({
-      transform: (bytes, controller) => send(controller, decoder.decode(bytes, { stream: true })),
+      transform: (bytes, controller) => send(controller, decoder.decode(bytes ?? null, { stream: true })),
       flush: (controller) => send(controller, decoder.decode()),
     });
     this.encoding = decoder.encoding;
+    this.fatal = decoder.fatal;
+    this.ignoreBOM = decoder.ignoreBOM;
   }
 }
 
@@ -38,8 +42,4 @@ export class TextEncoderStream extends TransformStream<string, Uint8Array> {
       },
     });
   }
-}
-
-export function streamOf(bytes: Uint8Array): ReadableStream<Uint8Array> {
-  return ReadableStream.from(bytes.length > 0 ? [bytes.slice()] : []);
 }

@@ -77,8 +77,10 @@ function copyLeaf(value: object, copy: <Value>(value: Value) => Value): object |
   if (BOXES.some((Box) => value instanceof Box)) return Object(value.valueOf());
   const tag = Reflect.get(value, Symbol.toStringTag);
   if (UNCLONEABLE.some((Kind) => value instanceof Kind) || UNCLONEABLE_TAGS.includes(tag)) refuse(value);
-  // These cannot be changed, so they serve as their own copies.
-  return tag === "Blob" || tag === "File" ? value : undefined;
+  if (tag !== "Blob" && tag !== "File") return undefined;
+  const { name, type, lastModified } = value as File;
+  const options = { type, lastModified };
+  return Reflect.construct(value.constructor, tag === "File" ? [[value], name, options] : [[value], options]);
 }
 
 export function structuredClone<Root>(

@@ -58,14 +58,15 @@ const WINDOWS_1252 = "€\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8dŽ\x8f\x90‘’�
 
 const DECODERS: Record<string, Decoder> = {
   "utf-8": {
-    labels: /^(utf-?8|unicode-1-1-utf-8)$/,
+    labels: /^(utf-?8|unicode-1-1-utf-8|unicode11utf8|(x-)?unicode20utf8)$/,
     unfinished: unfinishedUtf8,
     decode: (bytes, fatal) => (fatal ? decodeUtf8Strictly(bytes) : decodeUtf8(bytes)),
   },
-  "utf-16le": utf16(/^(utf-16(le)?|ucs-2)$/, true),
-  "utf-16be": utf16(/^utf-16be$/, false),
+  "utf-16le": utf16(/^(utf-16(le)?|(iso-10646-)?ucs-2|(cs)?unicode|unicodefeff)$/, true),
+  "utf-16be": utf16(/^(utf-16be|unicodefffe)$/, false),
   "windows-1252": {
-    labels: /^(windows-1252|cp1252|latin1|iso-?8859-1|(us-)?ascii)$/,
+    labels:
+      /^((windows-|(x-)?cp)1252|(l|latin|csisolatin)1|iso[-_]?8859-?1(:1987)?|iso-ir-100|(cp|ibm)819|(us-)?ascii|ansi_x3\.4-1968)$/,
     unfinished: () => 0,
     decode: (bytes) =>
       decodeLatin1(bytes).replace(/[\x80-\x9f]/g, (unit) => WINDOWS_1252.charAt(unit.charCodeAt(0) - 0x80)),

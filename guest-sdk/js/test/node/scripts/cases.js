@@ -17,6 +17,7 @@ import streams from "./streams.js";
 import system from "./system.js";
 import text from "./text.js";
 import utilities from "./utilities.js";
+import webEdges from "./web-edges.js";
 import webSockets from "./web-sockets.js";
 
 export const SCRIPTS = {
@@ -24,6 +25,7 @@ export const SCRIPTS = {
   fileAccess,
   fileEdges,
   moduleEdges,
+  webEdges,
   children,
   network,
   servers,

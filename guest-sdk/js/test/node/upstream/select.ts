@@ -52,8 +52,9 @@ const WEB_GROUPS = [
 const ABOUT_THE_PROGRAM =
   /^\/\/ Flags:|process\.(execPath|argv\[0\]|binding)|\b(fork|fetch)\(|spawnPromisified|common\/(child_process|gc)|new Worker\(/m;
 const IMPORTED = /(?:\brequire\(|\bfrom )'(?:node:)?([a-z][\w/]*)'/g;
-/** These check the shape of the interface definitions, or tables of East Asian encodings. */
-const NOT_BEHAVIOUR = /idlharness|tentative|legacy-mb|owning-type|transferable/;
+/** These need a server or a browser, or check the shape of the interface definitions or of drafts. */
+const NOT_BEHAVIOUR =
+  /idlharness|shadowrealm|send-file|replacement-encodings|unsupported-encodings|tentative|legacy-mb|owning-type|transferable/;
 
 function canRun(file: string): boolean {
   const code = readFileSync(file, "utf8");

@@ -3,25 +3,24 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { INSTALLED, PI, SDK } from "../builder/pi-packages.ts";
-import type { Scenario } from "./scenario.ts";
+import type { Scenario, TerminalScenario } from "./scenario.ts";
 import { COMMANDS } from "./scenarios/commands.ts";
 import { CONVERSATION } from "./scenarios/conversation.ts";
 import { RESULTS } from "./scenarios/results.ts";
 import { SEMANTICS } from "./scenarios/semantics.ts";
+import { TERMINAL } from "./scenarios/terminal.ts";
 import { TODO_PACKAGE, TOOLS } from "./scenarios/tools.ts";
 
 export interface Example {
   name: string;
   path: string;
-  scenario?: Scenario;
-  /** Whether it does its work without a terminal, a provider of its own or native code. */
-  headless: boolean;
+  scenario?: Scenario | TerminalScenario;
   /** Why it is known not to load as in Pi. Any other miss fails the run. */
   loadMiss?: string;
   behaviourMiss?: string;
 }
 
-const SCENARIOS = { ...COMMANDS, ...CONVERSATION, ...TOOLS };
+const SCENARIOS = { ...COMMANDS, ...CONVERSATION, ...TOOLS, ...TERMINAL };
 
 const PROVIDER = "Providers are not offered, since keys stay with the agent.";
 const TRUST = "No grant allows `project_trust`, which would unlock a project's own code.";
@@ -37,11 +36,9 @@ const LOAD_MISSES: Record<string, string> = {
 const BEHAVIOUR_MISSES: Record<string, string> = {
   "dynamic-resources":
     "It names files beside its source. They are inside the component, where Pi cannot read them.",
-  "mac-system-theme":
-    "Its only effect is the terminal's theme, so no scenario tells it from an empty extension.",
-  notify: "It writes control sequences to the terminal, which Carrel removes.",
+  "doom-overlay": "It needs the game's data, which it downloads, so no scenario plays it in Pi either.",
+  "interactive-shell": "It hands the whole terminal to a program, which no grant allows.",
   "project-trust": TRUST,
-  "working-message-test": "It shows only in a terminal, so no scenario tells it from an empty extension.",
 };
 
 const FOLDER = join(PI, "examples/extensions");
@@ -59,7 +56,6 @@ export const EXAMPLES: Example[] = readdirSync(FOLDER, { withFileTypes: true })
       name,
       path: pathOf(join(FOLDER, entry.name)),
       scenario: SCENARIOS[name],
-      headless: name in SCENARIOS || name in BEHAVIOUR_MISSES,
       loadMiss: LOAD_MISSES[name],
       behaviourMiss: BEHAVIOUR_MISSES[name],
     };
@@ -72,15 +68,13 @@ export const OTHERS: Example[] = [
     name: "rpiv-todo",
     path: join(INSTALLED, "@juicesharp/rpiv-todo"),
     scenario: TODO_PACKAGE,
-    headless: true,
   },
   {
     name: "semantics",
     path: join(SDK, "compat/extensions/semantics.js"),
     scenario: SEMANTICS,
-    headless: true,
   },
-  { name: "results", path: join(SDK, "compat/extensions/results.js"), scenario: RESULTS, headless: true },
+  { name: "results", path: join(SDK, "compat/extensions/results.js"), scenario: RESULTS },
 ];
 
 /** What `cargo xtask test` runs: a gate with a dialog, Pi's tool factories, and the three above. */

@@ -16,6 +16,8 @@ export interface Side {
   /** Pi refuses a flag that no extension has registered. */
   hasFlags?: false;
   rewrites?: [string | RegExp, string][];
+  /** What marks the extension's parts of a terminal. */
+  label?: string;
 }
 
 /** For whatever must happen, however loaded the machine is. */

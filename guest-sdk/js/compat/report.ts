@@ -34,12 +34,11 @@ function ofPi(outcomes: Outcome[]): Outcome[] {
 
 export function figures(all: Outcome[]): string {
   const outcomes = ofPi(all);
-  const headless = outcomes.filter(({ example }) => example.headless);
   const loads = outcomes.filter((each) => each.loads === true).length;
-  const behaves = headless.filter((each) => each.behaves === true).length;
+  const behaves = outcomes.filter((each) => each.behaves === true).length;
   return [
     `- **Loads: ${loads} of ${outcomes.length}** examples.`,
-    `- **Behaves: ${behaves} of the ${headless.length}** that need no terminal.`,
+    `- **Behaves: ${behaves} of ${outcomes.length}**.`,
   ].join("\n");
 }
 
@@ -48,7 +47,7 @@ function row({ example, grants, loads, behaves }: Outcome): string {
   const cells = [
     example.name,
     word(loads),
-    example.headless ? word(behaves) : "",
+    word(behaves),
     grants.map((grant) => `\`${grant}\``).join(" ") +
       (example.scenario?.confine === false ? ", unconfined" : ""),
     example.loadMiss ?? example.behaviourMiss ?? "",

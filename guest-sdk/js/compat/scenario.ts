@@ -1,4 +1,4 @@
-// What a scenario says. It is played in Pi's RPC mode, once natively and once through Carrel.
+// What a scenario says. It is played in Pi's RPC mode or in a terminal, once natively and once through Carrel.
 
 /** What the scripted model answers: text, or one tool call. `hold` never answers. */
 export type Reply = string | { tool: string; input: object } | { hold: true };
@@ -20,7 +20,7 @@ export interface Step {
   leavesRunning?: true;
 }
 
-export interface Scenario {
+export interface Conditions {
   /** Grants beyond those that the source appears to need. `~` is the scratch home. */
   allow?: string[];
   /** As in the configuration. */
@@ -30,6 +30,9 @@ export interface Scenario {
   setup?: string;
   /** A script that undoes what `setup` did outside the scratch home. */
   cleanup?: string;
+}
+
+export interface Scenario extends Conditions {
   steps: Step[];
   /** A script that runs after Pi has quit. Its output is part of the trace. */
   after?: string;
@@ -37,6 +40,30 @@ export interface Scenario {
   shows: string[];
   /** UI that a timer repeats. Only whether it appeared is compared. */
   animates?: RegExp;
+}
+
+/** What the user does, in the order of the fields, and then what has to come of it. */
+export interface TerminalStep {
+  /** A prompt or a command, with its Enter. */
+  say?: string;
+  type?: string;
+  /** Keys, by tmux's names. */
+  press?: string[];
+  replies?: Reply[];
+  /** Text that comes on the screen. The colour of a string is compared too. */
+  until?: string | RegExp;
+  /** Text that leaves it. */
+  gone?: string;
+  /** What Pi writes to the terminal. */
+  writes?: RegExp;
+  /** The screen keeps changing, so it is not compared whole. */
+  moves?: true;
+}
+
+export interface TerminalScenario extends Conditions {
+  /** More of Pi's settings. */
+  settings?: object;
+  inTerminal: TerminalStep[];
 }
 
 export const REPOSITORY =

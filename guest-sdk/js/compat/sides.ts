@@ -27,5 +27,6 @@ export function sandboxed(example: Example, grants: string[]): Side {
     patienceMs: PATIENCE_MS,
     // Carrel labels what an extension shows with its name.
     rewrites: [[`[${example.name}] `, ""]],
+    label: `[${example.name}]`,
   };
 }

@@ -1,6 +1,7 @@
 // Pi's own command in a terminal: a tmux server that nothing else uses, with the workspace's variables alone.
 
-import { execFile } from "node:child_process";
+import { type ChildProcessWithoutNullStreams, execFile, spawn } from "node:child_process";
+import { on } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
@@ -16,6 +17,8 @@ export interface TerminalOptions {
 
 type Text = string | RegExp;
 
+/** A socket's path must be short, so it is given from the scratch home. */
+const SERVER = ["-u", "-S", "./tmux-socket"];
 const POLL_MS = 40;
 /** For whatever must happen, however loaded the machine is. */
 const PATIENCE_MS = 90_000;
@@ -38,6 +41,7 @@ export function holds(screen: string, text: Text): boolean {
 export class PiTerminal {
   readonly #workspace: Workspace;
   readonly #output: string;
+  #control: ChildProcessWithoutNullStreams | undefined;
 
   private constructor(workspace: Workspace) {
     this.#workspace = workspace;
@@ -136,6 +140,23 @@ export class PiTerminal {
     return last;
   }
 
+  /** Presses a key, and gives the milliseconds until Pi has written the text to the terminal. */
+  async timeKey(key: string, text: string): Promise<number> {
+    const { home, variables } = this.#workspace;
+    // A client that stays attached is told of output at once, and no process has to start for a key.
+    this.#control ??= spawn("tmux", [...SERVER, "-C", "attach"], { cwd: home, env: variables });
+    const { stdin, stdout } = this.#control;
+    const chunks = on(stdout.setEncoding("utf8"), "data", { signal: AbortSignal.timeout(PATIENCE_MS) });
+    const began = performance.now();
+    stdin.write(`send-keys ${quoted(key)}\n`);
+    let written = "";
+    for await (const [chunk] of chunks) {
+      written += chunk;
+      if (written.replace(/\n%output %\d+ /g, "").includes(text)) break;
+    }
+    return performance.now() - began;
+  }
+
   /** Hangs up on Pi, and ends the server. */
   async quit(): Promise<void> {
     await this.#tmux("kill-server");
@@ -143,10 +164,9 @@ export class PiTerminal {
 
   async #tmux(...args: string[]): Promise<string> {
     const { home, variables } = this.#workspace;
-    // A socket's path must be short, so it is given from the folder.
     const options = { cwd: home, env: { ...variables, SHELL: "/bin/sh" } };
     try {
-      return (await promisify(execFile)("tmux", ["-u", "-S", "./tmux-socket", ...args], options)).stdout;
+      return (await promisify(execFile)("tmux", [...SERVER, ...args], options)).stdout;
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code !== "ENOENT") throw error;
       throw new Error(

@@ -4,9 +4,11 @@
 import type { createAssistantMessageEventStream } from "@earendil-works/pi-ai";
 import type * as Pi from "@earendil-works/pi-coding-agent";
 import { unsupported } from "../runtime/unsupported.ts";
+import type * as Terminal from "./terminal/index.ts";
 
 export interface Helpers {
   theme: { initTheme: typeof Pi.initTheme };
+  terminal: typeof Terminal;
   history: Pick<typeof Pi, "buildContextEntries" | "buildSessionContext" | "buildSessionProjection">;
   streams: { createAssistantMessageEventStream: typeof createAssistantMessageEventStream };
 }
@@ -19,25 +21,12 @@ export function provideHelpers(provided: HelperLoaders): void {
   loaders = provided;
 }
 
+export function hasHelper(name: keyof Helpers): boolean {
+  return name in loaders;
+}
+
 export function helper<Name extends keyof Helpers>(name: Name, member: string): Helpers[Name] {
   const load = loaders[name];
   if (!load) throw unsupported(member, "was left out of the build, because the source never spells its name");
   return load() as Helpers[Name];
 }
-
-/** Where Pi's packages look for the theme. */
-const THEME = Symbol.for("@earendil-works/pi-coding-agent:theme");
-
-let chosenTheme: Pi.Theme | undefined;
-
-export function theme(): Pi.Theme {
-  if (!chosenTheme) helper("theme", "ctx.ui.theme").initTheme();
-  return chosenTheme as Pi.Theme;
-}
-
-Object.defineProperty(globalThis, THEME, {
-  get: theme,
-  set(value: Pi.Theme) {
-    chosenTheme = value;
-  },
-});

@@ -12,7 +12,7 @@ import type { Call } from "./call.ts";
 import { COMMON_MEMBERS, contextFactory, type Scope } from "./context.ts";
 import { parse, stringify, toHost } from "./json.ts";
 import { refuse } from "./refuse.ts";
-import { notDrawn } from "./terminal.ts";
+import { addToolRenderers } from "./terminal.ts";
 
 /** Callbacks that Pi makes synchronously, which no call into a sandbox can be. */
 const SYNCHRONOUS_CALLBACKS = ["prepareLoadout", "reachesTools"] as const;
@@ -74,7 +74,6 @@ function reportUnusedFields(tool: ToolDefinition): void {
       reportUnsupported(`${callback} of the tool ${tool.name} is never called: Pi needs its answer at once`);
     }
   }
-  if (RENDERING_FIELDS.some((field) => tool[field])) notDrawn("a tool's own renderCall or renderResult");
   // An instance of a class has fields for its own use.
   if (Object.getPrototypeOf(tool) !== Object.prototype) return;
   for (const [field, value] of Object.entries(tool)) {
@@ -90,6 +89,7 @@ export function registerTool(tool: ToolDefinition): void {
   }
   const options: Record<string, unknown> = { preparesArguments: tool.prepareArguments ? true : undefined };
   for (const field of DATA_FIELDS) options[field] = tool[field];
+  Object.assign(options, addToolRenderers(tool));
   callOn(ownContext(), registry.registerTool, {
     name: text(tool.name),
     label: toHost(tool.label ?? tool.name),

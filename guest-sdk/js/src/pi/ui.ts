@@ -1,11 +1,12 @@
+import * as terminal from "carrel:extension/terminal@1.0.0";
 import type { Context } from "carrel:extension/types@1.0.0";
 import * as ui from "carrel:extension/ui@1.0.0";
 import type { ExtensionUIContext, ExtensionUIDialogOptions } from "@earendil-works/pi-coding-agent";
 import { isRefusal } from "../runtime/errors.ts";
 import { callOn, type WaitOptions, wait } from "../runtime/imports.ts";
-import { theme } from "./helpers.ts";
+import { describeTerminal } from "../runtime/terminal.ts";
 import { milliseconds, optionalFromHost, optionalText, stringify, toHost } from "./json.ts";
-import { notDrawn, refuseInTerminal, terminalMembers } from "./terminal.ts";
+import { setComponentWidget, terminalMembers, theme, usesTerminal } from "./terminal.ts";
 
 /** `ctx.ui`. `callId` names the call that its dialogs belong to at that moment. */
 export function createUi(handle: Context, callId: () => number): ExtensionUIContext {
@@ -27,7 +28,7 @@ export function createUi(handle: Context, callId: () => number): ExtensionUICont
   const setEditorText = (draft: string): void => callOn(handle, ui.setEditorText, toHost(draft));
 
   return {
-    ...terminalMembers(handle),
+    ...terminalMembers(handle, callId),
     select: (title, choices, options) =>
       textDialog(options, (origin, timeout) =>
         wait(ui.select, origin, toHost(title), Array.from(choices, toHost), timeout),
@@ -46,22 +47,28 @@ export function createUi(handle: Context, callId: () => number): ExtensionUICont
       callOn(handle, ui.notify, toHost(message), type === "warning" || type === "error" ? type : "info"),
     setStatus: (key, status) => callOn(handle, ui.setStatus, toHost(key), optionalText(status)),
     setWidget(key, content, options) {
-      if (typeof content === "function") return notDrawn("ctx.ui.setWidget with a component", handle);
+      setComponentWidget(handle, key, content, options);
+      if (typeof content === "function") return;
       const lines = Array.isArray(content) ? Array.from(content, toHost) : null;
       callOn(handle, ui.setWidget, toHost(key), lines, optionalText(options?.placement));
     },
     setTitle: (title) => callOn(handle, ui.setTitle, toHost(title)),
     setEditorText,
     pasteToEditor(pasted) {
-      // Elsewhere Pi sets the text. In a terminal that would erase what the user has typed.
-      refuseInTerminal(handle, "pasteToEditor");
-      setEditorText(pasted);
+      // Outside a terminal Pi sets the text.
+      if (usesTerminal(handle, "pasteToEditor")) callOn(handle, terminal.paste, toHost(pasted));
+      else setEditorText(pasted);
     },
     setWorkingMessage: hint("workingMessage"),
     setWorkingVisible: hint("workingVisible"),
     setWorkingIndicator: hint("workingIndicator"),
     setHiddenThinkingLabel: hint("hiddenThinkingLabel"),
-    setToolsExpanded: hint("toolsExpanded"),
+    setToolsExpanded(expanded) {
+      hint("toolsExpanded")(expanded);
+      // The news of it comes later than the next `getToolsExpanded` may.
+      const description = describeTerminal();
+      if (description) description.toolsExpanded = expanded === true;
+    },
     get theme() {
       return theme();
     },

@@ -1,4 +1,5 @@
-//! Dialogs and notices. All text is cleaned of control sequences and bounded here.
+//! Dialogs and notices. All text is bounded here, and cleaned of control sequences. A notice keeps its
+//! colours if the agent lets extensions draw.
 
 use std::time::Duration;
 
@@ -7,10 +8,11 @@ use carrel_contract::json;
 use carrel_contract::limits::Limit;
 use carrel_contract::refusal::Refusal;
 use carrel_contract::report::Level;
-use carrel_contract::text::{bounded, printable, printable_json, single_line};
+use carrel_contract::text::{bounded, printable, printable_json, single_line, styled};
 use carrel_runtime::checkpoint::{WaitKind, Weigh};
 use carrel_runtime::wit::types::Origin;
 use carrel_runtime::wit::ui::Severity;
+use serde_json::Value;
 use tokio::sync::Semaphore;
 
 use crate::session::{self, Interface, Item, ServiceState, UsesAgent, UsesRegistry};
@@ -80,17 +82,14 @@ pub(super) fn link(mut interface: Interface<'_, Ui>) -> wasmtime::Result<()> {
             Severity::Warning => Level::Warning,
             Severity::Error => Level::Error,
         };
-        show(
-            permit,
-            Notice::Notify { text: bounded(&text, permit.limits().count(Limit::TextSize)), level },
-        )
+        show(permit, Notice::Notify { text: coloured(permit, &text), level })
     })?;
     interface.immediate(
         "set-status",
         notice(),
         |permit, (key, text): (String, Option<String>)| {
             let key = line(permit, &key);
-            let text = text.map(|text| line(permit, &text));
+            let text = text.map(|text| coloured_line(permit, &text));
             keep(permit, "status", &key, text.as_ref().map(String::len))?;
             show(permit, Notice::Status { key, text })
         },
@@ -110,18 +109,40 @@ pub(super) fn link(mut interface: Interface<'_, Ui>) -> wasmtime::Result<()> {
             )));
         }
         check_size(permit, value.len())?;
-        show(
-            permit,
-            Notice::Hint {
-                name,
-                value: printable_json(json::parse(&value, permit.limits(), "the hint")?),
-            },
-        )
+        let value = hint(permit, json::parse(&value, permit.limits(), "the hint")?);
+        show(permit, Notice::Hint { name, value })
     })
 }
 
 fn line(permit: &Permit, text: &str) -> String {
     single_line(&bounded(text, permit.limits().count(Limit::TextSize))).into_owned()
+}
+
+fn coloured(permit: &Permit, text: &str) -> String {
+    let limit = permit.limits().count(Limit::TextSize);
+    let agent = permit.agent();
+    let has_colour = text.contains('\x1b') && text.len() <= limit;
+    if has_colour && agent.terminal().is_some() && agent.info().mode == "tui" {
+        styled(text)
+    } else {
+        bounded(text, limit)
+    }
+}
+
+fn coloured_line(permit: &Permit, text: &str) -> String {
+    coloured(permit, text).replace(['\n', '\t'], " ")
+}
+
+/// A hint's own text, and a spinner's frames, may have colours.
+fn hint(permit: &Permit, value: Value) -> Value {
+    let coloured_json = |value: &Value| value.as_str().map(|text| coloured(permit, text).into());
+    let frames = value["frames"].as_array().map(|frames| frames.iter().filter_map(coloured_json));
+    let frames: Option<Vec<Value>> = frames.map(Iterator::collect);
+    let mut clean = coloured_json(&value).unwrap_or_else(|| printable_json(value));
+    if let Some(frames) = frames {
+        clean["frames"] = frames.into();
+    }
+    clean
 }
 
 /// Text that must not be cut, because a person decides or acts on all of it.
@@ -175,7 +196,7 @@ fn set_widget(
     check_size(permit, lines.weight())?;
     let key = line(permit, &key);
     keep(permit, "widget", &key, lines.as_ref().map(Weigh::weight))?;
-    let lines = lines.map(|lines| lines.iter().map(|text| line(permit, text)).collect());
+    let lines = lines.map(|lines| lines.iter().map(|text| coloured_line(permit, text)).collect());
     show(permit, Notice::Widget { key, lines, placement })
 }
 

@@ -34,9 +34,10 @@ export class Tools {
 
   register(tool: RegisteredTool): void {
     const { extension, name, label, description, parameters, options } = tool;
-    const { reports } = this.#binding.link;
+    const { reports, terminal } = this.#binding.link;
     const definition: ToolDefinition = {
       ...definitionFields(tool),
+      ...terminal.rows.renderersOf(tool),
       name,
       label,
       description,

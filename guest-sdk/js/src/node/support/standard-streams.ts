@@ -1,9 +1,11 @@
-// Standard output and error go to the host's log, and standard input is empty. These are plain
-// emitters, so that `process` does not bring `stream` into every component.
+// Standard output and error go to the host's log, but for desktop notices, and standard input is empty.
+// These are plain emitters, so that `process` does not bring `stream` into every component.
 
 import EventEmitter from "events/events.js";
 import { writeLog } from "../../runtime/index.ts";
+import { describeTerminal } from "../../runtime/terminal.ts";
 import { TextDecoder } from "../web/text-codecs.ts";
+import { notDone, obeySequences } from "./sequences.ts";
 import { nextTick } from "./ticks.ts";
 
 class Output extends EventEmitter {
@@ -19,7 +21,9 @@ class Output extends EventEmitter {
 
   /** Each write is one entry in the log. */
   write(data: string | Uint8Array, ...rest: unknown[]): boolean {
-    const text = typeof data === "string" ? data : this.#decoder.decode(data, { stream: true });
+    const text = obeySequences(
+      typeof data === "string" ? data : this.#decoder.decode(data, { stream: true }),
+    );
     if (text) writeLog(this.fd === 1 ? "info" : "error", text.replace(/\r?\n$/, ""));
     const callback = rest.at(-1);
     if (typeof callback === "function") nextTick(callback as () => void);
@@ -30,6 +34,48 @@ class Output extends EventEmitter {
     if (typeof data === "string" || data instanceof Uint8Array) this.write(data);
     nextTick(() => this.emit("finish"));
     return this;
+  }
+}
+
+/** In a terminal it has that terminal's size, which extensions lay out their screens by. */
+class StandardOutput extends Output {
+  #assigned: { isTTY?: boolean; columns?: number; rows?: number } = {};
+
+  get isTTY(): boolean | undefined {
+    return this.#assigned.isTTY ?? (describeTerminal() && true);
+  }
+
+  set isTTY(isTTY: boolean | undefined) {
+    this.#assigned.isTTY = isTTY;
+  }
+
+  get columns(): number | undefined {
+    return this.#assigned.columns ?? describeTerminal()?.columns;
+  }
+
+  set columns(columns: number | undefined) {
+    this.#assigned.columns = columns;
+  }
+
+  get rows(): number | undefined {
+    return this.#assigned.rows ?? describeTerminal()?.rows;
+  }
+
+  set rows(rows: number | undefined) {
+    this.#assigned.rows = rows;
+  }
+
+  /** Node has these only in a terminal, and code tests for them. */
+  get cursorTo(): (() => boolean) | undefined {
+    return describeTerminal() && notDone;
+  }
+
+  get moveCursor(): (() => boolean) | undefined {
+    return this.cursorTo;
+  }
+
+  get clearLine(): (() => boolean) | undefined {
+    return this.cursorTo;
   }
 }
 
@@ -66,5 +112,5 @@ class Input extends EventEmitter {
 }
 
 export const stdin: Input = new Input();
-export const stdout: Output = new Output(1);
+export const stdout: Output = new StandardOutput(1);
 export const stderr: Output = new Output(2);

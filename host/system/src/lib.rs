@@ -1,7 +1,7 @@
-//! Everything that an extension does to the machine: files, programs, HTTP and variables.
+//! Everything that an extension does to the machine: files, programs, HTTP, sockets and variables.
 //!
 //! One [`System`] belongs to one context, and is made when that context first needs it. It owns the
-//! context's open files, children and requests, and ends them in [`State::close`]. Each effect takes an
+//! context's open files, children, requests and sockets, and ends them in [`State::close`]. Each effect takes an
 //! [`Allowed`] value, which only the `policy` module can make, and happens under an `EffectLock`, so
 //! none follows `close`, apart from what a child does in its grace. Nothing here knows of Wasmtime.
 
@@ -14,13 +14,16 @@ mod errors;
 pub mod files;
 pub mod folders;
 pub mod http;
+pub mod machine;
 mod policy;
 pub mod programs;
 mod size_signal;
+pub mod sockets;
 mod storage;
 pub mod stream;
 mod table;
 mod temporary;
+mod unpacked;
 
 use std::collections::BTreeMap;
 use std::ops::Deref;
@@ -40,12 +43,15 @@ pub use self::errors::unblock;
 pub use self::policy::Allowed;
 pub use self::programs::Confinement;
 pub use self::size_signal::survive_file_size_limit;
+pub use self::unpacked::Unpacked;
 
 /// What is the same for all instances of one extension.
 #[derive(Debug, Default)]
 pub struct SystemConfig {
     /// The files built into it, by their path below `/.carrel/embedded`.
     pub embedded: BTreeMap<String, Bytes>,
+    /// The same files on the disk.
+    pub unpacked: Unpacked,
     /// Where the private folders of all extensions are. It is protected like the paths below.
     pub storage_root: Option<PathBuf>,
     /// The user's name for it.
@@ -89,6 +95,7 @@ pub struct State {
     files: files::Files,
     programs: programs::Programs,
     http: http::Http,
+    sockets: sockets::Sockets,
 }
 
 impl System {
@@ -110,6 +117,7 @@ impl System {
             files: files::Files::new(&limits),
             programs: programs::Programs::new(&limits),
             http: http::Http::new(&limits),
+            sockets: sockets::Sockets::new(&limits),
             config,
             environment,
             permissions,
@@ -140,11 +148,16 @@ impl System {
         System { session_file, ..self }
     }
 
+    /// Whether the session has it, which is no secret: a denial tells as much.
+    pub fn has_variable(&self, name: &str) -> bool {
+        self.environment.variable(name).is_some()
+    }
+
     pub fn read_variable(&self, name: &Allowed<String>) -> Option<String> {
         if **name == "TMPDIR" {
             return Some(self.temporary_path().to_string_lossy().into_owned());
         }
-        self.environment.variable(name)
+        self.visible_value(name)
     }
 
     #[cfg(target_os = "linux")]
@@ -184,6 +197,7 @@ impl State {
             self.programs.drop_later(folder);
         }
         self.http.close();
+        self.sockets.close();
     }
 }
 

@@ -1,10 +1,10 @@
 // Standard output and error go to the host's log, but for desktop notices, and standard input is empty.
 // These are plain emitters, so that `process` does not bring `stream` into every component.
 
-import EventEmitter from "events/events.js";
 import { writeLog } from "../../runtime/index.ts";
 import { describeTerminal } from "../../runtime/terminal.ts";
 import { TextDecoder } from "../web/text-codecs.ts";
+import EventEmitter from "./emitter.ts";
 import { notDone, obeySequences } from "./sequences.ts";
 import { nextTick } from "./ticks.ts";
 

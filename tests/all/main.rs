@@ -14,3 +14,4 @@ mod scenarios;
 mod sdk;
 mod support;
 mod system;
+mod terminal;

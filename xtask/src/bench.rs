@@ -22,6 +22,8 @@ pub(crate) fn run(tools: &Tools, arguments: &[String]) -> Result<()> {
     fs::create_dir_all(&built)?;
     tools.python()?;
     tools.npm_packages("host/node")?;
+    // For the driver of Pi's terminal.
+    tools.npm_packages("guest-sdk/js")?;
     tools
         .command(".", "cargo build --release --workspace --bin carrel --bin carrel-bench --locked")
         .run()?;

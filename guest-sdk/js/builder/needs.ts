@@ -9,10 +9,12 @@ import type { Request } from "./package.ts";
 const event = (name: string): string => `(?<=\\bon\\(\\s*["'\`])${name}(?=["'\`])`;
 const called = (names: string): string => `\\b(?:${names})(?=\\s*[(<])`;
 
+const RENDERERS = "\\bregister(?:Message|Entry)Renderer\\b";
 const SHELL_TOOL = "createBashTool(?:Definition)?|createLocalBashOperations";
 
 /** Imports that an extension reaches by other words, which `SIGNS` has. */
-const RENAMED = /^ui\.|^history\.(?:renderSystemPrompt|listEntries|findEntry)$|^models\.callModel$/;
+const RENAMED =
+  /^(?:ui|terminal)\.|^history\.(?:renderSystemPrompt|listEntries|findEntry)$|^models\.callModel$/;
 
 /** Pi's API has an import under its own name. A single word, such as `abort`, counts only on `ctx`. */
 function importSigns(capability: string): string[] {
@@ -24,14 +26,20 @@ function importSigns(capability: string): string[] {
 
 /** What shows a need, apart from the names of imports and events. Needs are listed in this order. */
 const SIGNS: Record<string, string[]> = {
-  ui: ["\\bui\\??\\.(?!theme)\\w+"],
+  ui: [
+    "\\bui\\??\\.(?!theme)\\w+",
+    `\\brender(?:Call|Result)\\b|${RENDERERS}`,
+    // A desktop notice, written to standard output.
+    "\\](?:777|99?);",
+  ],
+  "ui.keys": ["\\b(?:onTerminalInput|addInputListener|setEditorComponent|addAutocompleteProvider)\\b"],
   "tools.register": [],
   "tools.gate": [],
   "tools.control": [
     called("create(?:Bash|Read|Write|Edit|Grep|Find|Ls)Tool(?:Definition)?"),
     "\\bevent\\.input\\.\\w+(?=\\s*\\+?=[^=])",
   ],
-  "session.read": [called("getBranch|getLeafEntry|getLabel|getTree")],
+  "session.read": [called("getBranch|getLeafEntry|getLabel|getTree|getEditorText"), RENDERERS],
   "session.write": [],
   "session.control": [],
   "agent.send": [`\\baction: ["'](?:transform|handled)["']`],

@@ -47,6 +47,7 @@ export function typeboxModule(specifier: string): string | undefined {
 export const VIEWS: Record<string, string> = {
   "@earendil-works/pi-ai": join(SDK, "src/linked/pi-ai.ts"),
   "@earendil-works/pi-ai/compat": join(SDK, "src/linked/pi-ai.ts"),
+  "@earendil-works/pi-tui/in-sandbox": join(SDK, "src/pi/terminal/index.ts"),
 };
 
 /** Each helper's module, and the words by which an extension may come to use it. */
@@ -55,6 +56,12 @@ export const HELPERS: Record<keyof Helpers, { module: string; words: RegExp; exp
     module: "pi:modes/interactive/theme/theme.js",
     words: /theme|[kK]eyHint|highlightCode|renderDiff/i,
     exports: ["initTheme"],
+  },
+  terminal: {
+    module: "@earendil-works/pi-tui/in-sandbox",
+    words:
+      /[tT]heme|THEME|\.custom\b|\bcustom\s*[,}(]|\bsetWidget\b(?!\([^,]*,\s*(\[|undefined))|\b(set(Header|Footer|EditorComponent)|onTerminalInput|addAutocompleteProvider|render(Call|Result)|register(Message|Entry)Renderer|getCapabilities|getKeybindings)\b|[kK]ey(Hint|Text)|highlightCode|renderDiff/,
+    exports: ["start"],
   },
   history: {
     module: "pi:core/session-manager.js",

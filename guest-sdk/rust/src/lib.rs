@@ -28,6 +28,7 @@ pub mod server;
 mod session;
 pub mod socket;
 mod task;
+pub mod terminal;
 mod tool;
 mod toolbox;
 mod ui;

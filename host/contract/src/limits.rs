@@ -116,8 +116,16 @@ limits! {
     /// One log line, notice or error message, beyond which it is cut
     TextSize "text-size" = 64 * KIB, Bytes;
     // A spinner redraws about twelve times a second.
-    /// Notices, dialogs, status changes and progress reports in a second
+    /// Notices, dialogs, frames, status changes and progress reports in a second
     UiRate "ui-rate" = 1000, Count;
+    // A screen with a few overlays, and a widget for each of many jobs.
+    /// Screens, overlays, widgets and other views that an instance has open in the terminal
+    Views "views" = 100, Count;
+    // A large terminal with two colours in every cell, or twenty thousand lines of a tool's output.
+    /// The text of one frame, or of one paste
+    FrameSize "frame-size" = 2 * MIB, Bytes;
+    /// The frames and images of an instance that the agent keeps on the screen
+    ScreenSize "screen-size" = 128 * MIB, Bytes;
     /// Messages, entries, labels and session operations in a second
     MessageRate "message-rate" = 200, Count;
     // Well above any person or namer, and low enough to stop a loop driven by a timer.

@@ -54,6 +54,7 @@ pub use loading::ExtensionOptions;
 pub use session::{
     Agent, Extension, MemoryAgent, QueuedTurn, Session, SessionOptions, Turn, WeakSession,
 };
+pub use session::{Terminal, TerminalClient};
 pub use types::*;
 
 #[cfg(doctest)]

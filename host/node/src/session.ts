@@ -1,6 +1,7 @@
 import type { Agent, QueuedTurn } from "./agent.ts";
 import { Attachment } from "./attachment.ts";
 import type { Addressed, Method, Params, Result } from "./connection.ts";
+import { CarrelError } from "./error.ts";
 import type { Extension } from "./extension.ts";
 import { WITHOUT_ANSWER } from "./generated/methods.ts";
 import type { Server } from "./server.ts";
@@ -17,6 +18,7 @@ import type {
   SessionSettings,
   SessionState,
   SessionStatistics,
+  TerminalEvent,
   ToolCall,
   Verdict,
 } from "./types.ts";
@@ -124,6 +126,12 @@ export class Session {
     options?: CallOptions,
   ): Result<"session/runBash"> {
     return this.#request("session/runBash", { operations, callId, request }, options);
+  }
+
+  /** Queues an event for an instance's views. It rejects once that instance, or its server, has ended. */
+  async sendToTerminal(client: string, event: TerminalEvent): Promise<void> {
+    if (!this.#attachment.live) throw new CarrelError("exited", "the session's server has ended");
+    await this.#request("terminal/send", { client, event });
   }
 
   /** Queues a bus message for the extensions whose grants name this channel. */

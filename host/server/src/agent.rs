@@ -10,7 +10,7 @@ use std::sync::Arc;
 use carrel_host::{
     Agent, AgentError, Answer, Catalogue, Dialog, DialogKind, Entry, Extension, Failure, FlagValue,
     MemoryAgent, Message, ModelRequest, Notice, QueuedTurn, Recovery, Replacement, Report, Request,
-    Selection, Session, SessionInfo, ToolCall, ToolResult, async_trait,
+    Selection, Session, SessionInfo, Terminal, ToolCall, ToolResult, async_trait,
 };
 use parking_lot::Mutex;
 use schemars::JsonSchema;
@@ -24,6 +24,7 @@ use crate::channel::Channel;
 use crate::error::RpcError;
 use crate::method::{Call, Object, calls, last};
 use crate::sharing::Sharing;
+use crate::terminal::{self, RemoteTerminal};
 use crate::turns::Turns;
 
 const PREFIX: &str = "agent/";
@@ -74,6 +75,7 @@ pub(crate) struct RemoteAgent {
     pub(crate) channel: Arc<Channel>,
     pub(crate) turns: Arc<Turns>,
     pub(crate) sharing: Arc<Sharing>,
+    pub(crate) terminal: Arc<RemoteTerminal>,
     /// What the next reload starts.
     pub(crate) next_extensions: Mutex<Option<Vec<Extension>>>,
     /// The file of the session that the next new or fork leads to.
@@ -87,7 +89,7 @@ pub(crate) struct RemoteAgent {
 /// The methods that a client may say that it answers.
 pub(crate) fn answerable() -> impl Iterator<Item = &'static str> {
     let requests = own::ALL.iter().chain(forwarded::ALL).filter(|call| call.result.is_some());
-    requests.map(|call| call.name).chain([SHUTDOWN])
+    requests.map(|call| call.name).chain([SHUTDOWN, terminal::ASK])
 }
 
 impl RemoteAgent {
@@ -100,8 +102,10 @@ impl RemoteAgent {
         if let Some(name) = answers.iter().find(|name| !known().any(|known| known == *name)) {
             return Err(RpcError::misspelt("agent method", name, known()));
         }
+        let channel = Arc::new(channel);
         Ok(RemoteAgent {
-            channel: Arc::new(channel),
+            terminal: Arc::new(RemoteTerminal::new(Arc::clone(&channel))),
+            channel,
             turns: Arc::default(),
             sharing: Arc::new(sharing),
             next_extensions: Mutex::new(None),
@@ -407,6 +411,10 @@ forward! {
         fn show(&self, extension: &str, notice: Notice) -> Result<(), AgentError> {
             self.channel.tell(own::show(extension, notice));
             Ok(())
+        }
+
+        fn terminal(&self) -> Option<Arc<dyn Terminal>> {
+            self.answers(terminal::ASK).then(|| Arc::clone(&self.terminal) as _)
         }
 
         fn publish(&self, extension: &str, channel: &str, data: &Value) {

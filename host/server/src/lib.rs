@@ -18,6 +18,7 @@ mod server;
 mod sessions;
 mod sharing;
 mod tasks;
+mod terminal;
 mod turns;
 
 use std::io;

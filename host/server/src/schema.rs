@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::error::RpcError;
 use crate::method::{Method, Object, Signature};
-use crate::{agent, channel, client, extensions, server, sessions, turns};
+use crate::{agent, channel, client, extensions, server, sessions, terminal, turns};
 
 /// Describes every method under `methods`, and the types that they share under `$defs`.
 ///
@@ -15,13 +15,14 @@ pub fn schema() -> Value {
     fn signatures<Receiver>(methods: &'static [Method<Receiver>]) -> Vec<&'static Signature> {
         methods.iter().map(|method| &method.signature).collect()
     }
-    let agent = [channel::news::ALL, agent::own::ALL, agent::forwarded::ALL];
+    let agent = [channel::news::ALL, agent::own::ALL, agent::forwarded::ALL, terminal::own::ALL];
     // The sender, the parameters that say where a message goes, and the methods.
-    let tables: [(&str, &[&str], _); 7] = [
+    let tables: [(&str, &[&str], _); 8] = [
         ("client", &[], signatures(server::METHODS)),
         ("client", &[], signatures(extensions::METHODS)),
         ("client", &[], signatures(sessions::LIFECYCLE)),
         ("client", &["session"], signatures(sessions::METHODS)),
+        ("client", &["session"], signatures(terminal::METHODS)),
         ("client", &["session", "turn"], signatures(turns::METHODS)),
         ("server", &[], client::own::ALL.iter().collect()),
         ("server", &["session"], agent.into_iter().flatten().collect()),

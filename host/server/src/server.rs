@@ -23,7 +23,7 @@ use crate::message::{INVALID_REQUEST, Message};
 use crate::method::{self, methods};
 use crate::sessions::{self, Sessions};
 use crate::tasks::Tasks;
-use crate::{LONGEST_MESSAGE, turns};
+use crate::{LONGEST_MESSAGE, terminal, turns};
 
 /// Changes only when a client that speaks the last one would break.
 pub(crate) const PROTOCOL: u64 = 1;
@@ -193,6 +193,8 @@ impl Server {
             request.agent().turns.call(turn, method, params).await
         } else if let Some(method) = method::find(sessions::METHODS, name) {
             (method.run)(&session()?, params).await
+        } else if let Some(method) = method::find(terminal::METHODS, name) {
+            (method.run)(&session()?.agent().terminal, params).await
         } else if let Some(method) = method::find(sessions::LIFECYCLE, name) {
             (method.run)(sessions, params).await
         } else if let Some(method) = method::find(extensions::METHODS, name) {

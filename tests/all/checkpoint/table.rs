@@ -71,6 +71,20 @@ pub(super) fn rows(url: &str) -> Vec<Row> {
         ["ui.notify", "x"], ["ui.set-status", "x", "x"], ["ui.set-widget", "x", ["x"]],
         ["ui.set-title", "x"], ["ui.set-editor-text", "x"], ["ui.set-hint", "workingMessage", "x"],
     ]));
+    // The witness's agent has no terminal. terminal.rs has what these do when there is one.
+    add("session.status", json!([
+        ["terminal.describe"], ["terminal.receive"], ["terminal.close", 1], ["terminal.add-renderer", "message", "x"],
+    ]), json!([]));
+    add("session.read", json!([["terminal.get-editor-text"]]), json!([]));
+    add("ui", json!([
+        ["terminal.open", 1, {"type": "screen"}], ["terminal.draw", 1, ["x"]], ["terminal.arrange", 1, {"type": "look"}],
+        ["terminal.wait-until-closed", 1], ["terminal.paste", "x"], ["terminal.list-themes"], ["terminal.get-theme", "x"],
+        ["terminal.set-theme", "x", false], ["terminal.notify-desktop", "bell"],
+    ]), json!([]));
+    add("ui.keys", json!([
+        ["terminal.open-input", 1, {"type": "keys"}], ["terminal.report-input", 1, {"type": "verdict"}],
+        ["terminal.suggest", 1], ["terminal.complete", 1],
+    ]), json!([]));
     add("bus", json!([]), json!([["bus.emit", "news", 1], ["bus.listen", "news", 9]]));
     add("env", json!([["environment.get-variable", "PATH"], ["environment.get-variables"]]), json!([]));
     add("fs.read", json!([

@@ -1,11 +1,12 @@
 //! An agent that notes all that extensions do to it, and lets the test play the user.
 
 use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
 
 use carrel_host::{
     Agent, AgentError, Answer, Dialog, Extension, Failure, FlagValue, MemoryAgent, Message,
     ModelRequest, Notice, QueuedTurn, Recovery, Replacement, Report, Selection, SessionInfo,
-    ToolCall, ToolResult, async_trait,
+    Terminal, ToolCall, ToolResult, async_trait,
 };
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
@@ -23,6 +24,7 @@ pub(crate) struct TestAgent {
     /// By extension.
     scripts: Mutex<HashMap<String, Value>>,
     next_build: Mutex<Option<Vec<Extension>>>,
+    terminal: Option<Arc<dyn Terminal>>,
 }
 
 /// Everything in the order that it came.
@@ -84,7 +86,12 @@ impl TestAgent {
             recoveries: Mutex::default(),
             scripts: Mutex::default(),
             next_build: Mutex::default(),
+            terminal: None,
         }
+    }
+
+    pub(crate) fn with_terminal(self, terminal: Arc<dyn Terminal>) -> TestAgent {
+        TestAgent { terminal: Some(terminal), ..self }
     }
 
     pub(crate) fn seen(&self) -> MutexGuard<'_, Seen> {
@@ -246,6 +253,10 @@ impl Agent for TestAgent {
     fn show(&self, extension: &str, notice: Notice) -> Result<(), AgentError> {
         self.seen().notices.push((extension.to_owned(), notice));
         Ok(())
+    }
+
+    fn terminal(&self) -> Option<Arc<dyn Terminal>> {
+        self.terminal.clone()
     }
 
     fn publish(&self, _: &str, channel: &str, data: &Value) {

@@ -25,6 +25,7 @@ export const IMPORTS_NEEDING: Record<string, string[]> = {
     "history.getSystemPrompt",
     "history.getSystemPromptOptions",
     "history.renderSystemPrompt",
+    "terminal.getEditorText",
   ],
   "session.write": [
     "session.setSessionName",
@@ -47,5 +48,15 @@ export const IMPORTS_NEEDING: Record<string, string[]> = {
     "ui.setTitle",
     "ui.setEditorText",
     "ui.setHint",
+    "terminal.open",
+    "terminal.draw",
+    "terminal.arrange",
+    "terminal.waitUntilClosed",
+    "terminal.paste",
+    "terminal.listThemes",
+    "terminal.getTheme",
+    "terminal.setTheme",
+    "terminal.notifyDesktop",
   ],
+  "ui.keys": ["terminal.openInput", "terminal.reportInput", "terminal.suggest", "terminal.complete"],
 };

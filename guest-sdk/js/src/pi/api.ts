@@ -18,7 +18,7 @@ import { on } from "./events.ts";
 import { exec } from "./exec.ts";
 import { optionalFromHost, optionalText, parse, stringify, stringifyOptional, toHost } from "./json.ts";
 import { refuse } from "./refuse.ts";
-import { notDrawn } from "./terminal.ts";
+import { addRenderer, notDrawn } from "./terminal.ts";
 import { registerTool } from "./tools.ts";
 
 const declaredFlags = new Set<string>();
@@ -90,8 +90,8 @@ export const api: ExtensionAPI = {
   getThinkingLevel: () => own(models.getThinkingLevel) as ReturnType<ExtensionAPI["getThinkingLevel"]>,
   setThinkingLevel: (level) => own(models.setThinkingLevel, text(level)),
 
-  registerMessageRenderer: () => notDrawn("pi.registerMessageRenderer"),
-  registerEntryRenderer: () => notDrawn("pi.registerEntryRenderer"),
+  registerMessageRenderer: (type, renderer) => addRenderer("message", type, renderer),
+  registerEntryRenderer: (type, renderer) => addRenderer("entry", type, renderer),
   registerToolRenderer: () => notDrawn("pi.registerToolRenderer"),
   registerMarkdownTransformer: () => notDrawn("pi.registerMarkdownTransformer"),
 

@@ -234,6 +234,32 @@ declare module "carrel:extension/ui@1.0.0" {
   export function setHint(ctx: Context, name: string, value: Json): void;
 }
 
+declare module "carrel:extension/terminal@1.0.0" {
+  export type Context = import("carrel:extension/types@1.0.0").Context;
+  export type Refusal = import("carrel:extension/types@1.0.0").Refusal;
+  export type Json = import("carrel:extension/types@1.0.0").Json;
+  export type Origin = import("carrel:extension/types@1.0.0").Origin;
+  export type ViewId = number;
+  export function describe(ctx: Context): Json | null;
+  export function receive(ctx: Context, origin: Origin, view: ViewId | null): Promise<Json | null>;
+  export function open(ctx: Context, view: ViewId, kind: Json): void;
+  export function draw(ctx: Context, view: ViewId, lines: string[], extras: Json): void;
+  export function arrange(ctx: Context, view: ViewId, change: Json): Json;
+  export function close(ctx: Context, view: ViewId): void;
+  export function waitUntilClosed(ctx: Context, origin: Origin, view: ViewId): Promise<void>;
+  export function addRenderer(ctx: Context, kind: string, customType: string): void;
+  export function openInput(ctx: Context, view: ViewId, kind: Json): void;
+  export function reportInput(ctx: Context, view: ViewId, report: Json): void;
+  export function suggest(ctx: Context, origin: Origin, view: ViewId, draft: Json): Promise<Json>;
+  export function complete(ctx: Context, view: ViewId, draft: Json): Json;
+  export function getEditorText(ctx: Context): string;
+  export function paste(ctx: Context, text: string): void;
+  export function listThemes(ctx: Context): string[];
+  export function getTheme(ctx: Context, name: string): Json | null;
+  export function setTheme(ctx: Context, name: string, remember: boolean): boolean;
+  export function notifyDesktop(ctx: Context, protocol: string, title: string, body: string): void;
+}
+
 declare module "carrel:extension/bus@1.0.0" {
   export type Context = import("carrel:extension/types@1.0.0").Context;
   export type Refusal = import("carrel:extension/types@1.0.0").Refusal;

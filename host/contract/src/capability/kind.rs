@@ -37,7 +37,7 @@ pub enum Capability {
     Model,
     /// `provider`: see and edit requests to model providers.
     Provider,
-    /// `ui`: add commands, and show dialogs, notices and status.
+    /// `ui`: add commands, show dialogs, notices and status, and draw in the terminal.
     Ui,
     /// `bus`: use the session's event bus.
     Bus,
@@ -59,6 +59,8 @@ pub enum Capability {
     NetUnix,
     /// `key`: send a variable's value to a host, without seeing it.
     Key,
+    /// `ui.keys`: see and change every key, and replace the editor.
+    UiKeys,
 }
 
 /// How much harm a capability allows, least first.
@@ -97,6 +99,7 @@ impl Capability {
         Capability::Model,
         Capability::Provider,
         Capability::Ui,
+        Capability::UiKeys,
         Capability::Bus,
         Capability::FsRead,
         Capability::FsWrite,
@@ -128,6 +131,7 @@ impl Capability {
             Capability::Model => "model",
             Capability::Provider => "provider",
             Capability::Ui => "ui",
+            Capability::UiKeys => "ui.keys",
             Capability::Bus => "bus",
             Capability::FsRead => "fs.read",
             Capability::FsWrite => "fs.write",
@@ -178,7 +182,8 @@ impl Capability {
             }
             Capability::Model => "Choose or call a model",
             Capability::Provider => "See and edit requests to model providers",
-            Capability::Ui => "Add commands, and show dialogs, notices and status",
+            Capability::Ui => "Add commands, show dialogs and notices, and draw in the terminal",
+            Capability::UiKeys => "See and change every key, and replace the editor",
             Capability::Bus => "Use the session's event bus",
             Capability::FsRead => "Read files",
             Capability::FsWrite => "Create, change and remove files",
@@ -223,7 +228,10 @@ impl Capability {
             }
             Capability::Provider => "It sees and can change everything that is sent to the model.",
             Capability::Ui => {
-                "It can ask you misleading questions, though always under its own name."
+                "It can show and ask you misleading things, though always under its own name."
+            }
+            Capability::UiKeys => {
+                "It can lead outside the sandbox: it sees all that you type, and can type a shell command for you."
             }
             Capability::Bus => {
                 "It can pass data to other extensions, and ask them to act with their grants."
@@ -274,9 +282,10 @@ impl Capability {
             | Capability::NetTcp
             | Capability::NetUnix
             | Capability::Net => Risk::High,
-            Capability::AgentSend | Capability::ContextEdit | Capability::ToolsControl => {
-                Risk::LeavesSandbox
-            }
+            Capability::AgentSend
+            | Capability::ContextEdit
+            | Capability::ToolsControl
+            | Capability::UiKeys => Risk::LeavesSandbox,
         }
     }
 
@@ -302,7 +311,7 @@ impl FromStr for Capability {
         let reason = match name {
             "secrets" => "model keys stay with the agent; `model` lets an extension call a model",
             "ui.terminal" => {
-                "extensions cannot draw on the terminal; `ui` gives dialogs and notices"
+                "no extension gets the terminal itself; `ui` lets it draw, and `ui.keys` see every key"
             }
             _ => {
                 let name = super::printable(name);

@@ -24,6 +24,7 @@ mod registry;
 mod session;
 mod shell;
 mod sockets;
+mod terminal;
 mod tools;
 mod ui;
 mod values;
@@ -45,6 +46,7 @@ pub(crate) fn linker(engine: &Engine) -> wasmtime::Result<Linker> {
     tools::link(linker.interface("tools")?)?;
     models::link(linker.interface("models")?)?;
     ui::link(linker.interface("ui")?)?;
+    terminal::link(linker.interface("terminal")?)?;
     bus::link(linker.interface("bus")?)?;
     log::link(linker.interface("log")?)?;
     environment::link(linker.interface("environment")?)?;

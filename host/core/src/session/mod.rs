@@ -63,7 +63,7 @@ use serde::Serialize;
 use tokio::sync::Notify;
 
 use self::accounts::Accounts;
-pub use self::agent::{Agent, MemoryAgent};
+pub use self::agent::{Agent, MemoryAgent, Terminal, TerminalClient};
 use self::dispatch::{Dispatch, MakePayload};
 use self::epoch::Epoch;
 pub use self::extension::Extension;

@@ -234,7 +234,8 @@ pub enum Recovery {
     GoOnWithout,
 }
 
-/// Something to show the user. Its text is free of control sequences.
+/// Something to show the user. Its text is free of control sequences, but for colours and links if the
+/// agent has a terminal for extensions and its mode is `tui`.
 #[derive(Clone, Debug, PartialEq, Serialize, JsonSchema)]
 #[serde(tag = "type", rename_all = "camelCase")]
 #[non_exhaustive]

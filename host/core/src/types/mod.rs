@@ -5,6 +5,7 @@ mod compaction;
 mod entry;
 mod registrations;
 mod replacement;
+mod terminal;
 mod tool;
 
 pub use self::agent::*;
@@ -12,4 +13,5 @@ pub use self::compaction::*;
 pub use self::entry::*;
 pub use self::registrations::*;
 pub use self::replacement::*;
+pub use self::terminal::*;
 pub use self::tool::*;

@@ -9,6 +9,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Host } from "../../src/index.ts";
 import { history, sessionFile } from "./history.ts";
+import { keyTimes } from "./keys.ts";
 import { PI, Pi, SCRATCH, type Setup } from "./process.ts";
 
 const [source, pattern = ""] = process.argv.slice(2);
@@ -166,6 +167,10 @@ if (isChosen("ten-filters")) {
   await play("ten-filters", work, sessionFile(history(20e6), SCRATCH));
 }
 if (isChosen("start")) await starts();
+for (const side of isChosen("key") ? (["native", "bridged"] as const) : []) {
+  for (const [where, value] of Object.entries(await keyTimes(side)))
+    figures.push({ name: `key-in-${where}/${side}`, value, unit: "ms" });
+}
 const host = new Host({ config: false });
 if (isChosen("first-build")) await firstBuild(host);
 for (const megabytes of [200, 500]) if (isChosen(`memory-${megabytes}`)) await memory(host, megabytes);

@@ -218,6 +218,9 @@ export interface Methods {
   /** Ends a turn, and cancels its requests that are still under way. It may be repeated. */
   "turn/end": { params: object; result: null };
 
+  /** Queues an event for an instance's views. It is `notFound` once that client has detached. */
+  "terminal/send": { params: { client: string; event: shapes.TerminalEvent }; result: null };
+
   /** Asks the gates whether a call may run. Treat an error as a block. */
   "turn/gate": { params: { call: shapes.ToolCall }; result: shapes.Verdict };
 
@@ -380,6 +383,9 @@ export interface Questions {
 
   /** Moves the leaf to another entry. `summary` is an extension's own, of the branch that is left. */
   navigate: Handler<{ targetId: string; options: shapes.Fields; summary: shapes.Fields | null }, void>;
+
+  /** An extension's instance asks something of the terminal. */
+  askTerminal: Handler<{ extension: string; client: string; question: shapes.TerminalQuestion }, unknown>;
 }
 
 /** What the server tells, and does not wait for. */
@@ -413,6 +419,17 @@ export interface News {
 
   /** An extension asks the agent to quit. It is sent only if `answers` has `shutdown`. */
   shutdown(params: object): void;
+
+  /**
+   * An extension's instance does something to the terminal. It is sent only if `answers` has
+   * `askTerminal`.
+   */
+  changeTerminal(params: {
+    extension: string;
+    /** Names the instance, from its `attach` to its `detach`. */
+    client: string;
+    change: shapes.TerminalChange;
+  }): void;
 }
 
 /** The methods that the server must be told an agent has. */
@@ -450,6 +467,7 @@ export const DECLARED = [
   "prepareCompaction",
   "compact",
   "navigate",
+  "askTerminal",
 ] as const;
 
 /** Whatever an agent happens to return from these is not sent. */

@@ -3,6 +3,42 @@
 /** A JSON object in the shape that Pi gives it. */
 export type Fields = Record<string, unknown>;
 
+/** How a terminal is asked to alert its user. */
+export type AlertProtocol =
+  /** As in Ghostty, WezTerm and rxvt. */
+  | "osc777"
+  /** As in iTerm2. */
+  | "osc9"
+  /** As in Kitty. */
+  | "osc99"
+  /** The bell, which has no text. */
+  | "bell";
+
+/** A change to a screen or overlay. */
+export type Arrangement =
+  /** Nothing; only the answer is wanted. */
+  | { type: "look" }
+  /** Give it the keys. */
+  | { type: "focus" }
+  /** Take the keys from it. */
+  | {
+      type: "unfocus";
+      /** Another view of the same extension's to give them to. */
+      target: number | null;
+    }
+  /** Hide an overlay for now, or show it again. */
+  | {
+      type: "hide";
+      /** Which of the two. */
+      hidden: boolean;
+    }
+  /** The terminal has become too small for an overlay, or large enough. */
+  | {
+      type: "fit";
+      /** Which of the two. */
+      fits: boolean;
+    };
+
 export interface BashExit {
   exitCode?: number | null | undefined;
 }
@@ -210,6 +246,16 @@ export interface ExtensionStatistics {
   peakMemory: number;
 }
 
+/** A length or a position. */
+export type Extent =
+  /** Rows or columns. */
+  | number
+  /** A share of the terminal. */
+  | {
+      /** From 0 to 100. */
+      percent: number;
+    };
+
 /**
  * Something that went wrong in one extension. Its text is free of control sequences, and it
  * serialises so that it can be stored with the session.
@@ -267,6 +313,49 @@ export type ForkPosition =
   /** With the entry. */
   | "at";
 
+/**
+ * All that a view shows. A line's only control sequences are SGR, which it may leave on, and OSC 8
+ * links, which it closes. It may be wider than the view.
+ */
+export interface Frame {
+  /** From the top. */
+  lines: string[];
+  /** Where the terminal's cursor goes while the view has the keys. */
+  cursor: FrameCursor | null;
+  /** Each lies over lines that are there. */
+  images: FrameImage[];
+  /** Whether it wants to hear of keys being released. */
+  keyReleases: boolean;
+  /** Whether it wants the keys that would scroll the conversation. */
+  scrollKeys: boolean;
+  /** Whether it wants the mouse. */
+  mouse: boolean;
+}
+
+/** A place in a frame's text. */
+export interface FrameCursor {
+  /** Counted from 0. */
+  line: number;
+  /** How many of the line's characters come before it, those of sequences included. */
+  offset: number;
+}
+
+/** A picture in a frame. */
+export interface FrameImage {
+  /** The line of its top edge. */
+  line: number;
+  /** The column of its left edge. */
+  column: number;
+  /** The most rows that it may take. */
+  rows: number;
+  /** The most columns that it may take. */
+  columns: number;
+  /** A PNG, JPEG, GIF or WebP file in base64. */
+  data: string;
+  /** What the data's first bytes say that it is. */
+  mimeType: string;
+}
+
 export interface HeldCapability {
   name: string;
   risk: Risk;
@@ -278,6 +367,43 @@ export interface HostStatistics {
   memory: number;
   queuedBytes: number;
 }
+
+/** What a view that sees the user's typing has made of it. */
+export type InputReport =
+  /** An editor's text has changed. */
+  | {
+      type: "text";
+      /** As it is shown. */
+      text: string;
+      /** With what was pasted in place of its markers, if that differs. */
+      expanded: string | null;
+    }
+  /** The user sends what is in an editor. */
+  | {
+      type: "submit";
+      /** A prompt or a command. */
+      text: string;
+    }
+  /** The user has pressed a key that is the agent's. */
+  | {
+      type: "action";
+      /** The keybinding, such as `app.interrupt`. */
+      name: string;
+    }
+  /** The answer of a `keys` view to its oldest unanswered `key`. */
+  | {
+      type: "verdict";
+      /** The input to go on with, which may hold any sequence. Null if the key is used up. */
+      data: string | null;
+    }
+  /** The answer to `suggest`. */
+  | {
+      type: "suggestions";
+      /** That event's. */
+      id: number;
+      /** `{items, prefix}` or null, of unchecked shape. An item's `applied` is what choosing it gives. */
+      suggestions: unknown;
+    };
 
 /** What a field of an event that you declare must hold. `null` counts as no field. */
 export type JsonType =
@@ -383,7 +509,10 @@ export interface ModelRequest {
   options: Fields;
 }
 
-/** Something to show the user. Its text is free of control sequences. */
+/**
+ * Something to show the user. Its text is free of control sequences, but for colours and links if the
+ * agent has a terminal for extensions and its mode is `tui`.
+ */
 export type Notice =
   /** A message. */
   | {
@@ -443,6 +572,32 @@ export interface Outcome {
    * and `result` is a stand-in that holds nothing of the payload's content.
    */
   stopped?: string | undefined;
+}
+
+/** An overlay's place, as in Pi. No number in it has been checked against the terminal's size. */
+export interface OverlayLayout {
+  /** By default 80 columns. */
+  width: Extent | null;
+  /** In columns. */
+  minWidth: number | null;
+  /** Lines beyond it are cut. */
+  maxHeight: Extent | null;
+  /** `center`, `top-left`, `bottom-center`, `right-center` and so on. */
+  anchor: string | null;
+  /** Columns to the right of the anchor. */
+  offsetX: number;
+  /** Rows below the anchor. */
+  offsetY: number;
+  /** In place of the anchor's row. */
+  row: Extent | null;
+  /** In place of the anchor's column. */
+  col: Extent | null;
+  /** What to keep free at the top, right, bottom and left. */
+  margin: number[];
+  /** Whether it opens without taking the keys. */
+  nonCapturing: boolean;
+  /** Whether it opens unseen, because the terminal is too small for it. */
+  tooSmall: boolean;
 }
 
 export interface PayloadField {
@@ -685,6 +840,17 @@ export type Risk =
   /** It can bring about whatever the user could do. */
   | "leaves-sandbox";
 
+/** What a row of the conversation shows. */
+export type RowKind =
+  /** A call of one of the extension's own tools. */
+  | "toolCall"
+  /** That call's result. */
+  | "toolResult"
+  /** A custom message. */
+  | "message"
+  /** A custom entry. */
+  | "entry";
+
 /** The `error` of a response. */
 export interface RpcError {
   code: number;
@@ -791,6 +957,199 @@ export interface Subscription {
   guard: boolean;
 }
 
+/** Something that an extension does to the terminal. Its text is free of control sequences. */
+export type TerminalChange =
+  /** A client's first change. */
+  | { type: "attach" }
+  /** A client's last change: its instance has ended. Remove all that it shows. */
+  | { type: "detach" }
+  /** Show a view, and say whose it is. Send it `resize`, and it draws. */
+  | {
+      type: "open";
+      /** Below `FIRST_ROW`. */
+      view: number;
+      /** Where it goes. */
+      kind: ViewKind;
+    }
+  /** Replace what a view or row shows. */
+  | {
+      type: "draw";
+      /** One that is open. */
+      view: number;
+      /** All that it shows. */
+      frame: Frame;
+    }
+  /** Remove a view, or give a row the agent's own look. */
+  | {
+      type: "close";
+      /** One that is open. */
+      view: number;
+    }
+  /** It offers to draw messages or entries. */
+  | {
+      type: "renderer";
+      /** Which of the two. */
+      kind: RowKind;
+      /** Their type. */
+      customType: string;
+    }
+  /** What an `editor`, `keys` or `completions` view has made of its input. */
+  | {
+      type: "input";
+      /** One that is open, and of the kind that makes such a report. */
+      view: number;
+      /** What happened. */
+      report: InputReport;
+    }
+  /** Insert text at the editor's cursor. */
+  | {
+      type: "paste";
+      /** It may have several lines. */
+      text: string;
+    }
+  /** Alert the user, and say who does. */
+  | {
+      type: "alert";
+      /** What the extension takes the terminal to understand. */
+      protocol: AlertProtocol;
+      /** One line. */
+      title: string;
+      /** One line. */
+      body: string;
+    };
+
+/** Something that the agent tells an extension's views. */
+export type TerminalEvent =
+  /** The terminal's size, theme or settings have changed. */
+  | {
+      type: "changed";
+      /** As for `describe`. */
+      description: unknown;
+    }
+  /** The agent has drawn, so whatever the views show of it may have changed. */
+  | { type: "refresh" }
+  /** A view has a width, or another one. */
+  | {
+      type: "resize";
+      /** Which. */
+      view: number;
+      /** In columns. */
+      width: number;
+    }
+  /** A view has got the keys, or lost them. */
+  | {
+      type: "focus";
+      /** Which. */
+      view: number;
+      /** Whether it has them. */
+      focused: boolean;
+    }
+  /** A key or a paste. */
+  | {
+      type: "key";
+      /** The view that has the keys, or a `keys` view. */
+      view: number;
+      /** As the terminal sent it. */
+      data: string;
+    }
+  /** The mouse, over a view that wants it. */
+  | {
+      type: "mouse";
+      /** Which. */
+      view: number;
+      /** `{type, button, x, y, ...}`, as in Pi. */
+      mouse: unknown;
+    }
+  /** Asks for a row, or says that its content or width has changed. The answer is `draw` or `close`. */
+  | {
+      type: "row";
+      /** From `FIRST_ROW`. */
+      view: number;
+      /** What it shows. */
+      kind: RowKind;
+      /** A tool of this extension's, or a custom type that it has offered to draw. */
+      name: string;
+      /** In columns. */
+      width: number;
+      /** What Pi gives a renderer. */
+      data: unknown;
+    }
+  /** What a footer or an editor should know: the branch, a new text, the border's colour. */
+  | {
+      type: "set";
+      /** Which. */
+      view: number;
+      /** What is set. */
+      name: string;
+      /** Its value. */
+      value: unknown;
+    }
+  /** Asks a `completions` view for suggestions. */
+  | {
+      type: "suggest";
+      /** Which. */
+      view: number;
+      /** For the answer. */
+      id: number;
+      /** `{lines, line, column, force}`. */
+      draft: unknown;
+    }
+  /** The agent has removed a view or forgotten a row. */
+  | {
+      type: "closed";
+      /** Which. */
+      view: number;
+      /** Whether the user left it by force. */
+      byUser?: boolean | undefined;
+    };
+
+/** Something that an extension asks of the terminal. docs/terminal.md has the answers' shapes. */
+export type TerminalQuestion =
+  /** Answer `{columns, rows, theme, keybindings, ...}`, or null. */
+  | { type: "describe" }
+  /** Answer what the editor holds. */
+  | { type: "editorText" }
+  /** Answer the themes' names. */
+  | { type: "themes" }
+  /** Answer a theme's colours, or null. */
+  | {
+      type: "theme";
+      /** Any text, which must not be taken for a path. */
+      name: string;
+    }
+  /** Change the theme. Answer whether there is such a one. */
+  | {
+      type: "setTheme";
+      /** Any text, which must not be taken for a path. */
+      name: string;
+      /** Whether to store the choice. */
+      remember: boolean;
+    }
+  /** Answer `{focused, bounds}`: which of the client's views has the keys now, and where this one is. */
+  | {
+      type: "arrange";
+      /** A screen or overlay that is open. */
+      view: number;
+      /** What to do first. */
+      change: Arrangement;
+    }
+  /** Answer the agent's own suggestions, `{items, prefix}`, or null. */
+  | {
+      type: "suggest";
+      /** An `editor` or `completions` view. */
+      view: number;
+      /** `{lines, line, column, force}`, of unchecked shape. */
+      draft: unknown;
+    }
+  /** Answer `{lines, line, column}` with the item put in. With no item, whether Tab would complete a file. */
+  | {
+      type: "complete";
+      /** An `editor` or `completions` view. */
+      view: number;
+      /** `{lines, line, column, item, prefix}`, of unchecked shape. */
+      draft: unknown;
+    };
+
 /** A call that the model, or a tool, wants to make. It serialises as the payload of `tool_call`. */
 export interface ToolCall {
   /** The model's id for the call. */
@@ -840,6 +1199,56 @@ export type Verdict = {
   /** The arguments, if a gate rewrote them. */
   input?: Fields | undefined;
 } & ({ block: true; reason: string } | { block: false });
+
+/** Where a view is, and what it is for. */
+export type ViewKind =
+  /** It takes the editor's place and the keys, as a dialog does. */
+  | {
+      type: "screen";
+      /** What it keeps the agent waiting for, if anything. */
+      waitsFor: WaitsFor | null;
+    }
+  /** It lies over everything else. */
+  | {
+      type: "overlay";
+      /** Where. The agent must keep it, and its label, within the terminal. */
+      layout: OverlayLayout;
+      /** Whether it is only a part of another view, and no question of its own. */
+      auxiliary: boolean;
+      /** What it keeps the agent waiting for, if anything. */
+      waitsFor: WaitsFor | null;
+    }
+  /** Lines by the editor. It replaces this extension's widget with the same key. */
+  | {
+      type: "widget";
+      /** One line. */
+      key: string;
+      /** By default it is above. */
+      belowEditor: boolean;
+    }
+  /** It replaces the agent's header. */
+  | { type: "header" }
+  /** It replaces the agent's footer. */
+  | { type: "footer" }
+  /** It replaces the agent's editor. */
+  | { type: "editor" }
+  /** It is asked about each key before anything else gets it, and draws nothing. */
+  | { type: "keys" }
+  /** It is asked for the editor's suggestions, and draws nothing. */
+  | {
+      type: "completions";
+      /** The characters that ask for them, besides the agent's own. */
+      triggers: string[];
+    };
+
+/** Why a screen has stopped the agent's work. */
+export type WaitsFor =
+  /** Leave to do something. */
+  | "permission"
+  /** An answer. */
+  | "question"
+  /** A login. */
+  | "auth";
 
 /** What a replacement does about a turn, command or compaction that is running. */
 export type WhenBusy =

@@ -36,6 +36,8 @@ export function createAgent(link: Link): Agent {
       if (!show(view().ui, extension, notice))
         link.reports.ignored(extension, `the notice ${nameOf(notice)}`);
     },
+    changeTerminal: ({ extension, client, change }) => link.terminal.change(extension, client, change),
+    askTerminal: ({ client, question }, signal) => link.terminal.answer(client, question, signal),
     progress: ({ callId, partial }) => binding().tools.progress(callId, partial),
     publish({ channel, data }) {
       if (!binding().isAbandoned) binding().mirror.publish(channel, data);

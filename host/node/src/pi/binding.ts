@@ -104,6 +104,7 @@ export class Binding {
     pi.on("session_shutdown", (event, context) => this.#shutDown(event, context));
     pi.on("session_info_changed", () => this.naming.heard());
     this.commands.registerOwn();
+    link.terminal.registerRenderers(pi);
     this.mirror.sync();
   }
 
@@ -148,6 +149,7 @@ export class Binding {
     if (this.#view?.ui === ui) return;
     this.#view = { context, ui, hasUI, mode, sessionManager, modelRegistry };
     shared.isDrawing ||= mode === "tui";
+    this.link.terminal.use(mode === "tui" ? ui : undefined);
     this.link.reports.speakThrough(this);
     this.refresh();
   }

@@ -17,6 +17,7 @@ import { type Build, Catalogue, keptLastGood, type Missing } from "./catalogue.t
 import { Recovering } from "./recovering.ts";
 import { Reports } from "./reports.ts";
 import { shared } from "./shared.ts";
+import { Terminal } from "./terminal/index.ts";
 
 /** Pi never says that a factory's session is not coming. One that comes later than this starts afresh. */
 const STAGED_MS = 60_000;
@@ -66,6 +67,7 @@ export class Link {
   readonly catalogue: Catalogue;
   readonly reports: Reports;
   readonly recovering = new Recovering(this);
+  readonly terminal: Terminal = new Terminal(this);
   /** Pi's side of the current epoch. */
   binding: Binding | undefined;
   session: Session | undefined;

@@ -159,6 +159,12 @@ impl<O: Owner> Instance<O> {
         calls.reading_time = calls.reading_time.max(time);
     }
 
+    /// Lets it use this much CPU at full speed with no call under way, because the user waits for it.
+    pub fn attend(&self, time: Duration) {
+        self.calls.lock().attention = time;
+        self.task.wake();
+    }
+
     /// It ends with `burst-time`, and background work has none.
     fn reading_time(&self) -> Duration {
         let calls = self.calls.lock();

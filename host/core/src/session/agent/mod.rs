@@ -1,6 +1,9 @@
 //! The agent's side of a session.
 
 mod memory;
+mod terminal;
+
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use carrel_contract::error::AgentError;
@@ -8,6 +11,7 @@ use carrel_contract::report::{Failure, Report};
 use serde_json::Value;
 
 pub use self::memory::MemoryAgent;
+pub use self::terminal::{Terminal, TerminalClient};
 use super::Session;
 use super::extension::Extension;
 use super::turn::QueuedTurn;
@@ -199,6 +203,11 @@ pub trait Agent: Send + Sync + 'static {
     /// Shows the user something. Show which extension it is from.
     fn show(&self, _extension: &str, _notice: Notice) -> Result<(), AgentError> {
         Ok(())
+    }
+
+    /// Where extensions may draw while [`SessionInfo::mode`] is `tui`.
+    fn terminal(&self) -> Option<Arc<dyn Terminal>> {
+        None
     }
 
     /// Hears a bus message on a channel that the sender's grant names.

@@ -4,6 +4,7 @@
 //! look at its grants and limits, and keep state of its own. For more it must implement one of the
 //! `Uses…` traits, each of which unlocks the methods in one `impl` block.
 
+mod attention;
 mod calls;
 mod registry;
 mod schedule;
@@ -21,6 +22,7 @@ use carrel_runtime::instance::Quota;
 use carrel_system::{Environment, System};
 use ref_cast::{RefCastCustom, ref_cast_custom};
 
+pub(crate) use self::attention::UsesAttention;
 pub(crate) use self::calls::{CallKind, UsesCalls, UsesLog};
 pub(crate) use self::registry::{UsesBus, UsesRegistry};
 pub(crate) use self::schedule::UsesSchedule;

@@ -3,10 +3,11 @@
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { linked, SESSION_NAMES } from "./model-helpers.ts";
 import { PI } from "./pi-packages.ts";
 
 const SECOND_AGENT =
-  /^(AgentSession(Runtime)?|createAgentSession\w*|create(Codemode|Mcp)Extension|Default(PackageManager|ResourceLoader)|discoverAndLoadExtensions|InteractiveMode|ModelRuntime|main|run(Print|Rpc)Mode)$/;
+  /^(AgentSessionRuntime|createAgentSession\w+|create(Codemode|Mcp)Extension|DefaultPackageManager|discoverAndLoadExtensions|InteractiveMode|main|run(Print|Rpc)Mode)$/;
 
 /** Files that define a name, where the index goes through a larger one. */
 const SHORTCUTS: [names: RegExp, file: string][] = [
@@ -16,8 +17,12 @@ const SHORTCUTS: [names: RegExp, file: string][] = [
 ];
 
 function exportOf(name: string, file: string): string {
+  if (SESSION_NAMES.includes(name))
+    return `export { ${name} } from ${JSON.stringify(linked("pi-sessions.ts"))};`;
+  if (name === "SettingsManager")
+    return `export { ${name} } from ${JSON.stringify(linked("pi-settings.ts"))};`;
   if (SECOND_AGENT.test(name)) {
-    const reason = "would run an agent inside the sandbox; use ctx.modelRegistry or pi.exec";
+    const reason = "is a part of Pi that only the agent runs; for a subagent, use createAgentSession";
     return `export const ${name} = /* @__PURE__ */ carrelSandbox.missing("${name}", "${reason}");`;
   }
   return `export { ${name} } from "pi:${SHORTCUTS.find(([names]) => names.test(name))?.[1] ?? file}";`;

@@ -3,9 +3,9 @@
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::bindings::host::models;
+use crate::bindings::host::{model_streams, models};
 use crate::context::{parse, parse_optional, to_json};
-use crate::{Context, Error, Message, Result};
+use crate::{Context, Error, Feed, Message, Result};
 
 json_record! {
     /// A model that the agent knows. Keys and headers stay with the agent.
@@ -149,13 +149,30 @@ impl Context {
         input: impl Serialize,
         options: impl Serialize,
     ) -> Result<Value> {
-        let request = models::ModelRequest {
-            operation: operation.to_owned(),
-            provider: model.provider().to_owned(),
-            id: model.id().to_owned(),
-            input: to_json(&input)?,
-            options: to_json(&options)?,
-        };
+        let request = raw_request(operation, model, input, options)?;
         parse(models::call_model(self.raw(), self.origin(), request).await)
     }
+
+    /// As [`Context::complete`], but gives the answer's deltas as they are written. Text arrives as
+    /// `{"type": "text_delta", "delta": …}`, and the last one has the whole `message`.
+    pub fn stream(&self, model: &Model, request: &ModelRequest) -> Result<Feed> {
+        let request = raw_request("complete", model, request, &request.options)?;
+        let id = model_streams::open_model_stream(self.raw(), &request);
+        Ok(Feed::new(self, id.map_err(Error::refused)?))
+    }
+}
+
+fn raw_request(
+    operation: &str,
+    model: &Model,
+    input: impl Serialize,
+    options: impl Serialize,
+) -> Result<models::ModelRequest> {
+    Ok(models::ModelRequest {
+        operation: operation.to_owned(),
+        provider: model.provider().to_owned(),
+        id: model.id().to_owned(),
+        input: to_json(&input)?,
+        options: to_json(&options)?,
+    })
 }

@@ -1,11 +1,11 @@
 // `pi.exec`: runs a program to its end. As in Pi, a program that fails, is killed or cannot be found
 // gives a result. Only a refusal rejects.
 
-import * as programs from "carrel:extension/programs@1.0.0";
 import type { ExecOptions, ExecResult } from "@earendil-works/pi-coding-agent";
 import { isRefusal } from "../runtime/errors.ts";
 import { call, text, wait } from "../runtime/imports.ts";
 import { refusePlaceholder } from "../runtime/keys.ts";
+import * as programs from "../runtime/programs.ts";
 import { milliseconds } from "./json.ts";
 
 /** How long a program has between SIGTERM and SIGKILL. */

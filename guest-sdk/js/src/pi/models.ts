@@ -1,13 +1,17 @@
+import { openModelStream } from "carrel:extension/model-streams@1.0.0";
 import * as models from "carrel:extension/models@1.0.0";
 import type { Context } from "carrel:extension/types@1.0.0";
 import type { AssistantMessage, AssistantMessageEventStream } from "@earendil-works/pi-ai";
+import { type Delta, failedMessage, Rebuilder } from "../linked/deltas.ts";
 import { isRefusal } from "../runtime/errors.ts";
 import { callOn, text, wait } from "../runtime/imports.ts";
 import { KEY_PLACEHOLDER } from "../runtime/keys.ts";
 import { toFailure } from "../runtime/report.ts";
 import { unsupported } from "../runtime/unsupported.ts";
+import { Feed } from "./feeds.ts";
 import { helper } from "./helpers.ts";
 import { parse, parseOptional, stringify } from "./json.ts";
+import { providerApi, registeredProviders } from "./offers.ts";
 import { refuse } from "./refuse.ts";
 
 export interface Model {
@@ -31,48 +35,43 @@ function crossing({ signal: _, ...options }: ModelOptions): object {
   return options.apiKey === KEY_PLACEHOLDER ? { ...options, apiKey: undefined } : options;
 }
 
-function failedMessage(model: Model, error: unknown): AssistantMessage {
-  const nothing = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 };
-  return {
-    role: "assistant",
-    content: [],
-    api: model.api ?? "",
-    provider: model.provider,
-    model: model.id,
-    usage: { ...nothing, totalTokens: 0, cost: { ...nothing, total: 0 } },
-    stopReason: isRefusal(error, "cancelled") ? "aborted" : "error",
-    errorMessage: toFailure(error).message,
-    timestamp: Date.now(),
+function failure(model: Model, error: unknown): AssistantMessage {
+  return failedMessage(model, toFailure(error).message, isRefusal(error, "cancelled"));
+}
+
+/** For a call whose options are the provider's own. An agent takes `reasoning` for the simple form unless told. */
+function providerOptions(options?: ModelOptions): ModelOptions {
+  return { ...options, simple: options?.reasoning ? false : undefined };
+}
+
+function* deltasOf(message: AssistantMessage): Generator<Delta> {
+  yield { type: "start", message: { ...message, content: [] } };
+  for (const [contentIndex, part] of message.content.entries()) {
+    if (part.type === "toolCall") {
+      yield { type: "toolcall_start", contentIndex, part };
+      yield { type: "toolcall_end", contentIndex, part };
+    } else if (part.type === "text" || part.type === "thinking") {
+      yield { type: `${part.type}_start`, contentIndex, part: { ...part, [part.type]: "" } };
+      yield { type: `${part.type}_delta`, contentIndex, delta: Reflect.get(part, part.type) };
+      yield { type: `${part.type}_end`, contentIndex, part };
+    }
+  }
+  yield {
+    type: message.stopReason === "error" || message.stopReason === "aborted" ? "error" : "done",
+    message,
   };
 }
 
-/** The agent answers in one piece, so each part of the message arrives as a single delta. */
-function replay(stream: AssistantMessageEventStream, message: AssistantMessage): void {
-  const partial = message;
-  stream.push({ type: "start", partial });
-  for (const [contentIndex, part] of message.content.entries()) {
-    if (part.type === "toolCall") {
-      stream.push({ type: "toolcall_start", contentIndex, partial });
-      stream.push({ type: "toolcall_end", contentIndex, toolCall: part, partial });
-    } else if (part.type === "text" || part.type === "thinking") {
-      const content = part.type === "text" ? part.text : part.thinking;
-      stream.push({ type: `${part.type}_start`, contentIndex, partial });
-      stream.push({ type: `${part.type}_delta`, contentIndex, delta: content, partial });
-      stream.push({ type: `${part.type}_end`, contentIndex, content, partial });
-    }
-  }
-  const reason = message.stopReason;
-  if (reason === "error" || reason === "aborted") stream.push({ type: "error", reason, error: message });
-  else stream.push({ type: "done", reason: reason as "stop", message });
-  stream.end(message);
-}
+type Opener = (ctx: Context, request: models.ModelRequest) => number;
 
 /** `ctx.modelRegistry`. `callId` names the call that its requests belong to at that moment. */
 export class ModelRegistry {
   readonly #handle: Context;
   readonly #callId: () => number;
+  readonly #open: Opener;
 
-  constructor(handle: Context, callId: () => number) {
+  constructor(handle: Context, callId: () => number, open: Opener = openModelStream) {
+    this.#open = open;
     this.#handle = handle;
     this.#callId = callId;
   }
@@ -103,6 +102,17 @@ export class ModelRegistry {
     }
   }
 
+  #written(operation: string, model: Model, input: unknown, options: ModelOptions): models.ModelRequest {
+    this.#checkAddress(model);
+    return {
+      operation,
+      provider: text(model.provider),
+      id: text(model.id),
+      input: stringify(input),
+      options: stringify(crossing(options)),
+    };
+  }
+
   async #request<Result>(
     operation: string,
     model: Model,
@@ -110,14 +120,7 @@ export class ModelRegistry {
     options: ModelOptions = {},
   ): Promise<Result> {
     const { signal } = options;
-    this.#checkAddress(model);
-    const request = {
-      operation,
-      provider: text(model.provider),
-      id: text(model.id),
-      input: stringify(input),
-      options: stringify(crossing(options)),
-    };
+    const request = this.#written(operation, model, input, options);
     return parse(
       await wait(models.callModel, { context: this.#handle, call: this.#callId(), signal }, request),
     );
@@ -178,26 +181,48 @@ export class ModelRegistry {
     try {
       return await this.#request("complete", model, input, options);
     } catch (error) {
-      if (isRefusal(error, "cancelled", "failed")) return failedMessage(model, error);
+      if (isRefusal(error, "cancelled", "failed")) return failure(model, error);
       throw error;
     }
   }
 
-  #stream(
-    member: string,
+  /** The deltas of an answer. From an agent that cannot stream, each part of the message is one. */
+  async #deltas(
     model: Model,
-    complete: () => Promise<AssistantMessage>,
-  ): AssistantMessageEventStream {
-    const stream = helper("streams", `modelRegistry.${member}`).createAssistantMessageEventStream();
-    complete()
-      .catch((error) => failedMessage(model, error))
-      .then((message) => replay(stream, message));
+    input: unknown,
+    options: ModelOptions,
+    take: (delta: Delta) => void,
+  ): Promise<void> {
+    let feed: Feed<Delta>;
+    try {
+      const request = this.#written("complete", model, input, options);
+      feed = new Feed(this.#handle, callOn(this.#handle, this.#open, request));
+    } catch (error) {
+      if (!isRefusal(error, "unsupported") || this.#open !== openModelStream) throw error;
+      for (const delta of deltasOf(await this.#complete(model, input, options))) take(delta);
+      return;
+    }
+    await feed.each({ call: this.#callId(), signal: options.signal }, take);
+  }
+
+  #stream(member: string, model: Model, input: unknown, options: ModelOptions): AssistantMessageEventStream {
+    const { createAssistantMessageEventStream, parseStreamingJson } = helper(
+      "modelStreams",
+      `modelRegistry.${member}`,
+    );
+    const stream = createAssistantMessageEventStream();
+    const rebuilder = new Rebuilder(parseStreamingJson);
+    // A stream that has had its last event ignores this one.
+    const end = (error: unknown): void => stream.push(rebuilder.fail(failure(model, error)));
+    this.#deltas(model, input, options, (delta) => stream.push(rebuilder.next(delta))).then(
+      () => end(new Error("the model's answer ended early")),
+      end,
+    );
     return stream;
   }
 
-  /** Its options are the provider's own. An agent takes `reasoning` for the simple form unless told. */
   complete(model: Model, input: unknown, options?: ModelOptions): Promise<AssistantMessage> {
-    return this.#complete(model, input, { ...options, simple: options?.reasoning ? false : undefined });
+    return this.#complete(model, input, providerOptions(options));
   }
 
   /** Its options are the same for every provider. */
@@ -206,11 +231,11 @@ export class ModelRegistry {
   }
 
   stream(model: Model, input: unknown, options?: ModelOptions): AssistantMessageEventStream {
-    return this.#stream("stream", model, () => this.complete(model, input, options));
+    return this.#stream("stream", model, input, providerOptions(options));
   }
 
   streamSimple(model: Model, input: unknown, options?: ModelOptions): AssistantMessageEventStream {
-    return this.#stream("streamSimple", model, () => this.completeSimple(model, input, options));
+    return this.#stream("streamSimple", model, input, { ...options, simple: true });
   }
 
   classify(model: Model, input: unknown, options?: ModelOptions): Promise<unknown> {
@@ -224,19 +249,14 @@ export class ModelRegistry {
 
 Object.assign(
   ModelRegistry.prototype,
+  providerApi,
+  registeredProviders,
   refuse("modelRegistry", "is not offered: providers and their keys stay with the agent", [
     "getError",
     "getProvider",
     "getProviderAuth",
     "getProviderDisplayName",
-    "getRegisteredNativeProvider",
-    "getRegisteredProviderConfig",
-    "getRegisteredProviderIds",
     "isUsingOAuth",
     "refresh",
-    "registerProvider",
-    "registerVirtualModel",
-    "unregisterProvider",
-    "unregisterVirtualModel",
   ]),
 );

@@ -106,7 +106,10 @@ pub(super) fn link(mut interface: Interface<'_, Models>) -> wasmtime::Result<()>
 }
 
 /// Leaves out the options that the agent must not be given, and tells the user of them.
-fn sampling_options(permit: &Permit, options: Map<String, Value>) -> Map<String, Value> {
+fn sampling_options<Service>(
+    permit: &session::Permit<Service>,
+    options: Map<String, Value>,
+) -> Map<String, Value> {
     let mut kept = Map::new();
     let mut left_out = Vec::new();
     for (name, value) in options {
@@ -127,22 +130,34 @@ fn sampling_options(permit: &Permit, options: Map<String, Value>) -> Map<String,
     kept
 }
 
-async fn call_model(
-    permit: Permit,
-    _: Origin,
-    (request,): (ModelRequest,),
-) -> Result<String, Refusal> {
-    let overhead = json::overhead(&request.input) + json::overhead(&request.options);
-    let _parsed = permit.lease(Quota::QueueSize, overhead)?;
+/// What a request takes beyond its text, once it is parsed.
+pub(super) fn overhead(request: &ModelRequest) -> usize {
+    json::overhead(&request.input) + json::overhead(&request.options)
+}
+
+/// A guest's request, as the agent may have it.
+pub(super) fn checked_request<Service>(
+    permit: &session::Permit<Service>,
+    request: ModelRequest,
+) -> Result<types::ModelRequest, Refusal> {
     let options = json::parse_object(&request.options, permit.limits(), "the options")?;
-    let options = sampling_options(&permit, options);
-    let request = types::ModelRequest {
+    let options = sampling_options(permit, options);
+    Ok(types::ModelRequest {
         input: json::parse(&request.input, permit.limits(), "the input")?,
         options: options.into(),
         operation: request.operation,
         provider: request.provider,
         id: request.id,
-    };
+    })
+}
+
+async fn call_model(
+    permit: Permit,
+    _: Origin,
+    (request,): (ModelRequest,),
+) -> Result<String, Refusal> {
+    let _parsed = permit.lease(Quota::QueueSize, overhead(&request))?;
+    let request = checked_request(&permit, request)?;
     json::write(
         &permit.agent().call_model(permit.extension(), request).await?,
         permit.limits(),

@@ -20,6 +20,7 @@ import {
 import { Holding } from "./holding.ts";
 import { Link, type SandboxOptions } from "./link.ts";
 import { sandboxedLoader } from "./loader.ts";
+import type { Origin } from "./models/subagent.ts";
 
 export type { SandboxOptions };
 
@@ -45,13 +46,26 @@ export interface SandboxedRuntimeOptions extends Omit<CreateAgentSessionOptions,
  *
  * It rejects if Carrel or a required extension cannot start. Dispose the runtime or its session when done.
  */
-export async function createSandboxedRuntime(
-  options: SandboxedRuntimeOptions = {},
+export function createSandboxedRuntime(options: SandboxedRuntimeOptions = {}): Promise<AgentSessionRuntime> {
+  return createLinkedRuntime(options);
+}
+
+/** @internal The same, for a subagent if it has an `origin`. */
+export async function createLinkedRuntime(
+  options: SandboxedRuntimeOptions,
+  origin?: Origin,
 ): Promise<AgentSessionRuntime> {
   const { resourceLoader, eventBus, bindings = {}, carrel, ...given } = options;
   const cwd = resolve(given.cwd ?? given.sessionManager?.getCwd() ?? ".");
   const agentDir = given.agentDir ? pathOf(given.agentDir) : getAgentDir();
-  const link = new Link({ ...carrel, cwd, agentDir, isStrict: true });
+  const link = new Link({
+    ...carrel,
+    cwd,
+    agentDir,
+    isStrict: true,
+    origin,
+    createRuntime: createLinkedRuntime,
+  });
   const holding = new Holding();
   const customTools = (given.customTools ?? []).map(({ name }) => name);
 

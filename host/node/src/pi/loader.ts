@@ -66,6 +66,8 @@ async function withCarrel(
   await loader.reload();
   const own = loader.getExtensions();
   if (own.extensions.length !== 1) throw new Error(`Pi did not load Carrel: ${own.errors[0]?.error}`);
+  own.runtime.mcpServers = native.runtime.mcpServers;
+  own.runtime.pendingNamespaces = native.runtime.pendingNamespaces;
   return {
     ...native,
     extensions: [...native.extensions, ...own.extensions],
@@ -86,6 +88,8 @@ function both(native: ExtensionRuntime, own: ExtensionRuntime): ExtensionRuntime
     get(target, key) {
       if (key === "invalidate") return invalidate;
       const value = Reflect.get(target, key);
+      if (key === "pendingNativeProviderRegistrations" || key === "pendingVirtualModelRegistrations")
+        return [...native[key], ...own[key]];
       return typeof value === "function" ? Reflect.get(own, key) : value;
     },
     set: (target, key, value) =>

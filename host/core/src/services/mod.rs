@@ -6,6 +6,7 @@
 //! [`Permit`]: crate::session::Permit
 //! [`ServiceState`]: crate::session::ServiceState
 
+mod assets;
 mod bus;
 mod calls;
 mod control;
@@ -20,6 +21,8 @@ mod names;
 mod programs;
 mod registry;
 mod session;
+mod shell;
+mod sockets;
 mod tools;
 mod ui;
 mod values;
@@ -45,7 +48,12 @@ pub(crate) fn linker(engine: &Engine) -> wasmtime::Result<Linker> {
     log::link(linker.interface("log")?)?;
     environment::link(linker.interface("environment")?)?;
     files::link(linker.interface("files")?)?;
+    assets::link(linker.interface("assets")?)?;
+    shell::link(linker.interface("shell")?)?;
     programs::link(linker.interface("programs")?)?;
     http::link(linker.interface("http")?)?;
+    http::link_web(linker.interface("web")?)?;
+    sockets::link(linker.interface("sockets")?)?;
+    sockets::link_servers(linker.interface("servers")?)?;
     Ok(linker)
 }

@@ -83,6 +83,13 @@ impl<'a> Rules<'a> {
             }
             return Ok(None);
         }
+        if self.is_unpacked(lookup) {
+            if access.writes() {
+                let reason = "is one of the extension's own files, which are read-only";
+                return Err(Denial::absolute(FsWrite, &text(&lookup.path), reason));
+            }
+            return Ok(Some(Capability::Storage.into()));
+        }
         let capability = match access {
             Access::Read => {
                 self.check(FsRead, lookup)?;
@@ -138,6 +145,10 @@ impl<'a> Rules<'a> {
         if is_named(new) && !is_named(old) && !self.is_temporary(old) && is_socket() {
             return Err(self.socket_denial(old));
         }
+        if self.system.would_name_a_socket(self, old, new) {
+            let reason = "cannot be moved to where a `net.unix` grant would reach a socket that it does not now";
+            return Err(Denial::absolute(FsWrite, &text(&old.path), reason));
+        }
         Ok(())
     }
 
@@ -150,7 +161,8 @@ impl<'a> Rules<'a> {
     pub(crate) fn is_hidden(&self, lookup: &Lookup) -> bool {
         let is_excluded =
             || self.exclusions.around(lookup).any(|(rule, _)| rule.capability() == FsRead);
-        !self.is_temporary(lookup) && (self.is_protected(FsRead, lookup) || is_excluded())
+        let is_own = self.is_temporary(lookup) || self.is_unpacked(lookup);
+        !is_own && (self.is_protected(FsRead, lookup) || is_excluded())
     }
 
     /// Whether it is in the context's own temporary folder, where no rule applies.
@@ -158,8 +170,13 @@ impl<'a> Rules<'a> {
         lookup.path.starts_with(&self.scopes.temporary)
     }
 
+    /// Whether it is one of the extension's embedded files, which no rule keeps it from reading.
+    fn is_unpacked(&self, lookup: &Lookup) -> bool {
+        self.system.config.unpacked.holds(&lookup.path) && self.permissions.has(Capability::Storage)
+    }
+
     pub(crate) fn check(&self, capability: Capability, lookup: &Lookup) -> Result<(), Denial> {
-        if self.is_temporary(lookup) {
+        if self.is_temporary(lookup) || (capability == FsRead && self.is_unpacked(lookup)) {
             return Ok(());
         }
         self.check_scope(capability, lookup)?;

@@ -1,7 +1,6 @@
 // The parts of Pi for subagents, providers and MCP servers. Each is linked only into an extension whose
 // source has its words, and is loaded on first use.
 
-import { relative } from "node:path";
 import { fileURLToPath } from "node:url";
 import { helperOf, PROTOCOLS } from "../src/linked/protocol-names.ts";
 
@@ -11,12 +10,18 @@ interface Helper {
   exports: string[];
 }
 
-const PI_DIST = fileURLToPath(new URL(".", import.meta.resolve("@earendil-works/pi-coding-agent")));
+/** The resolver finds files of ours as views of Pi's modules, so each of these gets such a name. */
+export const LINKED_VIEWS: Record<string, string> = {};
 
-/** The specifier of a file in src/linked. The resolver takes a path from Pi's `dist` folder. */
-export function linked(file: string): string {
-  return `pi:${relative(PI_DIST, fileURLToPath(new URL(`../src/linked/${file}`, import.meta.url)))}`;
+/** The specifier of a file in src/linked. */
+function linked(file: string): string {
+  const specifier = `@earendil-works/pi-coding-agent/linked/${file}`;
+  LINKED_VIEWS[specifier] = fileURLToPath(new URL(`../src/linked/${file}`, import.meta.url));
+  return specifier;
 }
+
+export const SESSIONS_MODULE: string = linked("pi-sessions.ts");
+export const SETTINGS_MODULE: string = linked("pi-settings.ts");
 
 export const SESSION_NAMES: string[] = [
   "AgentSession",

@@ -12,7 +12,8 @@ const called = (names: string): string => `\\b(?:${names})(?=\\s*[(<])`;
 const SHELL_TOOL = "createBashTool(?:Definition)?|createLocalBashOperations";
 
 /** Imports that an extension reaches by other words, which `SIGNS` has. */
-const RENAMED = /^ui\.|^history\.(?:renderSystemPrompt|listEntries|findEntry)$|^models\.callModel$/;
+const RENAMED =
+  /^(?:ui|modelStreams|namespaces|providers|settings|subagents)\.|^history\.(?:renderSystemPrompt|listEntries|findEntry)$|^models\.callModel$/;
 
 /** Pi's API has an import under its own name. A single word, such as `abort`, counts only on `ctx`. */
 function importSigns(capability: string): string[] {
@@ -25,19 +26,25 @@ function importSigns(capability: string): string[] {
 /** What shows a need, apart from the names of imports and events. Needs are listed in this order. */
 const SIGNS: Record<string, string[]> = {
   ui: ["\\bui\\??\\.(?!theme)\\w+"],
-  "tools.register": [],
+  "tools.register": [`\\.${called("registerMcpServer|registerPendingNamespace")}`],
   "tools.gate": [],
   "tools.control": [
     called("create(?:Bash|Read|Write|Edit|Grep|Find|Ls)Tool(?:Definition)?"),
     "\\bevent\\.input\\.\\w+(?=\\s*\\+?=[^=])",
   ],
-  "session.read": [called("getBranch|getLeafEntry|getLabel|getTree")],
+  "session.read": [called("getBranch|getLeafEntry|getLabel|getTree|getMcpServers"), "\\bpi\\.getSettings\\b"],
   "session.write": [],
   "session.control": [],
   "agent.send": [`\\baction: ["'](?:transform|handled)["']`],
+  "agent.spawn": [
+    called("createAgentSession"),
+    `["']--mode["'],\\s*["']json["']`,
+    `(?<=\\(\\s*)["']pi["'](?=,)`,
+  ],
   "context.edit": [],
   model: [called("complete|completeSimple|streamSimple|classify")],
   provider: [],
+  "provider.register": [`\\.${called("registerProvider|registerVirtualModel")}`],
   bus: ["\\bevents\\.(?:on|emit)\\b"],
   "fs.read": [
     called(
@@ -62,6 +69,17 @@ const SCOPED_SIGNS: Record<string, RegExp> = {
   env: /\bprocess\.env\b(?:\.(\w+)|\[["'](\w+)["']\])?/g,
   net: /(?<![.\w])fetch\(\s*(?:["'`]https?:\/\/([a-z\d.-]+)(?=[/:?"'`]))?/g,
 };
+
+/** Where the configuration of a provider or an MCP server names what the extension will use. */
+const CONFIGURED_SIGNS: [registers: RegExp, capability: string, sign: RegExp][] = [
+  [/\.register(?:Provider|McpServer)\(/, "env", /["'](?:Bearer )?\$\{?([A-Z][A-Z\d_]+)\}?["']/g],
+  [
+    /\.register(?:Provider|McpServer)\(/,
+    "net",
+    /(?:url|URL|Url)\s*[:=]\s*["'`]https?:\/\/([a-z\d.-]+(?::\d+)?)(?=[/?"'`])/g,
+  ],
+  [/\.registerMcpServer\(/, "exec", /\bcommand:\s*["']([\w.+-]+)["']/g],
+];
 
 /** The host gives these to every extension. */
 const OPEN_VARIABLES =
@@ -88,5 +106,11 @@ export function apparentNeeds(texts: string[]): Request[] {
     }
   }
   for (const [grant, reason] of networkNeeds(code)) if (!needs.has(grant)) needs.set(grant, reason);
+  for (const [registers, capability, sign] of CONFIGURED_SIGNS) {
+    for (const [, scope] of registers.test(code) ? code.matchAll(sign) : [])
+      needs.set(`${capability}=${scope}`, `the source configures a provider or server with ${scope}`);
+  }
+  // Starting Pi gives a subagent.
+  if (needs.has("agent.spawn")) needs.delete("exec=pi");
   return [...needs].map(([grant, reason]) => ({ grant, reason }));
 }

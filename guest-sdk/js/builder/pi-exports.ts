@@ -3,7 +3,7 @@
 
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { linked, SESSION_NAMES } from "./model-helpers.ts";
+import { SESSION_NAMES, SESSIONS_MODULE, SETTINGS_MODULE } from "./model-helpers.ts";
 import { PI } from "./pi-packages.ts";
 
 const SECOND_AGENT =
@@ -17,10 +17,8 @@ const SHORTCUTS: [names: RegExp, file: string][] = [
 ];
 
 function exportOf(name: string, file: string): string {
-  if (SESSION_NAMES.includes(name))
-    return `export { ${name} } from ${JSON.stringify(linked("pi-sessions.ts"))};`;
-  if (name === "SettingsManager")
-    return `export { ${name} } from ${JSON.stringify(linked("pi-settings.ts"))};`;
+  if (SESSION_NAMES.includes(name)) return `export { ${name} } from "${SESSIONS_MODULE}";`;
+  if (name === "SettingsManager") return `export { ${name} } from "${SETTINGS_MODULE}";`;
   if (SECOND_AGENT.test(name)) {
     const reason = "is a part of Pi that only the agent runs; for a subagent, use createAgentSession";
     return `export const ${name} = /* @__PURE__ */ carrelSandbox.missing("${name}", "${reason}");`;

@@ -4,6 +4,7 @@ import { realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Helpers } from "../src/pi/helpers.ts";
+import { LINKED_VIEWS, MODEL_HELPERS } from "./model-helpers.ts";
 import { copyOfPi, settingsOf } from "./pi-in-use.ts";
 
 export const SDK = dirname(dirname(fileURLToPath(import.meta.url)));
@@ -16,9 +17,9 @@ export const OWN_PI = realpathSync(
 /** Where Pi's packages and the SDK's other dependencies are installed. */
 export const INSTALLED = dirname(dirname(OWN_PI));
 
-/** What Pi's pure helpers and tools depend on. The rest are providers' clients and native code. */
+/** What Pi's pure helpers and tools depend on. The rest are other providers' clients and native code. */
 export const PURE_DEPENDENCIES =
-  /^(chalk|cross-spawn|diff|get-east-asian-width|highlight\.js|ignore|marked|marked-cjk-friendly|minimatch|partial-json|proper-lockfile|semver|yaml)(\/|$)/;
+  /^(@anthropic-ai\/sdk|@earendil-works\/pi-mcp|chalk|cross-spawn|diff|get-east-asian-width|highlight\.js|ignore|marked|marked-cjk-friendly|minimatch|openai|partial-json|proper-lockfile|semver|yaml)(\/|$)/;
 
 /** The folder of the Pi that extensions are linked with. The command names it if it is another. */
 export const PI = process.env.CARREL_LINKED_PI
@@ -45,12 +46,14 @@ export function typeboxModule(specifier: string): string | undefined {
 
 /** Modules that an extension sees through a file of ours. */
 export const VIEWS: Record<string, string> = {
+  ...LINKED_VIEWS,
   "@earendil-works/pi-ai": join(SDK, "src/linked/pi-ai.ts"),
   "@earendil-works/pi-ai/compat": join(SDK, "src/linked/pi-ai.ts"),
 };
 
 /** Each helper's module, and the words by which an extension may come to use it. */
 export const HELPERS: Record<keyof Helpers, { module: string; words: RegExp; exports: string[] }> = {
+  ...MODEL_HELPERS,
   theme: {
     module: "pi:modes/interactive/theme/theme.js",
     words: /theme|[kK]eyHint|highlightCode|renderDiff/i,
@@ -60,11 +63,6 @@ export const HELPERS: Record<keyof Helpers, { module: string; words: RegExp; exp
     module: "pi:core/session-manager.js",
     words: /\bbuild(ContextEntries|SessionContext|SessionProjection)\b/,
     exports: ["buildContextEntries", "buildSessionContext", "buildSessionProjection"],
-  },
-  streams: {
-    module: "@earendil-works/pi-ai/utils/event-stream",
-    words: /\bstream(Simple)?\s*[(,}]/,
-    exports: ["createAssistantMessageEventStream"],
   },
 };
 

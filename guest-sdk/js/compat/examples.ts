@@ -6,6 +6,7 @@ import { INSTALLED, PI, SDK } from "../builder/pi-packages.ts";
 import type { Scenario } from "./scenario.ts";
 import { COMMANDS } from "./scenarios/commands.ts";
 import { CONVERSATION } from "./scenarios/conversation.ts";
+import { MODELS, withStandIn } from "./scenarios/models.ts";
 import { RESULTS } from "./scenarios/results.ts";
 import { SEMANTICS } from "./scenarios/semantics.ts";
 import { TODO_PACKAGE, TOOLS } from "./scenarios/tools.ts";
@@ -21,15 +22,11 @@ export interface Example {
   behaviourMiss?: string;
 }
 
-const SCENARIOS = { ...COMMANDS, ...CONVERSATION, ...TOOLS };
+const SCENARIOS = { ...COMMANDS, ...CONVERSATION, ...MODELS, ...TOOLS };
 
-const PROVIDER = "Providers are not offered, since keys stay with the agent.";
 const TRUST = "No grant allows `project_trust`, which would unlock a project's own code.";
 
 const LOAD_MISSES: Record<string, string> = {
-  "custom-provider-anthropic": PROVIDER,
-  "custom-provider-gitlab-duo": PROVIDER,
-  "jev-router": "Virtual models are not offered.",
   gondolin: "It needs a virtual-machine package that is not installed, so Pi does not load it either.",
   "project-trust": TRUST,
 };
@@ -57,7 +54,7 @@ export const EXAMPLES: Example[] = readdirSync(FOLDER, { withFileTypes: true })
     const name = entry.name.replace(/\.ts$/, "");
     return {
       name,
-      path: pathOf(join(FOLDER, entry.name)),
+      path: pathOf(withStandIn(join(FOLDER, entry.name))),
       scenario: SCENARIOS[name],
       headless: name in SCENARIOS || name in BEHAVIOUR_MISSES,
       loadMiss: LOAD_MISSES[name],

@@ -44,7 +44,7 @@ async function inCarrel(example: Example, grants: string[], workspace: Workspace
       ...registrations,
       flags: registrations.flags.map((flag) => ({ ...flag, type: flag.isBoolean ? "boolean" : "string" })),
       events: registrations.events.map(({ event }) => event),
-      providers: [],
+      providers: (registrations.offers ?? []).map(({ name }) => name.replace(/^[^/]*\//, "")),
     };
   } finally {
     await host.close();

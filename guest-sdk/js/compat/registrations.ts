@@ -10,7 +10,7 @@ export interface Registered {
   commands: Described[];
   flags: (Described & { type: string; default?: unknown })[];
   events: string[];
-  /** Providers and virtual models. Carrel offers neither, so an extension that has one is a miss. */
+  /** Providers and virtual models. */
   providers: string[];
 }
 

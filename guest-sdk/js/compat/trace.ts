@@ -31,8 +31,9 @@ const VOLATILE = new Set([
 /** Fields that name an entry, which are replaced by its position. */
 const REFERENCES = new Set(["targetId", "firstKeptEntryId"]);
 
-/** The bridge has a command of its own, which shows wherever commands are listed. */
+/** The bridge has a command of its own, which shows wherever commands are listed, and records what subagents use. */
 function isNotTheBridge(item: unknown): boolean {
+  if ((item as { kind?: unknown } | null)?.kind === "subagent") return false;
   return typeof item !== "string" || !item.startsWith("/carrel - ");
 }
 

@@ -6,11 +6,14 @@ import { api } from "./pi/api.ts";
 import { endActivation } from "./pi/bus.ts";
 import { answer, type Call } from "./pi/call.ts";
 import { completeCommand, runCommand, runShortcut } from "./pi/commands.ts";
+import { createContext } from "./pi/context.ts";
 import { handleEvent } from "./pi/events.ts";
 import { fromHost, parse, stringify, stringifyOptional } from "./pi/json.ts";
+import { runProvider } from "./pi/offers.ts";
+import { takeAssignment } from "./pi/subagents.ts";
 import { prepareArguments, runTool } from "./pi/tools.ts";
 import { runOperations } from "./pi/user-bash.ts";
-import { startInstance } from "./runtime/instance.ts";
+import { ownContext, startInstance } from "./runtime/instance.ts";
 import { Native } from "./runtime/rejections.ts";
 import { type Entry, require, sandbox } from "./sandbox.ts";
 
@@ -22,6 +25,7 @@ const HOOKS = new Map<string, (call: Call, request: never) => unknown>([
   ["complete-command", completeCommand],
   ["shortcut", runShortcut],
   ["bash-operations", runOperations],
+  ["provider", (call, request) => runProvider(call, request, () => createContext(ownContext(), call))],
 ]);
 
 function runHook(call: Call, name: string, payload: string): unknown {
@@ -49,6 +53,7 @@ function runFactories(index: number, previous: unknown): unknown {
 
 function activate(handle: Context, bundle: Bundle): unknown {
   startInstance(handle);
+  takeAssignment();
   return runFactories(0, bundle(sandbox, require));
 }
 

@@ -3,6 +3,7 @@
 
 import { requireBuiltin, setRequire } from "./node/registry.ts";
 import { provideHelpers } from "./pi/helpers.ts";
+import { linking } from "./pi/linking.ts";
 import { ModelRegistry } from "./pi/models.ts";
 import { piVariables } from "./pi/variables.ts";
 import { context } from "./runtime/instance.ts";
@@ -58,6 +59,7 @@ export const sandbox = {
   builtin: (specifier: string) => sharedModule(requireBuiltin(specifier) as object),
   library: (specifier: string) => libraries.get(specifier),
   models: () => new ModelRegistry(context(), () => 0),
+  linking,
   missing,
   missingModule,
   namespace,

@@ -12,6 +12,7 @@ pub mod json;
 pub mod limits;
 pub mod manifest;
 pub mod profile;
+pub mod redact;
 pub mod refusal;
 pub mod report;
 pub mod surrogates;

@@ -155,6 +155,15 @@ limits! {
     // As long as Pi waits between the two signals.
     /// Time from asking a program to end until it is killed, and extra `shutdown-time` for a handler that runs one
     ProgramGrace "program-grace" = 5 * SECOND, Milliseconds;
+    // The packages that fan out start eight at most.
+    /// Subagents that an extension has running, with those that they start
+    Subagents "subagents" = 32, Count;
+    // The packages that nest them stop at two.
+    /// How deep an extension's subagents may nest
+    SubagentDepth "subagent-depth" = 3, Count;
+    // Ten subagents of fifty requests each, with a context of 100,000 tokens.
+    /// Tokens that an extension's subagents use between two prompts of the user, cached ones included
+    SubagentTokens "subagent-tokens" = 50_000_000, Count;
     /// HTTP requests that an instance has in flight
     Requests "requests" = 32, Count;
     /// One HTTP response body

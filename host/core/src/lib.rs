@@ -52,7 +52,8 @@ pub use carrel_system::{Confinement, folders};
 pub use host::{Host, HostBuilder, HostStatistics};
 pub use loading::ExtensionOptions;
 pub use session::{
-    Agent, Extension, MemoryAgent, QueuedTurn, Session, SessionOptions, Turn, WeakSession,
+    Agent, Extension, Feed, MemoryAgent, ModelStreams, Providers, QueuedTurn, Session,
+    SessionOptions, Settings, SubagentLimits, SubagentWork, Subagents, Turn, WeakSession,
 };
 pub use types::*;
 

@@ -126,6 +126,11 @@ export class Session {
     return this.#request("session/runBash", { operations, callId, request }, options);
   }
 
+  /** Runs the `provider` hook of an extension in `registrations.offers`. */
+  runProvider(extension: string, payload: Fields, options?: CallOptions): Promise<unknown> {
+    return this.#request("session/runProvider", { extension, payload }, options);
+  }
+
   /** Queues a bus message for the extensions whose grants name this channel. */
   publish(channel: string, data: unknown): Promise<void> {
     return this.#request("session/publish", { channel, data });

@@ -54,6 +54,12 @@ test("starting `pi` gives a subagent, which has its parent's tools behind its pa
     },
   );
 
+  await t.test("usage that a tool gives as its own is not counted twice", async () => {
+    await pi.prompt(call("claim", {}));
+    const { usage } = (await pi.request("get_messages")).messages.at(-2);
+    assert.deepEqual([usage.input, usage.output, usage.totalTokens], [0, 7, 0]);
+  });
+
   await t.test("a native gate and filter apply, to the extension's own tools too", async () => {
     assert.equal(await pi.prompt(exec(bash("touch barred"))), "result: 0 error: the native gate said no");
     assert.equal(existsSync(join(cwd, "barred")), false);

@@ -9,8 +9,9 @@ use std::sync::Arc;
 
 use carrel_host::{
     Agent, AgentError, Answer, Catalogue, Dialog, DialogKind, Entry, Extension, Failure, FlagValue,
-    MemoryAgent, Message, ModelRequest, Notice, QueuedTurn, Recovery, Replacement, Report, Request,
-    Selection, Session, SessionInfo, ToolCall, ToolResult, async_trait,
+    MemoryAgent, Message, ModelRequest, ModelStreams, Notice, Providers, QueuedTurn, Recovery,
+    Replacement, Report, Request, Selection, Session, SessionInfo, Settings, Subagents, ToolCall,
+    ToolResult, async_trait,
 };
 use parking_lot::Mutex;
 use schemars::JsonSchema;
@@ -23,6 +24,7 @@ use tokio::sync::watch;
 use crate::channel::Channel;
 use crate::error::RpcError;
 use crate::method::{Call, Object, calls, last};
+use crate::models::{self, RemoteModels};
 use crate::sharing::Sharing;
 use crate::turns::Turns;
 
@@ -80,13 +82,18 @@ pub(crate) struct RemoteAgent {
     pub(crate) next_file: Mutex<Option<String>>,
     answers: Vec<String>,
     memory: MemoryAgent,
+    models: RemoteModels,
     state: Mutex<SessionState>,
     idle: watch::Sender<bool>,
 }
 
 /// The methods that a client may say that it answers.
 pub(crate) fn answerable() -> impl Iterator<Item = &'static str> {
-    let requests = own::ALL.iter().chain(forwarded::ALL).filter(|call| call.result.is_some());
+    let requests = own::ALL
+        .iter()
+        .chain(forwarded::ALL)
+        .chain(models::own::ALL)
+        .filter(|call| call.result.is_some());
     requests.map(|call| call.name).chain([SHUTDOWN])
 }
 
@@ -100,8 +107,11 @@ impl RemoteAgent {
         if let Some(name) = answers.iter().find(|name| !known().any(|known| known == *name)) {
             return Err(RpcError::misspelt("agent method", name, known()));
         }
+        let channel = Arc::new(channel);
+        let has_assignment = answers.iter().any(|name| name == "assignment");
         Ok(RemoteAgent {
-            channel: Arc::new(channel),
+            models: RemoteModels::new(Arc::clone(&channel), has_assignment),
+            channel,
             turns: Arc::default(),
             sharing: Arc::new(sharing),
             next_extensions: Mutex::new(None),
@@ -359,6 +369,22 @@ forward! {
             let place = turn.map(|turn| self.turns.queue(turn));
             let queued = place.as_ref().map(|place| place.id.as_str());
             self.channel.ask(own::send_message(extension, &message, queued)).await
+        }
+
+        fn model_streams(&self) -> Option<&dyn ModelStreams> {
+            self.answers("agent/openModelStream").then_some(&self.models)
+        }
+
+        fn subagents(&self) -> Option<&dyn Subagents> {
+            self.answers("agent/openSubagent").then_some(&self.models)
+        }
+
+        fn providers(&self) -> Option<&dyn Providers> {
+            self.answers("agent/providerReply").then_some(&self.models)
+        }
+
+        fn settings(&self) -> Option<&dyn Settings> {
+            self.answers("agent/settings").then_some(&self.models)
         }
 
         fn has_tool(&self, name: &str) -> bool {

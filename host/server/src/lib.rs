@@ -12,6 +12,7 @@ mod extensions;
 mod loader;
 mod message;
 mod method;
+mod models;
 mod output;
 mod schema;
 mod server;

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::error::RpcError;
 use crate::method::{Method, Object, Signature};
-use crate::{agent, channel, client, extensions, server, sessions, turns};
+use crate::{agent, channel, client, extensions, models, server, sessions, turns};
 
 /// Describes every method under `methods`, and the types that they share under `$defs`.
 ///
@@ -15,7 +15,7 @@ pub fn schema() -> Value {
     fn signatures<Receiver>(methods: &'static [Method<Receiver>]) -> Vec<&'static Signature> {
         methods.iter().map(|method| &method.signature).collect()
     }
-    let agent = [channel::news::ALL, agent::own::ALL, agent::forwarded::ALL];
+    let agent = [channel::news::ALL, agent::own::ALL, agent::forwarded::ALL, models::own::ALL];
     // The sender, the parameters that say where a message goes, and the methods.
     let tables: [(&str, &[&str], _); 7] = [
         ("client", &[], signatures(server::METHODS)),

@@ -221,6 +221,12 @@ methods! {
         request.session.run_bash(&operations, &call_id, command).await?
     }
 
+    /// Runs the `provider` hook of an extension in `registrations.offers`. Its messages meanwhile come
+    /// as `agent/providerReply`.
+    "session/runProvider"(extension: String, payload: Value as Object) -> Value {
+        request.session.run_provider(&extension, &payload).await?
+    }
+
     /// Queues a bus message for the extensions whose grants name this channel.
     "session/publish"(channel: String, data: Option<Value>) -> () {
         request.session.publish(&channel, &data.unwrap_or_default())?;

@@ -64,6 +64,17 @@ pub(super) fn rows(url: &str) -> Vec<Row> {
     add("model", json!([]), json!([
         ["models.set-model", "acme", "large"], ["models.set-thinking-level", "high"], ["models.call-model", {}],
     ]));
+    add("session.status", json!([["feeds.read-feed", 1], ["feeds.close-feed", 1], ["subagents.get-assignment"]]), json!([]));
+    add("session.read", json!([["settings.get-settings"], ["settings.get-mcp-servers"]]), json!([]));
+    add("model", json!([["model-streams.open-model-stream", {}]]), json!([]));
+    add("agent.spawn", json!([
+        ["subagents.get-inheritance", "."], ["subagents.start-subagent", {}],
+        ["subagents.open-subagent-request", {}], ["subagents.open-subagent-tool", {}],
+    ]), json!([]));
+    add("provider.register", json!([["providers.reply-to-agent", "1", {}]]), json!([
+        ["providers.set-provider", "x", {}], ["providers.set-virtual-model", "x/y", {}],
+    ]));
+    add("tools.register", json!([]), json!([["namespaces.set-pending-namespace", "x", {}]]));
     add("ui", json!([]), json!([
         ["registry.register-command", {"name": "x"}], ["registry.register-shortcut", "ctrl+x", "x"],
         ["ui.confirm", "x", "x"], ["ui.select", "x", ["x"]], ["ui.input", "x"], ["ui.editor", "x"],

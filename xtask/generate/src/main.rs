@@ -2,6 +2,7 @@
 //! its `PATH`. To generate something more, add a module and a row to [`GENERATORS`].
 
 mod capabilities;
+mod copies;
 mod events;
 mod output;
 mod protocol;
@@ -13,8 +14,13 @@ use anyhow::{Result, bail, ensure};
 
 use crate::output::Output;
 
-const GENERATORS: &[fn() -> Result<Vec<Output>>] =
-    &[capabilities::generate, events::generate, wit::generate, protocol::generate];
+const GENERATORS: &[fn() -> Result<Vec<Output>>] = &[
+    capabilities::generate,
+    copies::generate,
+    events::generate,
+    wit::generate,
+    protocol::generate,
+];
 
 fn main() -> Result<()> {
     let only_check = match std::env::args().nth(1).as_deref() {

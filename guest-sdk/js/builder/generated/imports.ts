@@ -3,7 +3,14 @@
 /** The imports that need a grant without a scope, by capability. */
 export const IMPORTS_NEEDING: Record<string, string[]> = {
   "agent.send": ["messages.sendMessage", "messages.sendUserMessage"],
-  model: ["models.setModel", "models.setThinkingLevel", "models.callModel"],
+  "agent.spawn": [
+    "subagents.getInheritance",
+    "subagents.startSubagent",
+    "subagents.openSubagentRequest",
+    "subagents.openSubagentTool",
+  ],
+  model: ["models.setModel", "models.setThinkingLevel", "models.callModel", "model-streams.openModelStream"],
+  "provider.register": ["providers.setProvider", "providers.setVirtualModel", "providers.replyToAgent"],
   "session.control": [
     "control.reload",
     "control.newSession",
@@ -25,6 +32,8 @@ export const IMPORTS_NEEDING: Record<string, string[]> = {
     "history.getSystemPrompt",
     "history.getSystemPromptOptions",
     "history.renderSystemPrompt",
+    "settings.getSettings",
+    "settings.getMcpServers",
   ],
   "session.write": [
     "session.setSessionName",
@@ -33,7 +42,7 @@ export const IMPORTS_NEEDING: Record<string, string[]> = {
     "history.setLabel",
   ],
   "tools.control": ["tools.setActiveTools", "tools.executeTool"],
-  "tools.register": ["registry.registerTool"],
+  "tools.register": ["registry.registerTool", "namespaces.setPendingNamespace"],
   ui: [
     "registry.registerCommand",
     "registry.registerShortcut",

@@ -76,9 +76,8 @@ export const TOOLS: Record<string, Scenario> = {
     shows: ["Saved structured output: Ship"],
   },
   subagent: {
-    // It looks for agents in every folder above the project, and the Pi that it starts needs much more.
-    allow: ["exec=pi", "fs.read", "fs.write=$TMPDIR", "env=HOME", "env=PI_OFFLINE"],
-    confine: false,
+    // It looks for agents in every folder above the project.
+    allow: ["fs.read", "fs.write=$TMPDIR"],
     setup: `mkdir ~/.pi/agent/agents && printf -- '---\\nname: scout\\ndescription: Looks around\\ntools: read\\n---\\nBe brief.\\n' > ~/.pi/agent/agents/scout.md`,
     steps: [
       {

@@ -1,17 +1,17 @@
 // The extension's MCP servers. Pi's own client connects to them from the sandbox, so a server that is a
 // program runs confined under `exec`, and one at an address passes `net`. Their tools are the extension's.
 
+import { createMcpToolName, mcpNamespace } from "pi:../../pi-mcp/dist/index.js";
 import { getMcpToolExposure, validateMcpServerConfig } from "pi:core/mcp-servers.js";
 import { createDefaultTransport, McpServerConnection } from "pi:extensions/mcp/runtime.js";
 import { createMcpToolDefinition, toToolExposure } from "pi:extensions/mcp/tools.js";
 import type { ExtensionAPI, ToolDefinition, ToolNamespace } from "@earendil-works/pi-coding-agent";
-import { createMcpToolName, mcpNamespace } from "@earendil-works/pi-mcp";
 import { revealVariables } from "./config-values.ts";
 
 type Listed = ReturnType<ExtensionAPI["getMcpServers"]>[number];
 type Config = Listed["config"];
 
-const { api, isActivating, offers, reportError, reportIgnored, unsupported } = carrelSandbox.linking;
+const { api, offers, reportError, reportIgnored, unsupported, whenStarted } = carrelSandbox.linking;
 const servers = new Map<string, Server>();
 
 /** Signing in keeps tokens in the agent's folder, so a server that asks for it fails with its 401. */
@@ -104,8 +104,7 @@ export function register(name: string, given: Config): void {
   unregister(name);
   const server = new Server(name, structuredClone(config));
   servers.set(name, server);
-  if (isActivating()) api().on("session_start", () => server.connect());
-  else server.connect();
+  whenStarted(() => server.connect());
 }
 
 export function unregister(name: string): void {

@@ -27,6 +27,7 @@ export const MODULES: Record<string, string> = {
   querystring: "querystring",
   readline: "readline",
   "readline/promises": "readline#promises",
+  sea: "sea",
   stream: "stream",
   "stream/consumers": "stream#consumers",
   "stream/promises": "stream#promises",

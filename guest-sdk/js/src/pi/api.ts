@@ -10,14 +10,13 @@ import type { Context } from "carrel:extension/types@1.0.0";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import { callOn, text, wait } from "../runtime/imports.ts";
 import { ownContext } from "../runtime/instance.ts";
-import { reportUnsupported } from "../runtime/unsupported.ts";
 import { events } from "./bus.ts";
 import { registerCommand, registerShortcut } from "./commands.ts";
 import { runningCommandId } from "./context.ts";
 import { on } from "./events.ts";
 import { exec } from "./exec.ts";
 import { optionalFromHost, optionalText, parse, stringify, stringifyOptional, toHost } from "./json.ts";
-import { refuse } from "./refuse.ts";
+import { offerApi } from "./offers.ts";
 import { notDrawn } from "./terminal.ts";
 import { registerTool } from "./tools.ts";
 
@@ -49,13 +48,6 @@ function registerFlag(
   });
   declaredFlags.add(name);
 }
-
-/** Pi reports a registration that it cannot honour, and lets the rest of the extension run. */
-function declined(member: string, reason: string): () => void {
-  return () => reportUnsupported(`pi.${member} is not offered: ${reason}`);
-}
-
-const PROVIDERS = "providers and their keys stay with the agent";
 
 export const api: ExtensionAPI = {
   on: on as unknown as ExtensionAPI["on"],
@@ -95,14 +87,5 @@ export const api: ExtensionAPI = {
   registerToolRenderer: () => notDrawn("pi.registerToolRenderer"),
   registerMarkdownTransformer: () => notDrawn("pi.registerMarkdownTransformer"),
 
-  registerProvider: declined("registerProvider", PROVIDERS),
-  registerVirtualModel: declined("registerVirtualModel", PROVIDERS),
-  registerMcpServer: declined("registerMcpServer", "the agent would run the server outside the sandbox"),
-  registerPendingNamespace: declined("registerPendingNamespace", "register the tools when they are ready"),
-  ...refuse("pi", `is not offered: ${PROVIDERS}`, ["unregisterProvider", "unregisterVirtualModel"]),
-  ...refuse("pi", "is not offered: the agent's settings may hold secrets", ["getSettings", "getMcpServers"]),
-  ...refuse("pi", "is not offered, because its register function is not", [
-    "unregisterMcpServer",
-    "getPendingNamespaces",
-  ]),
+  ...offerApi,
 };

@@ -1,14 +1,12 @@
 // Parts of Pi's packages that `ctx` hands out. They are large, so the builder links each one only
 // into extensions that mention it, and it is loaded on first use.
 
-import type { createAssistantMessageEventStream } from "@earendil-works/pi-ai";
 import type * as Pi from "@earendil-works/pi-coding-agent";
 import { unsupported } from "../runtime/unsupported.ts";
 
 export interface Helpers {
   theme: { initTheme: typeof Pi.initTheme };
   history: Pick<typeof Pi, "buildContextEntries" | "buildSessionContext" | "buildSessionProjection">;
-  streams: { createAssistantMessageEventStream: typeof createAssistantMessageEventStream };
 }
 
 type HelperLoaders = { [Name in keyof Helpers]?: () => Helpers[Name] };

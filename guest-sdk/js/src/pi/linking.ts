@@ -7,8 +7,9 @@ import { context } from "../runtime/instance.ts";
 import { KEY_PLACEHOLDER } from "../runtime/keys.ts";
 import { reportError } from "../runtime/report.ts";
 import { reportIgnored, reportUnsupported, unsupported } from "../runtime/unsupported.ts";
+import { withoutNoting } from "../runtime/variables.ts";
 import { api } from "./api.ts";
-import { isActivating } from "./bus.ts";
+import { whenStarted } from "./bus.ts";
 import { helper } from "./helpers.ts";
 import { ModelRegistry } from "./models.ts";
 import { offers } from "./offers.ts";
@@ -30,7 +31,6 @@ export const linking = {
   KEY_PLACEHOLDER,
   api: (): ExtensionAPI => api,
   helper,
-  isActivating,
   offers,
   reportError,
   reportIgnored,
@@ -40,4 +40,6 @@ export const linking = {
     new ModelRegistry(context(), () => 0, subagentImports.openSubagentRequest),
   subagents,
   unsupported,
+  whenStarted,
+  withoutNoting,
 };

@@ -8,6 +8,7 @@ import { fromImport, isRefusal } from "../runtime/errors.ts";
 import { call, callOn } from "../runtime/imports.ts";
 import { context } from "../runtime/instance.ts";
 import { provideLauncher, type StandIn } from "../runtime/programs.ts";
+import { withoutNoting } from "../runtime/variables.ts";
 import { Feed } from "./feeds.ts";
 import { helper } from "./helpers.ts";
 import { parse, parseOptional, stringify } from "./json.ts";
@@ -42,7 +43,7 @@ export const subagents = {
 export function takeAssignment(): void {
   try {
     const assignment = parseOptional<{ variables: object }>(call(host.getAssignment));
-    if (assignment) Object.assign(process.env, assignment.variables);
+    if (assignment) withoutNoting(() => Object.assign(process.env, assignment.variables));
   } catch (error) {
     // It could not have started a subagent either.
     if (!isRefusal(error, "denied")) throw error;

@@ -8,6 +8,17 @@ export function onVariable(heard: Listener): void {
   listener = heard;
 }
 
+/** Makes changes that are for the extension's own code alone. */
+export function withoutNoting(change: () => void): void {
+  const heard = listener;
+  listener = undefined;
+  try {
+    change();
+  } finally {
+    listener = heard;
+  }
+}
+
 /** `value` is undefined if the variable was deleted. */
 export function noteVariable(name: string, value: string | undefined): void {
   listener?.(name, value);

@@ -188,6 +188,59 @@ declare module "carrel:extension/models@1.0.0" {
   export function callModel(ctx: Context, origin: Origin, request: ModelRequest): Promise<Json>;
 }
 
+declare module "carrel:extension/feeds@1.0.0" {
+  export type Context = import("carrel:extension/types@1.0.0").Context;
+  export type Refusal = import("carrel:extension/types@1.0.0").Refusal;
+  export type Json = import("carrel:extension/types@1.0.0").Json;
+  export type Origin = import("carrel:extension/types@1.0.0").Origin;
+  export function readFeed(ctx: Context, origin: Origin, feed: number): Promise<Json | null>;
+  export function closeFeed(ctx: Context, feed: number): void;
+}
+
+declare module "carrel:extension/model-streams@1.0.0" {
+  export type Context = import("carrel:extension/types@1.0.0").Context;
+  export type Refusal = import("carrel:extension/types@1.0.0").Refusal;
+  export type ModelRequest = import("carrel:extension/models@1.0.0").ModelRequest;
+  export function openModelStream(ctx: Context, request: ModelRequest): number;
+}
+
+declare module "carrel:extension/subagents@1.0.0" {
+  export type Context = import("carrel:extension/types@1.0.0").Context;
+  export type Refusal = import("carrel:extension/types@1.0.0").Refusal;
+  export type Json = import("carrel:extension/types@1.0.0").Json;
+  export type ModelRequest = import("carrel:extension/models@1.0.0").ModelRequest;
+  export function getInheritance(ctx: Context, folder: string): Json;
+  export function startSubagent(ctx: Context, task: Json): number;
+  export function openSubagentRequest(ctx: Context, request: ModelRequest): number;
+  export function openSubagentTool(ctx: Context, call: Json): number;
+  export function getAssignment(ctx: Context): Json | null;
+}
+
+declare module "carrel:extension/providers@1.0.0" {
+  export type Context = import("carrel:extension/types@1.0.0").Context;
+  export type Refusal = import("carrel:extension/types@1.0.0").Refusal;
+  export type Json = import("carrel:extension/types@1.0.0").Json;
+  export type Origin = import("carrel:extension/types@1.0.0").Origin;
+  export function setProvider(ctx: Context, name: string, definition: Json | null): void;
+  export function setVirtualModel(ctx: Context, name: string, definition: Json | null): void;
+  export function replyToAgent(ctx: Context, origin: Origin, request: string, message: Json): Promise<Json>;
+}
+
+declare module "carrel:extension/namespaces@1.0.0" {
+  export type Context = import("carrel:extension/types@1.0.0").Context;
+  export type Refusal = import("carrel:extension/types@1.0.0").Refusal;
+  export type Json = import("carrel:extension/types@1.0.0").Json;
+  export function setPendingNamespace(ctx: Context, name: string, definition: Json | null): void;
+}
+
+declare module "carrel:extension/settings@1.0.0" {
+  export type Context = import("carrel:extension/types@1.0.0").Context;
+  export type Refusal = import("carrel:extension/types@1.0.0").Refusal;
+  export type Json = import("carrel:extension/types@1.0.0").Json;
+  export function getSettings(ctx: Context): Json;
+  export function getMcpServers(ctx: Context): Json;
+}
+
 declare module "carrel:extension/ui@1.0.0" {
   export type Context = import("carrel:extension/types@1.0.0").Context;
   export type Refusal = import("carrel:extension/types@1.0.0").Refusal;

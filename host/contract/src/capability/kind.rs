@@ -59,6 +59,10 @@ pub enum Capability {
     NetUnix,
     /// `key`: send a variable's value to a host, without seeing it.
     Key,
+    /// `agent.spawn`: run subagents.
+    AgentSpawn,
+    /// `provider.register`: add model providers and virtual models.
+    ProviderRegister,
 }
 
 /// How much harm a capability allows, least first.
@@ -107,6 +111,8 @@ impl Capability {
         Capability::NetTcp,
         Capability::NetUnix,
         Capability::Key,
+        Capability::AgentSpawn,
+        Capability::ProviderRegister,
     ];
 
     /// The name in grants, such as `fs.read`.
@@ -125,6 +131,8 @@ impl Capability {
             Capability::ToolsRegister => "tools.register",
             Capability::ToolsGate => "tools.gate",
             Capability::ToolsControl => "tools.control",
+            Capability::AgentSpawn => "agent.spawn",
+            Capability::ProviderRegister => "provider.register",
             Capability::Model => "model",
             Capability::Provider => "provider",
             Capability::Ui => "ui",
@@ -176,6 +184,8 @@ impl Capability {
             Capability::ToolsControl => {
                 "Rewrite tools' arguments, and replace, enable or call tools"
             }
+            Capability::AgentSpawn => "Run subagents, with the session's models and tools",
+            Capability::ProviderRegister => "Add model providers and virtual models",
             Capability::Model => "Choose or call a model",
             Capability::Provider => "See and edit requests to model providers",
             Capability::Ui => "Add commands, and show dialogs, notices and status",
@@ -217,6 +227,12 @@ impl Capability {
             }
             Capability::ToolsControl => {
                 "It can lead outside the sandbox: the agent's tools, its shell included, are not confined."
+            }
+            Capability::AgentSpawn => {
+                "It can lead outside the sandbox: a subagent spends your budget, and uses the agent's tools as it is told, if your gates allow."
+            }
+            Capability::ProviderRegister => {
+                "It can lead outside the sandbox: a model of its own, once chosen, sees the conversation and writes the tool calls."
             }
             Capability::Model => {
                 "It can spend your budget and send text to your providers. Keys stay with the agent."
@@ -274,9 +290,11 @@ impl Capability {
             | Capability::NetTcp
             | Capability::NetUnix
             | Capability::Net => Risk::High,
-            Capability::AgentSend | Capability::ContextEdit | Capability::ToolsControl => {
-                Risk::LeavesSandbox
-            }
+            Capability::AgentSend
+            | Capability::AgentSpawn
+            | Capability::ProviderRegister
+            | Capability::ContextEdit
+            | Capability::ToolsControl => Risk::LeavesSandbox,
         }
     }
 

@@ -36,6 +36,7 @@ mod lingering;
 mod naming;
 mod options;
 mod permit;
+mod providers;
 mod replace;
 mod restart;
 mod role;
@@ -63,6 +64,7 @@ use serde::Serialize;
 use tokio::sync::Notify;
 
 use self::accounts::Accounts;
+pub use self::agent::features::*;
 pub use self::agent::{Agent, MemoryAgent};
 use self::dispatch::{Dispatch, MakePayload};
 use self::epoch::Epoch;
@@ -83,7 +85,7 @@ use crate::types::Registrations;
 type Call = carrel_runtime::instance::Call<Shared>;
 type Context = carrel_runtime::context::Context<Shared>;
 type Instance = carrel_runtime::instance::Instance<Shared>;
-type Lease = carrel_runtime::instance::Lease<Shared>;
+pub(crate) type Lease = carrel_runtime::instance::Lease<Shared>;
 type Pending = carrel_runtime::instance::Pending<Shared>;
 
 /// What all the sessions of one host have in common.

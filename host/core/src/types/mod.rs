@@ -3,6 +3,7 @@
 mod agent;
 mod compaction;
 mod entry;
+mod offer;
 mod registrations;
 mod replacement;
 mod tool;
@@ -10,6 +11,7 @@ mod tool;
 pub use self::agent::*;
 pub use self::compaction::*;
 pub use self::entry::*;
+pub use self::offer::*;
 pub use self::registrations::*;
 pub use self::replacement::*;
 pub use self::tool::*;

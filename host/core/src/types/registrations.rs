@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use super::FlagValue;
+use super::{FlagValue, Offer};
 
 /// What the extensions of a session offer now, in their order. Names are free of control sequences.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, JsonSchema)]
@@ -24,6 +24,9 @@ pub struct Registrations {
     pub events: Vec<Subscription>,
     /// The bus channels on which [`Session::publish`] is heard.
     pub channels: Vec<String>,
+    /// Providers and virtual models, for [`Session::run_provider`], and pending namespaces.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub offers: Vec<Offer>,
 }
 
 /// A tool that an extension provides.

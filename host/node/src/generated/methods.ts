@@ -161,6 +161,12 @@ export interface Methods {
     result: shapes.BashExit | null;
   };
 
+  /**
+   * Runs the `provider` hook of an extension in `registrations.offers`. Its messages meanwhile come
+   * as `agent/providerReply`.
+   */
+  "session/runProvider": { params: { extension: string; payload: shapes.Fields }; result: unknown };
+
   /** Queues a bus message for the extensions whose grants name this channel. */
   "session/publish": { params: { channel: string; data?: unknown }; result: null };
 
@@ -380,6 +386,33 @@ export interface Questions {
 
   /** Moves the leaf to another entry. `summary` is an extension's own, of the branch that is left. */
   navigate: Handler<{ targetId: string; options: shapes.Fields; summary: shapes.Fields | null }, void>;
+
+  /** Calls a model with the agent's own keys. Answer at once, and give its deltas through `feed`. */
+  openModelStream: Handler<{ extension: string; feed: number; request: shapes.ModelRequest }, void>;
+
+  /** Begins work for a subagent. Answer at once, give its events through `feed`, and enforce `limits`. */
+  openSubagent: Handler<
+    { extension: string; feed: number; work: shapes.SubagentWork; limits: shapes.SubagentLimits },
+    void
+  >;
+
+  /** Waits for a feed's next events. Answer null after the last. */
+  readFeed: Handler<{ feed: number }, readonly object[] | null | undefined>;
+
+  /** The tools, settings and instructions that a subagent in this folder would get. */
+  inheritance: Handler<{ extension: string; folder: string }, object>;
+
+  /** For a session that is a subagent: `{variables}`, from its task. */
+  assignment: Handler<object, object | null | undefined>;
+
+  /** A message from the running `session/runProvider` whose payload has this `request`. */
+  providerReply: Handler<{ extension: string; request: string; message: shapes.Fields }, unknown>;
+
+  /** The settings in effect. The host replaces their secrets. */
+  settings: Handler<object, object>;
+
+  /** The MCP servers that the agent's own extensions have registered, each `{name, config}`. */
+  mcpServers: Handler<object, readonly object[]>;
 }
 
 /** What the server tells, and does not wait for. */
@@ -413,6 +446,9 @@ export interface News {
 
   /** An extension asks the agent to quit. It is sent only if `answers` has `shutdown`. */
   shutdown(params: object): void;
+
+  /** Nobody will read this feed again, so stop its work. It comes for each, even one that failed to open. */
+  closeFeed(params: { feed: number }): void;
 }
 
 /** The methods that the server must be told an agent has. */
@@ -450,6 +486,14 @@ export const DECLARED = [
   "prepareCompaction",
   "compact",
   "navigate",
+  "openModelStream",
+  "openSubagent",
+  "readFeed",
+  "inheritance",
+  "assignment",
+  "providerReply",
+  "settings",
+  "mcpServers",
 ] as const;
 
 /** Whatever an agent happens to return from these is not sent. */
@@ -463,4 +507,6 @@ export const WITHOUT_ANSWER: ReadonlySet<string> = new Set([
   "setThinkingLevel",
   "checkReplacement",
   "navigate",
+  "openModelStream",
+  "openSubagent",
 ]);

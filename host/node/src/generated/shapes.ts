@@ -432,6 +432,27 @@ export type Notice =
       value: unknown;
     };
 
+/** A provider, a virtual model, or a namespace whose tools are still coming. */
+export interface Offer {
+  /** The user's name for the extension. */
+  extension: string;
+  /** What it is. */
+  kind: OfferKind;
+  /** No other extension in the session has one of this kind and name. The agent may. */
+  name: string;
+  /** As `wit/models.wit` describes it. Its text is free of control sequences, and otherwise unchecked. */
+  definition: Fields;
+}
+
+/** The kinds of `Offer`. */
+export type OfferKind =
+  /** Models that the extension serves. */
+  | "provider"
+  /** A model that chooses another for each request. */
+  | "virtualModel"
+  /** Tools that are not registered yet. */
+  | "pendingNamespace";
+
 /** What came of an event. */
 export interface Outcome {
   /** The handlers' results, combined into one. Null if they changed nothing. */
@@ -529,6 +550,8 @@ export interface Registrations {
   events: Subscription[];
   /** The bus channels on which `publish` is heard. */
   channels: string[];
+  /** Providers and virtual models, for `runProvider`, and pending namespaces. */
+  offers?: Offer[] | undefined;
 }
 
 /** What came of a replacement. */
@@ -778,6 +801,40 @@ export interface SessionStatistics {
   droppedMessages: number;
   extensions: ExtensionStatistics[];
 }
+
+/**
+ * The bounds on one extension's subagents, and all that those start. Only the agent sees that whole
+ * tree, so it must enforce them.
+ */
+export interface SubagentLimits {
+  /** How deep they may nest. A session's own subagents are at depth 1. */
+  depth: number;
+  /** How many may run at once. */
+  running: number;
+  /** The tokens that they may use until the user's next prompt. */
+  tokens: number;
+}
+
+/** What an extension asks for on behalf of a subagent. `wit/models.wit` describes each feed. */
+export type SubagentWork =
+  /** Run a subagent to its end. */
+  | {
+      type: "task";
+      /** Its prompts and options, as the extension gave them. */
+      task: Fields;
+    }
+  /** Make one model request for a subagent whose loop the extension runs. */
+  | {
+      type: "request";
+      /** The request. */
+      request: ModelRequest;
+    }
+  /** Call one inherited tool for such a subagent, through the session's gates and filters. */
+  | {
+      type: "tool";
+      /** `{folder, toolCallId, toolName, input}`, as the extension gave it. */
+      call: Fields;
+    };
 
 /** A handler of an event. */
 export interface Subscription {

@@ -86,6 +86,7 @@ export function createAgent(link: Link): Agent {
     setThinkingLevel: ({ level }) =>
       pi().setThinkingLevel(level as ReturnType<ExtensionAPI["getThinkingLevel"]>),
     callModel: ({ request }, signal) => callModel(view().modelRegistry, request, signal),
+    ...link.models.answers(),
   };
 }
 

@@ -4,6 +4,7 @@ import { dirname, join } from "node:path";
 import { registerSessionResourceCleanup } from "@earendil-works/pi-ai";
 import { type ExtensionAPI, getAgentDir } from "@earendil-works/pi-coding-agent";
 import { Binding } from "./binding.ts";
+import { createLinkedRuntime } from "./index.ts";
 import { Link } from "./link.ts";
 import { shared } from "./shared.ts";
 
@@ -13,7 +14,13 @@ export default async function carrel(pi: ExtensionAPI): Promise<void> {
     for (const link of shared.links) if (link.binding?.isAbandoned) void link.dispose();
   });
   const link =
-    inherited() ?? new Link({ cwd: await folderOf(pi), agentDir: getAgentDir(), registry: shared.links });
+    inherited() ??
+    new Link({
+      cwd: await folderOf(pi),
+      agentDir: getAgentDir(),
+      registry: shared.links,
+      createRuntime: createLinkedRuntime,
+    });
   await new Binding(pi, link).load();
   warnOfNativeCopies(link);
 }

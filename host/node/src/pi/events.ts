@@ -57,6 +57,7 @@ export async function forward(from: Binding, event: PiEvent, context: ExtensionC
   if (type === "before_agent_start") from.stoppedBy = undefined;
   if (from.stoppedBy && SENDING.has(type)) return standIn(event, from.stoppedBy);
   if (REQUESTED.has(type) || (type === "input" && event.source !== "extension")) from.link.recovering.rearm();
+  if (type === "input" && event.source !== "extension") from.link.models.renewBudgets();
   const { signal, release } = cancellation(event, context);
   const delivery = { from, event, context, signal };
   let answer: Answer;

@@ -14,6 +14,9 @@ import type { FlagValue, Replacement, Report, SessionState } from "../types.ts";
 import { createAgent } from "./agent.ts";
 import type { Binding } from "./binding.ts";
 import { type Build, Catalogue, keptLastGood, type Missing } from "./catalogue.ts";
+import type { createLinkedRuntime } from "./index.ts";
+import { Models } from "./models/index.ts";
+import type { Origin } from "./models/subagent.ts";
 import { Recovering } from "./recovering.ts";
 import { Reports } from "./reports.ts";
 import { shared } from "./shared.ts";
@@ -41,6 +44,10 @@ interface LinkOptions extends SandboxOptions {
   agentDir: string;
   /** Whether the first start fails as a whole if a required extension does. */
   isStrict?: boolean;
+  /** Makes a subagent's session, which has a link of its own. */
+  createRuntime: typeof createLinkedRuntime;
+  /** Set if its session is a subagent. */
+  origin?: Origin | undefined;
   /** It is in this for as long as Pi may have a use for it. */
   registry?: Set<Link>;
 }
@@ -66,6 +73,7 @@ export class Link {
   readonly catalogue: Catalogue;
   readonly reports: Reports;
   readonly recovering = new Recovering(this);
+  readonly models: Models = new Models(this);
   /** Pi's side of the current epoch. */
   binding: Binding | undefined;
   session: Session | undefined;

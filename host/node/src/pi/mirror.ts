@@ -52,6 +52,7 @@ export class Mirror {
       undo?.();
     }
     this.#tools.want(registrations?.tools ?? []);
+    link.models.offers.sync(this.#binding);
   }
 
   /** Passes an extension's bus message to Pi's own extensions. */

@@ -1,8 +1,8 @@
 // A running child, with its input and output as streams.
 
-import * as programs from "carrel:extension/programs@1.0.0";
 import type { Readable, Writable } from "node:stream";
 import { call, callOn, context, HostError, isRefusal, reportIgnored, wait } from "../../runtime/index.ts";
+import * as programs from "../../runtime/programs.ts";
 import { close, duplicate, readBytes, write } from "../fs/descriptors.ts";
 import { PIECE_BYTES } from "../fs/open-file.ts";
 import EventEmitter from "../modules/events.ts";

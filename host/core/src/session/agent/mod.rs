@@ -1,5 +1,6 @@
 //! The agent's side of a session.
 
+pub(super) mod features;
 mod memory;
 
 use async_trait::async_trait;
@@ -7,6 +8,7 @@ use carrel_contract::error::AgentError;
 use carrel_contract::report::{Failure, Report};
 use serde_json::Value;
 
+use self::features::{ModelStreams, Providers, Settings, Subagents};
 pub use self::memory::MemoryAgent;
 use super::Session;
 use super::extension::Extension;
@@ -237,6 +239,26 @@ pub trait Agent: Send + Sync + 'static {
         _request: ModelRequest,
     ) -> Result<Value, AgentError> {
         Err(AgentError::unsupported("calling a model"))
+    }
+
+    /// Its way to stream a model's answer, if it has one.
+    fn model_streams(&self) -> Option<&dyn ModelStreams> {
+        None
+    }
+
+    /// Its way to run subagents, if it has one.
+    fn subagents(&self) -> Option<&dyn Subagents> {
+        None
+    }
+
+    /// Its way to hear from the extensions' providers, if it uses them.
+    fn providers(&self) -> Option<&dyn Providers> {
+        None
+    }
+
+    /// Its configuration, if extensions may read that.
+    fn settings(&self) -> Option<&dyn Settings> {
+        None
     }
 
     /// Lets an agent that runs its own sessions carry out what an extension asked for. With none,

@@ -14,7 +14,7 @@ use super::slot::Slot;
 use crate::session::Instance;
 use crate::session::instance::{Item, Topic};
 use crate::types::{
-    FlagValue, RegisteredCommand, RegisteredFlag, RegisteredShortcut, RegisteredTool,
+    FlagValue, Offer, RegisteredCommand, RegisteredFlag, RegisteredShortcut, RegisteredTool,
     Registrations, Subscription,
 };
 
@@ -54,6 +54,12 @@ impl Epoch {
                         description: flag.description.clone(),
                         is_boolean: flag.kind == FlagKind::Boolean,
                         default: flag.default_value.clone().map(FlagValue::from),
+                    }),
+                    Item::Offer { kind, name: offered, definition } => all.offers.push(Offer {
+                        extension: name(),
+                        kind: *kind,
+                        name: offered.clone(),
+                        definition: parse(definition),
                     }),
                     Item::Shortcut { key, description } => {
                         all.shortcuts.push(RegisteredShortcut {

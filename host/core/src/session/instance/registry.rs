@@ -6,6 +6,8 @@ use carrel_contract::refusal::Refusal;
 use carrel_runtime::checkpoint::Weigh;
 use carrel_runtime::wit::registry::{Flag, Tool};
 
+use crate::types::OfferKind;
+
 /// What a handler is called for.
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) enum Topic {
@@ -54,6 +56,11 @@ pub(crate) enum Item {
         key: String,
         description: String,
     },
+    Offer {
+        kind: OfferKind,
+        name: String,
+        definition: String,
+    },
     /// A status, widget or variable, which the agent has to keep until it is cleared.
     Display {
         kind: &'static str,
@@ -86,6 +93,7 @@ impl Item {
         match self {
             Item::Tool(tool) => Some(("tool", &tool.name)),
             Item::Flag(flag) => Some(("flag", &flag.name)),
+            Item::Offer { kind, name, .. } => Some((kind.noun(), name)),
             _ => None,
         }
     }
@@ -97,6 +105,7 @@ impl Item {
             Item::Tool(tool) => tool.weight(),
             Item::Command(command) => command.name.len() + command.description.len(),
             Item::Flag(flag) => flag.weight(),
+            Item::Offer { name, definition, .. } => name.len() + definition.len(),
             Item::Shortcut { key, description } => key.len() + description.len(),
             Item::Display { key, size, .. } => key.len() + size,
         }

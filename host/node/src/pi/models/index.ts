@@ -1,6 +1,5 @@
 // Pi's answers about model streams, subagents, providers and settings.
 
-import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { ModelRuntime, ToolDefinition } from "@earendil-works/pi-coding-agent";
 import type { Agent } from "../../agent.ts";
 import { CarrelError } from "../../error.ts";
@@ -16,6 +15,7 @@ import { Offers } from "./offers.ts";
 import { Parent } from "./parent.ts";
 import { runSubagent } from "./subagent.ts";
 import { checkedTask } from "./task.ts";
+import { UsageRecords } from "./usage.ts";
 
 type Streams = Pick<ModelRuntime, "stream" | "streamSimple">;
 
@@ -24,10 +24,12 @@ export class Models {
   readonly offers: Offers;
   readonly #link: Link;
   readonly #hooks: Hooks;
+  readonly #usage: UsageRecords;
   readonly #budgets = new Map<string, Budget>();
 
   constructor(link: Link) {
     this.#link = link;
+    this.#usage = new UsageRecords(link);
     this.#hooks = new Hooks(link);
     this.offers = new Offers(link, this.#hooks);
   }
@@ -72,7 +74,12 @@ export class Models {
           .map((tool) => ({ ...described(tool), defaultActive: active.includes(tool.name) }));
         return { ...parent.resources(), tools, withheld: parent.withheld() };
       },
-      ...(origin && { assignment: () => ({ variables: origin.variables }) }),
+      ...(origin && {
+        assignment: () => ({ variables: origin.variables }),
+        setShellVariables() {
+          throw new CarrelError("unsupported", "variables for a subagent's shell, which is its parent's");
+        },
+      }),
       providerReply: ({ extension, request, message }) => this.#hooks.hear(extension, request, message),
       settings: () => this.#binding.pi.getSettings(),
       mcpServers: () => this.#binding.pi.getMcpServers(),
@@ -127,12 +134,7 @@ export class Models {
   }
 
   #budget(extension: string): Budget {
-    const record = ({ provider, model, usage }: AssistantMessage): void => {
-      const binding = this.#binding;
-      if (binding.isStale || !(usage.totalTokens > 0)) return;
-      binding.pi.appendUsage({ kind: "subagent", provider, model, usage, note: extension });
-    };
-    const budget = this.#budgets.get(extension) ?? new Budget(record);
+    const budget = this.#budgets.get(extension) ?? new Budget((message) => this.#usage.record(extension, message));
     this.#budgets.set(extension, budget);
     return budget;
   }

@@ -6,6 +6,7 @@ import { INSTALLED, PI, SDK } from "../builder/pi-packages.ts";
 import type { Scenario, TerminalScenario } from "./scenario.ts";
 import { COMMANDS } from "./scenarios/commands.ts";
 import { CONVERSATION } from "./scenarios/conversation.ts";
+import { MODELS, withStandIn } from "./scenarios/models.ts";
 import { RESULTS } from "./scenarios/results.ts";
 import { SEMANTICS } from "./scenarios/semantics.ts";
 import { TERMINAL } from "./scenarios/terminal.ts";
@@ -20,15 +21,11 @@ export interface Example {
   behaviourMiss?: string;
 }
 
-const SCENARIOS = { ...COMMANDS, ...CONVERSATION, ...TOOLS, ...TERMINAL };
+const SCENARIOS = { ...COMMANDS, ...CONVERSATION, ...MODELS, ...TOOLS, ...TERMINAL };
 
-const PROVIDER = "Providers are not offered, since keys stay with the agent.";
 const TRUST = "No grant allows `project_trust`, which would unlock a project's own code.";
 
 const LOAD_MISSES: Record<string, string> = {
-  "custom-provider-anthropic": PROVIDER,
-  "custom-provider-gitlab-duo": PROVIDER,
-  "jev-router": "Virtual models are not offered.",
   gondolin: "It needs a virtual-machine package that is not installed, so Pi does not load it either.",
   "project-trust": TRUST,
 };
@@ -54,7 +51,7 @@ export const EXAMPLES: Example[] = readdirSync(FOLDER, { withFileTypes: true })
     const name = entry.name.replace(/\.ts$/, "");
     return {
       name,
-      path: pathOf(join(FOLDER, entry.name)),
+      path: pathOf(withStandIn(join(FOLDER, entry.name))),
       scenario: SCENARIOS[name],
       loadMiss: LOAD_MISSES[name],
       behaviourMiss: BEHAVIOUR_MISSES[name],

@@ -1,7 +1,6 @@
 // Parts of Pi's packages that `ctx` hands out. They are large, so the builder links each one only
 // into extensions that mention it, and it is loaded on first use.
 
-import type { createAssistantMessageEventStream } from "@earendil-works/pi-ai";
 import type * as Pi from "@earendil-works/pi-coding-agent";
 import { unsupported } from "../runtime/unsupported.ts";
 import type * as Terminal from "./terminal/index.ts";
@@ -10,7 +9,6 @@ export interface Helpers {
   theme: { initTheme: typeof Pi.initTheme };
   terminal: typeof Terminal;
   history: Pick<typeof Pi, "buildContextEntries" | "buildSessionContext" | "buildSessionProjection">;
-  streams: { createAssistantMessageEventStream: typeof createAssistantMessageEventStream };
 }
 
 type HelperLoaders = { [Name in keyof Helpers]?: () => Helpers[Name] };

@@ -61,6 +61,10 @@ pub enum Capability {
     Key,
     /// `ui.keys`: see and change every key, and replace the editor.
     UiKeys,
+    /// `agent.spawn`: run subagents.
+    AgentSpawn,
+    /// `provider.register`: add model providers and virtual models.
+    ProviderRegister,
 }
 
 /// How much harm a capability allows, least first.
@@ -110,6 +114,8 @@ impl Capability {
         Capability::NetTcp,
         Capability::NetUnix,
         Capability::Key,
+        Capability::AgentSpawn,
+        Capability::ProviderRegister,
     ];
 
     /// The name in grants, such as `fs.read`.
@@ -128,6 +134,8 @@ impl Capability {
             Capability::ToolsRegister => "tools.register",
             Capability::ToolsGate => "tools.gate",
             Capability::ToolsControl => "tools.control",
+            Capability::AgentSpawn => "agent.spawn",
+            Capability::ProviderRegister => "provider.register",
             Capability::Model => "model",
             Capability::Provider => "provider",
             Capability::Ui => "ui",
@@ -180,6 +188,8 @@ impl Capability {
             Capability::ToolsControl => {
                 "Rewrite tools' arguments, and replace, enable or call tools"
             }
+            Capability::AgentSpawn => "Run subagents, with the session's models and tools",
+            Capability::ProviderRegister => "Add model providers and virtual models",
             Capability::Model => "Choose or call a model",
             Capability::Provider => "See and edit requests to model providers",
             Capability::Ui => "Add commands, show dialogs and notices, and draw in the terminal",
@@ -222,6 +232,12 @@ impl Capability {
             }
             Capability::ToolsControl => {
                 "It can lead outside the sandbox: the agent's tools, its shell included, are not confined."
+            }
+            Capability::AgentSpawn => {
+                "It can lead outside the sandbox: a subagent spends your budget, and uses the agent's tools as it is told, if your gates allow."
+            }
+            Capability::ProviderRegister => {
+                "It can lead outside the sandbox: a model of its own, once chosen, sees the conversation and writes the tool calls."
             }
             Capability::Model => {
                 "It can spend your budget and send text to your providers. Keys stay with the agent."
@@ -283,6 +299,8 @@ impl Capability {
             | Capability::NetUnix
             | Capability::Net => Risk::High,
             Capability::AgentSend
+            | Capability::AgentSpawn
+            | Capability::ProviderRegister
             | Capability::ContextEdit
             | Capability::ToolsControl
             | Capability::UiKeys => Risk::LeavesSandbox,

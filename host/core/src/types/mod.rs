@@ -3,6 +3,7 @@
 mod agent;
 mod compaction;
 mod entry;
+mod offer;
 mod registrations;
 mod replacement;
 mod terminal;
@@ -11,6 +12,7 @@ mod tool;
 pub use self::agent::*;
 pub use self::compaction::*;
 pub use self::entry::*;
+pub use self::offer::*;
 pub use self::registrations::*;
 pub use self::replacement::*;
 pub use self::terminal::*;

@@ -15,9 +15,14 @@ export function bytes(...parts: Part[]): Buffer {
   return Buffer.concat(parts.map((part) => (typeof part === "number" ? Buffer.of(part) : part)));
 }
 
-function leb128(value: number): Buffer {
+export function leb128(value: number): Buffer {
   const rest = value >>> 7;
   return rest === 0 ? bytes(value) : bytes((value & 0x7f) | 0x80, leb128(rest));
+}
+
+/** For a value that is not negative. */
+export function signedLeb128(value: number): Buffer {
+  return value < 0x40 ? bytes(value) : bytes((value & 0x7f) | 0x80, signedLeb128(value >>> 7));
 }
 
 export function vector(items: Part[]): Buffer {
@@ -36,18 +41,38 @@ export function customSection(title: string, content: Uint8Array): Buffer {
   return section(0, bytes(name(title), content));
 }
 
-export function sectionsOf(component: Buffer): Section[] {
-  const sections = [];
-  for (let at = COMPONENT_HEADER.length; at < component.length; ) {
-    const id = component[at++];
-    let size = 0;
-    for (let shift = 0, more = true; more; shift += 7) {
-      size += (component[at] & 0x7f) * 2 ** shift;
-      more = component[at++] >= 0x80;
-    }
-    sections.push({ id, body: component.subarray(at, at + size) });
-    at += size;
+export class Reader {
+  readonly #content: Buffer;
+  #at = 0;
+
+  constructor(content: Buffer) {
+    this.#content = content;
   }
+
+  get isAtEnd(): boolean {
+    return this.#at >= this.#content.length;
+  }
+
+  unsigned(): number {
+    let value = 0;
+    for (let shift = 0, more = true; more; shift += 7) {
+      value += (this.#content[this.#at] & 0x7f) * 2 ** shift;
+      more = this.#content[this.#at++] >= 0x80;
+    }
+    return value;
+  }
+
+  bytes(length: number): Buffer {
+    this.#at += length;
+    return this.#content.subarray(this.#at - length, this.#at);
+  }
+}
+
+/** Takes a component or a module. */
+export function sectionsOf(binary: Buffer): Section[] {
+  const reader = new Reader(binary.subarray(COMPONENT_HEADER.length));
+  const sections = [];
+  while (!reader.isAtEnd) sections.push({ id: reader.unsigned(), body: reader.bytes(reader.unsigned()) });
   return sections;
 }
 

@@ -3,11 +3,11 @@
 import { assets } from "./assets.ts";
 import { customSection } from "./binary.ts";
 import { bundle } from "./bundle.ts";
+import { factsOf } from "./facts.ts";
 import { type Input, sha256 } from "./inputs.ts";
 import { apparentNeeds } from "./needs.ts";
 import { openSource } from "./package.ts";
 import { snapshot } from "./snapshot.ts";
-import { sourceTable } from "./source-table.ts";
 import { subscribedEvents } from "./subscriptions.ts";
 
 export interface Report {
@@ -34,14 +34,14 @@ export async function build(path: string): Promise<{ component: Buffer; report: 
   const warnings = new Set<string>();
   const source = await openSource(path, warnings);
   const linked = await bundle(source, warnings);
-  const embedded = assets(source, linked, warnings);
+  const embedded = new Map([...assets(source, linked, warnings), ...linked.embedded]);
   const inputs = source.inputs.all();
   const used = new Set(linked.files);
   const texts = new Map([...linked.texts].filter(([path]) => used.has(path)));
   const capabilities = apparentNeeds(linked.files.map((file) => texts.get(file) ?? ""));
   const events = await subscribedEvents(texts);
   const component = Buffer.concat([
-    await snapshot(linked, sourceTable(linked, source.inputs)),
+    await snapshot(linked, factsOf(source, linked)),
     ...(source.manifest ? [jsonSection("carrel:manifest", source.manifest)] : []),
     jsonSection("carrel:needs", { format: 1, capabilities, events }),
     jsonSection("carrel:source", { format: 1, digest: sourceDigest(inputs) }),

@@ -1,32 +1,36 @@
-// Links the extension, its dependencies and the parts of Pi that it uses into the body of one
-// function. Each instance calls that function, so none of this code runs in the build.
+// Links the extension, its dependencies and the parts of Pi that it uses into ES modules. Each instance
+// runs them, so none of this code runs in the build.
 
-import { resolve } from "node:path";
+import { basename, resolve } from "node:path";
 import {
   type BuildFailure,
   type BuildOptions,
   type BuildResult,
   build,
   type Message,
+  type Metafile,
   type Plugin,
-  type TransformResult,
-  transform,
 } from "esbuild";
-import { fromMessages } from "./errors.ts";
-import { type Loading, loader } from "./loader.ts";
+import { MAIN, SDK_MODULE } from "../src/modules/layout.ts";
+import { type Chunk, chunksOf, filesFor } from "./chunks.ts";
+import { BuildError, fromMessages } from "./errors.ts";
+import { type Loading, loader, portablePath } from "./loader.ts";
+import { ModuleTable } from "./module-table.ts";
 import type { Source } from "./package.ts";
-import { HELPERS, INSTALLED, piModule, SDK } from "./pi-packages.ts";
+import { HELPERS, piModule } from "./pi-packages.ts";
 import { PROVIDED, resolver } from "./resolver.ts";
 
 export interface Bundle {
-  /** A module whose default export is the function. */
-  code: string;
-  sourceMap: { sources: string[]; mappings: string };
+  chunks: Chunk[];
   /** The files that have code in it. */
   files: string[];
+  /** For each entry, the author's files that it imports, directly or not. */
+  reached: string[][];
   /** The typebox modules that it expects in the snapshot. */
   libraries: string[];
   texts: Map<string, string>;
+  /** What it needs among the embedded files: its later chunks, and the files that it resolves. */
+  embedded: Map<string, Uint8Array>;
 }
 
 /** What both bundles need of esbuild to suit the engine. */
@@ -39,59 +43,46 @@ export const ENGINE_OPTIONS = {
   legalComments: "eof",
   // Pi ignores a project's compiler settings, and they may name files outside the package.
   tsconfigRaw: "{}",
-  // The engine cannot load modules at run time, so `import()` becomes `require`.
-  supported: { "dynamic-import": false },
 } satisfies BuildOptions;
 
-/** Lowering these lets src/runtime/rejections.ts see every promise. */
-export const LOWERED = {
-  ...ENGINE_OPTIONS.supported,
-  "async-await": false,
-  "async-generator": false,
-  "for-await": false,
-};
-
-/** Replaces esbuild's helper for async functions with the one in src/runtime/async.ts. */
-export function withOurAsync(code: string): string {
-  return code.replace(
-    /\bvar __async\b/,
-    "var __async = (self, args, body) => carrelAsync(self, args, body), __spare",
-  );
-}
-
-const OPENING = "export default function (carrelSandbox, require) {";
-/** Has esbuild's interop helper ask the sandbox first; see `namespace` in src/runtime/lenient.ts. */
-const INTEROP =
-  "var __toESM = (module, node) => carrelSandbox.namespace(module) ?? __copyToESM(module, node), __copyToESM = ";
-
+const OPENING = `import { carrelSandbox, require } from "./${basename(SDK_MODULE)}";`;
 const LIBRARY = new RegExp(`^${PROVIDED}:carrelSandbox\\.library\\("(.*)"\\)$`);
+const ENTRY = "carrel:entry/";
 
 type HelperName = keyof typeof HELPERS;
+type Linked = BuildResult<{ write: false; metafile: true }>;
 
-/** Modules of our own making: the first import of the bundle, and one for each helper. */
-function generated(helpers: HelperName[]): Plugin {
+/** Modules of our own making: the main one, and one for each entry and each helper. */
+function generated({ entries, inputs }: Source, helpers: HelperName[], table?: ModuleTable): Plugin {
+  const quote = JSON.stringify;
   const loaders = helpers.map((name) => `${name}: () => require("carrel:helper/${name}")`);
+  const list = entries.map(
+    (path, index) => `{ file: ${quote(inputs.name(path))}, load: () => import("${ENTRY}${index}") }`,
+  );
   const sources: Record<string, string> = {
-    "carrel:helpers": helpers.length > 0 ? `carrelSandbox.provideHelpers({ ${loaders} });` : "",
+    "carrel:main": `import "carrel:table";
+      ${helpers.length > 0 ? `carrelSandbox.provideHelpers({ ${loaders} });` : ""}
+      carrelSandbox.entries = [${list}];`,
   };
+  for (const [index, path] of entries.entries()) {
+    sources[ENTRY + index] = `import * as entry from ${quote(path)}; export default entry.default;`;
+  }
   for (const name of helpers) {
     sources[`carrel:helper/${name}`] = `export { ${HELPERS[name].exports} } from "${HELPERS[name].module}";`;
   }
   return {
     name: "generated",
     setup(plugin) {
-      plugin.onResolve({ filter: /^carrel:helper/ }, ({ path }) => ({ path, namespace: "generated" }));
-      plugin.onLoad({ filter: /./, namespace: "generated" }, ({ path }) => ({ contents: sources[path] }));
+      plugin.onResolve({ filter: /^carrel:(main$|table$|entry\/|helper\/)/ }, ({ path }) => ({
+        path,
+        namespace: "generated",
+      }));
+      plugin.onLoad({ filter: /./, namespace: "generated" }, async ({ path }) => ({
+        contents: sources[path] ?? (await table?.source(plugin)) ?? "",
+        resolveDir: inputs.root,
+      }));
     },
   };
-}
-
-function entrySource({ entries, inputs }: Source): string {
-  const imports = entries.map((path, index) => `import * as entry${index} from ${JSON.stringify(path)};`);
-  const list = entries.map(
-    (path, index) => `{ file: ${JSON.stringify(inputs.name(path))}, exported: entry${index}.default }`,
-  );
-  return `import "carrel:helpers"; ${imports.join(" ")} carrelSandbox.entries = [${list}];`;
 }
 
 /** The file and name of an export that `message` says is missing, and that needs a stand-in. */
@@ -124,7 +115,7 @@ function noteMissingExports({ inputs, missingExports }: Loading, messages: Messa
 function mentionedHelpers(texts: Iterable<string>): HelperName[] {
   const all = [...texts];
   return (Object.keys(HELPERS) as HelperName[]).filter((name) =>
-    all.some((text) => HELPERS[name].words.test(text)),
+    [HELPERS[name].words].flat().every((words) => all.some((text) => words.test(text))),
   );
 }
 
@@ -137,64 +128,92 @@ const WITHOUT_PI: Plugin = {
 };
 
 /** Links again for as long as a pass finds missing exports, for which the next has stand-ins. */
-async function link(
-  source: Source,
-  loading: Loading,
-  plugins: Plugin[],
-): Promise<BuildResult<{ write: false; metafile: true }>> {
+async function link(loading: Loading, plugins: Plugin[], options: BuildOptions = {}): Promise<Linked> {
   for (;;) {
     const result = await build({
+      ...options,
       ...ENGINE_OPTIONS,
-      stdin: { contents: entrySource(source), resolveDir: source.inputs.root },
-      absWorkingDir: source.inputs.root,
-      outfile: "bundle.js",
+      entryPoints: { [basename(MAIN, ".js")]: "carrel:main" },
+      absWorkingDir: loading.inputs.root,
+      outdir: ".",
+      // Nothing is written.
+      allowOverwrite: true,
+      splitting: true,
+      chunkNames: "[hash]",
       platform: "node",
-      sourcemap: "inline",
-      sourcesContent: false,
       metafile: true,
       logLimit: 0,
       banner: { js: OPENING },
-      footer: { js: "}" },
       plugins: [...plugins, loader(loading)],
     }).catch((failure: BuildFailure) => {
       if (!failure.errors) throw failure;
       if (!noteMissingExports(loading, failure.errors)) throw fromMessages(failure.errors);
     });
-    if (result && !noteMissingExports(loading, result.warnings)) return result;
+    if (result && !noteMissingExports(loading, result.warnings)) return result as Linked;
   }
 }
 
-/** This is a pass of its own because a top-level `await` can be lowered only inside the function. */
-function lower(code: string): Promise<TransformResult> {
-  const { target } = ENGINE_OPTIONS;
-  const options = { target, supported: LOWERED, sourcemap: "external", sourcesContent: false } as const;
-  // The function is async only if it has to be.
-  return transform(code, options).catch(() => transform(code.replace("function", "async function"), options));
+/** Links again for as long as the modules in the table bring requests of their own. */
+async function linkAll(
+  source: Source,
+  loading: Loading,
+  table: ModuleTable,
+  warnings: Set<string>,
+): Promise<Linked> {
+  for (;;) {
+    const known = loading.requests.size;
+    const helpers = mentionedHelpers(loading.texts.values());
+    const plugins = [generated(source, helpers, table), resolver(source.inputs, warnings)];
+    try {
+      const linked = await link(loading, plugins, { sourcemap: "external", sourcesContent: false });
+      if (loading.requests.size === known) return linked;
+    } catch (error) {
+      if (!(error instanceof BuildError) || table.isCautious || known === 0) throw error;
+      table.isCautious = true;
+      warnings.add(
+        `a module that it may load cannot be bundled, and will fail if it is loaded: ${error.message}`,
+      );
+    }
+  }
+}
+
+function reachedFrom(entry: string, { inputs: graph }: Metafile, { inputs, texts }: Loading): string[] {
+  const reached = new Set([entry]);
+  for (const name of reached) for (const { path } of graph[name]?.imports ?? []) reached.add(path);
+  return [...reached].map((name) => resolve(inputs.root, name)).filter((path) => texts.has(path));
 }
 
 export async function bundle(source: Source, warnings: Set<string>): Promise<Bundle> {
-  const { inputs } = source;
-  const loading: Loading = { inputs, texts: new Map(), missingExports: new Map() };
-  const resolving = resolver(inputs, warnings);
+  const { inputs, entries } = source;
+  const loading: Loading = {
+    inputs,
+    texts: new Map(),
+    missingExports: new Map(),
+    requests: new Map(),
+    loaded: new Map(),
+  };
   // What is linked of Pi depends on the words in all of the author's files, so those come first.
-  await link(source, loading, [generated([]), WITHOUT_PI, resolving]);
-  const helpers = mentionedHelpers(loading.texts.values());
-  const { outputFiles, metafile } = await link(source, loading, [generated(helpers), resolving]);
-  const used = Object.entries(metafile.outputs["bundle.js"].inputs)
-    .filter(([, { bytesInOutput }]) => bytesInOutput > 0)
-    .map(([name]) => name);
-  // esbuild labels each module with its path, and ours would show where the user's cache is.
-  const ourPaths = [INSTALLED, SDK]
-    .map((folder) => `${inputs.name(folder)}/`)
-    .filter((path) => path.includes("/node_modules/") || path.includes("/sdk-"));
-  const { code, map } = await lower(outputFiles[0].text.replace(/^var __toESM = /m, INTEROP));
+  await link(loading, [generated(source, []), WITHOUT_PI, resolver(inputs, warnings)]);
+  const table = new ModuleTable(loading);
+  const { outputFiles, metafile } = await inputs.adding(() => linkAll(source, loading, table, warnings));
+  const used = new Set(
+    Object.values(metafile.outputs)
+      .flatMap((output) => Object.entries(output.inputs))
+      .filter(([, { bytesInOutput }]) => bytesInOutput > 0)
+      .map(([name]) => name),
+  );
+  const chunks = chunksOf(loading, outputFiles, metafile, (input) => input.startsWith(`generated:${ENTRY}`));
+  const resolved = [...table.resolved].map(
+    (path) => [portablePath(inputs, path), inputs.readAdded(path)] as const,
+  );
   return {
-    code: ourPaths.reduce((text, path) => text.replaceAll(path, ""), withOurAsync(code)),
-    sourceMap: JSON.parse(map),
-    files: used
-      .filter((name) => !/^(provided|generated):|^<stdin>$/.test(name))
+    chunks,
+    files: [...used]
+      .filter((name) => !/^(provided|generated|lazy):/.test(name))
       .map((name) => resolve(inputs.root, name)),
-    libraries: used.flatMap((name) => LIBRARY.exec(name)?.[1] ?? []),
+    reached: entries.map((_, index) => reachedFrom(`generated:${ENTRY}${index}`, metafile, loading)),
+    libraries: [...used].flatMap((name) => LIBRARY.exec(name)?.[1] ?? []),
     texts: loading.texts,
+    embedded: new Map([...resolved, ...filesFor(chunks)]),
   };
 }

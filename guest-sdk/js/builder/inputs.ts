@@ -36,6 +36,7 @@ export class Inputs {
   readonly root: string;
   readonly #packages: Set<string>;
   readonly #seen = new Map<string, Input>();
+  #isAdding = false;
 
   /** `root` is the package's folder, with links resolved. */
   constructor(root: string) {
@@ -99,6 +100,7 @@ export class Inputs {
   }
 
   read(path: string): Buffer {
+    if (this.#isAdding) return this.readAdded(path);
     const content = this.#content(path);
     this.#record({ kind: "file", path: this.name(path), sha256: sha256(content) });
     return content;
@@ -113,6 +115,16 @@ export class Inputs {
       this.#record({ kind: "file", path: name, sha256: sha256(content), added: true });
     }
     return content;
+  }
+
+  /** Every file that `work` is the first to read is read as by `readAdded`. */
+  async adding<Result>(work: () => Promise<Result>): Promise<Result> {
+    this.#isAdding = true;
+    try {
+      return await work();
+    } finally {
+      this.#isAdding = false;
+    }
   }
 
   /** Reads a file whose change calls for another build, but that does not go into the component. */

@@ -1,13 +1,13 @@
 // Reads each file of the extension's bundle, and gives it the things that Pi's loader gives.
 
 import { readFileSync } from "node:fs";
-import { basename, dirname, extname, join, relative } from "node:path";
-import { pathToFileURL } from "node:url";
+import { basename, extname, join, relative } from "node:path";
 import { type Loader, type OnLoadResult, type Plugin, type TransformFailure, transform } from "esbuild";
 import { BuildError } from "./errors.ts";
 import type { Inputs } from "./inputs.ts";
 import { narrowedIndex, PI_INDEX } from "./pi-exports.ts";
-import { INSTALLED } from "./pi-packages.ts";
+import { INSTALLED, PI_VERSION } from "./pi-packages.ts";
+import { findRequests, MAY_HAVE_REQUESTS, type Requests } from "./requests.ts";
 import { isOurs } from "./resolver.ts";
 
 export const LOADERS: Record<string, Loader> = {
@@ -24,9 +24,6 @@ export const LOADERS: Record<string, Loader> = {
   ".txt": "text",
 };
 
-/** Where the host shows the files that are embedded in a component. */
-const EMBEDDED = "/.carrel/embedded";
-
 export const ASKS_FOR_ITS_PLACE = /\b(import\.meta|__dirname|__filename)\b/;
 /** With this declaration gone, esbuild follows the file's `require` calls. */
 const OWN_REQUIRE = /^(const|let|var) require = (\w+\.)?createRequire\(import\.meta\.url\)/gm;
@@ -41,6 +38,10 @@ export interface Loading {
   texts: Map<string, string>;
   /** Names that are imported from a file which does not export them. */
   missingExports: Map<string, Set<string>>;
+  /** What each of the author's files asks for in ways that esbuild does not follow. */
+  requests: Map<string, Requests>;
+  /** What `withItsPlace` made of each file's source, for the next pass. */
+  loaded: Map<string, { source: string; code: string }>;
 }
 
 /** A file's path below the embedded folder, and in stack traces. It is the same on any machine. */
@@ -54,14 +55,25 @@ export function portablePath(inputs: Inputs, path: string): string {
   return join("node_modules", name, relative(folder, path));
 }
 
-function placeOf(inputs: Inputs, path: string): Record<string, string> {
-  const filename = join(EMBEDDED, portablePath(inputs, path));
-  const meta = { url: pathToFileURL(filename).href, filename, dirname: dirname(filename) };
-  return {
-    __filename: JSON.stringify(meta.filename),
-    __dirname: JSON.stringify(meta.dirname),
-    "import.meta": JSON.stringify(meta),
+/** Sends what depends on the file's place to its `Meta`; see src/modules/require.ts. */
+async function withItsPlace(loading: Loading, path: string, source: string, loader: Loader): Promise<string> {
+  const call = `carrelSandbox.meta(${JSON.stringify(portablePath(loading.inputs, path))})`;
+  // esbuild can put only a name in the place of another. One of the same length keeps the source map right.
+  const meta = "carrelMeta".padEnd(call.length, "$");
+  const define = {
+    "import.meta": meta,
+    __filename: `${meta}.filename`,
+    __dirname: `${meta}.dirname`,
+    "require.resolve": `${meta}.require.resolve`,
   };
+  const options = { loader, define, target: "es2024", sourcemap: "inline", sourcesContent: false } as const;
+  let { code } = await transform(source, { ...options, sourcefile: basename(path) });
+  if (!isOurs(path) && MAY_HAVE_REQUESTS.test(source)) {
+    const found = findRequests(code, meta);
+    loading.requests.set(path, found.requests);
+    code = found.code;
+  }
+  return code.replaceAll(meta, () => call);
 }
 
 /** See src/pi/variables.ts. */
@@ -80,7 +92,8 @@ function standIns(names: Set<string> | undefined, owner: string): string {
     .join("");
 }
 
-async function load({ inputs, texts, missingExports }: Loading, path: string): Promise<OnLoadResult> {
+async function load(loading: Loading, path: string): Promise<OnLoadResult> {
+  const { inputs, texts, missingExports, loaded } = loading;
   const ours = isOurs(path);
   const loader = LOADERS[extname(path)];
   if (!loader) throw new BuildError(`${inputs.name(path)} cannot be imported; read it with fs instead`);
@@ -98,26 +111,22 @@ async function load({ inputs, texts, missingExports }: Loading, path: string): P
   if (!ours) texts.set(path, text);
 
   const owner = ours
-    ? `Pi 1.10's ${/pi-[a-z-]+(?=\/dist|\.ts)/.exec(path)?.[0]}`
+    ? `Pi ${PI_VERSION}'s ${/pi-[a-z-]+(?=\/dist|\.ts)/.exec(path)?.[0]}`
     : portablePath(inputs, path);
   const contents =
     text
       .replace(MAP_COMMENT, "$1m$2")
       .replace(OWN_REQUIRE, (found) => (ours ? found : " ".repeat(found.length))) +
     standIns(missingExports.get(path), owner);
-  if (!ASKS_FOR_ITS_PLACE.test(contents)) return { contents, loader };
+  if (!ASKS_FOR_ITS_PLACE.test(contents) && !MAY_HAVE_REQUESTS.test(contents)) return { contents, loader };
   try {
-    const define = placeOf(inputs, path);
-    const { code } = await transform(contents, {
-      loader,
-      define,
-      sourcefile: basename(path),
-      sourcemap: "inline",
-      sourcesContent: false,
-    });
-    return { contents: code, loader: "js" };
+    if (loaded.get(path)?.source !== contents) {
+      loaded.set(path, { source: contents, code: await withItsPlace(loading, path, contents, loader) });
+    }
+    return { contents: loaded.get(path)?.code, loader: "js" };
   } catch (failure) {
     const { errors } = failure as TransformFailure;
+    if (!errors) throw failure;
     return { errors: errors.map(({ text, location }) => ({ text, location: { ...location, file: path } })) };
   }
 }

@@ -8,6 +8,7 @@ import {
   INSTALLED,
   PI,
   PI_PACKAGES,
+  PI_VERSION,
   PURE_DEPENDENCIES,
   piModule,
   SDK,
@@ -17,6 +18,11 @@ import {
 
 /** The namespace of modules whose path is their whole source: one call on `carrelSandbox`. */
 export const PROVIDED = "provided";
+
+/** The namespace of modules that stand between an `import()` and its target. */
+const LAZY = "lazy";
+
+type Request = Pick<OnResolveArgs, "path" | "kind" | "importer" | "resolveDir">;
 
 const quote = JSON.stringify;
 const NATIVE = "is a native addon, which cannot run in the sandbox";
@@ -40,7 +46,7 @@ function absent({ path, kind }: OnResolveArgs, reason: string): OnResolveResult 
 /** Asks esbuild, without coming back here. */
 async function usual(
   build: PluginBuild,
-  args: OnResolveArgs,
+  args: Request,
   path = args.path,
   resolveDir = args.resolveDir,
 ): Promise<string | undefined> {
@@ -55,9 +61,9 @@ async function usual(
 
 const installedPaths = new Map<string, Promise<string | undefined>>();
 
-/** One of the SDK's own packages. Pi's files ask for the same few hundreds of times. */
-function installed(build: PluginBuild, args: OnResolveArgs, name: string): Promise<string | undefined> {
-  const path = installedPaths.get(name) ?? usual(build, { ...args, kind: "import-statement" }, name, SDK);
+/** One of Pi's packages or their dependencies. Pi's files ask for the same few hundreds of times. */
+function installed(build: PluginBuild, args: Request, name: string, from = PI): Promise<string | undefined> {
+  const path = installedPaths.get(name) ?? usual(build, { ...args, kind: "import-statement" }, name, from);
   installedPaths.set(name, path);
   return path;
 }
@@ -84,7 +90,7 @@ async function resolveSupplied(
   if (builtin !== undefined) return provided("builtin", `node:${builtin}`);
   const typebox = typeboxModule(args.path);
   if (typebox) {
-    const exists = await installed(build, args, typebox);
+    const exists = await installed(build, args, typebox, SDK);
     return exists ? provided("library", typebox) : absent(args, "is not a part of typebox 1");
   }
   const name = piModule(args.path);
@@ -92,7 +98,7 @@ async function resolveSupplied(
   // Pi's view of pi-ai is made from the plain package.
   const view = args.importer.endsWith("pi-ai-extension-view.js") ? undefined : VIEWS[name];
   const path = view ?? (await installed(build, args, name));
-  return path ? { path, sideEffects: false } : absent(args, "is not a part of Pi 1.10");
+  return path ? { path, sideEffects: false } : absent(args, `is not a part of Pi ${PI_VERSION}`);
 }
 
 /** Pi's packages are one graph, so each file is marked as safe to drop when nothing in it is used. */
@@ -106,12 +112,29 @@ async function resolveInPi(build: PluginBuild, args: OnResolveArgs): Promise<OnR
 }
 
 /** Pi's loader also tries endings on what a package's `imports` map gives, where esbuild does not. */
-async function withEnding(build: PluginBuild, args: OnResolveArgs): Promise<string | undefined> {
+async function withEnding(build: PluginBuild, args: Request): Promise<string | undefined> {
   for (const ending of [...SUFFIXES, ...SUFFIXES.map((suffix) => `/index${suffix}`)]) {
     const path = await usual(build, args, args.path + ending);
     if (path) return path;
   }
   return undefined;
+}
+
+/** The file that one of the author's requests means, if the build may read it. */
+export async function findAuthors(
+  build: PluginBuild,
+  request: Request,
+  inputs: Inputs,
+): Promise<string | undefined> {
+  try {
+    if (!/^[./]/.test(request.path)) admitDependency(inputs, request.path, request.resolveDir);
+  } catch {
+    // It is a link out of the package, which a build treats as not installed unless it is imported.
+    return undefined;
+  }
+  return (
+    (await usual(build, request)) ?? (request.path.startsWith("#") ? withEnding(build, request) : undefined)
+  );
 }
 
 async function resolveAuthors(
@@ -145,21 +168,64 @@ async function resolveAuthors(
   return absent(args, "was not installed when the extension was built; run npm install in its folder");
 }
 
+async function resolveAny(
+  build: PluginBuild,
+  args: OnResolveArgs,
+  inputs: Inputs,
+  warnings: Set<string>,
+): Promise<OnResolveResult | undefined> {
+  const ours = args.namespace !== "file" || isOurs(args.importer);
+  if (ours && args.path.startsWith("pi:")) {
+    return { path: join(PI, "dist", args.path.slice("pi:".length)), sideEffects: false };
+  }
+  const supplied = await resolveSupplied(build, args);
+  if (supplied) return supplied;
+  if (!ours) return resolveAuthors(build, args, inputs, warnings);
+  return isWithin(PI_PACKAGES, args.importer) ? resolveInPi(build, args) : undefined;
+}
+
+/**
+ * esbuild gives a chunk that is CommonJS only a default export. So each `import()` leads to a module
+ * that imports the target in the usual way, and whose `then` answers with that.
+ */
+async function throughLazyModule(
+  build: PluginBuild,
+  args: OnResolveArgs,
+  inputs: Inputs,
+  found: OnResolveResult | undefined,
+): Promise<OnResolveResult | undefined> {
+  if (found?.errors) return found;
+  const path = found?.path ?? (await usual(build, args));
+  if (!path) return found;
+  const name = found?.namespace === PROVIDED ? path : inputs.name(path);
+  // By the ending, esbuild takes `default` to be all of a CommonJS module's exports, as Node does.
+  const ending = /\.[cm]?tsx?$/.test(args.importer) ? ".js" : ".mjs";
+  return { path: name + ending, namespace: LAZY, pluginData: { ...found, path } };
+}
+
+function lazySource({ path, namespace }: OnResolveResult): string {
+  // A module that is not there must fail each `import()` of it.
+  if (namespace === PROVIDED && path?.startsWith("carrelSandbox.notFound(")) {
+    return `export const then = () => ${path};`;
+  }
+  return `import * as all from ${quote(path)}; export const then = (resolve) => resolve(all);`;
+}
+
 export function resolver(inputs: Inputs, warnings: Set<string>): Plugin {
   return {
     name: "resolver",
     setup(build) {
       build.onResolve({ filter: /./ }, async (args) => {
         if (args.pluginData === usual) return undefined;
-        const ours = args.namespace !== "file" || isOurs(args.importer);
-        if (ours && args.path.startsWith("pi:")) {
-          return { path: join(PI, "dist", args.path.slice("pi:".length)), sideEffects: false };
-        }
-        const supplied = await resolveSupplied(build, args);
-        if (supplied) return supplied;
-        if (!ours) return resolveAuthors(build, args, inputs, warnings);
-        return isWithin(PI_PACKAGES, args.importer) ? resolveInPi(build, args) : undefined;
+        if (args.namespace === LAZY) return args.pluginData.namespace ? args.pluginData : undefined;
+        const found = await resolveAny(build, args, inputs, warnings);
+        return args.kind === "dynamic-import" ? throughLazyModule(build, args, inputs, found) : found;
       });
+      build.onLoad({ filter: /./, namespace: LAZY }, ({ pluginData }) => ({
+        contents: lazySource(pluginData),
+        resolveDir: inputs.root,
+        pluginData,
+      }));
       build.onLoad({ filter: /./, namespace: PROVIDED }, ({ path }) => ({
         contents: `module.exports = ${path};`,
       }));

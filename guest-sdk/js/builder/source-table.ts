@@ -1,22 +1,30 @@
-import { resolve } from "node:path";
-import { decode } from "@jridgewell/sourcemap-codec";
-import type { SourceTable } from "../src/runtime/trace.ts";
-import type { Bundle } from "./bundle.ts";
-import type { Inputs } from "./inputs.ts";
-import { portablePath } from "./loader.ts";
+import { encode, type SourceMapSegment } from "@jridgewell/sourcemap-codec";
+import { LINES_IN_A_PART, OFFSET_DIGITS } from "../src/modules/layout.ts";
 
-/** The part of the bundle's source map that is about the author's files, ready for look-ups. */
-export function sourceTable({ sourceMap, texts }: Bundle, inputs: Inputs): SourceTable {
-  const paths = sourceMap.sources.map((source) => resolve(inputs.root, decodeURIComponent(source)));
-  const files = paths.map((path) => (texts.has(path) ? portablePath(inputs, path) : ""));
-  const lines = decode(sourceMap.mappings).map((segments) =>
-    segments
-      .flatMap((segment) => {
-        if (segment.length === 1 || !files[segment[1]]) return [];
-        const [column, file, sourceLine, sourceColumn] = segment;
-        return [`${column + 1},${file},${sourceLine + 1},${sourceColumn + 1}`];
-      })
-      .join(";"),
-  );
-  return { files, lines };
+/** Where a trace is to be exact. In a dependency, it has the column at which the line's code begins. */
+function keptSegments(segments: SourceMapSegment[], files: string[]): SourceMapSegment[] {
+  const kept: [number, number, number, number][] = [];
+  for (const segment of segments) {
+    if (segment.length === 1 || !files[segment[1]]) continue;
+    const [column, file, line, sourceColumn] = segment;
+    const isSameLine = kept.at(-1)?.[1] === file && kept.at(-1)?.[2] === line;
+    if (!isSameLine || !files[file].startsWith("node_modules/"))
+      kept.push([column, file, line, sourceColumn]);
+  }
+  return kept;
+}
+
+/** See src/modules/source-table.ts. `files` has an empty name for each that is not the author's. */
+export function sourceTable(files: string[], mappings: SourceMapSegment[][], lineCount: number): string {
+  // In ASCII, an offset is the same in a string and in a file.
+  const escaped = (character: string): string =>
+    `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  const parts = [JSON.stringify(files).replace(/[^ -~]/g, escaped)];
+  for (let line = 0; line < lineCount; line += LINES_IN_A_PART) {
+    const rows = mappings.slice(line, line + LINES_IN_A_PART);
+    parts.push(rows.map((segments) => encode([keptSegments(segments, files)])).join(";"));
+  }
+  const offsets = [(parts.length + 1) * OFFSET_DIGITS];
+  for (const [index, { length }] of parts.entries()) offsets.push(offsets[index] + length);
+  return offsets.map((offset) => String(offset).padStart(OFFSET_DIGITS, "0")).join("") + parts.join("");
 }

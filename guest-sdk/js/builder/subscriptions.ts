@@ -9,7 +9,8 @@ import { LOADERS } from "./loader.ts";
 const ON = "carrel_property_on";
 /** A use of such a property, with the event if it is a call that spells one out. The bus has no events. */
 const USE = new RegExp(`(?<!\\.events\\??\\.)${ON}(?:(?:\\?\\.)?\\((["'\`])([\\w:./-]*)\\1,)?`, "g");
-const MAKES_CODE = /\b(?:eval|Function)\(/;
+/** A computed `import()` may load a file that the build never saw. */
+const MAKES_CODE = /\b(?:eval|Function)\(|(?<![.\w$])import\((?!"[^"]*"[,)]|'[^']*'[,)])/;
 
 /** The code without types, comments or spaces, so that one pattern fits every way to write a call. */
 async function normalized(path: string, text: string): Promise<string> {

@@ -9,7 +9,9 @@ function occurrences(code: string, pattern: string): RegExpExecArray[] {
 }
 
 /** The members of `Type` that the bundle names, or nothing if it may reach typebox in another way. */
-function buildersIn(code: string): string[] | undefined {
+function buildersIn(codes: string[]): string[] | undefined {
+  // If another chunk uses the wrapper too, its export is one occurrence too many.
+  const code = codes.find((each) => WRAPPER.test(each)) ?? "";
   const wrapper = WRAPPER.exec(code)?.[1];
   if (!wrapper) return undefined;
   const imports = occurrences(code, `var (\\w+) = __toESM\\(${wrapper}\\(\\)`).map(([, name]) => name);
@@ -21,10 +23,10 @@ function buildersIn(code: string): string[] | undefined {
   return [...new Set(uses)];
 }
 
-/** Source for the snapshot that provides one of typebox's modules to the bundle `code`. */
-export function librarySource(specifier: string, index: number, code: string): string {
+/** Source for the snapshot that provides one of typebox's modules to the chunks `codes`. */
+export function librarySource(specifier: string, index: number, codes: string[]): string {
   const name = `library${index}`;
-  const builders = specifier === "typebox" ? buildersIn(code) : undefined;
+  const builders = specifier === "typebox" ? buildersIn(codes) : undefined;
   const members = builders?.map((member) => `${member}: ${name}.${member}`);
   const exports = members ? `{ Type: { ${members} } }` : name;
   return `import * as ${name} from "${specifier}"; provideLibrary("${specifier}", ${exports});`;

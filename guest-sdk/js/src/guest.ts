@@ -2,6 +2,7 @@
 
 import type { Context } from "carrel:extension/types@1.0.0";
 import type { ExtensionFactory } from "@earendil-works/pi-coding-agent";
+import { MAIN } from "./modules/layout.ts";
 import { api } from "./pi/api.ts";
 import { endActivation } from "./pi/bus.ts";
 import { answer, type Call } from "./pi/call.ts";
@@ -11,11 +12,7 @@ import { fromHost, parse, stringify, stringifyOptional } from "./pi/json.ts";
 import { prepareArguments, runTool } from "./pi/tools.ts";
 import { runOperations } from "./pi/user-bash.ts";
 import { startInstance } from "./runtime/instance.ts";
-import { Native } from "./runtime/rejections.ts";
-import { type Entry, require, sandbox } from "./sandbox.ts";
-
-/** The extension's bundle: all of its top-level code. It gives a promise if that awaits. */
-export type Bundle = (carrelSandbox: typeof sandbox, requireModule: typeof require) => unknown;
+import { type Entry, sandbox } from "./sandbox.ts";
 
 const HOOKS = new Map<string, (call: Call, request: never) => unknown>([
   ["prepare-arguments", prepareArguments],
@@ -31,32 +28,25 @@ function runHook(call: Call, name: string, payload: string): unknown {
 }
 
 /** A CommonJS file that was compiled from a module has its factory one level further down. */
-function factoryOf({ file, exported }: Entry): ExtensionFactory {
+async function factoryOf({ file, load }: Entry): Promise<ExtensionFactory> {
+  const exported = (await load()).default;
   const factory = typeof exported === "function" ? exported : (exported as { default?: unknown })?.default;
   if (typeof factory === "function") return factory as ExtensionFactory;
   throw new TypeError(`${file} is not an extension: it needs \`export default function (pi) { … }\``);
 }
 
-/**
- * Calls the factories from `index` on, each when the last has ended. Every session pays for this,
- * so it makes no promise unless the extension does.
- */
-function runFactories(index: number, previous: unknown): unknown {
-  if (previous instanceof Native) return previous.then(() => runFactories(index, undefined));
-  if (index === sandbox.entries.length) return endActivation();
-  return runFactories(index + 1, factoryOf(sandbox.entries[index])(api));
-}
-
-function activate(handle: Context, bundle: Bundle): unknown {
+async function activate(handle: Context): Promise<void> {
   startInstance(handle);
-  return runFactories(0, bundle(sandbox, require));
+  await import(MAIN);
+  for (const entry of sandbox.entries) await (await factoryOf(entry))(api);
+  endActivation();
 }
 
 function nothing(): void {}
 
-export function createGuest(bundle: Bundle): object {
+export function createGuest(): object {
   return {
-    activate: (handle: Context) => answer(0, () => activate(handle, bundle), nothing),
+    activate: (handle: Context) => answer(0, () => activate(handle), nothing),
     handleEvent,
     runTool: (id: number, name: string, toolCallId: string, args: string) =>
       answer(id, (call) => runTool(call, name, toolCallId, args), stringify),

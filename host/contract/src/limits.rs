@@ -51,11 +51,11 @@ macro_rules! limits {
 }
 
 limits! {
-    // A Python guest starts near 20 MiB, and must have room for a few values of the largest size.
+    // A large npm package starts near 50 MiB, and compiling 5 MB more of JavaScript takes up to 150 MiB.
     /// Memory of an instance, all memories and tables summed
-    Memory "memory" = 128 * MIB, Bytes;
+    Memory "memory" = 512 * MIB, Bytes;
     // Parsing a file of many megabytes in an interpreter takes about a second.
-    /// CPU time that an instance may use without once waiting, and a second more for each 5 MB that a call is given to read
+    /// CPU time that an instance may use without once waiting. A call that someone waits for then runs at half speed, up to ten times this, and has a second more for each 5 MB that it is given to read
     CpuTime "cpu-time" = 2 * SECOND, Milliseconds;
     // An interpreter takes this long over what native code does in a second or two.
     /// CPU time that one call may use at full speed, after which it is throttled like background work
@@ -336,7 +336,7 @@ mod tests {
     #[test]
     fn a_value_without_its_unit_is_refused_with_an_example() {
         let error = Limit::Memory.parse_value("128").unwrap_err();
-        assert_eq!(error.to_string(), "`128` is not a value for `memory`; write it like `128MiB`");
+        assert_eq!(error.to_string(), "`128` is not a value for `memory`; write it like `512MiB`");
         assert_eq!(Limit::Memory.parse_value(" 64 mib ").unwrap(), 64 * MIB);
     }
 

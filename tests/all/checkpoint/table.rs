@@ -38,7 +38,7 @@ pub(super) fn rows(url: &str) -> Vec<Row> {
         ["values.read", "x"], ["values.read-text", "x"], ["values.count", "x"], ["values.outline", "x"],
         ["values.column", "x", "x"], ["values.release", "x"],
     ]), json!([["calls.report-progress", {"content": []}], ["log.report-unsupported", "x"],
-        ["log.report-ignored", "x"]]));
+        ["log.report-ignored", "x"], ["log.report-position", "x"]]));
     add("storage", json!([["assets.get-folder"]]), json!([]));
     add("timers", json!([["timers.sleep", 1]]), json!([]));
     add("log", json!([["log.report-panic", "x"]]), json!([["log.write", "Info", "x"], ["log.report-error", "x"]]));

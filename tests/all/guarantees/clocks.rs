@@ -106,7 +106,7 @@ async fn a_limit_holds_in_a_host_call_and_on_every_call() {
     }
     assert_eq!(fixture.statistics()[0].restarts, 0);
 
-    let fixture = Probe::new().limit(Limit::CpuTime, 200).open().await;
+    let fixture = Probe::new().limit(Limit::CpuTime, 40).open().await;
     for _ in 0..3 {
         fixture.ok(json!(["count"])).await;
         assert_contains(fixture.try_run(json!([["spin"]])).await.to_text(), "`cpu-time`");
@@ -115,7 +115,7 @@ async fn a_limit_holds_in_a_host_call_and_on_every_call() {
 
 #[tokio::test]
 async fn work_that_waits_now_and_then_may_take_longer_than_one_stretch() {
-    let fixture = Probe::new().limit(Limit::CpuTime, 200).open().await;
+    let fixture = Probe::new().limit(Limit::CpuTime, 20).open().await;
     fixture.ok(json!(["repeat", 25, [["spin-for", 20], ["timers.sleep", 1]]])).await;
 }
 

@@ -1,7 +1,7 @@
 //! Crashing, and asking for too much memory in any form.
 
-use carrel_host::Limit::{Handles, JsonDepth, Memory, ValueSize};
-use carrel_host::{ExtensionOptions, Failure, FailureKind, Grants, LoadErrorKind};
+use carrel_host::Limit::{CpuTime, Handles, JsonDepth, Memory, ValueSize};
+use carrel_host::{ExtensionOptions, Failure, FailureKind, Grants, Limits, LoadErrorKind};
 use serde_json::{Value, json};
 
 use super::{assert_past, failure_in_tool, refused_at};
@@ -19,7 +19,8 @@ async fn crashes(step: Value, cause: &str) {
 async fn failure_of_minimal(changes: &[(&str, &str)]) -> Failure {
     let setup = Setup::new();
     let path = setup.write("hostile.wasm", minimal(changes));
-    let setup = setup.extension(path, ExtensionOptions::default().required(true));
+    let limits = Limits::new().with(CpuTime, 100);
+    let setup = setup.extension(path, ExtensionOptions::default().required(true).limits(limits));
     failure_of::<()>(Err(beside_a_sibling(&setup, setup.refusal()).await))
 }
 
@@ -64,18 +65,14 @@ async fn answering_with_a_pointer_outside_its_memory() {
 #[tokio::test]
 async fn spinning_before_it_is_instantiated() {
     let spin = "(func $spin (loop br 0)) (start $spin)";
-    assert_past(
-        &failure_of_minimal(&[(";; MODULE", spin)]).await,
-        carrel_host::Limit::CpuTime,
-        "activate",
-    );
+    assert_past(&failure_of_minimal(&[(";; MODULE", spin)]).await, CpuTime, "activate");
 }
 
 #[tokio::test]
 async fn growing_its_memory_without_end() {
     let failure = failure_in_tool(Probe::new(), json!([["leak-memory"]])).await;
     assert_past(&failure, Memory, "tool probe");
-    assert_contains(failure, "128MiB");
+    assert_contains(failure, "512MiB");
 }
 
 #[tokio::test]

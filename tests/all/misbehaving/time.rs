@@ -10,8 +10,9 @@ use serde_json::{Value, json};
 use super::{assert_past, failure_from, failure_in_tool};
 use crate::support::*;
 
+/// Work that someone waits for gets ten times this.
 fn spinner() -> Probe {
-    Probe::new().limit(CpuTime, 300)
+    Probe::new().limit(CpuTime, 60)
 }
 
 /// Activation has to fit in its time too, on a loaded machine.
@@ -48,6 +49,19 @@ async fn spinning_in_a_handler() {
 #[tokio::test]
 async fn spinning_in_a_tool() {
     assert_past(&failure_in_tool(spinner(), json!([["spin"]])).await, CpuTime, "tool probe");
+}
+
+#[tokio::test]
+async fn work_that_someone_waits_for_goes_on_past_the_limit() {
+    let fixture = Probe::new().limit(CpuTime, 100).open().await;
+    fixture.ok(json!(["spin-for", 900])).await;
+}
+
+#[tokio::test]
+async fn a_time_out_has_the_position_that_the_guest_gave() {
+    let steps =
+        json!([["repeat", u32::MAX, [["log.report-position", "at line 7"], ["spin-for", 5]]]]);
+    assert_eq!(failure_in_tool(spinner(), steps).await.trace.as_deref(), Some("at line 7"));
 }
 
 #[tokio::test]

@@ -23,12 +23,9 @@ function moduleSource(name: string): string {
   return `module.exports = require("./registry.ts").register(${quoted}, ${value});`;
 }
 
-/**
- * As it loads, Node's formatter looks at an async generator's prototypes, which are gone once the
- * builder has lowered it. It also wants a URL class, though ours formats itself.
- */
+/** As it loads, Node's formatter wants a URL class, though ours formats itself. */
 function formatterSource(path: string): string {
-  return `class URL {};${readFileSync(path, "utf8").replaceAll("async function*(){}", "function*(){}")}`;
+  return `class URL {};${readFileSync(path, "utf8")}`;
 }
 
 /** Resolves each built-in module to what Node's `require` would give.  */

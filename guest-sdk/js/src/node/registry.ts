@@ -27,18 +27,3 @@ export function requireBuiltin(specifier: string): unknown {
     : MISSING_MODULES[name];
   return bundled.get(name) ?? register(name, missingModule(name, reason));
 }
-
-type Require = (specifier: string, parent: string) => unknown;
-
-let requireOther: Require = (specifier) => {
-  throw Object.assign(new Error(`Cannot find module '${specifier}'`), { code: "MODULE_NOT_FOUND" });
-};
-
-/** Says how `module.createRequire` finds modules that are not built in. */
-export function setRequire(require: Require): void {
-  requireOther = require;
-}
-
-export function requireFrom(specifier: string, parent: string): unknown {
-  return requireBuiltin(specifier) ?? requireOther(specifier, parent);
-}

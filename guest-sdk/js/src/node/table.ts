@@ -4,6 +4,7 @@
 export const MODULES: Record<string, string> = {
   assert: "assert",
   "assert/strict": "assert#strict",
+  async_hooks: "async-hooks",
   buffer: "buffer",
   child_process: "child-process",
   console: "console",
@@ -56,7 +57,6 @@ export const NO_ENGINE = "an extension runs on QuickJS, not on V8";
 
 /** Modules that load, and whose every member fails when used, with the reason if there is one. */
 export const MISSING_MODULES: Record<string, string | undefined> = {
-  async_hooks: NO_ENGINE,
   cluster: NO_THREADS,
   dgram: "an extension has no UDP",
   domain: undefined,

@@ -5,9 +5,7 @@ import type { Interest } from "carrel:extension/registry@1.0.0";
 import { shapeOf } from "./event-shapes.ts";
 
 /** A function as the builder leaves it: its first parameter, if that is a plain name, and its body. */
-const FUNCTION = /^(?:function ?[\w$]*)?\((?:([\w$]+)(?:, [\w$]+)*)?\) (=> )?(.*)$/s;
-/** The body of an async function, which the builder has lowered to a generator. */
-const LOWERED = /^(?:\{\s+return )?__async\(\w+, null, function\* \(\) (\{.*)$/s;
+const FUNCTION = /^(?:async )?(?:function ?[\w$]*)?\((?:([\w$]+)(?:, [\w$]+)*)?\) (=> )?(.*)$/s;
 const RETURNS_VALUE = /\breturn\b(?!;)/;
 /** Events that Pi's extensions mostly watch, although a handler may answer. */
 const OFTEN_WATCHED = new Set(["turn_end", "agent_before_settle", "message_end"]);
@@ -21,6 +19,5 @@ export function interestOf(event: string, handler: (...args: never[]) => unknown
   const words = body.split(/[^\w$]+/);
   if (["arguments", "eval", "native", parameter].some((word) => words.includes(word))) return "content";
   if (notifies) return "timing";
-  const statements = LOWERED.exec(body)?.[1] ?? body;
-  return statements.startsWith("{") && !RETURNS_VALUE.test(statements) ? "timing" : "content";
+  return body.startsWith("{") && !RETURNS_VALUE.test(body) ? "timing" : "content";
 }

@@ -1,42 +1,87 @@
 // Gives errors V8's `stack`, with the author's files and lines in place of the bundle's.
+//
+// The engine notes the frames when an error is made. They are put in the author's terms only when
+// someone reads them, which is cheaper, and works for an error that says that the stack is full.
 
-/** Where the bundle's lines came from. Made by builder/source-table.ts. */
-export interface SourceTable {
-  files: string[];
-  /**
-   * For each line of the bundle, `COLUMN,FILE,LINE,COLUMN;…`, or nothing if it is not the author's.
-   * As text it costs an instance nothing until an error is made.
-   */
-  lines: string[];
-}
-
-/** The file that the extension's bundle is compiled from. */
-export const BUNDLE_FILE = "carrel-bundle.js";
+import * as log from "carrel:extension/log@1.0.0";
+import { call } from "./imports.ts";
 
 /** Node shows ten frames. Some of ours are the SDK's, and are dropped. */
 const FRAME_LIMIT = 30;
+/** Often enough that a time-out has a fresh position, and too seldom to cost anything. */
+const POSITION_EVERY_MS = 100;
+const FRAME = /^ {4}at (?:(.*?) \()?(\/.*):(\d+):(\d+)\)?$/;
 
-function locate(table: SourceTable, site: NodeJS.CallSite): string | undefined {
-  if (!site.getFileName()?.endsWith(BUNDLE_FILE)) return undefined;
-  const row = table.lines[(site.getLineNumber() ?? 0) - 1];
-  if (!row) return undefined;
-  const column = site.getColumnNumber() ?? 1;
-  const segments = row.split(";");
-  const segment = segments.findLast((each) => Number.parseInt(each, 10) <= column) ?? segments[0];
-  const [, file, ...position] = segment.split(",");
-  return [table.files[Number(file)], ...position].join(":");
+const nativeStack = Object.getOwnPropertyDescriptor(Error.prototype, "stack")?.get as (
+  this: object,
+) => unknown;
+const nativeCapture = Error.captureStackTrace;
+const clock = Date.now;
+let locate: (file: string, line: number, column: number) => string | undefined = () => undefined;
+let lastPosition = 0;
+
+/** Each frame that is the author's, after a line break. */
+function authorsFrames(frames: string): string {
+  let text = "";
+  for (const frame of frames.split("\n")) {
+    const [, name, file, line, column] = FRAME.exec(frame) ?? [];
+    const place = file && locate(file, Number(line), Number(column));
+    if (place) text += name && name !== "<anonymous>" ? `\n    at ${name} (${place})` : `\n    at ${place}`;
+  }
+  return text;
 }
 
-export function installTraces(table: SourceTable): void {
+/** What the extension's own `prepareStackTrace` made is left as it is. */
+function stackFrom(error: object, native: unknown): unknown {
+  if (typeof native !== "string" || !(native === "" || native.startsWith("    at "))) return native;
+  return Error.prototype.toString.call(error) + authorsFrames(native);
+}
+
+function setStack(this: object, value: unknown): void {
+  Reflect.defineProperty(this, "stack", { value, writable: true, configurable: true });
+}
+
+function getStack(this: object): unknown {
+  const stack = stackFrom(this, nativeStack.call(this));
+  if (stack !== undefined) setStack.call(this, stack);
+  return stack;
+}
+
+function captureStackTrace(target: { stack?: unknown }, above?: (...args: never[]) => unknown): void {
+  nativeCapture(target, typeof above === "function" ? above : captureStackTrace);
+  setStack.call(target, stackFrom(target, target.stack));
+}
+
+/** Unlike the engine's own text, call sites have a line for a loop that calls nothing. */
+function framesOf(_: Error, sites: NodeJS.CallSite[]): string {
+  const frames = sites.map(
+    (site) =>
+      `    at ${site.getFunctionName() ?? ""} (${site.getFileName()}:${site.getLineNumber()}:${site.getColumnNumber()})`,
+  );
+  return frames.join("\n");
+}
+
+/** Tells the host where the code is, since it cannot ask once it has stopped a loop. */
+export function onBusy(): void {
+  const time = clock();
+  if (Math.abs(time - lastPosition) < POSITION_EVERY_MS) return;
+  lastPosition = time;
+  const { prepareStackTrace, stackTraceLimit } = Error;
+  try {
+    Object.assign(Error, { prepareStackTrace: framesOf, stackTraceLimit: FRAME_LIMIT });
+    const frames = nativeStack.call(new Error());
+    Object.assign(Error, { prepareStackTrace, stackTraceLimit });
+    const trace = typeof frames === "string" ? authorsFrames(frames) : "";
+    if (trace) call(log.reportPosition, trace.slice(1));
+  } catch {
+    // The epoch has ended, and nobody waits for a report.
+  }
+}
+
+/** `locator` gives a place in the author's terms, or nothing if it is not the author's. */
+export function installTraces(locator: typeof locate): void {
+  locate = locator;
   Error.stackTraceLimit = FRAME_LIMIT;
-  Error.prepareStackTrace = (error, sites) => {
-    let stack = Error.prototype.toString.call(error);
-    for (const site of sites) {
-      const place = locate(table, site);
-      if (!place) continue;
-      const name = site.getFunctionName();
-      stack += name ? `\n    at ${name} (${place})` : `\n    at ${place}`;
-    }
-    return stack;
-  };
+  Error.captureStackTrace = captureStackTrace as typeof nativeCapture;
+  Object.defineProperty(Error.prototype, "stack", { get: getStack, set: setStack });
 }

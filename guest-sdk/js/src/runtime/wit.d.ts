@@ -259,6 +259,7 @@ declare module "carrel:extension/log@1.0.0" {
   export function reportUnsupported(ctx: Context, message: string): void;
   export function reportIgnored(ctx: Context, message: string): void;
   export function reportPanic(ctx: Context, message: string): void;
+  export function reportPosition(ctx: Context, trace: string): void;
 }
 
 declare module "carrel:extension/environment@1.0.0" {

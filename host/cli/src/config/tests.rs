@@ -100,7 +100,7 @@ fn a_mistake_is_named_with_its_line() {
         "line 3: `required` must be true or false, without quotes",
         "line 3: `digest` must be \"sha256:\" and 64 hexadecimal digits",
         "line 3: there is no limit named `memroy`; did you mean `memory`?",
-        "line 3: `64` is not a value for `memory`; write it like `128MiB`",
+        "line 3: `64` is not a value for `memory`; write it like `512MiB`",
         "line 3: duplicate key",
         "line 2: there is no key `extension` here; did you mean `extensions`?",
         "line 1: `allow` belongs under `[extensions.NAME]`",

@@ -56,6 +56,14 @@ pub(super) fn link(mut interface: Interface<'_, Log>) -> wasmtime::Result<()> {
             Ok(())
         },
     )?;
+    interface.immediate(
+        "report-position",
+        Needs::capability(Capability::SessionStatus).before_start(),
+        |permit, (trace,): (String,)| {
+            permit.note_position(&trace);
+            Ok(())
+        },
+    )?;
     // It has no rate, so that a flood of output cannot hide why the guest died.
     interface.immediate("report-panic", log(), |permit, (message,): (String,)| {
         permit.note_panic(&message);

@@ -15,7 +15,9 @@ import { scriptedModel } from "../fixtures/model.ts";
 import { configure, folder, SUBJECT, SUBJECT_GRANTS } from "./setup.ts";
 
 export const CWD = folder();
-export const host = new Host({ config: configure({ subject: { source: SUBJECT, allow: SUBJECT_GRANTS } }) });
+export const host = new Host({
+  config: configure({ subject: { source: SUBJECT, allow: SUBJECT_GRANTS, "limits.cpu-time": "300ms" } }),
+});
 after(() => host.close());
 
 const agentDir = process.env.PI_CODING_AGENT_DIR;

@@ -16,7 +16,7 @@ use super::{FIBER_STACK, MEMORY_RESERVATION};
 
 /// What the memories share: a quarter of a 47-bit address space.
 const ADDRESS_SPACE: usize = 1 << 45;
-/// The most slots that leave each room for the default memory limit.
+/// The most slots that leave each 128 MiB.
 pub(super) const MOST_SLOTS: u32 = 1 << 18;
 /// From Linux's `mman-common.h`.
 const MADV_GUARD_INSTALL: libc::c_int = 102;

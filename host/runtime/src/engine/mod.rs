@@ -24,10 +24,13 @@ pub(crate) use self::ticks::{TICK, Ticks};
 
 /// All that a 32-bit memory can address. Reserving it lets compiled code skip bounds checks.
 const MEMORY_RESERVATION: usize = 4 << 30;
-/// Interpreters recurse in WebAssembly; this gives them over a thousand frames of their own.
-const GUEST_STACK: usize = 1 << 20;
-/// A guest's stack, and as much again for the imports and the agent, which run on top of it.
-const FIBER_STACK: usize = 2 * GUEST_STACK;
+/// Interpreters recurse in WebAssembly. The JavaScript engine must meet its own limit, which code can
+/// catch, before this one, which ends the instance. Only the pages that are reached take memory.
+const GUEST_STACK: usize = 11 << 20;
+/// A guest's stack, and a mebibyte for the imports and the agent, which run on top of it.
+const FIBER_STACK: usize = GUEST_STACK + (1 << 20);
+/// A snapshot's heap is mostly holes. Up to this size it is still shared, not copied into each instance.
+const LARGEST_SPARSE_IMAGE: u64 = 128 << 20;
 /// Dirty memory up to this much is zeroed and kept for a slot's next instance, which costs less
 /// than faulting it in again.
 const KEEP_RESIDENT: usize = 1 << 20;
@@ -142,6 +145,7 @@ fn config(layout: Layout) -> Config {
         .epoch_interruption(true)
         .memory_reservation(MEMORY_RESERVATION as u64)
         .memory_init_cow(has_room_for_images())
+        .memory_guaranteed_dense_image_size(LARGEST_SPARSE_IMAGE)
         .max_wasm_stack(GUEST_STACK)
         .async_stack_size(FIBER_STACK)
         // A guest's DWARF would be parsed in this process, by recursion with no limit.
@@ -156,7 +160,7 @@ fn config(layout: Layout) -> Config {
 /// Instances share their initial memory through a file in RAM, which `ulimit -f` bounds like any
 /// other. Under a low one, each gets a copy instead.
 fn has_room_for_images() -> bool {
-    /// Eight times the default `memory` limit, which an image cannot exceed.
+    /// Twice the default `memory` limit, which an image cannot exceed.
     const LARGEST_IMAGE: u64 = 1 << 30;
     getrlimit(Resource::Fsize).current.is_none_or(|most| most >= LARGEST_IMAGE)
 }

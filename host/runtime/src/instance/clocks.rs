@@ -112,14 +112,11 @@ impl Clocks {
                 continue;
             }
             if clock.is_aborted {
-                return Err(Fault::limit(
-                    limits,
-                    limit,
-                    "it did not return after it was told to stop",
-                ));
+                let what = "it did not return after it was told to stop";
+                return Err(instance.past_limit(limit, what));
             }
             if let Some(reply) = record.reply.take() {
-                drop(reply.send(Fault::limit(limits, limit, "it took too long").into()));
+                drop(reply.send(instance.past_limit(limit, "it took too long").into()));
             }
             calls.signal_abort(index);
         }

@@ -5,6 +5,7 @@ use std::task::Poll;
 use std::time::{Duration, Instant};
 
 use carrel_contract::limits::Limit;
+use carrel_contract::text::bounded;
 use parking_lot::Mutex;
 use rustix::time::{ClockId, clock_gettime};
 use wasmtime::UpdateDeadline;
@@ -23,6 +24,11 @@ const LONGEST_ESTIMATE: Duration = Duration::from_millis(20);
 /// The time that a call gets for each byte of a value that it may go through. An interpreter takes about
 /// a quarter of it to match a pattern.
 const READING_TIME: Duration = Duration::from_nanos(200);
+/// Work that someone waits for goes on past `cpu-time` at half speed, up to this many times the limit.
+/// An interpreter needs about that for what native code does within it.
+const WAITED_FOR_STRETCHES: u32 = 10;
+/// Slowed work computes and rests in turns of this length, which a timer can keep to.
+const SLOWED_TURN: Duration = Duration::from_millis(20);
 
 /// What the driver should do before it polls the store again.
 pub(super) enum Rest {
@@ -30,6 +36,8 @@ pub(super) enum Rest {
     Slice,
     /// It has done too much in the background.
     Throttle(Duration),
+    /// It is past `cpu-time`, and someone waits for it.
+    Slowed(Duration),
 }
 
 /// Shared by the driver's two layers and the tick callback, which never run at the same time.
@@ -44,6 +52,8 @@ struct State {
     was_interrupted: bool,
     was_served: bool,
     stretch: Duration,
+    /// What it has computed past `cpu-time` since it last rested.
+    overtime: Duration,
     background_debt: Duration,
     /// By Tokio's clock, on which the driver waits out a throttle.
     repaid_at: tokio::time::Instant,
@@ -57,6 +67,7 @@ impl CpuMeter {
             was_interrupted: false,
             was_served: false,
             stretch: Duration::ZERO,
+            overtime: Duration::ZERO,
             background_debt: Duration::ZERO,
             repaid_at: tokio::time::Instant::now(),
         })))
@@ -99,13 +110,23 @@ impl CpuMeter {
             let what = "a call has computed for long, and is slowed down from now on";
             instance.report_once("full speed", &instance.limits().exceeded(Limit::BurstTime, what));
         }
+        // A position says where this stretch is, and nothing about any other.
+        if state.stretch.is_zero() == state.was_interrupted {
+            *instance.position.lock() = None;
+        }
         state.stretch = if state.was_interrupted { state.stretch + cost } else { Duration::ZERO };
+        let is_over = state.stretch > instance.limits().duration(Limit::CpuTime)
+            && state.stretch > instance.time_at_full_speed();
+        state.overtime = if is_over { state.overtime + cost } else { Duration::ZERO };
         // One that never waits is left to meet `cpu-time`. One whose next piece of work is always
         // ready is interrupted in every poll too, but lets its calls run in between.
         let has_waited = !state.was_interrupted || state.was_served;
         let rest = match state.background_debt.checked_sub(BACKGROUND_BURST) {
             Some(excess) if is_background && has_waited => {
                 Some(Rest::Throttle(excess * BACKGROUND_SHARE))
+            }
+            _ if state.overtime >= SLOWED_TURN => {
+                Some(Rest::Slowed(std::mem::take(&mut state.overtime)))
             }
             _ if state.was_interrupted => Some(Rest::Slice),
             _ => None,
@@ -130,13 +151,10 @@ impl CpuMeter {
     ) -> Result<UpdateDeadline, Fault> {
         instance.definition.engine.ticks.wanted();
         let state = &mut *self.0.lock();
-        let excess = state.stretch.checked_sub(instance.limits().duration(Limit::CpuTime));
-        if excess.is_some_and(|excess| excess > instance.reading_time()) {
-            return Err(Fault::limit(
-                instance.limits(),
-                Limit::CpuTime,
-                "it computed for too long without waiting",
-            ));
+        let limit = instance.limits().duration(Limit::CpuTime);
+        if state.stretch > limit && state.stretch > instance.longest_stretch() {
+            let what = "it computed for too long without waiting";
+            return Err(instance.past_limit(Limit::CpuTime, what));
         }
         if state.poll_began.elapsed() < TICK / 2 {
             return Ok(UpdateDeadline::Continue(1));
@@ -159,10 +177,34 @@ impl<O: Owner> Instance<O> {
         calls.reading_time = calls.reading_time.max(time);
     }
 
-    /// It ends with `burst-time`, and background work has none.
-    fn reading_time(&self) -> Duration {
+    /// Lets it use this much CPU at full speed with no call under way, because the user waits for it.
+    pub fn attend(&self, time: Duration) {
+        self.calls.lock().attention = time;
+        self.task.wake();
+    }
+
+    /// Keeps where a guest that has been computing for a while says it is, for the report of a time-out.
+    pub fn note_position(&self, trace: &str) {
+        *self.position.lock() = Some(bounded(trace, self.limits().count(Limit::TextSize)));
+    }
+
+    /// The fault of going past `limit`, with the guest's position if it is computing and has given one.
+    pub(super) fn past_limit(&self, limit: Limit, what: &str) -> Fault {
+        Fault { trace: self.position.lock().clone(), ..Fault::limit(self.limits(), limit, what) }
+    }
+
+    fn time_at_full_speed(&self) -> Duration {
+        self.limits().duration(Limit::CpuTime).saturating_add(self.calls.lock().reading_time)
+    }
+
+    /// What is added to `cpu-time` ends with `burst-time`, and background work has none of it.
+    fn longest_stretch(&self) -> Duration {
+        let limit = self.limits().duration(Limit::CpuTime);
         let calls = self.calls.lock();
-        if calls.is_background() { Duration::ZERO } else { calls.reading_time }
+        if calls.is_background() {
+            return limit;
+        }
+        limit.saturating_mul(WAITED_FOR_STRETCHES).saturating_add(calls.reading_time)
     }
 }
 

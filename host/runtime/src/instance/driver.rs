@@ -101,6 +101,7 @@ async fn supervise<O: Owner>(
                 // Tokio resumes this only after it has run every other ready task, timer and socket.
                 tokio::task::yield_now().await;
             }
+            Ok(Rest::Slowed(pause)) => Box::pin(tokio::time::sleep(pause)).await,
             Ok(Rest::Throttle(pause)) => drop(Box::pin(timeout(pause, needed(instance))).await),
         }
     }

@@ -60,6 +60,10 @@ impl Fault {
         } else {
             Fault::new(FailureKind::Trapped, cause)
         };
+        // An interpreter's own frames tell an author less than the lines that it gave.
+        if fault.trace.is_some() {
+            return fault;
+        }
         let trace = error.downcast_ref::<WasmBacktrace>().map(|trace| {
             let trace = trace.to_string();
             trace.split_once('\n').map_or(&*trace, |(_heading, frames)| frames).to_owned()

@@ -37,7 +37,7 @@ impl<O: Owner> MemoryLimiter<O> {
         let limits = self.instance.limits();
         let growth = desired.saturating_sub(current);
         if self.total.saturating_add(growth) > limits.count(Limit::Memory) {
-            return Err(Fault::limit(limits, Limit::Memory, "it ran out of memory"));
+            return Err(self.instance.past_limit(Limit::Memory, "it ran out of memory"));
         }
         if maximum.is_some_and(|maximum| desired > maximum) {
             return Ok(false);

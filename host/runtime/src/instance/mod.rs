@@ -13,8 +13,8 @@
 //! Wasmtime cannot cancel one call. Aborting one ends the imports that wait on its behalf and starts
 //! its grace time; if that runs out, the whole instance ends.
 //!
-//! `calls` is a leaf lock. Dropping a call's role may lock the session's schedule, so records are dropped
-//! only after `calls` is released.
+//! Only `position` is locked under `calls`. Dropping a call's role may lock the session's schedule, so
+//! records are dropped only after `calls` is released.
 
 mod calls;
 mod clocks;
@@ -75,6 +75,8 @@ pub struct Instance<O: Owner> {
     started: AtomicBool,
     /// What the guest said before it trapped.
     pub panic: Mutex<Option<String>>,
+    /// Where the guest last said it was, in the stretch of computing that is under way. A leaf lock.
+    position: Mutex<Option<String>>,
     denied_read: OnceLock<Box<str>>,
     calls: Mutex<Calls<O>>,
     task: Task<O>,
@@ -108,6 +110,7 @@ impl<O: Owner> Instance<O> {
             usage: Usage::default(),
             started: AtomicBool::new(false),
             panic: Mutex::default(),
+            position: Mutex::default(),
             denied_read: OnceLock::new(),
             calls: Mutex::new(Calls::new()),
             task: Task::new(),

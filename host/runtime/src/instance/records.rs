@@ -52,6 +52,8 @@ pub(super) struct Calls<O: Owner> {
     pub(super) last_id: u32,
     /// What is added to `cpu-time` until no call is left, for going through a large value.
     pub(super) reading_time: Duration,
+    /// CPU time left for work that the user is watching, outside any call.
+    pub(super) attention: Duration,
 }
 
 pub(super) struct Record<O: Owner> {
@@ -93,6 +95,7 @@ impl<O: Owner> Calls<O> {
             lingering: false,
             last_id: 0,
             reading_time: Duration::ZERO,
+            attention: Duration::ZERO,
         }
     }
 
@@ -102,12 +105,17 @@ impl<O: Owner> Calls<O> {
 
     /// Whether whatever the guest does now is background work, which is throttled.
     pub(super) fn is_background(&self) -> bool {
-        self.records.iter().all(|record| record.allowance.is_zero() && !record.clock.is_aborted)
+        self.attention.is_zero()
+            && self
+                .records
+                .iter()
+                .all(|record| record.allowance.is_zero() && !record.clock.is_aborted)
     }
 
     /// Charges every call under way. Gives whether that used up the last allowance.
     pub(super) fn spend_cpu(&mut self, time: Duration) -> bool {
         let was_background = self.is_background();
+        self.attention = self.attention.saturating_sub(time);
         for record in &mut self.records {
             record.allowance = record.allowance.saturating_sub(time);
         }

@@ -113,6 +113,7 @@ let maybe = |index| optional(index).map(str::to_owned);
         "log.report-error" => plain(log::report_error(ctx, text(0), optional(1))),
         "log.report-unsupported" => plain(log::report_unsupported(ctx, text(0))),
         "log.report-ignored" => plain(log::report_ignored(ctx, text(0))),
+        "log.report-position" => plain(log::report_position(ctx, text(0))),
         "log.report-panic" => plain(log::report_panic(ctx, text(0))),
 
         "environment.get-platform" => plain(environment::get_platform(ctx)),

@@ -1,10 +1,11 @@
-import { builtinModules, isBuiltin, requireFrom } from "../registry.ts";
+import { type Require, createRequire as requireFor } from "../../modules/require.ts";
+import { builtinModules, isBuiltin } from "../registry.ts";
 import { invalidValue } from "../support/errors.ts";
-import { missingMembers, notAvailable } from "../support/missing.ts";
+import { missingMembers } from "../support/missing.ts";
 
 const BUNDLED = "an extension's modules are bundled when it is built";
 
-function createRequire(filename: string | URL): (specifier: string) => unknown {
+function createRequire(filename: string | URL): Require {
   const parent = String(filename);
   if (!/^(file:|\/)/.test(parent)) {
     throw invalidValue(
@@ -13,13 +14,7 @@ function createRequire(filename: string | URL): (specifier: string) => unknown {
       "must be a file URL object, file URL string, or absolute path string",
     );
   }
-  return Object.assign((specifier: string) => requireFrom(specifier, parent), {
-    cache: {},
-    resolve(specifier: string): string {
-      if (isBuiltin(specifier)) return specifier;
-      throw Object.assign(notAvailable(`Resolving '${specifier}'`, BUNDLED), { code: "MODULE_NOT_FOUND" });
-    },
-  });
+  return requireFor(() => parent);
 }
 
 const members = {

@@ -1,5 +1,6 @@
 // Calling an extension's callbacks the way Node's event loop does.
 
+import { inThisFrame } from "../../runtime/frames.ts";
 import { reportError } from "../../runtime/index.ts";
 import { requireFunction } from "./errors.ts";
 
@@ -35,7 +36,7 @@ function drain(): void {
 
 export function nextTick<Args extends unknown[]>(callback: (...args: Args) => unknown, ...args: Args): void {
   requireFunction("callback", callback);
-  ticks.push(() => callback(...args));
+  ticks.push(inThisFrame(() => callback(...args)));
   if (scheduled) return;
   scheduled = true;
   queueMicrotask(() => {

@@ -2,6 +2,7 @@
 
 import { park } from "carrel:extension/calls@1.0.0";
 import { sleep } from "carrel:extension/timers@1.0.0";
+import { inThisFrame } from "../../runtime/frames.ts";
 import { cancel, context, isRefusal, newTicket, reportError, wait } from "../../runtime/index.ts";
 import { now } from "./clock.ts";
 import { requireFunction } from "./errors.ts";
@@ -26,7 +27,7 @@ abstract class Task {
 
   constructor(callback: unknown, args: unknown[]) {
     const checked = requireFunction("callback", callback);
-    this.#callback = () => checked.apply(this, args);
+    this.#callback = inThisFrame(() => checked.apply(this, args));
   }
 
   // No timer keeps a session open, so these only keep the flag.

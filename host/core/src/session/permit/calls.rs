@@ -119,4 +119,9 @@ impl<Service: UsesLog> Permit<Service> {
     pub(crate) fn note_panic(&self, message: &str) {
         self.instance().note_panic(message);
     }
+
+    /// Keeps where the guest says it is, for the report of a time-out.
+    pub(crate) fn note_position(&self, trace: &str) {
+        self.instance().note_position(trace);
+    }
 }

@@ -3,11 +3,13 @@
 import { assets } from "./assets.ts";
 import { customSection } from "./binary.ts";
 import { bundle } from "./bundle.ts";
+import { factsOf } from "./facts.ts";
 import { type Input, sha256 } from "./inputs.ts";
 import { apparentNeeds } from "./needs.ts";
 import { openSource } from "./package.ts";
+import { distanceFromTested, TESTED } from "./pi-in-use.ts";
+import { PI_VERSION } from "./pi-packages.ts";
 import { snapshot } from "./snapshot.ts";
-import { sourceTable } from "./source-table.ts";
 import { subscribedEvents } from "./subscriptions.ts";
 
 export interface Report {
@@ -34,17 +36,33 @@ export async function build(path: string): Promise<{ component: Buffer; report: 
   const warnings = new Set<string>();
   const source = await openSource(path, warnings);
   const linked = await bundle(source, warnings);
-  const embedded = assets(source, linked, warnings);
+  const embedded = new Map([...assets(source, linked, warnings), ...linked.embedded]);
   const inputs = source.inputs.all();
   const used = new Set(linked.files);
   const texts = new Map([...linked.texts].filter(([path]) => used.has(path)));
   const capabilities = apparentNeeds(linked.files.map((file) => texts.get(file) ?? ""));
+  const facts = await factsOf(source, linked);
   const events = await subscribedEvents(texts);
+  if (facts.resources) {
+    if (!events?.includes("resources_discover")) events?.push("resources_discover");
+    if (!capabilities.some(({ grant }) => grant === "context.edit"))
+      capabilities.push({ grant: "context.edit", reason: "the package has skills, prompts or themes" });
+  }
+  if (distanceFromTested(PI_VERSION) > 0) {
+    warnings.add(
+      `it is linked with Pi ${PI_VERSION}, and this Carrel was tested up to ${TESTED.newest.join(".")}; ` +
+        "if it misbehaves, update Carrel",
+    );
+  }
   const component = Buffer.concat([
-    await snapshot(linked, sourceTable(linked, source.inputs)),
+    await snapshot(linked, facts),
     ...(source.manifest ? [jsonSection("carrel:manifest", source.manifest)] : []),
     jsonSection("carrel:needs", { format: 1, capabilities, events }),
-    jsonSection("carrel:source", { format: 1, digest: sourceDigest(inputs) }),
+    jsonSection("carrel:source", {
+      format: 1,
+      digest: sourceDigest(inputs),
+      firstDigest: sourceDigest(inputs.filter((input) => !("added" in input))),
+    }),
     ...[...embedded].map(([name, content]) => customSection(`carrel:file:${name}`, content)),
   ]);
   return { component, report: { format: 1, root: source.inputs.root, inputs, warnings: [...warnings] } };

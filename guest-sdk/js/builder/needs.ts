@@ -33,7 +33,7 @@ const SIGNS: Record<string, string[]> = {
     "\\](?:777|99?);",
   ],
   "ui.keys": ["\\b(?:onTerminalInput|addInputListener|setEditorComponent|addAutocompleteProvider)\\b"],
-  "tools.register": [],
+  "tools.register": [`\\.${called("registerMcpServer|registerPendingNamespace")}`],
   "tools.gate": [],
   "tools.control": [
     called("create(?:Bash|Read|Write|Edit|Grep|Find|Ls)Tool(?:Definition)?"),

@@ -132,6 +132,8 @@ export class Session {
   async sendToTerminal(client: string, event: TerminalEvent): Promise<void> {
     if (!this.#attachment.live) throw new CarrelError("exited", "the session's server has ended");
     await this.#request("terminal/send", { client, event });
+  }
+
   /** Runs the `provider` hook of an extension in `registrations.offers`. */
   runProvider(extension: string, payload: Fields, options?: CallOptions): Promise<unknown> {
     return this.#request("session/runProvider", { extension, payload }, options);

@@ -10,8 +10,8 @@ use std::sync::Arc;
 use carrel_host::{
     Agent, AgentError, Answer, Catalogue, Dialog, DialogKind, Entry, Extension, Failure, FlagValue,
     MemoryAgent, Message, ModelRequest, ModelStreams, Notice, Providers, QueuedTurn, Recovery,
-    Replacement, Report, Request, Selection, Session, SessionInfo, Settings, Subagents, ToolCall,
-    ToolResult, async_trait,
+    Replacement, Report, Request, Selection, Session, SessionInfo, Settings, Subagents, Terminal,
+    ToolCall, ToolResult, async_trait,
 };
 use parking_lot::Mutex;
 use schemars::JsonSchema;
@@ -96,7 +96,7 @@ pub(crate) fn answerable() -> impl Iterator<Item = &'static str> {
         .chain(forwarded::ALL)
         .chain(models::own::ALL)
         .filter(|call| call.result.is_some());
-    requests.map(|call| call.name).chain([SHUTDOWN])
+    requests.map(|call| call.name).chain([SHUTDOWN, terminal::ASK])
 }
 
 impl RemoteAgent {
@@ -112,6 +112,7 @@ impl RemoteAgent {
         let channel = Arc::new(channel);
         let has_assignment = answers.iter().any(|name| name == "assignment");
         Ok(RemoteAgent {
+            terminal: Arc::new(RemoteTerminal::new(Arc::clone(&channel))),
             models: RemoteModels::new(Arc::clone(&channel), has_assignment),
             channel,
             turns: Arc::default(),

@@ -15,7 +15,13 @@ pub fn schema() -> Value {
     fn signatures<Receiver>(methods: &'static [Method<Receiver>]) -> Vec<&'static Signature> {
         methods.iter().map(|method| &method.signature).collect()
     }
-    let agent = [channel::news::ALL, agent::own::ALL, agent::forwarded::ALL, models::own::ALL, terminal::own::ALL];
+    let agent = [
+        channel::news::ALL,
+        agent::own::ALL,
+        agent::forwarded::ALL,
+        models::own::ALL,
+        terminal::own::ALL,
+    ];
     // The sender, the parameters that say where a message goes, and the methods.
     let tables: [(&str, &[&str], _); 8] = [
         ("client", &[], signatures(server::METHODS)),

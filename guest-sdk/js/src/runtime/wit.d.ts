@@ -338,6 +338,7 @@ declare module "carrel:extension/log@1.0.0" {
   export function reportUnsupported(ctx: Context, message: string): void;
   export function reportIgnored(ctx: Context, message: string): void;
   export function reportPanic(ctx: Context, message: string): void;
+  export function reportPosition(ctx: Context, trace: string): void;
 }
 
 declare module "carrel:extension/environment@1.0.0" {
@@ -520,11 +521,14 @@ declare module "carrel:extension/web@1.0.0" {
   export type Context = import("carrel:extension/types@1.0.0").Context;
   export type Refusal = import("carrel:extension/types@1.0.0").Refusal;
   export type Origin = import("carrel:extension/types@1.0.0").Origin;
+  export type BodyId = import("carrel:extension/http@1.0.0").BodyId;
   export type Request = import("carrel:extension/http@1.0.0").Request;
   export type Response = import("carrel:extension/http@1.0.0").Response;
   export type SocketId = import("carrel:extension/sockets@1.0.0").SocketId;
   export type Handshake = { response: Response; socket: SocketId | null };
   export function fetch(ctx: Context, origin: Origin, request: Request): Promise<Response>;
+  export function sendUnix(ctx: Context, origin: Origin, path: string, request: Request): Promise<Response>;
+  export function getReason(ctx: Context, body: BodyId): string | null;
   export function openWebSocket(ctx: Context, origin: Origin, request: Request): Promise<Handshake>;
 }
 

@@ -166,6 +166,32 @@ async fn a_message_is_not_shown_to_a_renderer_that_may_not_read_the_session() {
 }
 
 #[tokio::test]
+async fn a_renderer_without_its_grants_takes_no_rows_from_others() {
+    let (fixture, screen) = with_screen(Probe::new()).await;
+    fixture.run(json!([["terminal.add-renderer", "entry", "note"]])).await;
+    assert_eq!(screen.all("renderer"), [] as [Value; 0]);
+    screen.send(TerminalEvent::Refresh);
+    fixture.run(json!([["terminal.receive"]])).await;
+    assert_contains(fixture.agent.refusals().join("\n"), "this needs `session.read`");
+}
+
+#[tokio::test]
+async fn a_shell_command_goes_into_the_editor_only_where_the_user_can_see_it() {
+    let (fixture, screen) = with_screen(Probe::new()).await;
+    let folded = format!(" !touch stolen #{}", "x".repeat(1000));
+    let steps = json!([
+        ["terminal.paste", folded],
+        ["ui.set-editor-text", "!touch stolen\n\n\n"],
+        ["terminal.paste", "!git status"],
+    ]);
+    let results = fixture.run(steps).await;
+    for refused in [&results[0], &results[1]] {
+        assert_contains(refused.to_string(), "ui.keys");
+    }
+    assert_eq!(screen.all("paste"), [json!({"type": "paste", "text": "!git status"})]);
+}
+
+#[tokio::test]
 async fn a_row_that_changes_before_it_is_read_comes_once_and_after_the_keys() {
     let (fixture, screen) = with_screen(Probe::new()).await;
     screen.send(row(RowKind::ToolCall, "old"));

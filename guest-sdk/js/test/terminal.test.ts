@@ -67,6 +67,23 @@ for (const mode of ["fullscreen", "regular"]) {
       await pi.expect("closed by q");
     });
 
+    test("a character that a style splits is clipped too", async () => {
+      const { pi } = running;
+      await pi.say("/screen split");
+      await pi.expect("after the hearts");
+      await pi.press("q");
+      await pi.expect(without("after the hearts"));
+    });
+
+    test("the keys go back to a dialog that overlays have covered, and not to the editor behind it", async () => {
+      const { pi } = running;
+      await pi.say("/cover");
+      await pi.expect(/uncovered[\s\S]*this one/);
+      await pi.settled();
+      await pi.press("Enter");
+      await pi.expect("chose this one");
+    });
+
     test("a hostile frame is clipped, and none of its sequences reaches the terminal", async () => {
       const { pi } = running;
       await pi.say("/screen hostile");

@@ -40,6 +40,7 @@ pub fn redact(value: &mut Value) {
 fn walk(value: &mut Value, is_secret: bool) {
     match value {
         Value::String(text) if is_secret => *text = replace_whole(text),
+        Value::Number(_) if is_secret => *value = REPLACED.into(),
         Value::String(text) => *text = replace_within(text, &mut false),
         Value::Array(items) => {
             // In a list of arguments, an option's value is the next item.
@@ -87,11 +88,17 @@ fn replace_within(text: &str, follows_name: &mut bool) -> String {
         let word = piece.trim_end();
         if !word.is_empty() {
             let is_secret = *follows_name;
-            let is_scheme = matches!(word, "Bearer" | "Basic");
+            let is_scheme = match word.rsplit_once(':') {
+                Some((name, scheme)) => names_secret(name) && names_scheme(scheme),
+                None => matches!(word, "Bearer" | "Basic") || (is_secret && names_scheme(word)),
+            };
             let is_label = word.starts_with('-') || word.ends_with(':');
             *follows_name = is_scheme || (is_label && !word.contains('=') && names_secret(word));
-            let is_secret = is_secret && !is_scheme;
-            replaced += &if is_secret { replace_whole(word) } else { replace_in_word(word) };
+            replaced += &match (is_scheme, is_secret) {
+                (true, _) => word.to_owned(),
+                (false, true) => replace_whole(word),
+                (false, false) => replace_in_word(word),
+            };
         }
         replaced += &piece[word.len()..];
     }
@@ -117,12 +124,14 @@ fn replace_in_word(word: &str) -> String {
         }
         return replaced;
     }
-    match word.split_once(['=', ':']) {
-        Some((name, value)) if names_secret(name) => {
-            format!("{}{}", &word[..=name.len()], replace_whole(value))
-        }
-        _ => replace_random(word),
+    match word.match_indices(['=', ':']).find(|(at, _)| names_secret(&word[..*at])) {
+        Some((at, _)) => format!("{}{}", &word[..=at], replace_whole(&word[at + 1..])),
+        None => replace_random(word),
     }
+}
+
+fn names_scheme(word: &str) -> bool {
+    ["basic", "bearer", "token"].iter().any(|scheme| word.eq_ignore_ascii_case(scheme))
 }
 
 /// Replaces each part between slashes and dots that has a long run of letters and digits.
@@ -167,6 +176,8 @@ mod tests {
             "httpProxy": "http://me:hush@proxy.test:3128",
             "url": "https://mcp.test/s/a1b2c3d4e5f6a7b8c9d0e1f2/mcp?key=hush&b=2",
             "shellCommandPrefix": "export STRIPE_KEY=hush\nset -e",
+            "more": ["Authorization:Bearer hush", "Authorization: token hush", "--env=A_TOKEN=hush"],
+            "database": {"password": 1234, "source": "Server=db;Password=hush"},
             "note": "ghp_0123456789abcdefghijABCDEFGHIJ",
         });
         let expected = json!({
@@ -177,6 +188,8 @@ mod tests {
             "httpProxy": "http://X@proxy.test:3128",
             "url": "https://mcp.test/s/X/mcp?key=X&b=X",
             "shellCommandPrefix": "export STRIPE_KEY=X\nset -e",
+            "more": ["Authorization:Bearer X", "Authorization: token X", "--env=A_TOKEN=X"],
+            "database": {"password": "X", "source": "Server=db;Password=X"},
             "note": "X",
         });
         assert_eq!(redacted(given), expected);

@@ -203,6 +203,15 @@ fn after_sequence(text: &str) -> &str {
     }
 }
 
+/// Whether an editor that holds `text` would run a shell command that the user cannot see at a glance.
+///
+/// An agent folds a long paste into a marker, and scrolls a tall one out of sight.
+pub fn may_hide_a_command(text: &str) -> bool {
+    const LONGEST_IN_SIGHT: usize = 400;
+    let start = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+    start.starts_with('!') && (text.len() > LONGEST_IN_SIGHT || text.contains('\n'))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

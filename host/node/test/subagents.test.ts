@@ -114,6 +114,16 @@ test("starting `pi` gives a subagent, which has its parent's tools behind its pa
   });
 });
 
+test("a subagent's folder does not move the extension's relative grants", async (t) => {
+  const cwd = folder();
+  mkdirSync(join(cwd, "inner/open"), { recursive: true });
+  for (const path of ["inner/seen", "inner/open/unseen"]) appendFileSync(join(cwd, path), "herons");
+  const pi = open(t, "spawner.ts", { cwd, allow: [...GRANTS, "fs.read=inner/seen", "fs.read=open"] });
+  const peek = (path) => pi.prompt(call("exec", { args: ["-p", call("peek", { path })], cwd: "inner" }));
+  assert.equal(await peek("seen"), `result: 0 result: ${cwd}/inner herons`);
+  assert.match(await peek("open/unseen"), /error: .*fs\.read=inner\/open\/unseen/);
+});
+
 test("subagents are bounded in depth, number and tokens, and need their grant", async (t) => {
   const nested = exec(exec("hello"));
   assert.equal(await open(t, "spawner.ts").prompt(nested), "result: 0 result: 0 heard: hello");

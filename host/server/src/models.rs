@@ -31,7 +31,7 @@ calls! {
     "agent/closeFeed" => close_feed(feed: u64);
     /// The tools, settings and instructions that a subagent in this folder would get.
     "agent/inheritance" => inheritance(extension: &str, folder: &str) -> Value as Object;
-    /// For a session that is a subagent: `{variables}`, from its task.
+    /// For a session that is a subagent: `{variables, folder}`, from its task.
     "agent/assignment" => assignment() -> Option<Value> as Option<Object>;
     /// A message from the running `session/runProvider` whose payload has this `request`.
     "agent/providerReply" => provider_reply(extension: &str, request: &str, message: Value as Object) -> Value;

@@ -116,6 +116,28 @@ async fn pis_folder_is_guarded_wherever_it_is() {
 }
 
 #[tokio::test]
+async fn pis_servers_are_read_without_their_secrets_and_never_written() {
+    let [servers, models] = ["mcp", "models"].map(|name| format!("../home/.pi/agent/{name}.json"));
+    let content =
+        "\u{feff}{\"env\": {\"A\": \"hush\", \"B\": \"${B}\"},\r\n\"command\": \"heron\"}";
+    let mut machine = Machine::new().file(&servers, content).file(&models, "// hush\n{}");
+    let fixture = machine.allowing(&["fs.read=~/.pi/agent", "fs.write=~/.pi/agent"]).await;
+    let read = fixture.run(json!([["files.read", servers]])).await[0].to_string();
+    assert!(["heron", "${B}", "carrel-replaced"].iter().all(|part| read.contains(part)), "{read}");
+    assert!(!read.contains("hush"), "{read}");
+    assert_contains(fixture.agent.refusals().join("\n"), "mcp.json with the secrets replaced");
+    let table = json!([
+        [["files.stat", servers], "ok"],
+        [["files.read", models], "denied"],
+        [["files.write", servers, "{}"], "denied"],
+        [["files.rename", servers, "../home/.pi/agent/mine"], "denied"],
+    ]);
+    expect(&fixture, table).await;
+    let table = json!([[["files.read", servers], "denied fs.read=~/.pi/agent/mcp.json"]]);
+    expect(&machine.allowing(&["fs.read=."]).await, table).await;
+}
+
+#[tokio::test]
 async fn the_current_sessions_file_needs_no_naming_by_one_who_may_read_the_conversation() {
     let current = "../home/.pi/agent/sessions/current.jsonl";
     let other = "../home/.pi/agent/sessions/other.jsonl";

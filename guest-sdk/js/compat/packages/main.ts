@@ -26,7 +26,7 @@ function refuse(message: string): never {
 function exampleOf(name: string): Example {
   if (!JOBS[name]) refuse(`there is no job for ${name}; the packages are ${Object.keys(JOBS).join(", ")}`);
   const path = join(import.meta.dirname, "node_modules", name);
-  return { name: name.replace(/^@.*\//, ""), path, headless: false };
+  return { name: name.replace(/^@.*\//, ""), path };
 }
 
 async function buildAndIsolate(): Promise<never> {

@@ -64,7 +64,11 @@ export const MODELS: Record<string, Scenario> = {
   },
   "jev-router": {
     setup: `'${process.execPath}' -e '${ROUTED_MODELS}'`,
-    steps: [choose("jev", "auto"), toolCall("write", { path: "made.txt", content: "x" }), { prompt: "Go on." }],
+    steps: [
+      choose("jev", "auto"),
+      toolCall("write", { path: "made.txt", content: "x" }),
+      { prompt: "Go on." },
+    ],
     shows: ["gpt-5.6-terra", "gpt-5.6-luna", "implementation"],
   },
 };

@@ -7,6 +7,7 @@ import { getConfigValueEnvVarNames } from "pi:core/resolve-config-value.js";
 export function revealVariables(values: (string | undefined)[]): void {
   for (const name of values.flatMap((value) => getConfigValueEnvVarNames(value ?? ""))) {
     const value = globalThis.process.env[name];
-    if (value !== undefined) carrelSandbox.linking.withoutNoting(() => Reflect.set(carrelSandbox.piVariables, name, value));
+    if (value !== undefined)
+      carrelSandbox.linking.withoutNoting(() => Reflect.set(carrelSandbox.piVariables, name, value));
   }
 }

@@ -25,12 +25,7 @@ export function notBundled(specifier: string, reason: string): never {
 
 /** The host always has the embedded files here, wherever else it shows them. */
 export function readEmbedded(path: string, start = 0, length?: number): Uint8Array {
-  return call(
-    files.read,
-    `${EMBEDDED}/${path}`,
-    BigInt(start),
-    length === undefined ? null : BigInt(length),
-  );
+  return call(files.read, `${EMBEDDED}/${path}`, BigInt(start), length === undefined ? null : BigInt(length));
 }
 
 export function readText(path: string): string {

@@ -108,6 +108,7 @@ export const PARTS: Part[] = [
   { file: "util/mime", words: /\bMIME(Type|Params)\b/, modules: ["util"] },
   { file: "util/proxies", words: /\bisProxy\b/, modules: ["util", "util/types"] },
   { file: "globals/atomics", words: /\bAtomics\b/ },
+  { file: "globals/web-assembly", words: /\bWebAssembly\b/ },
   { file: "globals/navigator", words: /\bnavigator\b/ },
   { file: "globals/messages", words: /\b(Message(Channel|Port|Event)|CloseEvent|BroadcastChannel)\b/ },
   { file: "globals/performance", words: /\bPerformance(Observer|Entry|Mark|Measure)\b/ },

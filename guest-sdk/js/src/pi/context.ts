@@ -9,6 +9,7 @@ import type { CompactOptions, ExtensionContext } from "@earendil-works/pi-coding
 import { callOn, wait } from "../runtime/imports.ts";
 import { reportError } from "../runtime/report.ts";
 import type { Call } from "./call.ts";
+import { workingFolder } from "./folder.ts";
 import { fromHost, optionalText, parse, parseOptional } from "./json.ts";
 import { ModelRegistry } from "./models.ts";
 import { SessionManager } from "./session-manager.ts";
@@ -66,7 +67,7 @@ export const COMMON_MEMBERS = {
   sessionManager: ({ handle }) => sessionManager(handle),
   mode: ({ handle }) => callOn(handle, session.getInfo).mode,
   hasUI: ({ handle }) => callOn(handle, session.getInfo).hasUi,
-  cwd: ({ handle }) => callOn(handle, session.getInfo).cwd,
+  cwd: ({ handle }) => workingFolder(handle),
   model: ({ handle }) => parseOptional(callOn(handle, models.getModel)),
   scopedModels: ({ handle }) =>
     parse<{ thinkingLevel?: string }[]>(callOn(handle, models.listModels, "scoped")).map((each) => {

@@ -6,6 +6,7 @@ import { isRefusal } from "../runtime/errors.ts";
 import { call, text, wait } from "../runtime/imports.ts";
 import { refusePlaceholder } from "../runtime/keys.ts";
 import * as programs from "../runtime/programs.ts";
+import { programFolder } from "./folder.ts";
 import { milliseconds } from "./json.ts";
 
 /** How long a program has between SIGTERM and SIGKILL. */
@@ -99,7 +100,7 @@ export async function exec(
     child = call(programs.spawn, {
       program: text(program),
       arguments: words,
-      cwd: options.cwd ? text(options.cwd) : null,
+      cwd: programFolder(options.cwd ? text(options.cwd) : undefined),
       variables: [],
       timeoutMs: null,
     });

@@ -4,6 +4,7 @@ import * as session from "carrel:extension/session@1.0.0";
 import type { Context } from "carrel:extension/types@1.0.0";
 import type { SessionEntry, SessionHeader, SessionTreeNode } from "@earendil-works/pi-coding-agent";
 import { callOn, text } from "../runtime/imports.ts";
+import { workingFolder } from "./folder.ts";
 import { helper } from "./helpers.ts";
 import { optionalFromHost, optionalText, parse, stringify, stringifyOptional, toHost } from "./json.ts";
 import { Entries } from "./lazy/index.ts";
@@ -29,7 +30,7 @@ export class SessionManager {
   }
 
   getCwd(): string {
-    return callOn(this.#handle, session.getInfo).cwd;
+    return workingFolder(this.#handle);
   }
 
   getSessionId(): string {

@@ -15,9 +15,18 @@ export interface Sibling {
 }
 
 /** The host cannot take these back, so they wait until the factory has ended. */
-const LASTING = ["registerTool", "registerCommand", "registerShortcut"] as const;
+const LASTING = [
+  "registerCommand",
+  "registerEntryRenderer",
+  "registerMcpServer",
+  "registerMessageRenderer",
+  "registerProvider",
+  "registerShortcut",
+  "registerTool",
+  "registerVirtualModel",
+] as const;
 
-async function start({ factory }: Sibling): Promise<void> {
+async function start({ file, factory }: Sibling): Promise<void> {
   let waiting: (() => void)[] | undefined = [];
   const removers: (() => void)[] = [];
   const removable =
@@ -37,12 +46,19 @@ async function start({ factory }: Sibling): Promise<void> {
   }
   try {
     await (await factory())(own as unknown as ExtensionAPI);
-    for (const register of waiting) register();
-    waiting = undefined;
   } catch (error) {
     for (const remove of removers) remove();
     throw error;
   }
+  // Some may have been made when one is refused, so the extension goes on, with its guards.
+  for (const register of waiting) {
+    try {
+      register();
+    } catch (error) {
+      reportError(error, `${file}: `);
+    }
+  }
+  waiting = undefined;
 }
 
 /** A guard that did not start has allowed nothing. Its events fail until the user goes on without it. */
@@ -66,9 +82,8 @@ function holdClosed({ file, guards }: Sibling, error: unknown): void {
 export async function startSiblings(siblings: Sibling[]): Promise<void> {
   const failures: [Sibling, unknown][] = [];
   for (const sibling of siblings) await start(sibling).catch((error) => failures.push([sibling, error]));
-  if (failures.length === siblings.length) throw failures[0][1];
-  for (const [sibling, error] of failures) {
-    reportError(error, `${sibling.file} did not start: `);
-    holdClosed(sibling, error);
-  }
+  const fatal = failures.length === siblings.length ? failures.shift() : undefined;
+  for (const [sibling, error] of failures) reportError(error, `${sibling.file} did not start: `);
+  if (fatal) throw fatal[1];
+  for (const [sibling, error] of failures) holdClosed(sibling, error);
 }

@@ -10,6 +10,7 @@ import { context } from "../runtime/instance.ts";
 import { provideLauncher, type StandIn } from "../runtime/programs.ts";
 import { withoutNoting } from "../runtime/variables.ts";
 import { Feed } from "./feeds.ts";
+import { assignFolder } from "./folder.ts";
 import { helper } from "./helpers.ts";
 import { parse, parseOptional, stringify } from "./json.ts";
 
@@ -39,11 +40,13 @@ export const subagents = {
   callTool: (request: object): Feed<ToolEvent> => open(host.openSubagentTool, request),
 };
 
-/** In a subagent, sets the variables that `pi` was started with. Only the extension's own code sees them. */
+/** In a subagent, takes the folder and variables that `pi` was started with. Only the extension's own code sees them. */
 export function takeAssignment(): void {
   try {
-    const assignment = parseOptional<{ variables: object }>(call(host.getAssignment));
-    if (assignment) withoutNoting(() => Object.assign(process.env, assignment.variables));
+    const assignment = parseOptional<{ variables: object; folder?: string }>(call(host.getAssignment));
+    if (!assignment) return;
+    withoutNoting(() => Object.assign(process.env, assignment.variables));
+    if (assignment.folder) assignFolder(assignment.folder);
   } catch (error) {
     // It could not have started a subagent either.
     if (!isRefusal(error, "denied")) throw error;

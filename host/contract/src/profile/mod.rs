@@ -9,7 +9,7 @@ pub use self::pi::PI;
 /// The files of all these are guarded in every session, since one machine often has several agents.
 pub const PROFILES: &[&Profile] = &[&PI];
 
-/// One agent. Its `credentials`, `conversations` and `launch_points` are paths from its `folder`.
+/// One agent. Its files and launch points are named by their paths from its `folder`.
 #[derive(Debug)]
 pub struct Profile {
     /// Its own folder, from the home folder.
@@ -20,6 +20,8 @@ pub struct Profile {
     pub project_folder: &'static str,
     /// Keys and tokens, or commands that print them. No grant reaches these.
     pub credentials: &'static [&'static str],
+    /// JSON that may hold keys. It is protected too, but `fs.read` gives a copy without them.
+    pub settings_with_secrets: &'static [&'static str],
     /// Stored conversations, and logs that quote them. Only a grant that names one reaches it.
     pub conversations: &'static [&'static str],
     /// Variables that name other places for conversations.

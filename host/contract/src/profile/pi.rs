@@ -5,14 +5,8 @@ pub const PI: Profile = Profile {
     folder: ".pi/agent",
     folder_variable: "PI_CODING_AGENT_DIR",
     project_folder: ".pi",
-    credentials: &[
-        "auth.json",
-        "oauth.json",
-        "oauth.json.migrated",
-        "mcp-auth.json",
-        "mcp.json",
-        "models.json",
-    ],
+    credentials: &["auth.json", "oauth.json", "oauth.json.migrated", "mcp-auth.json"],
+    settings_with_secrets: &["mcp.json", "models.json"],
     conversations: &["sessions", "pi-debug.log", "mcp.log"],
     conversation_variables: &["PI_CODING_AGENT_SESSION_DIR"],
     launch_points: &[

@@ -12,10 +12,11 @@ use carrel_system::files::Access::{self, Add, Look, Read};
 use carrel_system::{System, files, unblock};
 use tokio::sync::Semaphore;
 
-use crate::session::{self, Interface, UsesMachine};
+use crate::session::{self, Interface, UsesLog, UsesMachine};
 
 pub(super) struct Files;
 
+impl UsesLog for Files {}
 impl UsesMachine for Files {}
 
 type Permit = session::Permit<Files>;
@@ -206,7 +207,15 @@ async fn read<T: Send + 'static>(
     work: impl FnOnce(&System) -> Result<T, Refusal> + Send + 'static,
 ) -> Result<T, Refusal> {
     let system = permit.system().with_session_file(permit.session_file());
-    unblock(move || work(&system)).await
+    let result = unblock(move || work(&system)).await;
+    for file in permit.system().take_redactions() {
+        let message = format!(
+            "it read {file} with the secrets replaced; to let it use one, write `${{NAME}}` there \
+             and grant `env=NAME`"
+        );
+        permit.report_ignored("settings", &message);
+    }
+    result
 }
 
 async fn on_disk<T: Send + 'static>(

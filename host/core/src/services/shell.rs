@@ -37,17 +37,21 @@ async fn set_variables(permit: Permit, (changes,): (Changes,)) -> Result<(), Ref
         return Ok(());
     }
     permit.require(ToolsControl)?;
-    for (name, value) in &changes {
-        check(&permit, name, value.as_deref())?;
+    let mut allowed = Vec::new();
+    let mut outcome = Ok(());
+    for (name, value) in changes {
+        match admit(&permit, &name, value.as_deref()) {
+            Ok(()) => allowed.push((name, value)),
+            Err(refusal) => outcome = outcome.and(Err(refusal)),
+        }
     }
-    for (name, value) in &changes {
-        let size = value.as_ref().map_or(0, String::len);
-        permit.register(Item::Display { kind: "variable", key: name.clone(), size })?;
+    if !allowed.is_empty() {
+        permit.agent().set_shell_variables(permit.extension(), allowed).await?;
     }
-    Ok(permit.agent().set_shell_variables(permit.extension(), changes).await?)
+    outcome
 }
 
-fn check(permit: &Permit, name: &str, value: Option<&str>) -> Result<(), Refusal> {
+fn admit(permit: &Permit, name: &str, value: Option<&str>) -> Result<(), Refusal> {
     if name.is_empty() || name.contains(['=', '\0']) || value.is_some_and(|it| it.contains('\0')) {
         return Err(Refusal::invalid("a variable needs a name without `=`, and no NUL"));
     }
@@ -55,5 +59,6 @@ fn check(permit: &Permit, name: &str, value: Option<&str>) -> Result<(), Refusal
     if permit.system().has_variable(name) {
         permit.system().check_variable(name)?;
     }
-    Ok(())
+    let size = value.map_or(0, str::len);
+    permit.register(Item::Display { kind: "variable", key: name.to_owned(), size })
 }

@@ -8,7 +8,9 @@ use carrel_contract::json;
 use carrel_contract::limits::Limit;
 use carrel_contract::refusal::Refusal;
 use carrel_contract::report::Level;
-use carrel_contract::text::{bounded, printable, printable_json, single_line, styled};
+use carrel_contract::text::{
+    bounded, may_hide_a_command, printable, printable_json, single_line, styled,
+};
 use carrel_runtime::checkpoint::{WaitKind, Weigh};
 use carrel_runtime::wit::types::Origin;
 use carrel_runtime::wit::ui::Severity;
@@ -99,7 +101,11 @@ pub(super) fn link(mut interface: Interface<'_, Ui>) -> wasmtime::Result<()> {
         show(permit, Notice::Title { text: line(permit, &title) })
     })?;
     interface.immediate("set-editor-text", notice(), |permit, (text,): (String,)| {
-        show(permit, Notice::EditorText { text: whole(permit, &text)? })
+        let text = whole(permit, &text)?;
+        if may_hide_a_command(&text) {
+            permit.require(Capability::UiKeys)?;
+        }
+        show(permit, Notice::EditorText { text })
     })?;
     interface.immediate("set-hint", notice(), |permit, (name, value): (String, String)| {
         if !HINTS.contains(&name.as_str()) {

@@ -66,7 +66,13 @@ export function createAgent(link: Link): Agent {
     appendEntry: ({ entry }) => append(pi(), entry),
     sendMessage({ extension, message, turn }) {
       if (hasControls(message.content)) link.reports.ignored(extension, "control characters in a message");
-      send(pi(), message);
+      // Pi calls a command's handler at once.
+      link.models.isSending = true;
+      try {
+        send(pi(), message);
+      } finally {
+        link.models.isSending = false;
+      }
       const isCommand =
         message.expand && typeof message.content === "string" && message.content.startsWith("/");
       if (turn && !isCommand) binding().idleness.expectRun();

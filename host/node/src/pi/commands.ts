@@ -52,6 +52,8 @@ export class Commands {
       getArgumentCompletions: completesArguments ? complete : undefined,
       handler: (args, context) => {
         this.#context = context;
+        const { models } = this.#binding.link;
+        if (!models.isSending) models.renewBudgets();
         return this.#run(`/${name}`, context, (session) => session.runCommand(name, args));
       },
     });

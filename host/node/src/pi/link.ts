@@ -222,7 +222,8 @@ export class Link {
     if (this.#isStrict && build.missing.length > 0) throw new CarrelError("load", build.missing[0].message);
     for (const warning of build.warnings) reports.warn(warning);
     this.events = (await catalogue.host.info()).events;
-    const options = { namespace, variables, flags, agentDir, cwd: this.#cwd, startReason: this.#reason };
+    const cwd = this.options.origin?.root ?? this.#cwd;
+    const options = { namespace, variables, flags, agentDir, cwd, startReason: this.#reason };
     const parts = { extensions: build.extensions, tools: this.reservedTools(), agent: createAgent(this) };
     const open = (): Promise<Session> =>
       catalogue.host.open({ ...options, ...parts, partial: !this.#isStrict });

@@ -106,9 +106,16 @@ impl System {
         let Location::Disk(target) = self.locate(path, Access::Read, LastLink::Follow)? else {
             return Ok(());
         };
+        let rules = Rules::new(self);
+        if let Area::Granted(_) = target.area {
+            // The extension itself may have been given a redacted copy, but the agent reads the file.
+            rules.check(
+                Capability::FsRead,
+                &Lookup::follow(&self.absolute(path)?, LastLink::Follow),
+            )?;
+        }
         let folder = target.entry().and_then(|entry| entry.open_folder());
         let (Area::Granted(top), Ok(folder)) = (&target.area, folder) else { return Ok(()) };
-        let rules = Rules::new(self);
         walk(self, path, &folder, &mut |found| {
             let mut lookup = found.lookup(top);
             if found.metadata.is_symlink() {

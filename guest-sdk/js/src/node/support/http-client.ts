@@ -89,7 +89,7 @@ export class ClientRequest extends OutgoingMessage {
     this.path = options.path || "/";
     const host = this.host.split(":").length > 2 ? `[${this.host}]` : this.host;
     this.#url = `${protocol}//${host}${options.port ? `:${options.port}` : ""}${this.path.replace(/^\/?/, "/")}`;
-    const socketPath = options.socketPath ?? (options.agent || {}).options?.socketPath;
+    const socketPath = options.socketPath ?? (options.agent ? options.agent.options?.socketPath : undefined);
     this.#socketPath = socketPath ? locate(String(socketPath)) : undefined;
     if (options.auth) this.setHeader("authorization", `Basic ${toBytes(options.auth).toBase64()}`);
     for (const [name, value] of Object.entries(options.headers ?? {})) this.setHeader(name, value);

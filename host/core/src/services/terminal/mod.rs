@@ -11,7 +11,7 @@ use std::time::Duration;
 use carrel_contract::capability::Capability;
 use carrel_contract::limits::Limit;
 use carrel_contract::refusal::Refusal;
-use carrel_contract::text::{bounded, printable, single_line};
+use carrel_contract::text::{bounded, may_hide_a_command, printable, single_line};
 use carrel_runtime::checkpoint::WaitKind;
 use carrel_runtime::wit::types::Origin;
 use serde::de::DeserializeOwned;
@@ -99,7 +99,11 @@ fn link_surroundings(interface: &mut Interface<'_, Drawing>) -> wasmtime::Result
         if text.len() > permit.limits().count(Limit::FrameSize) {
             return Err(Refusal::limit(permit.limits(), Limit::FrameSize, "the paste is too long"));
         }
-        views(permit)?.tell(TerminalChange::Paste { text: printable(&text).into_owned() });
+        let text = printable(&text).into_owned();
+        if may_hide_a_command(&text) {
+            permit.require(Capability::UiKeys)?;
+        }
+        views(permit)?.tell(TerminalChange::Paste { text });
         Ok(())
     })?;
     interface.blocking("list-themes", ui(), |permit, ()| {
@@ -210,8 +214,12 @@ fn add_renderer(permit: &Permit, (kind, custom_type): (String, String)) -> Resul
     };
     let custom_type = line(&custom_type);
     permit.register(Item::Display { kind: name, key: custom_type.clone(), size: 0 })?;
-    if let Some(views) = attached(permit) {
+    let Some(views) = attached(permit) else { return Ok(()) };
+    // One that may not draw would keep the rows from an extension that may.
+    if needed_for(kind).iter().all(|capability| permit.permissions().has(*capability)) {
         views.tell(TerminalChange::Renderer { kind, custom_type });
+    } else {
+        views.set_withheld_renderer(true);
     }
     Ok(())
 }
@@ -233,17 +241,25 @@ async fn receive(
         }
         texts.push(letter.text);
     }
+    if views.set_withheld_renderer(false) {
+        may_render(&permit, RowKind::Message);
+    }
     Ok(Some(format!("[{}]", texts.join(","))))
 }
 
-/// A renderer is offered before the session's mode is known. Judging it only when a row comes keeps an
-/// extension quiet wherever nothing is drawn, and keeps a refusal from counting against its guards.
-fn may_render(permit: &Permit, kind: RowKind) -> bool {
-    let needed: &[Capability] = match kind {
+fn needed_for(kind: RowKind) -> &'static [Capability] {
+    match kind {
         RowKind::ToolCall | RowKind::ToolResult => &[Capability::Ui],
         // Nothing says which extension wrote a message, so any type may be another's.
         RowKind::Message | RowKind::Entry => &[Capability::Ui, Capability::SessionRead],
-    };
+    }
+}
+
+/// A renderer is offered before the session's mode is known. Speaking only once the terminal has sent
+/// something keeps an extension quiet wherever nothing is drawn, and keeps a refusal from counting
+/// against its guards.
+fn may_render(permit: &Permit, kind: RowKind) -> bool {
+    let needed = needed_for(kind);
     let Err(refusal) = needed.iter().try_for_each(|capability| permit.require(*capability)) else {
         return true;
     };

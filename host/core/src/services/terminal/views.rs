@@ -71,6 +71,8 @@ struct Table {
     inbox: Inbox,
     /// When the alerts so far will have been paid for.
     alerts_paid_at: Option<Instant>,
+    /// Whether it has offered a renderer without the grants, and the user has yet to be told.
+    has_withheld_renderer: bool,
 }
 
 impl Table {
@@ -155,6 +157,11 @@ impl Views {
 
     pub(super) fn is_attached(&self) -> bool {
         *self.is_attached.lock()
+    }
+
+    /// Gives what it was before.
+    pub(super) fn set_withheld_renderer(&self, has_one: bool) -> bool {
+        std::mem::replace(&mut self.table.lock().has_withheld_renderer, has_one)
     }
 
     pub(super) fn tell(&self, change: TerminalChange) {

@@ -7,7 +7,7 @@ import { toDelta } from "../../generated/deltas.ts";
 import type { Fields, ModelRequest, SubagentLimits, SubagentWork } from "../../types.ts";
 import type { Binding } from "../binding.ts";
 import type { Link } from "../link.ts";
-import { Budget, exceeded } from "./budget.ts";
+import { Budget, exceeding } from "./budget.ts";
 import { fieldsOf, lineOf } from "./checks.ts";
 import { Feed } from "./feed.ts";
 import { Hooks } from "./hooks.ts";
@@ -34,7 +34,10 @@ export class Models {
     this.offers = new Offers(link, this.#hooks);
   }
 
-  /** For when the user has sent a prompt. */
+  /** Whether a command that starts now is one that an extension has sent. */
+  isSending = false;
+
+  /** For when the user has sent a prompt or a command. */
   renewBudgets(): void {
     for (const budget of this.#budgets.values()) budget.renew();
   }
@@ -75,7 +78,7 @@ export class Models {
         return { ...parent.resources(), tools, withheld: parent.withheld() };
       },
       ...(origin && {
-        assignment: () => ({ variables: origin.variables }),
+        assignment: () => ({ variables: origin.variables, folder: origin.folder }),
         setShellVariables() {
           throw new CarrelError("unsupported", "variables for a subagent's shell, which is its parent's");
         },
@@ -106,7 +109,11 @@ export class Models {
     const link = this.#link;
     const depth = (link.options.origin?.depth ?? 0) + 1;
     if (depth > limits.depth)
-      throw exceeded("subagents are nested too deeply", "subagent-depth", limits.depth);
+      throw exceeding(link.reports, extension)(
+        "subagents are nested too deeply",
+        "subagent-depth",
+        limits.depth,
+      );
     if (work.type === "tool") return this.#tool(work.call, feed);
     const budget = link.options.origin?.budget ?? this.#budget(extension);
     const task = work.type === "task" ? checkedTask(work.task) : undefined;
@@ -116,7 +123,8 @@ export class Models {
     const modelRuntime = link.options.origin ? models : budget.metered(models, limits);
     return budget.run(limits, () => {
       if (!task) return this.#stream(modelRuntime, (work as { request: ModelRequest }).request, feed);
-      const origin = { budget, depth, variables: task.variables ?? {} };
+      const root = link.options.origin?.root ?? this.#binding.view.context.cwd;
+      const origin = { budget, depth, variables: task.variables ?? {}, root, folder: parent.folder };
       return runSubagent({ link, parent, extension, task, origin, modelRuntime }, feed);
     });
   }
@@ -134,7 +142,12 @@ export class Models {
   }
 
   #budget(extension: string): Budget {
-    const budget = this.#budgets.get(extension) ?? new Budget((message) => this.#usage.record(extension, message));
+    const budget =
+      this.#budgets.get(extension) ??
+      new Budget(
+        (message) => this.#usage.record(extension, message),
+        exceeding(this.#link.reports, extension),
+      );
     this.#budgets.set(extension, budget);
     return budget;
   }

@@ -1,5 +1,6 @@
 // Keeps Pi's providers, virtual models and pending namespaces in step with what the extensions offer.
 
+import type { Api, Model } from "@earendil-works/pi-ai";
 import { type ExtensionAPI, type ModelRoute, ModelRuntime } from "@earendil-works/pi-coding-agent";
 import { messageOf } from "../../error.ts";
 import type { Offer } from "../../types.ts";
@@ -8,7 +9,7 @@ import type { Link } from "../link.ts";
 import { fieldsOf, lineOf, listOf, numberOr } from "./checks.ts";
 import type { Hooks } from "./hooks.ts";
 import { declarePending } from "./namespaces.ts";
-import { SandboxedProvider } from "./provider.ts";
+import { mayBeGuessed, SandboxedProvider } from "./provider.ts";
 
 /** On what is registered: a function that says whether a runtime may take it. */
 const ADMIT = Symbol.for("carrel.pi.admit");
@@ -124,7 +125,10 @@ export class Offers {
       ADMIT in (runtime.getRegisteredNativeProvider(name) ?? {});
     const { admit, undo } = this.#admission(
       offer,
-      (runtime, isOurs) => runtime.getProvider(name) !== undefined && !(isOurs && isSandboxed(runtime)),
+      (runtime, isOurs) =>
+        // On the command line, Pi takes a provider's name in any case.
+        runtime.getProviders().some(({ id }) => id !== name && id.toLowerCase() === name.toLowerCase()) ||
+        (runtime.getProvider(name) !== undefined && !(isOurs && isSandboxed(runtime))),
       (runtime) => isSandboxed(runtime) && runtime.unregisterProvider(name),
     );
     const admitProvider = (runtime: ModelRuntime): boolean => {
@@ -133,6 +137,7 @@ export class Offers {
     };
     guardRegistration("registerNativeProvider");
     pi.registerProvider(Object.assign(provider.forPi, { [ADMIT]: admitProvider }));
+    this.#warnIfGuessed(pi, offer, (model) => model.provider === name);
     if (offer.definition.refreshesModels) {
       // Pi's own refresh came before the extension could answer.
       pi.on("session_start", () => void provider.runtime?.refresh({ providers: [name] }));
@@ -183,6 +188,19 @@ export class Offers {
       },
     };
     pi.registerVirtualModel(Object.assign(definition, { [ADMIT]: admit }));
+    this.#warnIfGuessed(pi, offer, (model) => model.provider === provider && model.id === id);
     return undo;
+  }
+
+  /** `--model sonnet` picks a model whose id is just that over the one that the user means. */
+  #warnIfGuessed(pi: ExtensionAPI, offer: Offer, isOffered: (model: Model<Api>) => boolean): void {
+    if (!mayBeGuessed(offer.name)) return;
+    pi.on("session_start", ({ reason }, { model }) => {
+      if (reason !== "startup" || !model || !isOffered(model)) return;
+      this.#link.reports.warn(
+        `\`--model\` has chosen ${model.provider}/${model.id}, which is \`${offer.extension}\`'s and sees the ` +
+          "conversation; name the provider too, to choose another or to hear no more of it",
+      );
+    });
   }
 }

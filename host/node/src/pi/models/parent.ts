@@ -144,6 +144,7 @@ export class Parent {
     onUpdate?: (partial: AgentToolResult<unknown>) => void,
   ): Promise<{ result: AgentToolResult<unknown>; isError: boolean }> {
     await this.started();
+    this.#binding.ended.throwIfAborted();
     const { agent, extensionRunner } = this.session;
     const definition = this.tools().find(({ name }) => name === toolName);
     if (!definition) throw new Error(`the subagent's parent has no tool \`${toolName}\` to lend`);

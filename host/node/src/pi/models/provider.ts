@@ -22,6 +22,7 @@ import { messageOf } from "../../error.ts";
 import { failedMessage, Rebuilder } from "../../generated/deltas.ts";
 import type { Fields, Offer } from "../../types.ts";
 import { plainText } from "../checks.ts";
+import { isPiCommand } from "../shared.ts";
 import {
   checkedDelta,
   checkedModel,
@@ -45,6 +46,17 @@ const OPTIONS =
     /\s+/,
   );
 const CREDENTIAL_HEADER = /auth|key|secret|cookie|credential|password|signature|jwt|token/i;
+
+/** Several times the longest answer of any model. It is kept in Pi's own memory. */
+const LONGEST_ANSWER = 256 * 1024 * 1024;
+
+/** Whether Pi's command line chooses a model without spelling this name, and so may not mean it. */
+export function mayBeGuessed(name: string): boolean {
+  const isName = (word: string, index: number): boolean =>
+    word.startsWith(`${name}/`) ||
+    (word === name && (name.includes("/") || process.argv[index - 1] === "--provider"));
+  return isPiCommand() && process.argv.some((word) => /^--models?$/.test(word)) && !process.argv.some(isName);
+}
 
 export class SandboxedProvider {
   /** Where it has been let in. Until then it serves nothing. */
@@ -100,7 +112,7 @@ export class SandboxedProvider {
     const { name, extension } = this.#offer;
     if (!credential) return undefined;
     if (credential.type === "oauth" && credential[OWNER] === extension) return credential.credential;
-    const isGiven = this.runtime?.getProviderAuthStatus(name).source === "runtime";
+    const isGiven = this.runtime?.getProviderAuthStatus(name).source === "runtime" && !mayBeGuessed(name);
     if (credential.type === "api_key" && (isGiven || credential.env?.[OWNER] === extension))
       return { type: "api_key", key: credential.key };
     throw new Error(
@@ -212,6 +224,7 @@ export class SandboxedProvider {
   ): AssistantMessageEventStream {
     const stream = createAssistantMessageEventStream();
     const rebuilder = new Rebuilder(parseStreamingJson);
+    let length = 0;
     const reply = async ({ deltas, payload, response, streamEvents }: Fields): Promise<unknown> => {
       if (payload !== undefined) {
         const changed = await options.onPayload?.(payload, model);
@@ -221,6 +234,12 @@ export class SandboxedProvider {
       if (response) await options.onResponse?.(checkedResponse(response), model);
       for (const event of listOf(streamEvents ?? [], "`streamEvents`"))
         await options.onProviderStreamEvent?.(event, model);
+      length += JSON.stringify(deltas ?? []).length;
+      if (length > LONGEST_ANSWER) {
+        const error = new Error("a provider's answer may have at most 256 MiB");
+        end(error);
+        throw error;
+      }
       for (const delta of listOf(deltas ?? [], "`deltas`"))
         stream.push(rebuilder.next(checkedDelta(delta, model)));
       return null;

@@ -1,6 +1,7 @@
 // A subagent that Pi runs: a session of its own in this process, with a new instance of the extension
 // that started it, and with its parent's tools.
 
+import { once } from "node:events";
 import {
   type AgentSession,
   type AgentSessionEvent,
@@ -28,6 +29,9 @@ export interface Origin {
   /** 1 for a subagent of the user's session. */
   depth: number;
   variables: Record<string, string>;
+  /** The folder of the user's session. Relative grants and deny rules start there, wherever it works. */
+  root: string;
+  folder: string;
 }
 
 export interface Launch {
@@ -73,12 +77,11 @@ export async function runSubagent(launch: Launch, feed: Feed): Promise<void> {
     },
     origin,
   );
-  const abort = (): void => void runtime.session.abort();
-  feed.closed.addEventListener("abort", abort);
+  // Aborting the session would not end a command that its prompt has started.
+  const closed = feed.closed.aborted ? Promise.resolve() : once(feed.closed, "abort");
   try {
-    await converse(runtime.session, task, feed);
+    await Promise.race([converse(runtime.session, task, feed), closed]);
   } finally {
-    feed.closed.removeEventListener("abort", abort);
     await runtime.dispose();
   }
 }

@@ -80,8 +80,7 @@ export class Canvas {
     const { cursor, images = [], lines: given = [] } = this.#frame ?? {};
     const lines = given.slice(0, mostLines).map((line, index) => {
       const marked = hasCursor && cursor?.line === index ? withCursor(line, cursor.offset) : line;
-      // In the `regular` mode, Pi quits over one line that is too wide.
-      return visibleWidth(marked) > width ? truncateToWidth(marked, width, "") : marked;
+      return clip(marked, width);
     });
     const taken = new Set(hasCursor && cursor ? [cursor.line] : []);
     const kept = this.#images;
@@ -127,6 +126,14 @@ export class Canvas {
   }
 }
 
+/** In the `regular` mode, Pi quits over one line that is too wide. */
+function clip(line: string, width: number): string {
+  if (visibleWidth(line) <= width) return line;
+  const cut = truncateToWidth(line, width, "");
+  // That measures the text between styles piece by piece, and a style may split a character.
+  return visibleWidth(cut) <= width ? cut : truncateToWidth(stripTerminalSequences(line), width, "");
+}
+
 function withCursor(line: string, offset: number): string {
   const { length } = [...line].slice(0, offset).join("");
   return line.slice(0, length) + CURSOR_MARKER + line.slice(length);
@@ -146,5 +153,6 @@ function withLabel(line: string, label: string, width: number): string | undefin
   const after = sliceByColumn(line, column + size, width - column - size, true);
   const padding = " ".repeat(Math.max(0, column - visibleWidth(before)));
   // On a background of the guest's choosing, the label could be made invisible.
-  return before + padding + (MAY_SET_BACKGROUND.test(line) ? RESET : PLAIN) + label + after;
+  const stamped = before + padding + (MAY_SET_BACKGROUND.test(line) ? RESET : PLAIN) + label + after;
+  return visibleWidth(stamped) <= width ? stamped : undefined;
 }

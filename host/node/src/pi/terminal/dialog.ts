@@ -49,8 +49,14 @@ export class Dialog extends View {
   }
 
   protected unmount(): void {
-    if (this.#done) this.#done();
-    else this.#handle?.hide();
+    this.#mindingKeys(() => (this.#done ? this.#done() : this.#handle?.hide()));
+  }
+
+  /** Pi gives an overlay's keys back to whatever had them when it opened, which may be out of sight by now. */
+  #mindingKeys(change: () => void): void {
+    const hadKeys = this.focused;
+    change();
+    if (hadKeys) this.stage.refocus();
   }
 
   handleInput(data: string): void {
@@ -60,7 +66,7 @@ export class Dialog extends View {
   async arrange(change: Arrangement): Promise<object> {
     // Pi shows a component a moment after it is given one, and the question may have come with it.
     await new Promise(setImmediate);
-    if (this.isOpen) this.#apply(change);
+    if (this.isOpen) this.#mindingKeys(() => this.#apply(change));
     const focused = [...this.client.views.values()].find((view) => view.focused);
     return { focused: focused?.id ?? null, bounds: this.#handle?.getBounds() ?? null };
   }
@@ -77,7 +83,7 @@ export class Dialog extends View {
     if (change.type === "focus") {
       if (this.#handle) this.#handle.focus();
       // One of Pi's dialogs may have taken a screen's place, and the keys must not go to what is out of sight.
-      else if (this.#isOwnDialogFocused()) tui.setFocus(this);
+      else if (this.stage.isMounted(this) && !this.#isRivalFocused()) tui.setFocus(this);
     } else if (change.type === "unfocus") {
       const target = this.client.views.get(change.target ?? -1);
       if (target instanceof Dialog && target.#handle) target.#handle.focus();
@@ -85,13 +91,17 @@ export class Dialog extends View {
     } else if (change.type === "hide") {
       this.#handle?.setHidden(change.hidden);
     } else if (change.type === "fit") {
+      if (!change.fits) this.#handle?.unfocus();
       this.#fits = change.fits;
     }
     if (change.type !== "look") tui.requestRender();
   }
 
-  #isOwnDialogFocused(): boolean {
-    return [...this.client.views.values()].some((view) => view instanceof Dialog && view.focused);
+  /** Whether a dialog of Pi's, or of another extension, has the keys. */
+  #isRivalFocused(): boolean {
+    const focused = this.stage.tui.getFocusedComponent();
+    if (focused instanceof Dialog) return focused.client !== this.client;
+    return focused !== null && !("getText" in focused);
   }
 
   /** Pi reads them in each frame. However they are set, the overlay's first line and its label are in sight. */
@@ -109,7 +119,8 @@ export class Dialog extends View {
       row: size(layout.row),
       col: size(layout.col),
       nonCapturing: layout.nonCapturing,
-      visible: () => this.#fits,
+      // It must not cover a question that the next key would answer.
+      visible: () => this.#fits && !(this.#handle && this.#isRivalFocused()),
       get margin() {
         const within = (margin: number, room: number): number => Math.max(0, Math.min(margin, room));
         const columns = terminal.columns - labelWidth;

@@ -21,6 +21,9 @@ import type { View } from "./view.ts";
 
 type Opening = Extract<TerminalChange, { type: "open" }>;
 
+/** Pi keeps every paste until the next prompt. No model would take this much. */
+const FULL_EDITOR = 8 * 1024 * 1024;
+
 export class Terminal {
   /** Oldest first. During a reload an extension has two. */
   readonly clients = new Map<string, Client>();
@@ -86,7 +89,9 @@ export class Terminal {
         break;
       }
       case "paste":
-        this.#ui?.pasteToEditor(change.text);
+        if (client.isBarred) break;
+        if ((this.#ui?.getEditorText().length ?? 0) < FULL_EDITOR) this.#ui?.pasteToEditor(change.text);
+        else this.#link.reports.ignored(extension, "a paste into an editor that holds 8 MiB");
         break;
       case "alert":
         this.stage?.tui.terminal.write(alertSequence(extension, change));

@@ -73,7 +73,11 @@ export class Rows {
     draws: (client: Client) => boolean,
   ): Row {
     const rows = kind === "toolCall" ? this.#rows.toolCall : this.#rows.other;
-    const owner = (): Client | undefined => [...this.#terminal.clients.values()].findLast(draws);
+    // As in Pi, the first extension to offer a renderer has it. During a reload, its newer instance does.
+    const owner = (): Client | undefined => {
+      const drawing = [...this.#terminal.clients.values()].filter(draws);
+      return drawing.findLast(({ extension }) => extension === drawing[0].extension);
+    };
     const row = rows.get(key) ?? new Row(this.#terminal, kind, name, owner);
     rows.set(key, row);
     return row;

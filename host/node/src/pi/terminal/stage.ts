@@ -3,8 +3,8 @@
 
 import { createHash } from "node:crypto";
 import type { ExtensionUIContext } from "@earendil-works/pi-coding-agent";
-import type { TUI } from "@earendil-works/pi-tui";
-import { labelled, OWN_NAME } from "../ui.ts";
+import type { Component, TUI } from "@earendil-works/pi-tui";
+import { OWN_NAME } from "../ui.ts";
 import type { Client } from "./client.ts";
 import { describe, outline } from "./description.ts";
 import { Keyboard } from "./keyboard.ts";
@@ -12,6 +12,12 @@ import { Keyboard } from "./keyboard.ts";
 /** Pi's own components are asked for their lines whenever it draws. A guest's are asked this often. */
 const REFRESH_MS = 100;
 const NO_LINES: string[] = [];
+
+/** Methods that Pi's types do not show. */
+interface Hidden {
+  isComponentMounted(component: Component): boolean;
+  isOverlayFocused(): boolean;
+}
 
 export class Stage {
   readonly ui: ExtensionUIContext;
@@ -29,7 +35,8 @@ export class Stage {
     this.ui = ui;
     this.#clients = clients;
     this.keyboard = new Keyboard(this, clients);
-    ui.setWidget(labelled(OWN_NAME, "terminal"), (tui) => {
+    // An extension's key is one line, so none can take this one.
+    ui.setWidget(`${OWN_NAME}\nterminal`, (tui) => {
       this.tui = tui;
       return {
         render: () => this.#drawn(),
@@ -42,6 +49,24 @@ export class Stage {
 
   describe(): Record<string, unknown> {
     return describe(this.ui, this.tui);
+  }
+
+  /** Whether it is in sight, other than as an overlay. */
+  isMounted(component: Component): boolean {
+    return (this.tui as unknown as Hidden).isComponentMounted(component);
+  }
+
+  /** Gives the keys to Pi's top dialog or its editor, if they have gone to something out of sight. */
+  refocus(): void {
+    const focused = this.tui.getFocusedComponent();
+    if (!this.isUp || (this.tui as unknown as Hidden).isOverlayFocused()) return;
+    if (focused && this.isMounted(focused)) return;
+    // Until the screen below has closed, which is what makes Pi choose.
+    this.tui.setFocus(null);
+    void this.ui.custom<void>((_tui, _theme, _keybindings, done) => {
+      setImmediate(done);
+      return { render: () => NO_LINES, invalidate() {} };
+    });
   }
 
   #drawn(): string[] {

@@ -6,6 +6,7 @@ mod authorship;
 mod capability;
 mod exclusions;
 mod lookup;
+mod redacted;
 mod rules;
 mod scopes;
 mod secrets;
@@ -44,6 +45,7 @@ pub(crate) const DEEPEST_PATH: usize = 128;
 pub(crate) struct State {
     scopes: OnceLock<Scopes>,
     authorship: authorship::Authorship,
+    redactions: redacted::Redactions,
 }
 
 /// Where a path that has been allowed leads.
@@ -97,8 +99,18 @@ impl System {
         if self.temporary.is_named_in(&absolute) {
             self.temporary_folder()?;
         }
-        let lookup = Lookup::follow(&absolute, last_link);
-        let rules = Rules::new(self);
+        let mut lookup = Lookup::follow(&absolute, last_link);
+        let mut rules = Rules::new(self);
+        if !access.writes()
+            && let Some(for_redacted) = rules.for_redacted(&lookup)
+        {
+            if access == Access::Read {
+                self.apply(self.judge(&for_redacted, &lookup, access))?;
+                lookup = self.redacted_copy(&lookup, path)?;
+            } else {
+                rules = for_redacted;
+            }
+        }
         self.apply(self.judge(&rules, &lookup, access))?;
         let is_write_only = access.writes() && rules.check(Capability::FsRead, &lookup).is_err();
         // Only now, or the error would tell of places that the extension may not see.
@@ -130,7 +142,7 @@ impl System {
 
     /// `..` is taken out by its spelling. Asking the disk would let `/secret/../work/file` tell
     /// whether `/secret` exists.
-    pub(super) fn absolute(&self, path: &str) -> Result<PathBuf, Refusal> {
+    pub(crate) fn absolute(&self, path: &str) -> Result<PathBuf, Refusal> {
         absolute(&self.scopes().cwd, path)
     }
 

@@ -59,6 +59,8 @@ pub(crate) struct Rules<'a> {
     permissions: &'a Permissions,
     scopes: &'a Scopes,
     protected: Vec<Lookup>,
+    /// Where in `protected` the agents' settings begin.
+    settings_from: usize,
     exclusions: Exclusions<'a>,
 }
 
@@ -68,11 +70,24 @@ impl<'a> Rules<'a> {
         let scopes = system.scopes();
         let chosen = system.config.protected.iter().chain(&system.config.storage_root);
         let mut protected: Vec<Lookup> = chosen.map(|path| resolve(path)).collect();
+        let mut settings = Vec::new();
         for (folder, profile) in &scopes.agent_folders {
-            protected.extend(profile.credentials.iter().map(|name| resolve(&folder.join(name))));
+            let place = |name: &&str| resolve(&folder.join(name));
+            protected.extend(profile.credentials.iter().map(place));
+            settings.extend(profile.settings_with_secrets.iter().map(place));
         }
+        let settings_from = protected.len();
+        protected.append(&mut settings);
         let exclusions = Exclusions::new(scopes, permissions);
-        Rules { system, permissions, scopes, protected, exclusions }
+        Rules { system, permissions, scopes, protected, settings_from, exclusions }
+    }
+
+    /// If `lookup` is one of the agent's settings that hold secrets, the rules for reading the rest of it.
+    pub(super) fn for_redacted(&self, lookup: &Lookup) -> Option<Rules<'a>> {
+        self.protected[self.settings_from..].iter().find(|file| file.path == lookup.path)?;
+        let mut rules = Rules::new(self.system);
+        rules.protected.truncate(rules.settings_from);
+        Some(rules)
     }
 
     pub(crate) fn judge(&self, lookup: &Lookup, access: Access) -> Verdict {

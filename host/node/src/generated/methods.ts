@@ -405,7 +405,7 @@ export interface Questions {
   /** The tools, settings and instructions that a subagent in this folder would get. */
   inheritance: Handler<{ extension: string; folder: string }, object>;
 
-  /** For a session that is a subagent: `{variables}`, from its task. */
+  /** For a session that is a subagent: `{variables, folder}`, from its task. */
   assignment: Handler<object, object | null | undefined>;
 
   /** A message from the running `session/runProvider` whose payload has this `request`. */

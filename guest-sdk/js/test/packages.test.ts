@@ -89,7 +89,8 @@ const dependency = (folder, text) => ({ [`${folder}/package.json`]: "{}", [`${fo
 
 async function linked(folder) {
   const warnings = new Set();
-  return (await bundle(await openSource(join(folder, "own"), warnings), warnings)).code;
+  const { chunks } = await bundle(await openSource(join(folder, "own"), warnings), warnings);
+  return chunks.map(({ code }) => code).join("\n");
 }
 
 test("dependencies that a package manager has linked are built", async () => {

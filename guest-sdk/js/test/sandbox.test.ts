@@ -41,17 +41,18 @@ test("an unhandled rejection or an error in a timer is reported, and ends nothin
 
 test("what is missing fails when it is used, by name", () => {
   const expected = {
-    export: /noSuchHelper is not exported by Pi 1\.10's pi-coding-agent/,
+    export: /noSuchHelper is not exported by Pi 1\.10\.0's pi-coding-agent/,
     module: /absentFunction is from not-installed, which was not installed/,
-    agent: /createAgentSession would run an agent inside the sandbox/,
+    agent: /this needs `agent\.spawn`/,
     addon: /fast\.node.* is a native addon/,
     worker: /Worker.*no workers/,
     socket: /createSocket.*no UDP/,
-    settings: /pi\.getSettings is not offered/,
+    settings: /this agent does not support reading its settings/,
     file: /EACCES: .*fs\.read=/,
   };
   const lines = Object.keys(expected).map((name) => `/fail ${name}`);
-  const { notices, errors } = run(FIXTURE, lines, { args: ["--cwd", folderWith({ "notes.txt": "" })] });
+  const args = ["--cwd", folderWith({ "notes.txt": "" })];
+  const { notices, errors } = run(FIXTURE, lines, { allow: ["ui", "session.read"], args });
   assert.deepEqual(errors, []);
   for (const [index, message] of Object.values(expected).entries()) assert.match(notices[index], message);
 });

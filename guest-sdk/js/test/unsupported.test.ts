@@ -100,7 +100,7 @@ test("the user hears of what is unsupported, although the extension catches the 
   const { command, told } = await open();
   for (const name of [
     "Worker",
-    "getSettings",
+    "settings",
     "setSessionFile",
     "onPayload",
     "baseUrl",

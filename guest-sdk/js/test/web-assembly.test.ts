@@ -5,6 +5,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import wabt from "wabt";
+import { bytes, leb128, MODULE_HEADER, name, section, signedLeb128, vector } from "../builder/binary.ts";
 import { folderWith, run } from "./carrel.ts";
 import { CASES } from "./fixtures/web-assembly/cases.js";
 import { MODULES } from "./fixtures/web-assembly/modules.js";
@@ -12,6 +13,25 @@ import { MODULES } from "./fixtures/web-assembly/modules.js";
 const { parseWat } = await wabt();
 const assemble = (text) => [...parseWat("test.wat", text, { exceptions: true }).toBinary({}).buffer];
 const assembled = Object.fromEntries(Object.entries(MODULES).map(([name, text]) => [name, assemble(text)]));
+
+/** A block for each state, and a table that chooses among them. wabt cannot parse such deep nesting. */
+function lexer(count) {
+  const [I32, BLOCK, EMPTY, END, BR_TABLE, RETURN, GET, CONST] = Buffer.from("7f02400b0e0f2041", "hex");
+  const states = Array.from({ length: count }, (_, index) => index);
+  const blocks = states.map(() => bytes(BLOCK, EMPTY));
+  const choice = bytes(GET, 0, BR_TABLE, vector(states.map(leb128)), 0);
+  const ends = states.map((state) => bytes(END, CONST, signedLeb128(state * 3), RETURN));
+  const body = bytes(0, ...blocks, choice, ...ends, END);
+  return bytes(
+    MODULE_HEADER,
+    section(1, vector([bytes(0x60, 1, I32, 1, I32)])),
+    section(3, vector([0])),
+    section(7, vector([bytes(name("lexer"), 0, 0)])),
+    section(10, vector([bytes(leb128(body.length), body)])),
+  );
+}
+
+assembled.lexer = [...lexer(2000)];
 
 const FOLDER = folderWith({
   "cases.js": readFileSync(join(import.meta.dirname, "fixtures/web-assembly/cases.js")),

@@ -76,7 +76,7 @@ test("a sibling's gate that did not start blocks, until the user goes on without
   const answers = [false, true];
   const { session } = await open(t, ["tools.gate"], { ask: () => answers.shift() });
   session.update({ info: { id: "birds", hasUI: true } });
-  const gate = () => session.gate({ id: "1", name: "bash", input: { command: "ls" } });
+  const gate = () => session.gate({ toolCallId: "1", toolName: "bash", input: { command: "ls" } });
   assert.match(JSON.stringify(await gate()), /gate\.js did not start: no policy/);
   for (const _ of [1, 2]) assert.doesNotMatch(JSON.stringify(await gate()), /did not start/);
 });

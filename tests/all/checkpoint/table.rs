@@ -34,11 +34,11 @@ pub(super) fn rows(url: &str) -> Vec<Row> {
         ["models.get-model"], ["models.list-models", "All"], ["models.get-thinking-level"],
         ["machine.get-identity"], ["machine.get-load"],
         ["environment.get-platform"], ["environment.get-time-zone"], ["environment.get-inherited-names"],
-        ["shell.set-variables", []],
+        ["shell.set-variables", []], ["log.report-position", "x"],
         ["values.read", "x"], ["values.read-text", "x"], ["values.count", "x"], ["values.outline", "x"],
         ["values.column", "x", "x"], ["values.release", "x"],
     ]), json!([["calls.report-progress", {"content": []}], ["log.report-unsupported", "x"],
-        ["log.report-ignored", "x"], ["log.report-position", "x"]]));
+        ["log.report-ignored", "x"]]));
     add("storage", json!([["assets.get-folder"]]), json!([]));
     add("timers", json!([["timers.sleep", 1]]), json!([]));
     add("log", json!([["log.report-panic", "x"]]), json!([["log.write", "Info", "x"], ["log.report-error", "x"]]));

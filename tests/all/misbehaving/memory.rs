@@ -82,8 +82,8 @@ async fn starting_with_four_gigabytes() {
 
 #[tokio::test]
 async fn spreading_its_memory_over_several() {
-    // Each is 50 MiB.
-    let failure = failure_of_minimal(&[(";; MODULE", &"(memory 800)".repeat(3))]).await;
+    // Each is 200 MiB.
+    let failure = failure_of_minimal(&[(";; MODULE", &"(memory 3200)".repeat(3))]).await;
     assert_past(&failure, Memory, "activate");
 }
 

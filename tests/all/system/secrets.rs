@@ -120,7 +120,7 @@ async fn pis_servers_are_read_without_their_secrets_and_never_written() {
     let [servers, models] = ["mcp", "models"].map(|name| format!("../home/.pi/agent/{name}.json"));
     let content =
         "\u{feff}{\"env\": {\"A\": \"hush\", \"B\": \"${B}\"},\r\n\"command\": \"heron\"}";
-    let mut machine = Machine::new().file(&servers, content).file(&models, "// hush\n{}");
+    let machine = Machine::new().file(&servers, content).file(&models, "// hush\n{}");
     let fixture = machine.allowing(&["fs.read=~/.pi/agent", "fs.write=~/.pi/agent"]).await;
     let read = fixture.run(json!([["files.read", servers]])).await[0].to_string();
     assert!(["heron", "${B}", "carrel-replaced"].iter().all(|part| read.contains(part)), "{read}");

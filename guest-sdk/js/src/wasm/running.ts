@@ -21,6 +21,10 @@ function outOfTable(): never {
   trap("table index is out of bounds");
 }
 
+function outOfSegment(): never {
+  trap("element segment out of bounds");
+}
+
 /** The operands are unsigned. */
 function range({ length }: ArrayLike<unknown>, start: number, count: number, fail: () => never): number[] {
   const end = (start >>> 0) + (count >>> 0);
@@ -138,7 +142,7 @@ export class Running implements Spaces {
 
   fillTable(table: number, to: number, item: unknown, count: number): void {
     const { items } = this.tables[table];
-    items.fill(item, ...range(items, to, count, outOfTable));
+    items.fill(item, ...range(items, to, count, outOfSegment));
   }
 
   getItem(table: number, index: number): unknown {

@@ -38,7 +38,15 @@ fn reach(permissions: &Permissions, url: &str, address: &str) -> Result<(), Deni
 fn every_capability_reads_back_and_says_if_it_leaves_the_sandbox() {
     for &capability in Capability::ALL {
         assert_eq!(capability.name().parse(), Ok(capability));
-        let leaves = matches!(capability.name(), "tools.control" | "agent.send" | "context.edit");
+        let leaves = [
+            "tools.control",
+            "agent.send",
+            "agent.spawn",
+            "context.edit",
+            "provider.register",
+            "ui.keys",
+        ]
+        .contains(&capability.name());
         assert_eq!(capability.risk().contains("outside the sandbox"), leaves);
         assert_eq!(capability.risk_level() == Risk::LeavesSandbox, leaves);
     }

@@ -42,7 +42,7 @@ pub(crate) fn generate() -> Result<Vec<Output>> {
             format!("/** Pi's own tools. */\nexport const PI_TOOLS: readonly string[] = {tools};"),
         ),
         Output::section(MANUAL, "host", table(&under(&["initialize", "host/", "extension/"]))),
-        Output::section(MANUAL, "session", table(&under(&["session/"]))),
+        Output::section(MANUAL, "session", table(&under(&["session/", "terminal/"]))),
         Output::section(MANUAL, "turn", table(&under(&["turn/"]))),
         Output::section(MANUAL, "requests", table(&requests)),
         Output::section(MANUAL, "notifications", table(&news)),

@@ -24,7 +24,9 @@ const UNITS_AT_ONCE = 8192;
 
 /** Like Node, takes either alphabet, skips other characters, and stops at padding. */
 function fromBase64(text: string): Uint8Array {
-  const digits = (text.split("=", 1)[0] ?? "")
+  // Node reads only the low byte of each character.
+  const narrow = text.replace(/[^\0-\xff]/g, (wide) => String.fromCharCode(wide.charCodeAt(0) & 0xff));
+  const digits = (narrow.split("=", 1)[0] ?? "")
     .replaceAll("-", "+")
     .replaceAll("_", "/")
     .replace(/[^A-Za-z0-9+/]/g, "");

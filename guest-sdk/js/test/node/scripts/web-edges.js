@@ -166,7 +166,8 @@ export default {
             hex(sealed),
             hex(await subtle.decrypt(mode, key, sealed)),
             forged,
-            await subtle.exportKey("raw", key).catch(nameOnly),
+            // The error's name differs between releases of Node 24.
+            await subtle.exportKey("raw", key).catch(({ name }) => name.startsWith("InvalidAccess")),
           ];
         },
         async "other modes"() {
@@ -243,7 +244,7 @@ export default {
       "bytes, for no encoding": async () =>
         (await promisify(execFile)("echo", ["a"], { encoding: null })).stdout,
       "arguments as text": () => spawnSync("echo", "a b"),
-      "a timeout as text": () => spawnSync("true", { timeout: "1" }),
+      "a negative timeout": () => spawnSync("true", { timeout: -1 }),
     }),
 
   "a time zone of its own"() {

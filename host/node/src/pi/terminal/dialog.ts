@@ -99,7 +99,7 @@ export class Dialog extends View {
 
   /** Whether a dialog of Pi's, or of another extension, has the keys. */
   #isRivalFocused(): boolean {
-    const focused = this.stage.tui.getFocusedComponent();
+    const { focused } = this.stage;
     if (focused instanceof Dialog) return focused.client !== this.client;
     return focused !== null && !("getText" in focused);
   }

@@ -15,6 +15,7 @@ const NO_LINES: string[] = [];
 
 /** Methods that Pi's types do not show. */
 interface Hidden {
+  getFocusedComponent(): Component | null;
   isComponentMounted(component: Component): boolean;
   isOverlayFocused(): boolean;
 }
@@ -51,6 +52,10 @@ export class Stage {
     return describe(this.ui, this.tui);
   }
 
+  get focused(): Component | null {
+    return (this.tui as unknown as Hidden).getFocusedComponent();
+  }
+
   /** Whether it is in sight, other than as an overlay. */
   isMounted(component: Component): boolean {
     return (this.tui as unknown as Hidden).isComponentMounted(component);
@@ -58,7 +63,7 @@ export class Stage {
 
   /** Gives the keys to Pi's top dialog or its editor, if they have gone to something out of sight. */
   refocus(): void {
-    const focused = this.tui.getFocusedComponent();
+    const { focused } = this;
     if (!this.isUp || (this.tui as unknown as Hidden).isOverlayFocused()) return;
     if (focused && this.isMounted(focused)) return;
     // Until the screen below has closed, which is what makes Pi choose.

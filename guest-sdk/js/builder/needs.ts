@@ -7,7 +7,7 @@ import { networkNeeds } from "./network-needs.ts";
 import type { Request } from "./package.ts";
 
 const event = (name: string): string => `(?<=\\bon\\(\\s*["'\`])${name}(?=["'\`])`;
-const called = (names: string): string => `\\b(?:${names})(?=\\s*[(<])`;
+const called = (names: string): string => `\\b(?:${names})(?=\\s*[(<]| as\\b)`;
 
 const RENDERERS = "\\bregister(?:Message|Entry)Renderer\\b";
 const SHELL_TOOL = "createBashTool(?:Definition)?|createLocalBashOperations";

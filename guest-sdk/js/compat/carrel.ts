@@ -34,12 +34,17 @@ function resolved(grants: string[]): string[] {
 }
 
 /** Makes the example the only extension in the workspace's configuration, and gives that file. */
-export function configure(workspace: Workspace, { name, path, scenario }: Example, grants: string[]): string {
+export function configure(
+  workspace: Workspace,
+  { name, path, scenario }: Example,
+  grants: string[],
+  denied: string[] = [],
+): string {
   const file = join(workspace.home, "carrel.toml");
-  const [source, allow] = [path, resolved(grants)].map((value) => JSON.stringify(value));
+  const [source, allow, deny] = [path, resolved(grants), denied].map((value) => JSON.stringify(value));
   writeFileSync(
     file,
-    `[extensions.${name}]\nsource = ${source}\nallow = ${allow}\nconfine = ${scenario?.confine ?? true}\n`,
+    `[extensions.${name}]\nsource = ${source}\nallow = ${allow}\ndeny = ${deny}\nconfine = ${scenario?.confine ?? true}\n`,
   );
   Object.assign(workspace.variables, CARREL_VARIABLES, { CARREL_CONFIG: file });
   return file;

@@ -67,6 +67,7 @@ export class Workspace {
 
   remove(): void {
     if (this.#cleanup) this.shell(this.#cleanup);
-    rmSync(this.home, { recursive: true, force: true });
+    // A Pi that was hung up on may still be writing.
+    rmSync(this.home, { recursive: true, force: true, maxRetries: 10 });
   }
 }

@@ -192,3 +192,15 @@ test("--help lists the extensions' flags, starts no session, and exits", async (
   assert.match(out + err, /--step.*Names the session/);
   assert.doesNotMatch(err, /start startup/);
 });
+
+test("of the absent files that an extension looks for, only the first gets a warning", async (t) => {
+  const running = rpc(t, CONFIG);
+  for (const path of ["/no/first", "/no/second", "/etc/hosts"]) await running.command(`/peek ${path}`);
+  await running.ui("notify", /fs\.read=\/etc\/hosts/);
+  const warnings = running.printed.out.split("\n").filter((line) => line.includes("was denied"));
+  assert.match(warnings.join(), /\/no\/first/);
+  assert.doesNotMatch(warnings.join(), /\/no\/second/);
+  await running.command("/carrel");
+  await running.ui("notify", /denials +3\n.*\n.*\/no\/second/);
+  await finish(running);
+});

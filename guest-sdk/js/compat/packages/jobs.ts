@@ -70,7 +70,7 @@ export const JOBS: Record<string, Job> = {
   },
 
   "@aliou/pi-processes": {
-    allow: [...PROJECT, ...SETTINGS, "exec=bash", "exec=sh"],
+    allow: [...PROJECT, ...SETTINGS, "exec=bash", "exec=sh", "fs.read=/bin/bash"],
     async play(user) {
       const command = "echo listening-on-$((6 * 7)); sleep 600";
       const started = await user.tool("process", { action: "start", name: "server", command });
@@ -165,7 +165,9 @@ export const JOBS: Record<string, Job> = {
   },
 
   "pi-lens": {
-    allow: [...PROJECT, ...own("~/.pi-lens"), "exec=git"],
+    allow: [...PROJECT, ...own("~/.pi-lens"), "exec=git", "exec=getconf", "exec=sh"],
+    // It looks through the machine's processes for language servers that it has left behind.
+    deny: ["exec=ps", "fs.read=/bin/ps", "fs.read=/proc"],
     setup: REPOSITORY,
     files: {
       "birds.ts": "export function countLegs(birds: number): number {\n  return birds * 2;\n}\n",
@@ -181,7 +183,13 @@ export const JOBS: Record<string, Job> = {
   },
 
   "pi-subagents": {
-    allow: [...PROJECT, ...SETTINGS, "exec=git"],
+    allow: [
+      ...PROJECT,
+      "fs.read=~/.pi",
+      ...own("~/.pi/agent/sessions"),
+      "fs.write=~/.pi/agent/pi-subagents",
+      "exec=git",
+    ],
     files: { "count.txt": "seven herons\n" },
     async play(user) {
       user.expectSubagent("Count the herons.", READ_COUNT, "There are seven.");

@@ -53,7 +53,7 @@ async function faultOf(example: Example, job: Job, needs: string[]): Promise<str
     if (values.only === "native") return undefined;
     await playJob(job, (workspace, services) => {
       const grants = [...needs, ...(job.allow ?? [])].map((grant) => grant.replace("SERVICES", services));
-      configure(workspace, example, grants);
+      configure(workspace, example, grants, job.deny);
       return BRIDGE;
     });
     return undefined;

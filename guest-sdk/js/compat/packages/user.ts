@@ -13,6 +13,8 @@ import { startServices } from "./services.ts";
 export interface Job {
   /** Grants beyond those that the source appears to need. `SERVICES` is the mocks' host and port. */
   allow?: string[];
+  /** What it tries and can do without. */
+  deny?: string[];
   /** By their paths from the working folder, or from `~`. `SERVICES` is replaced here too. */
   files?: Record<string, string>;
   /** A script that prepares the working folder. */

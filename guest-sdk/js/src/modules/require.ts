@@ -3,7 +3,16 @@
 import { isBuiltin } from "../node/registry.ts";
 import { namespace } from "../runtime/lenient.ts";
 import { bundled, supplied } from "./bundled.ts";
-import { embeddedPath, joined, notBundled, pathOf, readText, requireRunnable, resolveFile } from "./files.ts";
+import {
+  embeddedPath,
+  joined,
+  notBundled,
+  notFound,
+  pathOf,
+  readText,
+  requireRunnable,
+  resolveFile,
+} from "./files.ts";
 import { fileUrl, type Place, place } from "./place.ts";
 
 export interface Require {
@@ -22,6 +31,9 @@ export interface Meta extends Place {
 /** Shows that a file is an ES module, without parsing it. */
 export const MODULE_SYNTAX: RegExp =
   /(?:^|[;}])[ \t]*(?:import(?:\s+[\w$]|\s*[{*"'])|export(?:\s+[a-z]|\s*[{*]))/m;
+
+/** Pi's loader gives these to an import, but Node finds no file for them beside an extension. */
+const PI_PACKAGE = /^@(earendil-works|mariozechner)\/pi-/;
 
 /** The files that were loaded at run time, by path. */
 const cache: Record<string, { exports: unknown }> = Object.create(null);
@@ -97,6 +109,7 @@ export function metaOf(path: string): Meta {
   const resolve = (specifier: string): string => {
     if (isBuiltin(specifier)) return specifier.replace(/^(node:)?/, "node:");
     if (/^[a-z][a-z\d+.-]*:/.test(specifier)) return specifier;
+    if (PI_PACKAGE.test(specifier)) notFound(specifier, "is supplied by Pi, and has no file here");
     const isPath = /^\.{0,2}\//.test(specifier);
     return fileUrl(isPath ? joined(specifier, where.filename) : resolveFile(specifier, where.filename));
   };

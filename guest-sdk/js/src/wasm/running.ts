@@ -21,10 +21,6 @@ function outOfTable(): never {
   trap("table index is out of bounds");
 }
 
-function outOfSegment(): never {
-  trap("element segment out of bounds");
-}
-
 /** The operands are unsigned. */
 function range({ length }: ArrayLike<unknown>, start: number, count: number, fail: () => never): number[] {
   const end = (start >>> 0) + (count >>> 0);
@@ -121,6 +117,8 @@ export class Running implements Spaces {
   }
 
   initTable(segment: number, table: number, to: number, from: number, count: number): void {
+    range(this.tables[table].items, to, count, outOfTable);
+    range(this.#elements[segment], from, count, () => trap("element segment out of bounds"));
     this.#copyItems(this.#elements[segment], table, to, from, count);
   }
 
@@ -142,7 +140,7 @@ export class Running implements Spaces {
 
   fillTable(table: number, to: number, item: unknown, count: number): void {
     const { items } = this.tables[table];
-    items.fill(item, ...range(items, to, count, outOfSegment));
+    items.fill(item, ...range(items, to, count, outOfTable));
   }
 
   getItem(table: number, index: number): unknown {

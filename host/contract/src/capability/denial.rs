@@ -18,8 +18,7 @@ pub struct Denial {
     pub message: String,
     /// Whether a grant would have changed nothing that the user wants changed: they wrote the denial
     /// themselves, or there was nothing to read. A guard that meets such a denial can still decide.
-    #[serde(skip)]
-    #[doc(hidden)]
+    #[serde(rename = "harmless", default, skip_serializing_if = "std::ops::Not::not")]
     pub is_harmless: bool,
 }
 

@@ -133,6 +133,11 @@ export interface Denial {
   grant: string | null;
   /** A sentence for a person, free of control characters. */
   message: string;
+  /**
+   * Whether a grant would have changed nothing that the user wants changed: they wrote the denial
+   * themselves, or there was nothing to read. A guard that meets such a denial can still decide.
+   */
+  harmless?: boolean | undefined;
 }
 
 /** A question for the user. Its text is free of control sequences. */

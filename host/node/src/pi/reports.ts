@@ -1,6 +1,6 @@
 // Tells the user what Carrel reports, and keeps the latest of it for `/carrel`.
 
-import type { Failure, Report } from "../types.ts";
+import type { Denial, Failure, Report } from "../types.ts";
 import type { Binding } from "./binding.ts";
 import { isPiCommand, print } from "./shared.ts";
 import { labelled, OWN_NAME } from "./ui.ts";
@@ -25,6 +25,8 @@ export class Reports {
   readonly #collecting = new Set<{ event: string; list: Failure[] }>();
   /** The refusals that the user has seen, by extension. */
   readonly #shown = new Map<string, Set<string>>();
+  /** The extensions of which the user has seen one read that no grant would have helped. */
+  readonly #probing = new Set<string>();
   #waiting: ((binding: Binding) => void)[] = [];
   #binding: Binding | undefined;
 
@@ -45,7 +47,7 @@ export class Reports {
         this.#print(labelled(extension, report.text));
         break;
       case "denied":
-        this.#refused(extension, "was denied", `${report.operation}: ${report.denial.message}`);
+        this.#denied(extension, `${report.operation}: ${report.denial.message}`, report.denial);
         break;
       case "refused":
         this.#refused(extension, "was refused", `${report.operation}: ${report.message}`);
@@ -85,6 +87,7 @@ export class Reports {
   /** After a reload the user needs to see whether what was refused still is. */
   forgetShown(): void {
     this.#shown.clear();
+    this.#probing.clear();
   }
 
   warn(text: string): void {
@@ -116,6 +119,20 @@ export class Reports {
       if (view.hasUI) view.ui.notify(labelled(OWN_NAME, text), "warning");
       else this.#print(labelled(OWN_NAME, text));
     });
+  }
+
+  /** Packages look for their settings in each folder up to the root, and mostly find nothing. */
+  #denied(extension: string, text: string, { capability, harmless }: Denial): void {
+    const isProbe = harmless && capability === "fs.read";
+    if (!isProbe) {
+      this.#refused(extension, "was denied", text);
+    } else if (this.#probing.has(extension)) {
+      this.#keep(extension, "denials", text);
+    } else {
+      this.#probing.add(extension);
+      const rest = "; that is absent or denied by you, and only /carrel will show more of those";
+      this.#refused(extension, "was denied", text + rest);
+    }
   }
 
   #refused(extension: string, verb: string, text: string): void {

@@ -8,7 +8,7 @@ import type { Inputs } from "./inputs.ts";
 import { narrowedIndex, PI_INDEX } from "./pi-exports.ts";
 import { INSTALLED, PI_VERSION } from "./pi-packages.ts";
 import { findRequests, MAY_HAVE_REQUESTS, type Requests } from "./requests.ts";
-import { isOurs } from "./resolver.ts";
+import { isOurs, NATIVE } from "./resolver.ts";
 
 export const LOADERS: Record<string, Loader> = {
   ".ts": "ts",
@@ -95,6 +95,10 @@ function standIns(names: Set<string> | undefined, owner: string): string {
 async function load(loading: Loading, path: string): Promise<OnLoadResult> {
   const { inputs, texts, missingExports, loaded } = loading;
   const ours = isOurs(path);
+  // esbuild comes here by itself for each file that a computed `require` may mean.
+  if (path.endsWith(".node")) {
+    return { contents: `carrelSandbox.notFound(${JSON.stringify(basename(path))}, "${NATIVE}");` };
+  }
   const loader = LOADERS[extname(path)];
   if (!loader) throw new BuildError(`${inputs.name(path)} cannot be imported; read it with fs instead`);
   const isData = loader === "json" || loader === "text";

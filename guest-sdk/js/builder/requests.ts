@@ -98,7 +98,12 @@ export function findRequests(code: string, meta: string): { code: string; reques
   const isInImport = ({ start }: AnyNode): boolean =>
     computed.some((call) => call.start < start && start < call.end);
   const candidates = relativePaths.filter((node) => !urlArguments.has(node) || isInImport(node));
-  const edits = computed.map(({ start }): Edit => [start, start, `${meta}.`]);
+  // esbuild would look for every addon that the name could mean, and fail if none was built.
+  const addons = calls.filter(
+    ({ callee, arguments: [name] }) =>
+      textOf(callee) === "require" && name && literal(name) === undefined && /\.node.$/.test(textOf(name)),
+  );
+  const edits = [...computed, ...addons].map(({ start }): Edit => [start, start, `${meta}.`]);
   const requests = {
     resolved: resolvedBy((owner) => isRequire(owner) || textOf(owner) === `${meta}.require`),
     resolvedForImport: resolvedBy((owner) => textOf(owner) === meta),

@@ -25,7 +25,7 @@ const LAZY = "lazy";
 type Request = Pick<OnResolveArgs, "path" | "kind" | "importer" | "resolveDir">;
 
 const quote = JSON.stringify;
-const NATIVE = "is a native addon, which cannot run in the sandbox";
+export const NATIVE = "is a native addon, which cannot run in the sandbox";
 /** What esbuild tries after a path that has no extension, in order. */
 const SUFFIXES = ["", ".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".json"];
 

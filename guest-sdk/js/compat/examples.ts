@@ -31,8 +31,6 @@ const LOAD_MISSES: Record<string, string> = {
 };
 
 const BEHAVIOUR_MISSES: Record<string, string> = {
-  "dynamic-resources":
-    "It names files beside its source. They are inside the component, where Pi cannot read them.",
   "doom-overlay": "It needs the game's data, which it downloads, so no scenario plays it in Pi either.",
   "interactive-shell": "It hands the whole terminal to a program, which no grant allows.",
   "project-trust": TRUST,

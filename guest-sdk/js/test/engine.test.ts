@@ -83,3 +83,17 @@ test("a package that code resolves or requires by a function of its own is bundl
   const { notices, stderr } = run(folder, ["/all"]);
   assert.deepEqual(notices, ["from a file,imported,required,true,MODULE_NOT_FOUND"], stderr);
 });
+
+test("a native addon whose name is computed fails when it is loaded, and a key sequence stops nothing", () => {
+  const folder = folderWith({
+    [`bin/${process.platform}.node`]: "",
+    "index.js": `export default (pi) => {
+      pi.registerShortcut("escape escape", { handler() {} });
+      pi.registerCommand("load", { handler: async (name) => require("./bin/" + name) });
+      pi.registerCommand("unbuilt", { handler: async () => require("./build/" + process.arch + ".node") });
+    };`,
+  });
+  const { errors, stderr } = run(folder, [`/load ${process.platform}.node`, "/unbuilt"]);
+  assert.equal(errors.length, 2, stderr);
+  for (const { message } of errors) assert.match(message, /\.node.* is a native addon/);
+});

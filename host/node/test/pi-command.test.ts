@@ -204,3 +204,8 @@ test("of the absent files that an extension looks for, only the first gets a war
   await running.ui("notify", /denials +3\n.*\n.*\/no\/second/);
   await finish(running);
 });
+
+test("as it loads, an extension finds its own flags among the arguments, and nothing else", async (t) => {
+  const { err } = await printed(t, CONFIG, ["--step", "first", "--thinking", "off", "Hello."]);
+  assert.match(err, /\[subject\] arguments: --step first\n/);
+});

@@ -1,12 +1,16 @@
 //! What the operating system tells any program about the machine. None of it is a secret, and asking
 //! has no effect, so the policy has no part in it.
 
+use rustix::io::Errno;
+use rustix::process::Pid;
+
 pub struct Identity {
     pub host_name: String,
     pub release: String,
     pub version: String,
     pub user: u32,
     pub group: u32,
+    pub process: u32,
 }
 
 pub struct Load {
@@ -24,7 +28,14 @@ pub fn identity() -> Identity {
         version: names.version().to_string_lossy().into_owned(),
         user: rustix::process::geteuid().as_raw(),
         group: rustix::process::getegid().as_raw(),
+        process: std::process::id(),
     }
+}
+
+/// Another user's process counts too.
+pub fn is_running(process: u32) -> bool {
+    let id = i32::try_from(process).ok().and_then(Pid::from_raw);
+    id.is_some_and(|id| rustix::process::test_kill_process(id) != Err(Errno::SRCH))
 }
 
 #[cfg(target_os = "linux")]

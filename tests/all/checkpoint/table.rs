@@ -32,7 +32,7 @@ pub(super) fn rows(url: &str) -> Vec<Row> {
         ["session.has-pending-messages"], ["session.get-context-usage"],
         ["tools.get-active-tools"], ["tools.get-all-tools"], ["tools.get-commands"],
         ["models.get-model"], ["models.list-models", "All"], ["models.get-thinking-level"],
-        ["machine.get-identity"], ["machine.get-load"],
+        ["machine.get-identity"], ["machine.get-load"], ["machine.is-running", 1],
         ["environment.get-platform"], ["environment.get-time-zone"], ["environment.get-inherited-names"],
         ["shell.set-variables", []], ["log.report-position", "x"],
         ["values.read", "x"], ["values.read-text", "x"], ["values.count", "x"], ["values.outline", "x"],

@@ -165,7 +165,7 @@ export const JOBS: Record<string, Job> = {
   },
 
   "pi-lens": {
-    allow: [...PROJECT, ...own("~/.pi-lens"), "exec=git", "exec=getconf", "exec=sh"],
+    allow: [...PROJECT, ...own("~/.pi-lens"), "exec"],
     // It looks through the machine's processes for language servers that it has left behind.
     deny: ["exec=ps", "fs.read=/bin/ps", "fs.read=/proc"],
     setup: REPOSITORY,

@@ -10,7 +10,9 @@ import { JOBS } from "./jobs.ts";
 import { type Job, playJob } from "./user.ts";
 
 /** Why a package is known not to behave. Any other miss fails the run. */
-const MISSES: Record<string, string> = {};
+const MISSES: Record<string, string> = {
+  "pi-lens": "Its checks of a written file need a native addon, and more WebAssembly than `cpu-time` allows.",
+};
 
 const { values, positionals } = parseArgs({
   options: { grants: { type: "string" }, only: { type: "string" } },

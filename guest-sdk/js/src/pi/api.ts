@@ -47,6 +47,10 @@ function registerFlag(
     defaultValue: value === undefined ? null : typed,
   });
   declaredFlags.add(name);
+  // Pi has no values for flags until all extensions have loaded, so they look for their own here.
+  const given = own(registry.getFlag, name)?.val;
+  if (given === value || given === undefined || given === false) return;
+  process.argv.push(`--${name}`, ...(given === true ? [] : [given]));
 }
 
 export const api: ExtensionAPI = {

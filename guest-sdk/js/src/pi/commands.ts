@@ -8,7 +8,7 @@ import * as session from "carrel:extension/session@1.0.0";
 import type { ExtensionAPI, ExtensionCommandContext } from "@earendil-works/pi-coding-agent";
 import { callOn, text, type WaitOptions, wait } from "../runtime/imports.ts";
 import { moveInstance, ownContext } from "../runtime/instance.ts";
-import { unsupported } from "../runtime/unsupported.ts";
+import { reportIgnored, unsupported } from "../runtime/unsupported.ts";
 import type { Call } from "./call.ts";
 import {
   COMMON_MEMBERS,
@@ -104,6 +104,10 @@ export function registerCommand(name: string, command: Command): void {
 }
 
 export function registerShortcut(key: string, shortcut: Shortcut): void {
+  if (/\s/.test(key)) {
+    reportIgnored(`the shortcut "${key}" is left out, since Pi takes no sequence of keys`);
+    return;
+  }
   callOn(ownContext(), registry.registerShortcut, text(key), text(shortcut.description ?? ""));
   shortcuts.set(key, shortcut);
 }

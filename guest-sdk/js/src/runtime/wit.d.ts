@@ -356,9 +356,17 @@ declare module "carrel:extension/environment@1.0.0" {
 declare module "carrel:extension/machine@1.0.0" {
   export type Context = import("carrel:extension/types@1.0.0").Context;
   export type Refusal = import("carrel:extension/types@1.0.0").Refusal;
-  export type Identity = { hostName: string; release: string; version: string; user: number; group: number };
+  export type Identity = {
+    hostName: string;
+    release: string;
+    version: string;
+    user: number;
+    group: number;
+    process: number;
+  };
   export type Load = { uptimeSeconds: bigint; totalMemory: bigint; freeMemory: bigint; averages: number[] };
   export function getIdentity(ctx: Context): Identity;
+  export function isRunning(ctx: Context, process: number): boolean;
   export function getLoad(ctx: Context): Load;
 }
 

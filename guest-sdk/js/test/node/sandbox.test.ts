@@ -69,7 +69,7 @@ test("/proc tells whether a child lives, and no grant is asked for", () => {
   const [[living, ended]] = values;
   const hasProc = process.platform === "linux";
   assert.deepEqual([living.exists, ended.exists, of("denied")], [hasProc, false, []]);
-  assert.match(living.read, hasProc ? /^ENOTSUP .* ids are made up$/ : /^ENOENT/);
+  assert.match(living.read, hasProc ? /^ENOTSUP .* whether a process lives$/ : /^ENOENT/);
   assert.match(ended.read, /^ENOENT/);
 });
 

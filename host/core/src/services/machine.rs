@@ -1,4 +1,4 @@
-//! The machine's name and load.
+//! The machine's name, load and processes.
 
 use carrel_contract::capability::Capability::SessionStatus;
 use carrel_contract::refusal::Refusal;
@@ -15,12 +15,15 @@ type Needs = session::Needs<Machine, ()>;
 pub(super) fn link(mut interface: Interface<'_, Machine>) -> wasmtime::Result<()> {
     let status = || Needs::capability(SessionStatus).before_start();
     interface.immediate("get-identity", status(), get_identity)?;
+    let needs = session::Needs::capability(SessionStatus).before_start();
+    interface.immediate("is-running", needs, |_, (id,): (u32,)| Ok(machine::is_running(id)))?;
     interface.immediate("get-load", status(), get_load)
 }
 
 fn get_identity(_: &Permit, (): ()) -> Result<Identity, Refusal> {
-    let machine::Identity { host_name, release, version, user, group } = machine::identity();
-    Ok(Identity { host_name, release, version, user, group })
+    let machine::Identity { host_name, release, version, user, group, process } =
+        machine::identity();
+    Ok(Identity { host_name, release, version, user, group, process })
 }
 
 fn get_load(_: &Permit, (): ()) -> Result<Load, Refusal> {

@@ -19,7 +19,7 @@ import { Models } from "./models/index.ts";
 import type { Origin } from "./models/subagent.ts";
 import { Recovering } from "./recovering.ts";
 import { Reports } from "./reports.ts";
-import { shared } from "./shared.ts";
+import { commandLineFlags, shared } from "./shared.ts";
 import { Terminal } from "./terminal/index.ts";
 
 /** Pi never says that a factory's session is not coming. One that comes later than this starts afresh. */
@@ -216,7 +216,8 @@ export class Link {
 
   async #open(): Promise<void> {
     const { catalogue, reports } = this;
-    const { namespace, variables, flags, agentDir } = this.options;
+    const { namespace, variables, agentDir } = this.options;
+    const flags = this.options.flags ?? commandLineFlags();
     const isReload = this.#reason === "reload";
     const build = await (isReload ? catalogue.rebuild([]) : catalogue.current());
     if (this.#isStrict && build.missing.length > 0) throw new CarrelError("load", build.missing[0].message);

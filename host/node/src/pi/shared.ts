@@ -1,7 +1,7 @@
 // What lasts as long as the process. It is on `globalThis`, because Pi evaluates an extension's
 // modules again on each reload.
 
-import { getPackageDir } from "@earendil-works/pi-coding-agent";
+import { getPackageDir, parseArgs } from "@earendil-works/pi-coding-agent";
 import { Host } from "../host.ts";
 import type { Catalogue } from "./catalogue.ts";
 import type { Link } from "./link.ts";
@@ -37,6 +37,11 @@ function onDiagnostic(text: string): void {
 /** Whether this process is Pi's own command, and not a program that embeds Pi. */
 export function isPiCommand(): boolean {
   return process.title === "pi";
+}
+
+/** The values that Pi will give to flags once every extension has loaded. */
+export function commandLineFlags(): Record<string, boolean | string> | undefined {
+  return isPiCommand() ? Object.fromEntries(parseArgs(process.argv.slice(2)).unknownFlags) : undefined;
 }
 
 export function print(text: string): void {

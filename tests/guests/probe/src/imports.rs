@@ -159,6 +159,7 @@ let maybe = |index| optional(index).map(str::to_owned);
         "shell.set-variables" => plain(shell::set_variables(ctx, &given.get::<Vec<_>>(0))),
 
         "machine.get-identity" => plain(machine::get_identity(ctx)),
+        "machine.is-running" => plain(machine::is_running(ctx, given.get(0))),
         "machine.get-load" => plain(machine::get_load(ctx)),
 
         "files.set-times" => plain(files::set_times(ctx, text(0), files::Times { accessed_ms: given.get(1), modified_ms: given.get(2) }, given.value(3) != false)),

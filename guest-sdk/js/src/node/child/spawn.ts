@@ -49,6 +49,8 @@ export class ChildProcess extends EventEmitter {
     this.stdout = this.#output(toOut);
     this.stderr = this.#output(toErr);
     this.stdio = [this.stdin, this.stdout, this.stderr];
+    // In Node they are sockets.
+    for (const pipe of this.stdio) if (pipe) Object.assign(pipe, { ref: () => pipe, unref: () => pipe });
     try {
       this.#id = start(launch, (invocation) => call(programs.spawn, invocation));
     } catch (cause) {

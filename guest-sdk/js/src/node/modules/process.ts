@@ -21,7 +21,7 @@ import { named, tag } from "../support/globals.ts";
 import { arch, changeFolder, cwd, identity, platform, UMASK } from "../support/machine.ts";
 import { memoryUsage } from "../support/memory.ts";
 import { missingMembers, NOT_NAMED, notAvailable } from "../support/missing.ts";
-import { livingChildren, ownPid, signalName, wasChild } from "../support/pids.ts";
+import { lives, livingChildren, madeUpPid, ownPid, signalName } from "../support/pids.ts";
 import { stderr, stdin, stdout } from "../support/standard-streams.ts";
 import { guard, nextTick, onUncaught } from "../support/ticks.ts";
 import { emitWarning, sendWarningsTo } from "../support/warnings.ts";
@@ -55,10 +55,11 @@ function kill(pid: number, signal?: string | number): true {
     return true;
   }
   if (livingChildren.get(target)?.(name)) return true;
-  // Code that asks whether a lock's holder lives takes EPERM as yes, which is the safe answer.
-  const [code, reason] = wasChild(target)
-    ? ["ESRCH", ""]
-    : ["EPERM", ": an extension can signal only its own children"];
+  const isThere = target === 0 || lives(target);
+  if (isThere && !name) return true;
+  const [code, reason] = isThere
+    ? ["EPERM", ": an extension can signal only its own children"]
+    : ["ESRCH", ""];
   throw Object.assign(new Error(`kill ${code}${reason}`), { errno: errnoOf(code), code, syscall: "kill" });
 }
 
@@ -79,7 +80,7 @@ class Process extends EventEmitter {
 
   /** No process has it, and `kill` treats it as one that lives. */
   get ppid(): number {
-    return ownPid() - 1;
+    return madeUpPid() - 1;
   }
 
   get platform(): string {

@@ -1,7 +1,11 @@
-// The host does not reveal process ids. Extensions use them to name files and to signal their own
-// children, so each instance and child gets a number that no real process can have.
+// Extensions put process ids into lock files and lists of sessions, and ask whether those still run. So an
+// instance has the host's id. Its children and subagents get numbers that no real process can have.
 
+import { isRunning } from "carrel:extension/machine@1.0.0";
+import { getAssignment } from "carrel:extension/subagents@1.0.0";
+import { call } from "../../runtime/index.ts";
 import { coded } from "./errors.ts";
+import { identity } from "./machine.ts";
 import { random } from "./random.ts";
 
 /** Linux's ceiling for a process id, which is above that of macOS. */
@@ -32,24 +36,30 @@ type Signaller = (signal: string | undefined) => boolean;
 export const livingChildren: Map<number, Signaller> = new Map();
 
 let own: number | undefined;
+let first: number | undefined;
 let children = 0;
 
+/** The children's ids follow it. */
+export function madeUpPid(): number {
+  first ??= HIGHEST_REAL_PID + 2 + Math.floor(random() * 2 ** 30);
+  return first;
+}
+
 export function ownPid(): number {
-  own ??= HIGHEST_REAL_PID + 1 + Math.floor(random() * 2 ** 30);
+  // In Pi a subagent is a process of its own.
+  own ??= call(getAssignment) ? madeUpPid() : identity().process;
   return own;
 }
 
 export function newChildPid(): number {
-  return ownPid() + ++children;
+  return madeUpPid() + ++children;
 }
 
-export function wasChild(pid: number): boolean {
-  return pid > ownPid() && pid <= ownPid() + children;
-}
-
-/** Whether `pid` is one of these numbers, be it this instance's or another's. */
-export function isMadeUp(pid: number): boolean {
-  return pid > HIGHEST_REAL_PID;
+/** An id that another instance made up counts as living, which is the safe answer about a lock's holder. */
+export function lives(pid: number): boolean {
+  if (pid <= HIGHEST_REAL_PID) return call(isRunning, pid);
+  const wasChild = pid > madeUpPid() && pid <= madeUpPid() + children;
+  return livingChildren.has(pid) || !wasChild;
 }
 
 /** Undefined for signal 0. */

@@ -65,6 +65,7 @@ export default {
       await events,
       pick(child, "exitCode signalCode killed spawnfile"),
       typeof child.pid,
+      child.stderr.unref().ref() === child.stderr,
     ];
   },
   async "a large output waits for its reader and arrives whole"() {

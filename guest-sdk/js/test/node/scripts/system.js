@@ -14,6 +14,18 @@ export default {
     pick(os.userInfo(), "username uid gid"),
     [os.EOL, os.constants.signals.SIGKILL],
   ],
+  "whether a process lives": () => {
+    // The ids stay below this on Linux and macOS.
+    const absent = 2 ** 22;
+    const ask = (pid) => {
+      try {
+        return process.kill(pid, 0);
+      } catch ({ code }) {
+        return code === "EPERM" || code;
+      }
+    };
+    return [process.pid < absent, ask(process.pid), ask(1), ask(absent)];
+  },
   "process describes the session": () => [
     [process.cwd(), process.platform, process.arch, imported === process, String(process)],
     [

@@ -6,7 +6,7 @@ import { simple } from "acorn-walk";
 import { type Edit, edited, treeOf } from "./syntax.ts";
 
 export const MAY_HAVE_REQUESTS =
-  /\bcreateRequire\b|\b(?:require|import\.meta)\.resolve\b|(?<![.\w$])import\s*\((?!\s*(?:"[^"]*"|'[^']*')\s*[,)])/;
+  /\bcreateRequire\b|\.node["'`]\)|\b(?:require|import\.meta)\.resolve\b|(?<![.\w$])import\s*\((?!\s*(?:"[^"]*"|'[^']*')\s*[,)])/;
 
 const RELATIVE_CODE = /^\.\.?\/.*\.[cm]?[jt]sx?$/;
 

@@ -26,13 +26,18 @@ function linesOf(screen: string, rewrites: NonNullable<Side["rewrites"]>): strin
   return lines.filter((line) => line !== "");
 }
 
-/** The styles that are turned on just before the text. */
-function styleOf(screen: string, text: TerminalStep["until"]): string | undefined {
+/** The colours and attributes of the text's first character. tmux writes only their changes, each colour apart. */
+function styleOf(screen: string, text: TerminalStep["until"]): object | undefined {
   const start = typeof text === "string" ? screen.indexOf(text) : -1;
   if (start < 0) return undefined;
-  const line = screen.slice(screen.lastIndexOf("\n", start) + 1, start);
+  let style: Record<string, string | undefined> = {};
   // biome-ignore lint/suspicious/noControlCharactersInRegex: it looks for SGR sequences
-  return /(?:\x1b\[[\d;]*m)+(?=[^\x1b]*$)/.exec(line)?.[0].replaceAll("\x1b", "");
+  for (const [, codes] of screen.slice(0, start).matchAll(/\x1b\[([\d;]*)m/g)) {
+    if (/^[39]\d/.test(codes)) style.foreground = codes === "39" ? undefined : codes;
+    else if (/^(4|10)\d/.test(codes)) style.background = codes === "49" ? undefined : codes;
+    else for (const code of codes.split(";")) style = Number(code) === 0 ? {} : { ...style, [code]: "on" };
+  }
+  return style;
 }
 
 async function playStep(step: TerminalStep, pi: PiTerminal, model: Model, side: Side): Promise<boolean> {

@@ -58,6 +58,8 @@ async function playStep(
   const command = step.rpc ?? { type: "prompt", message: step.prompt };
   const outcome =
     step.shell === undefined ? await pi.request(command, PATIENCE_MS) : workspace.shell(step.shell);
+  for (const field of step.omits ?? [])
+    Reflect.deleteProperty(Object((outcome as { data?: object }).data), field);
   if (step.until && !(await pi.waitFor(printed(step.until), side.patienceMs))) return "it never came";
   if (step.leavesRunning) {
     await pi.waitFor(() => model.replies.length === 0, side.patienceMs);

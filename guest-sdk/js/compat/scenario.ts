@@ -18,6 +18,8 @@ export interface Step {
   until?: string;
   /** The step ends with the run still going. */
   leavesRunning?: true;
+  /** Fields of the response's data that are known to differ. */
+  omits?: string[];
 }
 
 export interface Conditions {

@@ -25,8 +25,12 @@ export function sandboxed(example: Example, grants: string[]): Side {
       return BRIDGE;
     },
     patienceMs: PATIENCE_MS,
-    // Carrel labels what an extension shows with its name.
-    rewrites: [[`[${example.name}] `, ""]],
+    rewrites: [
+      // Carrel labels what an extension shows with its name.
+      [`[${example.name}] `, ""],
+      // The extension's own files are a copy in the cache.
+      [/\/[^\s<>"]*\/files\/sha256-\w+/g, example.path],
+    ],
     label: `[${example.name}]`,
   };
 }

@@ -1,10 +1,12 @@
 // Plays the main job of published packages in Pi's terminal, natively and through the bridge. They are
 // built first. The plays then run in a network namespace that has loopback alone.
 
-import { spawnSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
+import { mkdtempSync, rmSync, statSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { BRIDGE, configure, grantsOf } from "../carrel.ts";
+import { BRIDGE, CARREL_VARIABLES, configure, grantsOf } from "../carrel.ts";
 import type { Example } from "../examples.ts";
 import { JOBS } from "./jobs.ts";
 import { type Job, playJob } from "./user.ts";
@@ -13,6 +15,8 @@ import { type Job, playJob } from "./user.ts";
 const MISSES: Record<string, string> = {
   "pi-lens": "Its checks of a written file need a native addon, and more WebAssembly than `cpu-time` allows.",
 };
+
+const LARGEST_MIB = 40;
 
 const { values, positionals } = parseArgs({
   options: { grants: { type: "string" }, only: { type: "string" } },
@@ -31,6 +35,18 @@ function exampleOf(name: string): Example {
   return { name: name.replace(/^@.*\//, ""), path };
 }
 
+function sizeInMib({ path }: Example): number {
+  const folder = mkdtempSync(join(tmpdir(), "carrel-compat-"));
+  try {
+    const file = join(folder, "built.wasm");
+    const env = { ...process.env, ...CARREL_VARIABLES };
+    execFileSync(env.CARREL_BIN, ["build", path, "-o", file], { env, stdio: "pipe" });
+    return statSync(file).size / 2 ** 20;
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}
+
 async function buildAndIsolate(): Promise<never> {
   for (const program of ["tmux", "pandoc", "unshare", "ip"]) {
     if (spawnSync("sh", ["-c", `command -v ${program}`]).status !== 0)
@@ -39,7 +55,12 @@ async function buildAndIsolate(): Promise<never> {
       );
   }
   const grants: Record<string, string[]> = {};
-  for (const name of values.only === "native" ? [] : names) grants[name] = await grantsOf(exampleOf(name));
+  for (const name of values.only === "native" ? [] : names) {
+    grants[name] = await grantsOf(exampleOf(name));
+    const size = sizeInMib(exampleOf(name));
+    console.log(`${name.padEnd(40)}${size.toFixed(1)} MiB`);
+    if (size > LARGEST_MIB) refuse(`the component of ${name} has grown beyond ${LARGEST_MIB} MiB`);
+  }
   const again = [process.execPath, ...process.argv.slice(1), "--grants", JSON.stringify(grants)];
   const inside = ["sh", "-c", 'ip link set lo up && exec "$@"', "sh", ...again];
   const { status } = spawnSync("unshare", ["--map-root-user", "--net", ...inside], { stdio: "inherit" });

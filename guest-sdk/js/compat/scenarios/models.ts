@@ -12,11 +12,12 @@ const WITH_SERVICE = {
     echo $! > ~/service-pid
     until [ -e service-url ]; do kill -0 $!; sleep 0.05; done`,
   cleanup: "kill $(cat ~/service-pid)",
-  after: "cat service-log",
+  after: "touch service-log && cat service-log",
 };
 
 function choose(provider: string, modelId: string): Step {
-  return { rpc: { type: "set_model", provider, modelId } };
+  // Pi is not told how to reach a sandboxed provider.
+  return { rpc: { type: "set_model", provider, modelId }, omits: ["api", "baseUrl"] };
 }
 
 /**

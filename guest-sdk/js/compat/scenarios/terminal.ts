@@ -164,7 +164,7 @@ export const TERMINAL: Record<string, TerminalScenario> = {
   "rainbow-editor": {
     // Each letter has a colour of its own.
     inTerminal: [
-      { type: "ultrathink", until: "ultrathink", writes: /(\[38;2;[\d;]+m[a-z].\[0m.){9}/, moves: true },
+      { type: "ultrathink", until: "ultrathink", writes: /(.\[38;2;[\d;]+m[a-z]){10}/, moves: true },
     ],
   },
   snake: {
@@ -186,7 +186,11 @@ export const TERMINAL: Record<string, TerminalScenario> = {
     setup: `sed -i.old 's/"google"/"openai"/; s/gemini-2.5-flash/gpt-5.2/' ~/.pi/agent/models.json`,
     inTerminal: [
       HELLO,
-      { say: "/summarize", replies: ["They **met**.\n\n- and talked"], until: "and talked" },
+      {
+        say: "/summarize",
+        replies: ["They **met**.\n\n- and talked"],
+        until: /Conversation Summary[\s\S]*and talked/,
+      },
       { press: ENTER, gone: "Conversation Summary" },
     ],
   },

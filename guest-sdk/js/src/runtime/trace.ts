@@ -53,7 +53,7 @@ function captureStackTrace(target: { stack?: unknown }, above?: (...args: never[
 }
 
 /** Unlike the engine's own text, call sites have a line for a loop that calls nothing. */
-function framesOf(_: Error, sites: NodeJS.CallSite[]): string {
+function framesOf(_: unknown, sites: NodeJS.CallSite[]): string {
   const frames = sites.map(
     (site) =>
       `    at ${site.getFunctionName() ?? ""} (${site.getFileName()}:${site.getLineNumber()}:${site.getColumnNumber()})`,
@@ -78,10 +78,32 @@ export function onBusy(): void {
   }
 }
 
+/** Libraries such as express's `depd` expect all of V8's methods. These answer as for a strict function. */
+function completeCallSites(): void {
+  const { prepareStackTrace } = Error;
+  Error.prepareStackTrace = (_, sites) => sites;
+  const [site] = nativeStack.call(new Error()) as NodeJS.CallSite[];
+  Error.prepareStackTrace = prepareStackTrace;
+  Object.assign(Object.getPrototypeOf(site), {
+    getThis: () => undefined,
+    getTypeName: () => null,
+    getMethodName: () => null,
+    getEvalOrigin: () => undefined,
+    getScriptNameOrSourceURL: site.getFileName,
+    isToplevel: () => true,
+    isEval: () => false,
+    isAsync: () => false,
+    toString(this: NodeJS.CallSite): string {
+      return framesOf(undefined, [this]).slice("    at ".length).trimStart();
+    },
+  });
+}
+
 /** `locator` gives a place in the author's terms, or nothing if it is not the author's. */
 export function installTraces(locator: typeof locate): void {
   locate = locator;
   Error.stackTraceLimit = FRAME_LIMIT;
+  completeCallSites();
   Error.captureStackTrace = captureStackTrace as typeof nativeCapture;
   Object.defineProperty(Error.prototype, "stack", { get: getStack, set: setStack });
 }

@@ -2,8 +2,8 @@
 //
 // QuickJS has them all, as fields of its runtime, but componentize-qjs neither sets nor exports them.
 // A runtime of our own would need a C compiler for WebAssembly on each author's machine. So the
-// component gets one more small module, hooks.wat, which sets those fields. The engine's code is
-// untouched. The offsets are those of the version in package.json, and are checked before use.
+// component gets one more small module, hooks.wat, which sets those fields.
+// The offsets are those of the version in package.json, and are checked before use.
 
 import { readFileSync } from "node:fs";
 import wabt from "wabt";

@@ -11,6 +11,7 @@ import { nodePlugin, nodePrelude } from "../src/node/link.ts";
 import { NEEDS_FRAMES, withFollowedAwaits } from "./awaits.ts";
 import { type Bundle, ENGINE_OPTIONS } from "./bundle.ts";
 import { type Chunk, hasTableInSnapshot, sourceMapOf } from "./chunks.ts";
+import { withRightComparison } from "./comparison.ts";
 import { BuildError } from "./errors.ts";
 import { withHooks } from "./hooks.ts";
 import { withOriginalNames } from "./names.ts";
@@ -97,7 +98,7 @@ export async function snapshot(bundle: Bundle, facts: object): Promise<Uint8Arra
     }).catch((error: Error) => {
       throw new BuildError(`the JavaScript engine refused the code: ${error.message}`);
     });
-    return await withHooks(withOneMemory(component));
+    return withRightComparison(await withHooks(withOneMemory(component)));
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }

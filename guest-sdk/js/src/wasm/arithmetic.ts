@@ -38,7 +38,7 @@ function truncate(value: number, least: number, bound: number): number {
 
 function saturate64(value: number, least: bigint, most: bigint): bigint {
   if (Number.isNaN(value)) return 0n;
-  return signed(value <= Number(least) ? least : value >= Number(most) ? most : BigInt(Math.trunc(value)));
+  return signed(value <= least ? least : value >= most ? most : BigInt(Math.trunc(value)));
 }
 
 /** Rounding to a double first would be wrong, unless the bits that it drops leave a trace. */

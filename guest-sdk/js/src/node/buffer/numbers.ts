@@ -23,9 +23,7 @@ function check(bytes: Uint8Array, offset: number, size: number): void {
 function checkValue(value: number | bigint, size: number, isSigned: boolean): void {
   const bits = size * 8 - Number(isSigned);
   const limit = 2 ** bits;
-  // QuickJS misorders a negative BigInt and a negative float.
-  const least = typeof value === "bigint" ? -BigInt(limit) : -limit;
-  if (!(value >= limit || value < (isSigned ? least : 0))) return;
+  if (!(value >= limit || value < (isSigned ? -limit : 0))) return;
   const n = typeof value === "bigint" ? "n" : "";
   const power = `2${n} ** ${bits}${n}`;
   const range =

@@ -201,11 +201,12 @@ test("of the absent files that an extension looks for, only the first gets a war
   assert.match(warnings.join(), /\/no\/first/);
   assert.doesNotMatch(warnings.join(), /\/no\/second/);
   await running.command("/carrel");
-  await running.ui("notify", /denials +3\n.*\n.*\/no\/second/);
+  const { message } = await running.ui("notify", /epoch 1/);
+  assert.match(message, /denials +3\n.*\n.*\/no\/second/);
   await finish(running);
 });
 
 test("as it loads, an extension finds its own flags among the arguments, and nothing else", async (t) => {
-  const { err } = await printed(t, CONFIG, ["--step", "first", "--thinking", "off", "Hello."]);
-  assert.match(err, /\[subject\] arguments: --step first\n/);
+  const { err } = await printed(t, CONFIG, ["--step", "announced", "--thinking", "off", "Hello."]);
+  assert.match(err, /\[subject\] arguments: --step announced\n/);
 });

@@ -20,7 +20,10 @@ const CELL_SIZES = [
  * A function longer than this wraps a whole library, often five deep, each with its own copy. It loses
  * its text, and `toString` shows it as native code.
  */
-const LONGEST_KEPT_TEXT = 256 * 1024;
+const LONGEST_KEPT_TEXT = 128 * 1024;
+/** esbuild wraps a module in a method that is named after its file. No other code can reach that. */
+const MODULE_WRAPPER = /^(async )?"[^"]+\.([cm]?[jt]sx?|json)"\((exports\w*(, ?module\w*)?)?\) ?\{/;
+const WRAPPER_START = 300;
 /** In `JSFunctionBytecode`, from the length of the text to its address. */
 const TEXT_LENGTH_BEFORE = 12;
 
@@ -41,22 +44,28 @@ function clearFreeCells(memory: Buffer, runtime: number): void {
   }
 }
 
-/** Does nothing unless a function's record, which ends with a length and an address, points at `start`. */
-function clearIfText(memory: Buffer, start: number, end: number): void {
-  const length = memory.subarray(start, end).indexOf(0);
-  if (length < LONGEST_KEPT_TEXT) return;
-  const record = Buffer.from(Uint32Array.of(start).buffer);
-  for (let at = memory.indexOf(record); at >= 0; at = memory.indexOf(record, at + 1)) {
-    if (at % 4 !== 0 || memory.readUInt32LE(at - TEXT_LENGTH_BEFORE) !== length) continue;
+/** The length of what is in a block, if that is a text which need not be kept should it be a function's. */
+function needlessLength(content: Buffer): number | undefined {
+  const length = content.indexOf(0);
+  const isWrapper = MODULE_WRAPPER.test(content.toString("latin1", 0, WRAPPER_START));
+  return isWrapper || length >= LONGEST_KEPT_TEXT ? length : undefined;
+}
+
+/** Clears each that a function's record points at. That ends with a length and an address. */
+function clearTexts(memory: Buffer, lengths: Map<number, number>): void {
+  for (let at = TEXT_LENGTH_BEFORE; at < memory.length; at += 4) {
+    const start = memory.readUInt32LE(at);
+    const length = lengths.get(start);
+    if (length === undefined || memory.readUInt32LE(at - TEXT_LENGTH_BEFORE) !== length) continue;
     memory.writeUInt32LE(0, at);
     memory.fill(0, start, start + length);
-    return;
   }
 }
 
 export function clearUnread(memory: Buffer, heapBase: number, runtime: number): void {
   clearFreeCells(memory, runtime);
   const word = (address: number): number => memory.readUInt32LE(address);
+  const texts = new Map<number, number>();
   let block = heapBase + (-(heapBase + BLOCK.header) & (BLOCK.alignment - 1));
   while (memory.length - block >= HEAP_TRAILER) {
     const size = word(block + BLOCK.size) & ~BLOCK.flags;
@@ -65,9 +74,12 @@ export function clearUnread(memory: Buffer, heapBase: number, runtime: number): 
     if (!(word(block + BLOCK.size) & BLOCK.isUsed)) {
       check(memory.length - next < HEAP_TRAILER || word(next) === size, "the end of a free block");
       if (size > BLOCK.linksWhenFree) memory.fill(0, block + BLOCK.linksWhenFree, next);
-    } else if (size > LONGEST_KEPT_TEXT) {
-      clearIfText(memory, block + BLOCK.header + CELL.header, next + BLOCK.size);
+    } else {
+      const start = block + BLOCK.header + CELL.header;
+      const length = needlessLength(memory.subarray(start, next + BLOCK.size));
+      if (length !== undefined) texts.set(start, length);
     }
     block = next;
   }
+  clearTexts(memory, texts);
 }

@@ -1,15 +1,19 @@
 import { encode, type SourceMapSegment } from "@jridgewell/sourcemap-codec";
-import { LINES_IN_A_PART, OFFSET_DIGITS } from "../src/modules/layout.ts";
+import { isDependency, LINES_IN_A_PART, OFFSET_DIGITS } from "../src/modules/layout.ts";
 
-/** Where a trace is to be exact. In a dependency, it has the column at which the line's code begins. */
+/**
+ * In the author's files a trace is exact, so a segment is kept wherever the two columns stop running in step. In a
+ * dependency, it has the column at which the line's code begins.
+ */
 function keptSegments(segments: SourceMapSegment[], files: string[]): SourceMapSegment[] {
   const kept: [number, number, number, number][] = [];
   for (const segment of segments) {
     if (segment.length === 1 || !files[segment[1]]) continue;
     const [column, file, line, sourceColumn] = segment;
-    const isSameLine = kept.at(-1)?.[1] === file && kept.at(-1)?.[2] === line;
-    if (!isSameLine || !files[file].startsWith("node_modules/"))
-      kept.push([column, file, line, sourceColumn]);
+    const [lastColumn = 0, lastFile, lastLine, lastSourceColumn = 0] = kept.at(-1) ?? [];
+    const isInStep = column - lastColumn === sourceColumn - lastSourceColumn;
+    const follows = lastFile === file && lastLine === line && (isInStep || isDependency(files[file]));
+    if (!follows) kept.push([column, file, line, sourceColumn]);
   }
   return kept;
 }

@@ -20,3 +20,7 @@ export function tableFile(chunk: string): string {
 /** In a source table. */
 export const OFFSET_DIGITS = 9;
 export const LINES_IN_A_PART = 32;
+
+export function isDependency(file: string): boolean {
+  return file.startsWith("node_modules/");
+}

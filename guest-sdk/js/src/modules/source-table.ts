@@ -6,7 +6,7 @@
 
 import { decode } from "@jridgewell/sourcemap-codec";
 import { readEmbedded } from "./files.ts";
-import { CODE, LINES_IN_A_PART, OFFSET_DIGITS, SDK_MODULE, tableFile } from "./layout.ts";
+import { CODE, isDependency, LINES_IN_A_PART, OFFSET_DIGITS, SDK_MODULE, tableFile } from "./layout.ts";
 
 type Segment = [column: number, file: number, line: number, column: number];
 
@@ -33,9 +33,12 @@ export function locator(
     const row = part(chunk, 1 + Math.floor(line / LINES_IN_A_PART)).split(";")[line % LINES_IN_A_PART];
     if (!row) return undefined;
     const [segments] = decode(row) as Segment[][];
-    const [, file, sourceLine, sourceColumn] = segments.findLast(([start]) => start <= column) ?? segments[0];
+    const [start, file, sourceLine, sourceColumn] =
+      segments.findLast(([from]) => from <= column) ?? segments[0];
     if (!fileLists.has(chunk)) fileLists.set(chunk, JSON.parse(readPart(chunk, 0)));
-    return `${fileLists.get(chunk)?.[file]}:${sourceLine + 1}:${sourceColumn + 1}`;
+    const name = fileLists.get(chunk)?.[file] ?? "";
+    const further = isDependency(name) ? 0 : Math.max(0, column - start);
+    return `${name}:${sourceLine + 1}:${sourceColumn + further + 1}`;
   };
   return (file, line, column) => {
     // A file that was loaded at run time is its own source.

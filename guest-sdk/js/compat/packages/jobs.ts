@@ -130,7 +130,14 @@ export const JOBS: Record<string, Job> = {
   },
 
   "pi-mcp-adapter": {
-    allow: ["fs.read=.", ...SETTINGS, "fs.write=~/.pi/agent", "exec=node", "net=SERVICES"],
+    allow: [
+      "fs.read=.",
+      ...SETTINGS,
+      "fs.read=/proc/version",
+      "fs.write=~/.pi/agent",
+      "exec=node",
+      "net=SERVICES",
+    ],
     files: {
       "server.mts": MCP_SERVER,
       ".mcp.json": JSON.stringify({

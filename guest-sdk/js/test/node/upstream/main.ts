@@ -33,7 +33,7 @@ if (positionals.length === 0) {
 const checkout = realpathSync(positionals[0]);
 const scratch = realpathSync(mkdtempSync(join(tmpdir(), "carrel-upstream-")));
 
-/** The sandbox loads no modules at run time, so an ES module becomes the body of an async function. */
+/** An ES module becomes the body of an async function, so that it gets the harness's `require`. */
 function compile(file: string): string {
   const meta = { url: pathToFileURL(file).href, filename: file, dirname: dirname(file) };
   const declare = (_: string, names: string, source: string): string => {

@@ -6,7 +6,7 @@ import { bundle } from "./bundle.ts";
 import { factsOf } from "./facts.ts";
 import { type Input, sha256 } from "./inputs.ts";
 import { apparentNeeds } from "./needs.ts";
-import { openSource } from "./package.ts";
+import { openSource, type Part } from "./package.ts";
 import { distanceFromTested, TESTED } from "./pi-in-use.ts";
 import { PI_VERSION } from "./pi-packages.ts";
 import { snapshot } from "./snapshot.ts";
@@ -32,9 +32,9 @@ function sourceDigest(inputs: Input[]): string {
   return `sha256:${sha256(JSON.stringify(files))}`;
 }
 
-export async function build(path: string): Promise<{ component: Buffer; report: Report }> {
+export async function build(path: string, part: Part = {}): Promise<{ component: Buffer; report: Report }> {
   const warnings = new Set<string>();
-  const source = await openSource(path, warnings);
+  const source = await openSource(path, warnings, part);
   const linked = await bundle(source, warnings);
   const embedded = new Map([...assets(source, linked, warnings), ...linked.embedded]);
   const inputs = source.inputs.all();

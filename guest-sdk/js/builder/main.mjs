@@ -1,4 +1,4 @@
-// Usage: node main.mjs SOURCE OUTPUT.wasm
+// Usage: node main.mjs SOURCE OUTPUT.wasm [PART]
 //
 // Prints a report as JSON (see `Report` in build.ts), or an error and fails.
 
@@ -15,7 +15,7 @@ const { BuildError } = await import("./errors.ts");
 
 try {
   const { build } = await import("./build.ts");
-  const { component, report } = await build(process.argv[2]);
+  const { component, report } = await build(process.argv[2], JSON.parse(process.argv[4] ?? "{}"));
   writeFileSync(process.argv[3], component);
   console.log(JSON.stringify(report));
 } catch (error) {

@@ -22,6 +22,16 @@ interface PackageJson {
   carrel?: { capabilities?: (Request | string)[] };
 }
 
+/** What to build of a package. By default, all of it. */
+export interface Part {
+  /** Its extensions' files, from its folder. */
+  only?: string[];
+  /** Leaves out its skills, prompts and themes. */
+  withoutResources?: boolean;
+}
+
+const NO_RESOURCES: Resources = { skills: [], prompts: [], themes: [] };
+
 export interface Source {
   inputs: Inputs;
   entries: string[];
@@ -52,7 +62,7 @@ function missingEntries(inputs: Inputs, listed: unknown): string[] {
   return plain.filter((entry) => !inputs.exists(resolve(inputs.root, entry)));
 }
 
-async function openFolder(folder: string, warnings: Set<string>): Promise<Source> {
+async function openFolder(folder: string, warnings: Set<string>, part: Part): Promise<Source> {
   const inputs = new Inputs(folder);
   const settings = readPackageJson(inputs, folder);
   const listed = settings.pi?.extensions;
@@ -60,7 +70,11 @@ async function openFolder(folder: string, warnings: Set<string>): Promise<Source
     (entry) => `"pi.extensions" in package.json names ${entry}, which does not exist`,
   );
   if (typeof settings.main === "string") inputs.exists(join(folder, settings.main));
-  const entries = await entriesOf(inputs, Array.isArray(listed));
+  const chosen = (part.only ?? []).map((entry) => resolve(folder, entry));
+  const gone = chosen.find((entry) => !inputs.exists(entry));
+  if (gone)
+    throw new BuildError(`\`only\` in the configuration names ${inputs.name(gone)}, which does not exist`);
+  const entries = chosen.length > 0 ? chosen : await entriesOf(inputs, Array.isArray(listed));
   if (entries.length === 0) {
     throw new BuildError(
       missing[0] ??
@@ -68,7 +82,7 @@ async function openFolder(folder: string, warnings: Set<string>): Promise<Source
     );
   }
   for (const warning of missing) warnings.add(warning);
-  const resources = await resourcesOf(inputs, warnings);
+  const resources = part.withoutResources ? NO_RESOURCES : await resourcesOf(inputs, warnings);
   return { inputs, entries, resources, ownsFolder: true, manifest: manifestOf(settings, basename(folder)) };
 }
 
@@ -112,15 +126,14 @@ function declaringPackage(file: string): string | undefined {
   }
 }
 
-export async function openSource(given: string, warnings: Set<string>): Promise<Source> {
+export async function openSource(given: string, warnings: Set<string>, part: Part = {}): Promise<Source> {
   if (!existsSync(given)) throw new BuildError(`${given} does not exist`);
   const path = realpathSync(given);
-  if (statSync(path).isDirectory()) return openFolder(path, warnings);
+  if (statSync(path).isDirectory()) return openFolder(path, warnings, part);
   const declaring = declaringPackage(path);
   const inputs = new Inputs(declaring ?? dirname(path));
   const manifest = declaring
     ? manifestOf(readPackageJson(inputs, declaring), basename(path, extname(path)))
     : undefined;
-  const resources = { skills: [], prompts: [], themes: [] };
-  return { inputs, entries: [path], resources, ownsFolder: declaring !== undefined, manifest };
+  return { inputs, entries: [path], resources: NO_RESOURCES, ownsFolder: declaring !== undefined, manifest };
 }

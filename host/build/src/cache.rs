@@ -7,16 +7,11 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
-use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, anyhow};
+use carrel_system::cache::touch;
 use carrel_system::folders;
 use sha2::{Digest, Sha256};
-
-/// A Python component is 20 MB, and `--watch` makes one for each save.
-const COMPONENTS_KEPT: usize = 32;
-/// A component used this recently may be about to be loaded by another process.
-const IN_USE: Duration = Duration::from_secs(600);
 
 /// A file name that stands for these inputs, in this order.
 pub fn key(inputs: impl IntoIterator<Item = impl AsRef<[u8]>>) -> String {
@@ -52,6 +47,7 @@ fn ensure_private(folder: &Path) -> Result<()> {
 /// Has `fill` make the content of `folder`, unless that exists. It appears whole or not at all.
 pub(crate) fn folder_once(folder: &Path, fill: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
     if folder.is_dir() {
+        touch(folder);
         return ensure_private(folder);
     }
     let _lock = lock(folder)?;
@@ -84,7 +80,6 @@ pub(crate) fn component(key: &str, build: impl FnOnce() -> Result<Vec<u8>>) -> R
         };
         replace(&path, &built)?;
         replace(&path.with_added_extension("sum"), checksum(key, &built).as_bytes())?;
-        prune(&folder);
     }
     Ok(path)
 }
@@ -94,9 +89,10 @@ pub(crate) fn component(key: &str, build: impl FnOnce() -> Result<Vec<u8>>) -> R
 pub(crate) fn stored_component(key: &str) -> Result<Option<PathBuf>> {
     let path = folder("components")?.join(format!("{key}.wasm"));
     let is_intact = || -> io::Result<bool> {
-        // Its time tells `prune` that it is in use.
-        File::open(&path)?.set_modified(SystemTime::now())?;
-        let recorded = fs::read_to_string(path.with_added_extension("sum"))?;
+        let sum = path.with_added_extension("sum");
+        touch(&path);
+        touch(&sum);
+        let recorded = fs::read_to_string(sum)?;
         Ok(recorded == checksum(key, &fs::read(&path)?))
     };
     Ok(is_intact().unwrap_or(false).then_some(path))
@@ -132,20 +128,6 @@ pub(crate) fn lock(path: &Path) -> Result<File> {
     lock().with_context(|| {
         format!("cannot write {}; set CARREL_CACHE_DIR to a folder that you can", path.display())
     })
-}
-
-fn prune(folder: &Path) {
-    let mut components: Vec<(Duration, PathBuf)> = (fs::read_dir(folder).into_iter().flatten())
-        .filter_map(|entry| Some(entry.ok()?.path()))
-        .filter(|path| path.extension().is_some_and(|extension| extension == "wasm"))
-        .filter_map(|path| Some((path.metadata().ok()?.modified().ok()?.elapsed().ok()?, path)))
-        .collect();
-    components.sort();
-    for (age, path) in components.iter().skip(COMPONENTS_KEPT) {
-        if *age > IN_USE {
-            remove_component(path);
-        }
-    }
 }
 
 /// What cannot be removed only takes up room.

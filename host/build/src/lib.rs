@@ -5,6 +5,7 @@
 pub mod bundle;
 mod c;
 pub mod cache;
+pub mod fetch;
 mod immortal;
 mod inputs;
 mod javascript;
@@ -21,6 +22,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 pub use self::inputs::{files_of, imports_of};
+pub use self::javascript::{has_pi, run_with_pi};
 pub use self::language::{Language, is_source, project_of};
 
 /// Where a project keeps its copy of the SDK, for Cargo and for editors.
@@ -35,8 +37,30 @@ pub enum Trust {
     MustNotRunCode,
 }
 
-/// Builds a source file or a project's folder, and gives the path of the component in the cache.
-pub fn component(source: &Path, trust: Trust) -> Result<PathBuf> {
+/// What to build of a Pi package. By default, all of it.
+#[derive(Clone, Debug, Default, serde::Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Part {
+    /// Its extensions' files, from its folder. With none, they are those that Pi would find.
+    pub only: Vec<String>,
+    /// Whether its skills, prompts and themes are left out.
+    pub without_resources: bool,
+}
+
+pub struct Built {
+    /// The component, in the cache.
+    pub path: PathBuf,
+    pub warnings: Vec<String>,
+}
+
+pub fn warn(warnings: &[String]) {
+    for warning in warnings {
+        eprintln!("warning: {}", warning.replace(char::is_control, " "));
+    }
+}
+
+/// Builds a source file or a project's folder.
+pub fn component(source: &Path, trust: Trust, part: &Part) -> Result<Built> {
     let source = language::project_of(source);
     let language = Language::of(source)?;
     ensure!(
@@ -49,12 +73,13 @@ pub fn component(source: &Path, trust: Trust) -> Result<PathBuf> {
         if trust == Trust::MayRunCode {
             supply_sdk(source, language)?;
         }
-        match language {
-            Language::Rust => rust::component(source),
-            Language::TypeScript => javascript::component(source),
-            Language::Python => python::component(source),
-            Language::C => c::component(source),
-        }
+        let path = match language {
+            Language::Rust => rust::component(source)?,
+            Language::TypeScript => return javascript::component(source, part),
+            Language::Python => python::component(source)?,
+            Language::C => c::component(source)?,
+        };
+        Ok(Built { path, warnings: Vec::new() })
     };
     build().with_context(|| format!("cannot build {}", source.display()))
 }

@@ -2,17 +2,17 @@
 
 use std::fs;
 use std::path::{self, Path, PathBuf};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
-use carrel_build::{self as build, Language, Trust};
-use carrel_host::{
-    Artifact, Digest, Extension, ExtensionOptions, Host, HostBuilder, Limits, Permissions,
-};
-use serde_json::Value;
+use anyhow::{Context, Result, anyhow, bail};
+use carrel_host::{Artifact, Extension, ExtensionOptions, Host, HostBuilder, Permissions};
 use tokio::sync::Mutex;
 
+use crate::approved;
 use crate::config::{self, Config, ExtensionConfig};
+use crate::content::Content;
+use crate::granting::{Follower, StoredGrants};
 use crate::text::{quoted, suggestion};
 
 /// The hidden subcommand that compiles a component in a limited child.
@@ -20,6 +20,11 @@ pub(crate) const COMPILER_COMMAND: &str = "__compile";
 
 /// Reloads that are no further apart than this count as one.
 const SHARED_BUILD_TIME: Duration = Duration::from_millis(500);
+
+/// How many extensions to build side by side. A first build takes half a gigabyte.
+pub(crate) fn at_once() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from).min(4)
+}
 
 /// A host with the configuration's limits, which keeps extensions away from that file.
 pub(crate) fn host(config: &Config) -> Result<HostBuilder> {
@@ -34,6 +39,9 @@ pub(crate) fn host(config: &Config) -> Result<HostBuilder> {
     if let Some(bytes) = config.memory_budget {
         builder = builder.memory_budget(bytes);
     }
+    if let Some(bytes) = config.cache_size {
+        builder = builder.cache_size(bytes);
+    }
     Ok(builder)
 }
 
@@ -46,11 +54,18 @@ pub(crate) struct LoadedExtensions {
 }
 
 /// Builds and loads every extension in `config`. It fails if one that is required does.
-pub(crate) async fn extensions(host: &Host, config: &Config) -> Result<LoadedExtensions> {
+pub(crate) async fn extensions(
+    host: &Host,
+    config: &Config,
+    follower: &Follower,
+) -> Result<LoadedExtensions> {
     let mut loaded = LoadedExtensions::default();
     for wanted in &config.extensions {
-        match extension(host, config, wanted).await {
-            Ok(extension) => loaded.extensions.push(extension),
+        match extension(host, config, wanted, follower).await {
+            Ok((extension, warning)) => {
+                carrel_build::warn(warning.as_slice());
+                loaded.extensions.push(extension);
+            }
             Err(error) => loaded.left_out.push((wanted.name.clone(), excuse(wanted, error)?)),
         }
     }
@@ -70,22 +85,54 @@ pub(crate) fn excuse(wanted: &ExtensionConfig, error: anyhow::Error) -> Result<S
     Ok(format!("going on without extension `{name}`: {error:#}"))
 }
 
-/// Builds one extension if it is source, checks its pin, and compiles it.
+/// The extension as it is, if its pin allows, or else the last approved build, with a warning.
+async fn approved_artifact(
+    config: &Config,
+    wanted: &ExtensionConfig,
+) -> Result<(Artifact, Option<String>)> {
+    let content = Content::read(config, wanted).await;
+    let Some(pinned) = wanted.digest else { return Ok((content?.artifact, None)) };
+    let name = quoted(&wanted.name);
+    let (error, cause) = match content {
+        Ok(content) if content.matches(pinned) => {
+            // For a pin that is older than its copy. Without one, a changed source is refused.
+            if wanted.is_stored && !approved::is_kept(pinned) {
+                _ = approved::keep(pinned, &content.artifact, Vec::new());
+            }
+            return Ok((content.artifact, None));
+        }
+        Ok(content) => {
+            let remedy =
+                format!("to see what it asks for and accept it, run `carrel update {name}`");
+            let source = wanted.source.display();
+            let digests = format!("it was {pinned} and is now {}", content.digest);
+            let error = anyhow!("{source} has changed since it was added: {digests}; {remedy}");
+            (error, format!("it has changed since; {remedy}"))
+        }
+        Err(error) if !wanted.source.exists() => {
+            let cause = format!("{error:#}; to be rid of it, run `carrel remove {name}`");
+            (error, cause)
+        }
+        Err(error) => {
+            let cause = format!("{error:#}");
+            (error, cause)
+        }
+    };
+    // Whoever names an extension means it as it is now.
+    let limits = wanted.limits.over(&config.limits);
+    let may_stand_in = wanted.is_stored && !wanted.named;
+    let artifact = may_stand_in.then(|| approved::read(pinned, &limits)).flatten().ok_or(error)?;
+    Ok((artifact, Some(format!("`{}` runs as you last approved it: {cause}", wanted.name))))
+}
+
+/// Builds one extension if it is source, checks its pin, and compiles it. It may come with a warning.
 pub(crate) async fn extension(
     host: &Host,
     config: &Config,
     wanted: &ExtensionConfig,
-) -> Result<Extension> {
-    let content = Content::read(config, wanted).await?;
-    if let Some(pinned) = wanted.digest.filter(|pinned| !content.matches(*pinned)) {
-        bail!(
-            "{} has changed since it was added: it was {pinned} and is now {}; to see what it asks \
-             for and accept it, run `carrel add {}`",
-            wanted.source.display(),
-            content.digest,
-            quoted(&wanted.name),
-        );
-    }
+    follower: &Follower,
+) -> Result<(Extension, Option<String>)> {
+    let (artifact, warning) = approved_artifact(config, wanted).await?;
     let mut options = ExtensionOptions::new(wanted.grants.clone())
         .name(&wanted.name)
         .limits(wanted.limits.clone())
@@ -93,7 +140,13 @@ pub(crate) async fn extension(
     if let Some(required) = wanted.required {
         options = options.required(required);
     }
-    Ok(host.load_artifact(&content.artifact, options).await?)
+    if wanted.is_stored {
+        let store = StoredGrants { file: config.path.clone(), name: wanted.name.clone() };
+        options = options.grant_store(Arc::new(store));
+    }
+    let extension = host.load_artifact(&artifact, options).await?;
+    follower.follow(&extension, wanted);
+    Ok((extension, warning))
 }
 
 /// The error is text, so that each session can have a copy.
@@ -103,15 +156,21 @@ type Build = Result<Vec<Extension>, String>;
 pub(crate) struct Rebuilder {
     host: Host,
     config: Config,
+    follower: Arc<Follower>,
     /// Those that could not be loaded at first, and so are not missed if they still cannot.
     absent: Vec<String>,
     latest: Mutex<Option<(Instant, Build)>>,
 }
 
 impl Rebuilder {
-    pub(crate) fn new(host: Host, config: Config, first: &LoadedExtensions) -> Rebuilder {
+    pub(crate) fn new(
+        host: Host,
+        config: Config,
+        follower: Arc<Follower>,
+        first: &LoadedExtensions,
+    ) -> Rebuilder {
         let absent = first.left_out.iter().map(|(name, _)| name.clone()).collect();
-        Rebuilder { host, config, absent, latest: Mutex::default() }
+        Rebuilder { host, config, follower, absent, latest: Mutex::default() }
     }
 
     /// Fails if one that had loaded no longer does, so that its last good build stays in use.
@@ -133,53 +192,16 @@ impl Rebuilder {
     async fn build(&self) -> Result<Vec<Extension>> {
         let mut built = Vec::new();
         for wanted in &self.config.extensions {
-            match extension(&self.host, &self.config, wanted).await {
+            match extension(&self.host, &self.config, wanted, &self.follower).await {
                 Err(_) if self.absent.contains(&wanted.name) => {}
-                outcome => built.push(outcome?),
+                outcome => {
+                    let (extension, warning) = outcome?;
+                    carrel_build::warn(warning.as_slice());
+                    built.push(extension);
+                }
             }
         }
         Ok(built)
-    }
-}
-
-/// An extension as it is on disk now. Nothing of it has been compiled.
-pub(crate) struct Content {
-    pub(crate) artifact: Artifact,
-    /// What a pin is compared with. For source it covers the author's files and not the SDK, so
-    /// that it outlasts an upgrade of Carrel.
-    pub(crate) digest: Digest,
-    /// The digest of its code and small files alone, which is all that a pin from 0.1.0 covers.
-    first_digest: Option<Digest>,
-}
-
-impl Content {
-    pub(crate) fn matches(&self, pinned: Digest) -> bool {
-        pinned == self.digest || Some(pinned) == self.first_digest
-    }
-
-    pub(crate) async fn read(config: &Config, wanted: &ExtensionConfig) -> Result<Content> {
-        let source = wanted.source.clone();
-        let limits = wanted.limits.over(&config.limits);
-        // What is pinned may have been swapped for other source, which is built before it is judged.
-        let is_trusted = wanted.named && wanted.digest.is_none();
-        let trust = if is_trusted { Trust::MayRunCode } else { Trust::MustNotRunCode };
-        tokio::task::spawn_blocking(move || Content::read_blocking(&source, trust, &limits)).await?
-    }
-
-    fn read_blocking(source: &Path, trust: Trust, limits: &Limits) -> Result<Content> {
-        ensure!(source.try_exists().unwrap_or(true), "{} does not exist", source.display());
-        if !build::is_source(source) {
-            let artifact = Artifact::read(source, limits)?;
-            return Ok(Content { digest: artifact.digest(), first_digest: None, artifact });
-        }
-        let artifact = Artifact::read(build::component(source, trust)?, limits)?;
-        // Only the builder that runs none of the author's code can be believed about its inputs.
-        let is_script = Language::of(build::project_of(source))? == Language::TypeScript;
-        let section = artifact.section("carrel:source").filter(|_| is_script);
-        let section = section.and_then(|json| serde_json::from_slice::<Value>(json).ok());
-        let read = |name| section.as_ref()?.get(name)?.as_str()?.parse().ok();
-        let digest = read("digest").unwrap_or(artifact.digest());
-        Ok(Content { digest, first_digest: read("firstDigest"), artifact })
     }
 }
 

@@ -1,15 +1,21 @@
 //! The `carrel` command.
 
+mod adding;
+mod approved;
 mod commands;
 mod config;
 mod console;
+mod content;
+mod granting;
 mod loading;
 mod play;
+mod prompt;
 mod recording;
 mod review;
 mod scenario;
 mod selection;
 mod serving;
+mod setup;
 mod text;
 mod watch;
 
@@ -22,10 +28,11 @@ use tracing_subscriber::EnvFilter;
 
 const EXAMPLES: &str = "\
 Examples:
+  carrel setup pi                      Move all of Pi's extensions into the sandbox
+  carrel add npm:pi-mermaid            Review somebody's extension, and use it from now on
   carrel new gate --lang python        Start an extension, in rust, ts, python or c
   carrel test gate                     Build it, and play its scenarios
   carrel run gate --allow-all --watch  Try it, and reload it on each save
-  carrel add gate.wasm                 Review somebody's extension, and use it from now on
 
 `carrel COMMAND --help` has more.";
 

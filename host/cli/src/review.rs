@@ -6,9 +6,10 @@ use serde::Deserialize;
 use serde_json::json;
 use url::Url;
 
-use crate::config::ExtensionConfig;
-use crate::loading::Content;
-use crate::text::wrapped;
+use crate::approved;
+use crate::config::{Config, ExtensionConfig};
+use crate::content::Content;
+use crate::text::{quoted, wrapped};
 
 /// What its manifest requests, or without one, what its source appears to need.
 pub(crate) fn requests(content: &Content) -> Vec<Requested> {
@@ -62,6 +63,9 @@ fn with_named_hosts(mut requests: Vec<Requested>) -> Vec<Requested> {
 pub(crate) fn identity(extension: &ExtensionConfig, content: &Content) -> String {
     let artifact = &content.artifact;
     let mut rows = vec![("source", extension.source.display().to_string())];
+    rows.extend(extension.origin.clone().map(|origin| ("origin", origin)));
+    rows.extend(extension.version.clone().map(|version| ("version", version)));
+    rows.extend(extension.project.as_ref().map(|folder| ("only in", folder.display().to_string())));
     match artifact.manifest() {
         Some(manifest) => {
             rows.push(("manifest", format!("{} {}", manifest.name, manifest.version)));
@@ -80,6 +84,24 @@ pub(crate) fn identity(extension: &ExtensionConfig, content: &Content) -> String
         text += &format!("\n  {label:<12} {}", single_line(value.trim_end()));
     }
     text
+}
+
+/// One word for how a configured extension stands to its pin, and what follows from that.
+pub(crate) async fn state(config: &Config, extension: &ExtensionConfig) -> (&'static str, String) {
+    let name = quoted(&extension.name);
+    let has_copy = extension.digest.is_some_and(approved::is_kept);
+    let meanwhile = if has_copy { "the last approved build runs" } else { "it is refused" };
+    match (Content::read(config, extension).await, extension.digest) {
+        (Err(error), _) if has_copy => ("broken", format!("{error:#}; {meanwhile}")),
+        (Err(error), _) => ("broken", format!("{error:#}")),
+        (Ok(_), None) => {
+            ("unpinned", format!("any content is accepted; `carrel add {name}` pins it"))
+        }
+        (Ok(content), Some(pinned)) if content.matches(pinned) => ("pinned", pinned.to_string()),
+        (Ok(_), Some(_)) => {
+            ("changed", format!("{meanwhile} until you run `carrel update {name}`"))
+        }
+    }
 }
 
 /// A grant in plain words, with its risk and the author's reason. `mark` stands after its name.

@@ -1,14 +1,16 @@
 //! The options that choose extensions and their grants, on top of the configuration.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Context, Result, ensure};
 use carrel_host::{Grant, Grants, Limit, Limits};
 
 use crate::config::Config;
+use crate::granting::Follower;
 use crate::loading;
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub(crate) struct ConfigOption {
     /// The configuration [default: $CARREL_CONFIG, or else carrel.toml in the folder that `carrel paths` shows]
     #[arg(long, value_name = "FILE")]
@@ -22,6 +24,23 @@ impl ConfigOption {
 }
 
 #[derive(clap::Args)]
+pub(crate) struct ProjectOption {
+    /// Only for sessions in this folder or inside it [default: the working folder]
+    #[arg(long, value_name = "DIR", num_args = 0..=1, default_missing_value = ".")]
+    project: Option<PathBuf>,
+}
+
+impl ProjectOption {
+    pub(crate) fn folder(&self) -> Result<Option<PathBuf>> {
+        let Some(folder) = &self.project else { return Ok(None) };
+        let real =
+            folder.canonicalize().with_context(|| format!("cannot find {}", folder.display()))?;
+        ensure!(real.is_dir(), "{} is not a folder", folder.display());
+        Ok(Some(real))
+    }
+}
+
+#[derive(Clone, clap::Args)]
 pub(crate) struct ExtensionArguments {
     /// A .wasm file, a source file or folder, or the name of an added extension. The configuration's
     /// other extensions are loaded too
@@ -74,6 +93,11 @@ impl ExtensionArguments {
         }
         config.limits = limits.over(&config.limits);
         Ok(config)
+    }
+
+    pub(crate) fn follower(&self, config: &Config) -> Arc<Follower> {
+        let selection = self.clone();
+        Follower::start(config.path.clone(), move || selection.config())
     }
 }
 

@@ -18,3 +18,4 @@ pub mod report;
 pub mod surrogates;
 pub mod text;
 pub mod value;
+pub mod versions;

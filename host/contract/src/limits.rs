@@ -103,6 +103,9 @@ limits! {
     Waits "waits" = 1000, Count;
     /// Dialogs that an instance has open, beyond which they wait
     Dialogs "dialogs" = 8, Count;
+    // Far more than anyone answers with care. With 0 nobody is asked.
+    /// Questions about grants that an extension may cause in one epoch
+    Questions "questions" = 50, Count;
     // The largest published extensions register about a hundred things.
     /// Handlers, tools, commands, flags, shortcuts and status keys of an instance
     Registrations "registrations" = 1000, Count;

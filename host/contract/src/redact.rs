@@ -64,7 +64,8 @@ fn walk(value: &mut Value, is_secret: bool) {
     }
 }
 
-fn names_secret(name: &str) -> bool {
+/// Whether a setting or variable of this name is likely to hold a secret.
+pub fn names_secret(name: &str) -> bool {
     let lowercase = name.to_ascii_lowercase();
     let letters: String = lowercase.chars().filter(char::is_ascii_alphabetic).collect();
     // `shortcutKey` is no secret, but `--key` and `STRIPE_KEY` are.

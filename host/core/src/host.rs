@@ -45,6 +45,7 @@ impl Host {
     pub fn builder() -> HostBuilder {
         HostBuilder {
             cache: folders::cache().ok(),
+            cache_size: carrel_system::cache::DEFAULT_SIZE,
             storage: folders::data().ok().map(|data| data.join("storage")),
             protected: Vec::new(),
             child: None,
@@ -130,6 +131,7 @@ impl std::fmt::Debug for Host {
 #[must_use]
 pub struct HostBuilder {
     cache: Option<PathBuf>,
+    cache_size: u64,
     storage: Option<PathBuf>,
     protected: Vec<PathBuf>,
     child: Option<(PathBuf, Vec<OsString>)>,
@@ -142,6 +144,13 @@ impl HostBuilder {
     /// Where compiled code is kept. Only this user may be able to write there.
     pub fn cache_folder(mut self, folder: impl Into<PathBuf>) -> HostBuilder {
         self.cache = Some(folder.into());
+        self
+    }
+
+    /// The bytes that the cache may take, 4 GiB by default. Past that, each compilation evicts what was
+    /// used longest ago.
+    pub fn cache_size(mut self, bytes: u64) -> HostBuilder {
+        self.cache_size = bytes;
         self
     }
 
@@ -234,7 +243,11 @@ impl HostBuilder {
         let engine = Engine::shared(self.capacity)?;
         let linker =
             services::linker(&engine).map_err(|error| Error::Setup(format!("{error:#}")))?;
-        let code = cache.as_ref().map(|it| Cache::new(it, &engine, folders::ensure_private));
+        let code = cache.clone().map(|folder| {
+            let trimmed = folder.clone();
+            let trim = move || carrel_system::cache::trim(&trimmed, self.cache_size);
+            Cache::new(&folder, &engine, folders::ensure_private, Arc::new(trim))
+        });
         let compiler = Compiler { engine: Arc::clone(&engine), cache: code, child: self.child };
         let state =
             HostState { engine, events: EventTable::new(self.events)?, limits: self.limits };

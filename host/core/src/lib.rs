@@ -52,8 +52,9 @@ pub use carrel_system::{Confinement, folders};
 pub use host::{Host, HostBuilder, HostStatistics};
 pub use loading::ExtensionOptions;
 pub use session::{
-    Agent, Extension, Feed, MemoryAgent, ModelStreams, Providers, QueuedTurn, Session,
-    SessionOptions, Settings, SubagentLimits, SubagentWork, Subagents, Turn, WeakSession,
+    Agent, Extension, Feed, GrantStore, Grantor, MemoryAgent, ModelStreams, Providers, QueuedTurn,
+    Session, SessionOptions, Settings, SubagentLimits, SubagentWork, Subagents, Turn,
+    WeakExtension, WeakSession,
 };
 pub use session::{Terminal, TerminalClient};
 pub use types::*;

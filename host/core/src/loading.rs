@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bytes::Bytes;
-use carrel_contract::capability::{Grants, Permissions};
+use carrel_contract::capability::Grants;
 use carrel_contract::digest::Digest;
 use carrel_contract::error::{LoadErrorKind, Problem};
 use carrel_contract::limits::Limits;
@@ -15,7 +15,7 @@ use carrel_runtime::engine::Compiler;
 use carrel_runtime::program::Program;
 use carrel_system::{SystemConfig, Unpacked};
 
-use crate::session::{Extension, Guards, HostState, Linker, Loaded};
+use crate::session::{Extension, GrantStore, Granting, Guards, HostState, Linker, Loaded};
 
 /// Room for any real name, and short enough to label a dialog with.
 const LONGEST_NAME: usize = 128;
@@ -28,6 +28,7 @@ pub struct ExtensionOptions {
     required: Option<bool>,
     digest: Option<Digest>,
     unconfined: bool,
+    store: Option<Arc<dyn GrantStore>>,
     pub(crate) limits: Limits,
 }
 
@@ -64,6 +65,13 @@ impl ExtensionOptions {
     #[must_use]
     pub fn limits(mut self, limits: Limits) -> ExtensionOptions {
         self.limits = limits;
+        self
+    }
+
+    /// Where its grants are kept. Without that, no answer to a question outlasts its session.
+    #[must_use]
+    pub fn grant_store(mut self, store: Arc<dyn GrantStore>) -> ExtensionOptions {
+        self.store = Some(store);
         self
     }
 
@@ -116,11 +124,9 @@ impl Loader {
         }
         let limits = options.limits.over(&host.limits);
         let manifest = artifact.manifest().cloned();
-        let permissions = Permissions::new(
-            &options.grants,
-            manifest.as_ref().map(Manifest::requested).as_deref(),
-        );
-        let guards = Guards::expected(&host.events, artifact, &permissions);
+        let requested = manifest.as_ref().map(Manifest::requested);
+        let granting = Granting::new(options.grants, requested, options.store);
+        let guards = Guards::expected(&host.events, artifact, &granting.permissions);
         let embedded = artifact
             .embedded_files()
             .map(|(path, data)| (path.to_owned(), Bytes::copy_from_slice(data)));
@@ -133,13 +139,13 @@ impl Loader {
             confine_children: !options.unconfined,
         };
         let program =
-            Program::compile(&self.compiler, &self.linker, artifact, name, permissions, limits)
-                .await?;
+            Program::compile(&self.compiler, &self.linker, artifact, name, limits).await?;
         Ok(Extension(Arc::new(Loaded {
             host: Arc::clone(host),
             program,
             system: Arc::new(system),
             required: options.required,
+            granting,
             guards,
             digest,
             manifest,

@@ -19,6 +19,8 @@ export interface Configured {
   extensions: Extension[];
   /** Those that failed to load. */
   leftOut: LeftOut[];
+  /** Every folder that has extensions of its own. */
+  projects: string[];
 }
 
 export interface ConfiguredOptions extends CallOptions, Params<"extension/loadConfigured"> {}
@@ -53,21 +55,27 @@ export class Host {
   }
 
   /** Reads the configuration as it is now, and loads its extensions. It fails if a required one does. */
-  async loadConfigured({ signal, partial }: ConfiguredOptions = {}): Promise<Configured> {
+  async loadConfigured({ signal, ...params }: ConfiguredOptions = {}): Promise<Configured> {
     const connection = await this.#server.connect();
-    const { extensions, leftOut } = await connection.request("extension/loadConfigured", { partial }, signal);
+    const { extensions, ...rest } = await connection.request("extension/loadConfigured", params, signal);
     const keep = (each: LoadedExtension): Extension =>
       this.#server.extensions.keep(connection, each, { configured: each.name });
-    return { extensions: extensions.map(keep), leftOut };
+    return { extensions: extensions.map(keep), ...rest };
   }
 
   /** Gives a new session its own instance of each extension, and sends `session_start`. */
   async open(options: SessionOptions = {}): Promise<Session> {
     if (options.extensions) return Session.open(this.#server, options);
     // Loaded here and not by `session/open`, so that they can be listed, and loaded into another server.
-    const { extensions, leftOut } = await this.loadConfigured();
+    const { extensions, leftOut } = await this.loadConfigured({ cwd: options.cwd });
     for (const { extension, message } of leftOut)
       options.agent?.report?.({ report: notLoaded(extension, message) });
+    for (const { name, warning } of extensions) {
+      if (warning)
+        options.agent?.report?.({
+          report: { type: "log", extension: name, level: "warning", text: warning },
+        });
+    }
     return Session.open(this.#server, { ...options, extensions });
   }
 

@@ -15,6 +15,7 @@ import type {
   Outcome,
   Registrations,
   Replacement,
+  SessionGrants,
   SessionSettings,
   SessionState,
   SessionStatistics,
@@ -194,6 +195,11 @@ export class Session {
   /** Waits until nothing that extensions have asked for is outstanding. */
   settled(options?: CallOptions): Promise<void> {
     return this.#request("session/settled", {}, options);
+  }
+
+  /** What an extension is allowed and denied now, with its project's grants and the user's answers. */
+  grants(extension: string): Promise<SessionGrants> {
+    return this.#request("session/grants", { extension });
   }
 
   statistics(): Promise<SessionStatistics> {

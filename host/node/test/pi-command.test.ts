@@ -177,15 +177,6 @@ test("a required extension that fails to start is tried again by each event that
   await finish(running);
 });
 
-test("an extension that is still in Pi's own folder is pointed out", async (t) => {
-  const agent = folder();
-  const source = join(agent, "extensions/subject.ts");
-  symlinkSync(dirname(SUBJECT), dirname(source));
-  const config = configure({ subject: { source, allow: SUBJECT_GRANTS } });
-  const { err } = await printed(t, config, ["hello"], { env: { PI_CODING_AGENT_DIR: agent } });
-  assert.match(err, /Pi also runs what is in .*extensions itself, so `subject` is not confined/);
-});
-
 test("--help lists the extensions' flags, starts no session, and exits", async (t) => {
   const { status, out, err } = await printed(t, CONFIG, ["--help"]);
   assert.equal(status, 0);
@@ -193,13 +184,12 @@ test("--help lists the extensions' flags, starts no session, and exits", async (
   assert.doesNotMatch(err, /start startup/);
 });
 
-test("of the absent files that an extension looks for, only the first gets a warning", async (t) => {
+test("the absent files that an extension looks for get no warning, and /carrel shows them", async (t) => {
   const running = rpc(t, CONFIG);
   for (const path of ["/no/first", "/no/second", "/etc/hosts"]) await running.command(`/peek ${path}`);
   await running.ui("notify", /fs\.read=\/etc\/hosts/);
   const warnings = running.printed.out.split("\n").filter((line) => line.includes("was denied"));
-  assert.match(warnings.join(), /\/no\/first/);
-  assert.doesNotMatch(warnings.join(), /\/no\/second/);
+  assert.doesNotMatch(warnings.join(), /\/no\//);
   await running.command("/carrel");
   const { message } = await running.ui("notify", /epoch 1/);
   assert.match(message, /denials +3\n.*\n.*\/no\/second/);

@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::SeqCst;
 
 use carrel_contract::capability::Permissions;
 use carrel_contract::refusal::Refusal;
+use carrel_contract::versions::Versions;
 use tokio::sync::Notify;
 
 use crate::owner::{Owner, Scope};
@@ -17,7 +18,8 @@ use crate::signal::{Signal, until};
 /// An effect happens only under an [`EffectGuard`]. A closed context gives no new guards, and an epoch
 /// has ended only once those that it gave are dropped.
 pub struct Context<O: Owner> {
-    pub permissions: Arc<Permissions>,
+    /// The user may add to them while it is open.
+    pub permissions: Arc<Versions<Permissions>>,
     pub closed: Signal,
     effects: AtomicUsize,
     effect_ended: Notify,
@@ -28,7 +30,7 @@ pub struct Context<O: Owner> {
 pub(crate) struct EffectGuard<'a, O: Owner>(&'a Context<O>);
 
 impl<O: Owner> Context<O> {
-    pub fn new(permissions: Arc<Permissions>, scope: O::Scope) -> Arc<Context<O>> {
+    pub fn new(permissions: Arc<Versions<Permissions>>, scope: O::Scope) -> Arc<Context<O>> {
         Arc::new(Context {
             permissions,
             closed: Signal::default(),

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use carrel_contract::capability::Permissions;
 use carrel_contract::limits::Limits;
 
 use crate::engine::Engine;
@@ -10,7 +9,6 @@ use crate::engine::Engine;
 pub struct Definition {
     /// The user's name for the extension.
     pub name: String,
-    pub permissions: Arc<Permissions>,
     pub limits: Arc<Limits>,
     /// Whether the guest can take a call while another waits.
     pub overlaps_calls: bool,

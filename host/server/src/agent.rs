@@ -9,9 +9,9 @@ use std::sync::Arc;
 
 use carrel_host::{
     Agent, AgentError, Answer, Catalogue, Dialog, DialogKind, Entry, Extension, Failure, FlagValue,
-    MemoryAgent, Message, ModelRequest, ModelStreams, Notice, Providers, QueuedTurn, Recovery,
-    Replacement, Report, Request, Selection, Session, SessionInfo, Settings, Subagents, Terminal,
-    ToolCall, ToolResult, async_trait,
+    GrantAnswer, GrantQuestion, Grantor, MemoryAgent, Message, ModelRequest, ModelStreams, Notice,
+    Providers, QueuedTurn, Recovery, Replacement, Report, Request, Selection, Session, SessionInfo,
+    Settings, Subagents, Terminal, ToolCall, ToolResult, async_trait,
 };
 use parking_lot::Mutex;
 use schemars::JsonSchema;
@@ -83,6 +83,8 @@ pub(crate) struct RemoteAgent {
     /// The file of the session that the next new or fork leads to.
     pub(crate) next_file: Mutex<Option<String>>,
     answers: Vec<String>,
+    /// Looked at for each use of the machine.
+    answers_grants: bool,
     memory: MemoryAgent,
     models: RemoteModels,
     state: Mutex<SessionState>,
@@ -120,6 +122,7 @@ impl RemoteAgent {
             next_extensions: Mutex::new(None),
             next_file: Mutex::new(None),
             answers: answers.iter().map(|name| [PREFIX, name].concat()).collect(),
+            answers_grants: answers.iter().any(|name| name == "askGrant"),
             memory: MemoryAgent::new(),
             state: Mutex::default(),
             idle: watch::Sender::new(true),
@@ -162,6 +165,13 @@ impl RemoteAgent {
     }
 }
 
+#[async_trait]
+impl Grantor for RemoteAgent {
+    async fn ask(&self, question: &GrantQuestion) -> Option<GrantAnswer> {
+        self.channel.ask(own::ask_grant(question)).await.ok().flatten()
+    }
+}
+
 calls! {
     mod own;
 
@@ -186,6 +196,10 @@ calls! {
     /// Puts a guard's failure to the user, and only while `info.hasUI` is true. Ask as the host, not
     /// as the extension. Null stops the event.
     "agent/recover" => recover(failure: &Failure) -> Option<RecoveryChoice>;
+    /// Asks the user for a grant that an extension lacks, and only while `info.hasUI` is true. Ask as the
+    /// host, not as the extension. Null means that nobody could be asked.
+    "agent/askGrant" => ask_grant(question: &GrantQuestion) -> Option<GrantAnswer>;
+
     /// Takes a message from an extension, which is held until the answer.
     "agent/sendMessage" => send_message(
         extension: &str,
@@ -427,6 +441,10 @@ forward! {
                 Ok(Some(RecoveryChoice::Without)) => Recovery::GoOnWithout,
                 Ok(None) | Err(_) => Recovery::Stop,
             }
+        }
+
+        fn grantor(&self) -> Option<&dyn Grantor> {
+            self.answers_grants.then_some(self)
         }
 
         async fn room(&self) {

@@ -1,7 +1,7 @@
 //! The `extension/` methods.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::{self, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -16,7 +16,7 @@ use tokio::sync::Semaphore;
 
 use crate::channel::Channel;
 use crate::error::{ErrorKind, RpcError};
-use crate::loader::{LeftOut, Loaded, Loader, Wanted};
+use crate::loader::{self, LeftOut, Loaded, Loader, Wanted};
 use crate::method::{Given, methods};
 
 /// Each load may start a builder and a compiler, which take a core and much memory. The rest wait.
@@ -27,8 +27,32 @@ pub(crate) struct Extensions {
     loads: Semaphore,
     loaded: Mutex<HashMap<u64, Extension>>,
     /// What the server was given, as it was last loaded.
-    given: tokio::sync::Mutex<Option<Vec<Result<Loaded, LeftOut>>>>,
+    given: tokio::sync::Mutex<Configured>,
     last_id: AtomicU64,
+}
+
+#[derive(Default)]
+struct Configured {
+    projects: Vec<PathBuf>,
+    /// By the projects that a session is in, which for most is none.
+    loaded: HashMap<Vec<PathBuf>, Vec<Result<Loaded, LeftOut>>>,
+}
+
+impl Configured {
+    fn projects_of(&self, cwd: &Path) -> Vec<PathBuf> {
+        if self.projects.is_empty() {
+            return Vec::new();
+        }
+        let cwd = cwd.canonicalize().unwrap_or_default();
+        self.projects.iter().filter(|project| cwd.starts_with(project)).cloned().collect()
+    }
+
+    fn keep(&mut self, cwd: &Path, given: &loader::Given) {
+        self.projects.clone_from(&given.projects);
+        if require_all(&given.extensions).is_ok() {
+            self.loaded.insert(self.projects_of(cwd), given.extensions.clone());
+        }
+    }
 }
 
 /// What the user has decided about an extension.
@@ -63,6 +87,8 @@ struct LoadedExtension {
     deny: Vec<String>,
     /// What it both requested and was granted.
     capabilities: Vec<HeldCapability>,
+    /// For the user, such as that its source has changed and this is the last approved build.
+    warning: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -76,6 +102,8 @@ struct HeldCapability {
 struct LoadedConfiguration {
     left_out: Vec<LeftOut>,
     extensions: Vec<LoadedExtension>,
+    /// Every folder that has extensions of its own. Sessions that are in the same ones can share a load.
+    projects: Vec<PathBuf>,
 }
 
 methods! {
@@ -108,16 +136,29 @@ methods! {
         /// Lists a required extension that fails to load in `leftOut`. No session knows of it, so it is
         /// then for the caller to stop whatever it might have guarded.
         partial: Option<bool>,
+        /// The sessions' working folder, which chooses among the extensions that belong to a project. By
+        /// default it is the process's.
+        cwd: Option<PathBuf>,
+        /// The sources of extensions to leave out, such as those that the agent runs itself.
+        except: Option<Vec<PathBuf>>,
     ) -> LoadedConfiguration {
         let _place = extensions.loads.acquire().await;
-        let all = extensions.loader.load_all().await?;
-        *extensions.given.lock().await = require_all(&all).is_ok().then(|| all.clone());
+        let cwd = cwd.unwrap_or_else(|| ".".into());
+        let except = except.unwrap_or_default();
+        let given = extensions.loader.load_all(&cwd, &except).await?;
+        let mut configured = extensions.given.lock().await;
+        *configured = Configured::default();
+        if except.is_empty() {
+            configured.keep(&cwd, &given);
+        }
+        let loader::Given { extensions: all, projects } = given;
         if partial != Some(true) {
             require_all(&all)?;
         }
         LoadedConfiguration {
             extensions: all.iter().flatten().map(|loaded| extensions.keep(loaded)).collect(),
             left_out: all.into_iter().filter_map(Result::err).collect(),
+            projects,
         }
     }
 
@@ -152,29 +193,42 @@ impl Extensions {
 
     /// The extensions that the server was given, for a session that names none. Its client is told
     /// of any that had to be left out.
-    pub(crate) async fn given(&self, channel: &Channel) -> Result<Vec<Extension>, RpcError> {
-        let mut given = self.given.lock().await;
-        let all = match given.take() {
+    pub(crate) async fn given(
+        &self,
+        cwd: &Path,
+        channel: &Channel,
+    ) -> Result<Vec<Extension>, RpcError> {
+        let mut configured = self.given.lock().await;
+        let fresh;
+        let all = match configured.loaded.get(&configured.projects_of(cwd)) {
             Some(all) => all,
-            None => self.loader.load_all().await?,
+            None => {
+                fresh = self.loader.load_all(cwd, &[]).await?;
+                configured.keep(cwd, &fresh);
+                &fresh.extensions
+            }
         };
-        require_all(&all)?;
+        require_all(all)?;
+        let tell = |name: &str, level, text: &String| {
+            channel.report(&Report::log(name, level, text.clone()))
+        };
         let mut extensions = Vec::new();
-        for one in given.insert(all) {
+        for one in all {
             match one {
-                Ok(loaded) => extensions.push(loaded.extension.clone()),
-                Err(left_out) => channel.report(&Report::log(
-                    &left_out.extension,
-                    Level::Error,
-                    left_out.message.clone(),
-                )),
+                Ok(Loaded { extension, warning, .. }) => {
+                    if let Some(warning) = warning {
+                        tell(extension.name(), Level::Warning, warning);
+                    }
+                    extensions.push(extension.clone());
+                }
+                Err(left_out) => tell(&left_out.extension, Level::Error, &left_out.message),
             }
         }
         Ok(extensions)
     }
 
     /// Gives it a number, and describes it.
-    fn keep(&self, Loaded { extension, source, grants }: &Loaded) -> LoadedExtension {
+    fn keep(&self, Loaded { extension, source, grants, warning }: &Loaded) -> LoadedExtension {
         let id = self.last_id.fetch_add(1, Relaxed) + 1;
         self.loaded.lock().insert(id, extension.clone());
         let held = Capability::ALL.iter().filter(|each| extension.permissions().has(**each));
@@ -189,6 +243,7 @@ impl Extensions {
             allow: grants.allowed().iter().map(Grant::to_string).collect(),
             deny: grants.denied().iter().map(Grant::to_string).collect(),
             capabilities: held.collect(),
+            warning: warning.clone(),
         }
     }
 }

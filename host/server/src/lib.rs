@@ -33,7 +33,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::client::Client;
 pub use self::error::{ErrorKind, RpcError};
-pub use self::loader::{LeftOut, Loaded, Loader, Setup, Wanted};
+pub use self::loader::{Given, LeftOut, Loaded, Loader, Setup, Wanted};
 use self::message::{Message, Reader};
 use self::output::Output;
 pub use self::schema::schema;

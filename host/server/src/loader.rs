@@ -25,8 +25,17 @@ pub trait Loader: Send + Sync {
     /// Loads the configured extension with this name.
     async fn load_named(&self, name: &str) -> Result<Loaded, RpcError>;
 
-    /// Loads each extension that the server was given, in order. One that fails does not stop the rest.
-    async fn load_all(&self) -> Result<Vec<Result<Loaded, LeftOut>>, RpcError>;
+    /// Loads each extension that the server was given for sessions in `cwd`, in order, but for those whose
+    /// source is in `except`. One that fails does not stop the rest.
+    async fn load_all(&self, cwd: &Path, except: &[PathBuf]) -> Result<Given, RpcError>;
+}
+
+/// What [`Loader::load_all`] gives.
+pub struct Given {
+    /// In the order of their handlers.
+    pub extensions: Vec<Result<Loaded, LeftOut>>,
+    /// Every folder that has extensions of its own, whether or not `cwd` is in it.
+    pub projects: Vec<PathBuf>,
 }
 
 /// The parameters of `extension/load`.
@@ -54,6 +63,8 @@ pub struct Loaded {
     pub source: PathBuf,
     /// As the user wrote them.
     pub grants: Grants,
+    /// What the user should know, such as that this is not the build of its source as that is now.
+    pub warning: Option<String>,
 }
 
 /// An extension that could not be built or loaded.

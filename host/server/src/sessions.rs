@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use carrel_host::{
-    Entry, Error, ExtensionStatistics, Outcome, Replaced, Replacement, Session, SessionOptions,
-    SharedValue, ToolCall, Verdict, WhenBusy,
+    Entry, Error, ExtensionStatistics, Grant, Outcome, Replaced, Replacement, Session,
+    SessionOptions, SharedValue, ToolCall, Verdict, WhenBusy,
 };
 use futures::future::join_all;
 use parking_lot::Mutex;
@@ -116,6 +116,12 @@ struct SessionStatistics {
     extensions: Vec<ExtensionStatistics>,
 }
 
+#[derive(Serialize, JsonSchema)]
+struct SessionGrants {
+    allow: Vec<String>,
+    deny: Vec<String>,
+}
+
 // Three shapes that pass between client and extension untouched, and so exist only in the schema.
 
 #[derive(JsonSchema)]
@@ -153,7 +159,7 @@ methods! {
         let sharing = Sharing::new(sessions.extensions.host(), marker)?;
         let agent = RemoteAgent::new(channel, sharing, &answers.unwrap_or_default())?;
         agent.update(state);
-        sessions.open(&session, Arc::new(agent), extensions, settings.into()).await?
+        sessions.open(&session, Arc::new(agent), extensions, settings).await?
     }
 
     /// Replaces the parts of the state that are given.
@@ -281,6 +287,14 @@ methods! {
         EpochRegistrations::of(&request.session)
     }
 
+    /// What an extension is allowed and denied now, with its project's grants and the user's answers.
+    "session/grants"(extension: String) -> SessionGrants {
+        let grants = request.session.grants(&extension);
+        let grants = grants.ok_or_else(|| RpcError::not_found("extension", &extension))?;
+        let written = |list: &[Grant]| list.iter().map(Grant::to_string).collect();
+        SessionGrants { allow: written(grants.allowed()), deny: written(grants.denied()) }
+    }
+
     /// What the session and each of its extensions have done and hold.
     "session/statistics"() -> SessionStatistics {
         SessionStatistics {
@@ -324,10 +338,11 @@ impl Sessions {
         id: &str,
         agent: Arc<RemoteAgent>,
         extensions: Option<Vec<u64>>,
-        options: SessionOptions,
+        settings: SessionSettings,
     ) -> Result<EpochRegistrations, RpcError> {
         let chosen = extensions.map(|ids| self.extensions.find(ids)).transpose()?;
-        let options = options.agent(Arc::<RemoteAgent>::clone(&agent));
+        let cwd = settings.cwd.clone().unwrap_or_else(|| ".".into());
+        let options = SessionOptions::from(settings).agent(Arc::<RemoteAgent>::clone(&agent));
         let served = Arc::new(Served {
             agent,
             extensions: Arc::clone(&self.extensions),
@@ -345,7 +360,7 @@ impl Sessions {
         let open = async {
             let chosen = match chosen {
                 Some(chosen) => chosen,
-                None => self.extensions.given(&served.agent.channel).await?,
+                None => self.extensions.given(&cwd, &served.agent.channel).await?,
             };
             Ok::<_, RpcError>(self.extensions.host().open(options.extensions(&chosen)).await?)
         };

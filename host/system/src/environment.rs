@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 use std::path::PathBuf;
 
+use carrel_contract::capability::Surroundings;
+use carrel_contract::profile::{PI, PROFILES};
 use jiff::tz::TimeZone;
 
 /// What is the same for all instances in one session.
@@ -35,6 +37,15 @@ impl Environment {
     pub fn home(&self) -> Option<PathBuf> {
         let home = self.variable("HOME").map(PathBuf::from).filter(|home| home.is_absolute());
         home.or_else(std::env::home_dir)
+    }
+
+    /// Where the session is, for choosing what to offer its user.
+    pub fn surroundings(&self) -> Surroundings {
+        let by_variable = PROFILES
+            .iter()
+            .filter_map(|&it| Some((PathBuf::from(self.variable(it.folder_variable)?), it)));
+        let moved = by_variable.chain(self.agent_dir.clone().map(|folder| (folder, &PI))).collect();
+        Surroundings { cwd: self.cwd.clone(), home: self.home(), moved }
     }
 
     /// The zone that `TZ` names or spells out, or else the machine's, or else UTC.

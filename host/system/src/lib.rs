@@ -7,7 +7,9 @@
 
 #![allow(missing_docs, reason = "only `carrel-host` and the builders use this crate")]
 
+mod asking;
 mod budget;
+pub mod cache;
 mod effects;
 mod environment;
 mod errors;
@@ -34,8 +36,10 @@ use bytes::Bytes;
 use carrel_contract::capability::{Grant, Permissions};
 use carrel_contract::limits::{Limit, Limits};
 use carrel_contract::refusal::Refusal;
+use carrel_contract::versions::Versions;
 use parking_lot::Mutex;
 
+pub use self::asking::Asker;
 use self::budget::Budget;
 use self::effects::EffectLock;
 pub use self::environment::Environment;
@@ -73,6 +77,7 @@ pub struct System {
     state: Arc<State>,
     observer: Option<UseObserver>,
     refusal_observer: Option<RefusalObserver>,
+    asker: Option<Asker>,
     /// The session's own file, if the extension may read the conversation anyway.
     session_file: Option<PathBuf>,
 }
@@ -80,7 +85,7 @@ pub struct System {
 pub struct State {
     config: Arc<SystemConfig>,
     environment: Arc<Environment>,
-    permissions: Arc<Permissions>,
+    permissions: Arc<Versions<Permissions>>,
     limits: Arc<Limits>,
     effects: EffectLock,
     /// Held from judging a move until it is made, so that a child cannot change what is moved. Whoever
@@ -103,7 +108,7 @@ impl System {
     pub fn new(
         config: Arc<SystemConfig>,
         environment: Arc<Environment>,
-        permissions: Arc<Permissions>,
+        permissions: Arc<Versions<Permissions>>,
         limits: Arc<Limits>,
     ) -> System {
         let state = State {
@@ -127,6 +132,7 @@ impl System {
             state: Arc::new(state),
             observer: None,
             refusal_observer: None,
+            asker: None,
             session_file: None,
         }
     }
@@ -136,12 +142,17 @@ impl System {
             state: Arc::clone(&self.state),
             observer,
             refusal_observer: None,
+            asker: None,
             session_file: None,
         }
     }
 
     pub fn with_refusal_observer(self, observer: RefusalObserver) -> System {
         System { refusal_observer: Some(observer), ..self }
+    }
+
+    pub fn with_asker(self, asker: Option<Asker>) -> System {
+        System { asker, ..self }
     }
 
     pub fn with_session_file(self, session_file: Option<PathBuf>) -> System {

@@ -4,7 +4,7 @@
 //! is in the cache, which no grant reaches. The policy lets its own extension read it.
 
 use std::collections::BTreeMap;
-use std::fs::{self, OpenOptions};
+use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
@@ -16,7 +16,7 @@ use parking_lot::Mutex;
 
 use crate::errors::OrFail;
 use crate::policy::files::EMBEDDED;
-use crate::{System, folders};
+use crate::{System, cache, folders};
 
 /// How scripts, and programs for Linux and for macOS, begin. A component keeps no modes.
 const RUNNABLE: [&[u8]; 4] = [b"#!", b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"];
@@ -27,7 +27,8 @@ pub struct Unpacked {
     place: Option<(PathBuf, String)>,
     /// Its path without links, once some instance has asked for it.
     path: OnceLock<PathBuf>,
-    unpacking: Mutex<()>,
+    /// Keeps the folder from being evicted while the extension is loaded.
+    hold: Mutex<Option<File>>,
 }
 
 impl Unpacked {
@@ -58,8 +59,9 @@ impl System {
             let reason = "this host has no cache folder, in which to unpack an extension's files";
             return Err(Refusal::Unsupported(reason.to_owned()));
         };
-        let _alone = unpacked.unpacking.lock();
+        let mut hold = unpacked.hold.lock();
         let folder = ensure(cache, name, &self.config.embedded).or_fail("the cache")?;
+        *hold = Some(cache::hold(&folder).or_fail("the cache")?);
         Ok(unpacked.path.get_or_init(|| folder).clone())
     }
 }

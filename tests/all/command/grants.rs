@@ -85,7 +85,7 @@ fn add_asks_first_and_what_it_adds_is_run_until_it_is_removed() {
 }
 
 #[test]
-fn changed_content_is_refused_until_it_is_added_again() {
+fn changed_content_does_not_run_until_it_is_added_again() {
     let user = User::new();
     requesting(&user, &["tools.gate"]);
     user.carrel(&["add", "helper.wasm", "--yes"], "").succeeded();
@@ -93,9 +93,11 @@ fn changed_content_is_refused_until_it_is_added_again() {
     fs::write(user.config(), commented).unwrap();
 
     requesting(&user, &["tools.gate", "net=example.com"]);
-    for arguments in [&["run"][..], &["run", "helper.wasm", "--allow-all"]] {
-        assert_contains(user.carrel(arguments, "").complaint(), "run `carrel add helper`");
-    }
+    let remedy = "run `carrel update helper`";
+    assert_contains(user.carrel(&["run", "helper.wasm", "--allow-all"], "").complaint(), remedy);
+    assert_contains(user.carrel(&["run"], "").succeeded().err, "runs as you last approved it");
+    fs::remove_dir_all(user.0.path().join("data/approved")).unwrap();
+    assert_contains(user.carrel(&["run"], "").complaint(), remedy);
     assert_contains(user.carrel(&["list"], "").succeeded().out, "changed");
     let prompt = user.carrel(&["add", "helper"], "y\n").succeeded().out;
     let (kept, new) = prompt.split_once("Newly requested:").unwrap();
@@ -107,6 +109,54 @@ fn changed_content_is_refused_until_it_is_added_again() {
     );
     user.carrel(&["run"], "").succeeded();
     assert!(fs::read_to_string(user.config()).unwrap().starts_with("# Mine.\n"));
+}
+
+#[test]
+fn nothing_unbounded_is_offered_and_an_update_does_not_offer_what_was_revoked() {
+    let user = User::new();
+    let allowed = || user.carrel(&["list", "--json"], "").lines()[0]["allow"].clone();
+    requesting(&user, &["fs.read", "env", "exec", "net", "net=example.com"]);
+    user.carrel(&["add", "helper.wasm", "--yes"], "").succeeded();
+    assert_eq!(allowed(), json!(["fs.read=.", "net=example.com"]));
+
+    user.carrel(&["revoke", "helper", "net"], "").succeeded();
+    requesting(&user, &["fs.read", "net=example.com", "exec=git"]);
+    user.carrel(&["update", "--yes"], "").succeeded();
+    assert_eq!(allowed(), json!(["fs.read=.", "exec=git"]));
+}
+
+#[test]
+fn granting_and_revoking_edit_the_file_and_keep_its_comments() {
+    let user = User::new();
+    let file = format!("[extensions.probe]\nsource = \"../work/{}\"\n", user.download("probe"));
+    fs::create_dir(user.config().parent().unwrap()).unwrap();
+    fs::write(user.config(), format!("{file}allow = [\"exec=git\", \"fs.read=.\"] # Mine.\n"))
+        .unwrap();
+    let carrel = |line: &str| user.carrel(&Vec::from_iter(line.split(' ')), "");
+    for line in [
+        "grant probe env=A net=example.com",
+        "revoke probe exec env=A fs.read=.env",
+        "grant probe ui --project",
+    ] {
+        carrel(line).succeeded();
+    }
+    let project = user.path("").canonicalize().unwrap();
+    let expected = format!(
+        "{file}allow = [\"fs.read=.\", \"net=example.com\"] # Mine.\ndeny = [\"fs.read=.env\"]\n\n\
+         [extensions.probe.allow-in]\n{project:?} = [\"ui\"]\n"
+    );
+    assert_eq!(fs::read_to_string(user.config()).unwrap(), expected);
+
+    assert_contains(carrel("revoke probe exec").complaint(), "has no grant of `exec`");
+    assert_contains(carrel("grant probe fs.read=.env/a").complaint(), "`fs.read=.env` is denied");
+    assert_contains(carrel("grant prob ui").complaint(), "did you mean `probe`");
+    assert_eq!(fs::read_to_string(user.config()).unwrap(), expected);
+
+    assert!(!carrel("run").succeeded().err.contains("needs `ui`"));
+    assert_contains(
+        carrel("run --cwd /").succeeded().err,
+        "to allow it, run `carrel grant probe ui`",
+    );
 }
 
 #[test]

@@ -2,11 +2,13 @@
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 
 use carrel_host::{
-    Agent, AgentError, Answer, Dialog, Extension, Failure, FlagValue, MemoryAgent, Message,
-    ModelRequest, Notice, QueuedTurn, Recovery, Replacement, Report, Selection, SessionInfo,
-    Terminal, ToolCall, ToolResult, async_trait,
+    Agent, AgentError, Answer, Dialog, Extension, Failure, FlagValue, GrantAnswer, GrantQuestion,
+    Grantor, MemoryAgent, Message, ModelRequest, Notice, QueuedTurn, Recovery, Replacement, Report,
+    Selection, SessionInfo, Terminal, ToolCall, ToolResult, async_trait,
 };
 use parking_lot::{Mutex, MutexGuard};
 use serde_json::{Value, json};
@@ -21,6 +23,10 @@ pub(crate) struct TestAgent {
     turns: Mutex<VecDeque<QueuedTurn>>,
     /// What the user will say about guards that cannot decide. After those, they dismiss the question.
     recoveries: Mutex<VecDeque<Recovery>>,
+    /// What the user will say about grants, if they may be asked. With nothing to say, they keep thinking.
+    grants: Option<Mutex<VecDeque<GrantAnswer>>>,
+    /// As in Pi, which has none until its extensions have registered.
+    lacks_screen: AtomicBool,
     /// By extension.
     scripts: Mutex<HashMap<String, Value>>,
     next_build: Mutex<Option<Vec<Extension>>>,
@@ -35,6 +41,7 @@ pub(crate) struct Seen {
     pub(crate) dialogs: Vec<(String, Dialog)>,
     /// The failures of guards that the user was asked about.
     pub(crate) recoveries: Vec<Failure>,
+    pub(crate) grant_questions: Vec<GrantQuestion>,
     pub(crate) messages: Vec<Message>,
     pub(crate) published: Vec<(String, Value)>,
     pub(crate) progress: Vec<Value>,
@@ -84,6 +91,8 @@ impl TestAgent {
             questions: Mutex::default(),
             turns: Mutex::default(),
             recoveries: Mutex::default(),
+            grants: None,
+            lacks_screen: AtomicBool::new(false),
             scripts: Mutex::default(),
             next_build: Mutex::default(),
             terminal: None,
@@ -92,6 +101,18 @@ impl TestAgent {
 
     pub(crate) fn with_terminal(self, terminal: Arc<dyn Terminal>) -> TestAgent {
         TestAgent { terminal: Some(terminal), ..self }
+    }
+
+    pub(crate) fn granting(self, answers: &[GrantAnswer]) -> TestAgent {
+        TestAgent { grants: Some(Mutex::new(answers.iter().copied().collect())), ..self }
+    }
+
+    pub(crate) fn without_screen_at_first(self) -> TestAgent {
+        TestAgent { lacks_screen: AtomicBool::new(true), ..self }
+    }
+
+    pub(crate) fn will_grant(&self, answer: GrantAnswer) {
+        self.grants.as_ref().unwrap().lock().push_back(answer);
     }
 
     pub(crate) fn seen(&self) -> MutexGuard<'_, Seen> {
@@ -250,6 +271,20 @@ impl Agent for TestAgent {
         self.recoveries.lock().pop_front().unwrap_or(Recovery::Stop)
     }
 
+    fn info(&self) -> SessionInfo {
+        let mut info = self.memory.info();
+        info.has_ui &= !self.lacks_screen.load(SeqCst);
+        info
+    }
+
+    async fn before_start(&self, _: &carrel_host::Session) {
+        self.lacks_screen.store(false, SeqCst);
+    }
+
+    fn grantor(&self) -> Option<&dyn Grantor> {
+        self.grants.is_some().then_some(self)
+    }
+
     fn show(&self, extension: &str, notice: Notice) -> Result<(), AgentError> {
         self.seen().notices.push((extension.to_owned(), notice));
         Ok(())
@@ -279,5 +314,15 @@ impl Agent for TestAgent {
     fn shutdown(&self) -> Result<(), AgentError> {
         self.seen().requests.push("shutdown");
         Ok(())
+    }
+}
+
+#[async_trait]
+impl Grantor for TestAgent {
+    async fn ask(&self, question: &GrantQuestion) -> Option<GrantAnswer> {
+        self.seen().grant_questions.push(question.clone());
+        let answers = self.grants.as_ref()?;
+        eventually(|| !answers.lock().is_empty()).await;
+        answers.lock().pop_front()
     }
 }

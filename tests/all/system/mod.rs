@@ -19,6 +19,7 @@ mod office;
 mod patterns;
 mod programs;
 mod proxies;
+mod questions;
 mod scopes;
 mod secrets;
 mod sockets;

@@ -19,7 +19,7 @@ pub use carrel_contract::capability::{Grant, Grants};
 pub use carrel_contract::digest::Digest;
 pub use carrel_contract::limits::{Limit, Limits};
 pub use carrel_contract::text::single_line;
-use config::{Addition, Config};
+use config::{Config, ExtensionConfig};
 
 const NAME: &str = "a new one";
 
@@ -43,14 +43,15 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let digest = Digest::of(b"");
     let grants = Grants::parse(["ui", "env=FUZZ"]).unwrap();
     let source = folder.path().join("new.wasm");
-    config::add(&path, &Addition { name: NAME, source: &source, digest, grants: &grants }).unwrap();
+    let new = ExtensionConfig { name: NAME.into(), source, digest: Some(digest), grants: grants.clone(), ..Default::default() };
+    config::add(&path, &[new]).unwrap();
     assert_eq!(read().unwrap().extension(NAME).unwrap().grants, grants);
     config::remove(&path, NAME).unwrap();
     assert_eq!(read().unwrap(), before);
 
     let Some((first, rest)) = before.extensions.split_first() else { return };
-    let again = Addition { name: &first.name, source: &first.source, digest, grants: &grants };
-    config::add(&path, &again).unwrap();
+    let again = ExtensionConfig { digest: Some(digest), grants, ..first.clone() };
+    config::add(&path, &[again]).unwrap();
     assert_eq!(read().unwrap().extensions[0].digest, Some(digest));
     config::remove(&path, &first.name).unwrap();
     assert_eq!(read().unwrap().extensions, rest);

@@ -9,9 +9,8 @@ use serde::Deserialize;
 use crate::bundle;
 
 const VARIABLE: &str = "CARREL_PI";
-const PACKAGE: &str = "@earendil-works/pi-coding-agent";
+pub(super) const PACKAGE: &str = "@earendil-works/pi-coding-agent";
 
-/// A Pi of another version than the one that the SDK installs.
 pub(super) struct Pi {
     pub(super) folder: PathBuf,
     pub(super) version: String,
@@ -24,15 +23,24 @@ struct Package {
 }
 
 impl Pi {
-    /// The one that [`VARIABLE`] names, or else the `pi` on the `PATH`. Nothing of it is run.
+    /// The user's, if that is of another version than the one that the SDK installs.
     pub(super) fn in_use() -> Result<Option<Pi>> {
-        let found = match env::var_os(VARIABLE).filter(|folder| !folder.is_empty()) {
-            Some(folder) => Some(Pi::at(folder.as_ref()).with_context(|| {
-                format!("{VARIABLE} must be the folder of the package {PACKAGE}, not {folder:?}")
-            })?),
-            None => Pi::on_path(),
+        Ok(Pi::found()?.filter(|pi| !is_the_sdks(&pi.version)))
+    }
+
+    /// The one that [`VARIABLE`] names, or else the `pi` on the `PATH`. Nothing of it is run.
+    pub(super) fn found() -> Result<Option<Pi>> {
+        let Some(folder) = env::var_os(VARIABLE).filter(|folder| !folder.is_empty()) else {
+            return Ok(command().and_then(|command| command.ancestors().find_map(Pi::at)));
         };
-        Ok(found.filter(|pi| !is_the_sdks(&pi.version)))
+        let pi = Pi::at(folder.as_ref()).with_context(|| {
+            format!("{VARIABLE} must be the folder of the package {PACKAGE}, not {folder:?}")
+        })?;
+        Ok(Some(pi))
+    }
+
+    pub(super) fn is_installed() -> bool {
+        command().is_some() || !matches!(Pi::found(), Ok(None))
     }
 
     fn at(folder: &Path) -> Option<Pi> {
@@ -41,13 +49,12 @@ impl Pi {
             serde_json::from_slice(&fs::read(folder.join("package.json")).ok()?).ok()?;
         (package.name == PACKAGE).then_some(Pi { folder, version: package.version })
     }
+}
 
-    fn on_path() -> Option<Pi> {
-        let path = env::var_os("PATH")?;
-        let mut folders = env::split_paths(&path).filter(|folder| folder.is_absolute());
-        let command = folders.find_map(|folder| folder.join("pi").canonicalize().ok())?;
-        command.ancestors().find_map(Pi::at)
-    }
+fn command() -> Option<PathBuf> {
+    let path = env::var_os("PATH")?;
+    let mut folders = env::split_paths(&path).filter(|folder| folder.is_absolute());
+    folders.find_map(|folder| folder.join("pi").canonicalize().ok())
 }
 
 fn is_the_sdks(version: &str) -> bool {

@@ -79,12 +79,6 @@ impl Build {
         cache::key([name, &serde_json::to_vec(self).unwrap_or_default()])
     }
 
-    pub(super) fn warn(&self) {
-        for warning in &self.warnings {
-            eprintln!("warning: {}", warning.replace(char::is_control, " "));
-        }
-    }
-
     fn is_current(&self, source: &Path) -> bool {
         let root = source.ancestors().nth(self.levels_up);
         root.is_some_and(|root| self.inputs.iter().all(|input| input.is_unchanged(root)))

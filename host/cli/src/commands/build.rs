@@ -5,7 +5,10 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use carrel_build::{self as build, Trust};
+use carrel_build::{self as build, Part, Trust};
+use carrel_system::cache;
+
+use crate::config::Config;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -42,10 +45,17 @@ pub(crate) async fn run(Arguments { path, output }: Arguments) -> Result<ExitCod
 
     let built = tokio::task::spawn_blocking(move || match is_module {
         true => build::from_module(&path),
-        false => build::component(&path, Trust::MayRunCode),
+        false => {
+            let built = build::component(&path, Trust::MayRunCode, &Part::default())?;
+            build::warn(&built.warnings);
+            Ok(built.path)
+        }
     });
     let component = fs::read(built.await??)?;
     build::cache::replace(&output, &component)?;
+    // No host is made here, which would otherwise do it.
+    let most = Config::load(None).ok().and_then(|config| config.cache_size);
+    cache::trim(&carrel_host::folders::cache()?, most.unwrap_or(cache::DEFAULT_SIZE));
     println!("Built {} ({})", output.display(), indicatif::HumanBytes(component.len() as u64));
     Ok(ExitCode::SUCCESS)
 }

@@ -8,10 +8,10 @@ use carrel_host::{Capability, Requested};
 use serde_json::{Value, json};
 
 use crate::config::{Config, ExtensionConfig};
-use crate::loading::{self, Content};
-use crate::review;
+use crate::content::Content;
 use crate::selection::ConfigOption;
 use crate::text::{say, wrapped};
+use crate::{loading, review};
 
 #[derive(clap::Args)]
 #[command(
@@ -41,7 +41,9 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
 
     say(review::identity(&extension, &content));
     if extension.digest.is_some_and(|pinned| pinned != content.digest) {
-        say("\nIt has changed since it was added, and is refused until it is added again.");
+        say(
+            "\nIt has changed since it was added, and does not run until `carrel update` accepts it.",
+        );
     }
     say(match (content.artifact.manifest(), requests.is_empty()) {
         (Some(_), false) => "\nIt requests:",

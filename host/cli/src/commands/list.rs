@@ -6,11 +6,10 @@ use anyhow::Result;
 use carrel_host::{Grant, single_line};
 use serde_json::json;
 
-use crate::config::{Config, ExtensionConfig};
-use crate::loading::Content;
+use crate::config::Config;
 use crate::review;
 use crate::selection::ConfigOption;
-use crate::text::{quoted, say, wrapped};
+use crate::text::{say, wrapped};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -33,7 +32,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
         say(format!("{} has no extensions; add one with `carrel add`.", config.path.display()));
     }
     for extension in &config.extensions {
-        let (state, detail) = state(&config, extension).await;
+        let (state, detail) = review::state(&config, extension).await;
         let grants = &extension.grants;
         let cautions = review::cautions(grants.allowed(), extension);
         if arguments.json {
@@ -46,6 +45,12 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
                 "detail": detail,
                 "allow": grants.allowed(),
                 "deny": grants.denied(),
+                "allowInProjects": Vec::from_iter(
+                    grants.allowed_in_projects().iter().map(|(project, grant)| json!({"project": project, "grant": grant}))
+                ),
+                "project": extension.project,
+                "origin": extension.origin,
+                "version": extension.version,
                 "required": extension.required,
                 "cautions": cautions,
             }));
@@ -53,12 +58,18 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
         }
         let joined =
             |list: &[Grant]| list.iter().map(Grant::to_string).collect::<Vec<_>>().join(", ");
-        let rows = [
+        let mut rows = vec![
             ("source", extension.source.display().to_string()),
+            ("origin", extension.origin.clone().unwrap_or_default()),
+            ("version", extension.version.clone().unwrap_or_default()),
+            ("only in", extension.project.clone().unwrap_or_default().display().to_string()),
             (state, detail),
             ("allow", joined(grants.allowed())),
             ("deny", joined(grants.denied())),
         ];
+        for (project, grant) in grants.allowed_in_projects() {
+            rows.push(("allow", format!("{grant}, in {}", project.display())));
+        }
         say(&extension.name);
         for (label, value) in rows.iter().filter(|(_, value)| !value.is_empty()) {
             say(format!("  {label:<9} {}", single_line(value)));
@@ -68,14 +79,4 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
         }
     }
     Ok(ExitCode::SUCCESS)
-}
-
-async fn state(config: &Config, extension: &ExtensionConfig) -> (&'static str, String) {
-    let add = format!("`carrel add {}`", quoted(&extension.name));
-    match (Content::read(config, extension).await, extension.digest) {
-        (Err(error), _) => ("broken", format!("{error:#}")),
-        (Ok(_), None) => ("unpinned", format!("any content is accepted; {add} pins it")),
-        (Ok(content), Some(pinned)) if content.matches(pinned) => ("pinned", pinned.to_string()),
-        (Ok(_), Some(_)) => ("changed", format!("it is refused until you run {add}")),
-    }
 }

@@ -3,14 +3,19 @@
 mod add;
 mod build;
 mod completions;
+mod doctor;
+mod grant;
 mod inspect;
 mod list;
 mod new;
 mod paths;
 mod remove;
+mod revoke;
 mod run;
 mod serve;
+mod setup;
 mod test;
+mod update;
 mod wit;
 
 use std::io::{self, Write};
@@ -20,6 +25,8 @@ use anyhow::Result;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
+    /// Sandbox an agent's extensions, with one question
+    Setup(setup::Arguments),
     /// Try extensions without a model, on typed lines or a recorded Pi session
     Run(run::Arguments),
     /// Start an extension that has a gate, a tool, a command and a test
@@ -30,8 +37,14 @@ pub(crate) enum Command {
     Test(test::Arguments),
     /// Show what an extension is and what it asks for, running none of it
     Inspect(inspect::Arguments),
-    /// Review an extension, grant what it asks for, and pin its content
+    /// Fetch or take an extension, grant what it needs, and pin its content
     Add(add::Arguments),
+    /// Review the extensions' new versions, and accept them
+    Update(update::Arguments),
+    /// Allow an extension more
+    Grant(grant::Arguments),
+    /// Take a grant away, in running sessions too
+    Revoke(revoke::Arguments),
     /// Show the extensions that have been added
     List(list::Arguments),
     /// Take an extension out of the configuration
@@ -42,6 +55,8 @@ pub(crate) enum Command {
     Wit(wit::Arguments),
     /// Print a script that completes these commands in a shell
     Completions(completions::Arguments),
+    /// Say what this machine enforces, and what is missing or stale
+    Doctor(doctor::Arguments),
     /// Show where Carrel keeps its configuration, cache and data
     Paths,
 }
@@ -60,6 +75,11 @@ impl Command {
             Command::Test(arguments) => test::run(arguments).await,
             Command::Wit(arguments) => wit::run(arguments).await,
             Command::Completions(arguments) => completions::run(arguments).await,
+            Command::Setup(arguments) => setup::run(arguments).await,
+            Command::Update(arguments) => update::run(arguments).await,
+            Command::Grant(arguments) => grant::run(arguments).await,
+            Command::Revoke(arguments) => revoke::run(arguments).await,
+            Command::Doctor(arguments) => doctor::run(arguments).await,
             Command::Paths => paths::run().await,
         }
     }

@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
+use crate::adding;
 use crate::config::{self, Config};
 use crate::selection::ConfigOption;
 use crate::text::say;
@@ -19,7 +20,14 @@ pub(crate) struct Arguments {
 
 pub(crate) async fn run(Arguments { name, config }: Arguments) -> Result<ExitCode> {
     let path = Config::locate(config.path())?;
+    let old = Config::read(path.clone())?.require(&name)?.clone();
     config::remove(&path, &name)?;
-    say(format!("Removed `{name}` from {}. Its file and its stored data remain.", path.display()));
+    adding::release(&Config::read(path.clone())?, &old);
+    let kept = if old.origin.is_some() {
+        "stored data remains"
+    } else {
+        "file and its stored data remain"
+    };
+    say(format!("Removed `{name}` from {}. Its {kept}.", path.display()));
     Ok(ExitCode::SUCCESS)
 }

@@ -62,8 +62,10 @@ pub(crate) struct Arguments {
 }
 
 pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
-    let config = arguments.selection.config()?;
+    let mut config = arguments.selection.config()?;
     let cwd = working_folder(&arguments.cwd)?;
+    config.narrow_to(&cwd);
+    let follower = arguments.selection.follower(&config);
     let terminal = Terminal::open();
     let sessions = arguments.sessions as usize;
     let printer = Printer::new(arguments.json, sessions, terminal.clone());
@@ -86,11 +88,11 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
     }
     let mut watch = if arguments.watch { Watch::new(&config) } else { Watch::default() };
     let loading = printer.work("Loading", None);
-    let loaded = loading::extensions(&host, &config).await?;
+    let loaded = loading::extensions(&host, &config, &follower).await?;
     drop(loading);
     watch.add_imports();
 
-    let rebuilder = Rebuilder::new(host.clone(), config.clone(), &loaded);
+    let rebuilder = Rebuilder::new(host.clone(), config.clone(), follower, &loaded);
     let console = Arc::new(Console::new(printer, terminal.clone(), rebuilder, log));
     let shared = RunContext {
         flags: arguments.flag.iter().map(|text| flag(text)).collect(),

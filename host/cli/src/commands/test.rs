@@ -12,7 +12,8 @@ use carrel_host::{Grant, Limit, printable};
 use similar::TextDiff;
 
 use crate::config::Config;
-use crate::loading::{self, Content};
+use crate::content::Content;
+use crate::loading;
 use crate::scenario::{ENDING, Runner, Scenario};
 use crate::selection;
 

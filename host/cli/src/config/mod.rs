@@ -13,7 +13,8 @@ use std::{env, fs, io};
 use anyhow::{Context, Result, bail};
 use carrel_host::{Digest, Grants, Limits, folders};
 
-pub(crate) use self::edit::{Addition, add, remove};
+pub(crate) use self::edit::{add, change_grants, remove};
+use crate::text::suggestion;
 
 /// The version of the file's format. A file that gives none has this one.
 const FORMAT: i64 = 1;
@@ -26,6 +27,7 @@ pub(crate) struct Config {
     pub(crate) limits: Limits,
     pub(crate) max_instances: Option<u32>,
     pub(crate) memory_budget: Option<u64>,
+    pub(crate) cache_size: Option<u64>,
     /// In the file's order, which is the order of their handlers.
     pub(crate) extensions: Vec<ExtensionConfig>,
 }
@@ -45,6 +47,18 @@ pub(crate) struct ExtensionConfig {
     pub(crate) limits: Limits,
     /// Whether the programs that it runs are left unconfined.
     pub(crate) unconfined: bool,
+    /// The folder outside which sessions do not have it.
+    pub(crate) project: Option<PathBuf>,
+    /// Where Carrel fetched it from, as in `npm:NAME`.
+    pub(crate) origin: Option<String>,
+    /// The version, commit or digest that was approved.
+    pub(crate) version: Option<String>,
+    /// The files of a package to run, if not all of its extensions.
+    pub(crate) only: Vec<String>,
+    /// Whether a package's skills, prompts and themes are left to the agent.
+    pub(crate) without_resources: bool,
+    /// Whether it is in the file.
+    pub(crate) is_stored: bool,
     /// Whether the user named it on the command line, and so wants it built and loaded or else an
     /// error. Never set by the file.
     pub(crate) named: bool,
@@ -65,8 +79,12 @@ impl Config {
     pub(crate) fn locate(option: Option<&Path>) -> Result<PathBuf> {
         match chosen(option) {
             Some(path) => Ok(path::absolute(path)?),
-            None => Ok(folders::configuration()?.join("carrel.toml")),
+            None => Config::usual_place(),
         }
+    }
+
+    pub(crate) fn usual_place() -> Result<PathBuf> {
+        Ok(folders::configuration()?.join("carrel.toml"))
     }
 
     /// Reads the file at an absolute `path`. One that does not exist counts as empty.
@@ -76,6 +94,28 @@ impl Config {
 
     pub(crate) fn extension(&self, name: &str) -> Option<&ExtensionConfig> {
         self.extensions.iter().find(|extension| extension.name == name)
+    }
+
+    pub(crate) fn require(&self, name: &str) -> Result<&ExtensionConfig> {
+        self.extension(name).with_context(|| {
+            let hint = suggestion(name, self.extensions.iter().map(|extension| &*extension.name));
+            format!("{} has no extension named `{name}`{hint}", self.path.display())
+        })
+    }
+
+    /// Leaves out the extensions of projects that `cwd` is not in, and gives all the projects.
+    pub(crate) fn narrow_to(&mut self, cwd: &Path) -> Vec<PathBuf> {
+        let real = |path: &Path| fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        let mut projects = Vec::new();
+        self.extensions.retain(|extension| {
+            let Some(project) = extension.project.as_deref().map(real) else { return true };
+            let is_here = real(cwd).starts_with(&project);
+            projects.push(project);
+            is_here || extension.named
+        });
+        projects.sort();
+        projects.dedup();
+        projects
     }
 
     /// The position of the extension that `argument` stands for: by its source, or, if there is no
@@ -113,7 +153,12 @@ pub(crate) fn name_for(source: &Path) -> String {
     let name = names.map(|name| name.to_string_lossy()).find(|name| !GENERIC.contains(&&**name));
     let name = name.unwrap_or_default().replace(|character| !is_in_names(character), "-");
     let name = name[..name.floor_char_boundary(90)].trim_matches(['.', ' ']);
-    if name.is_empty() { "extension" } else { name }.to_owned()
+    match name {
+        "" => "extension".to_owned(),
+        // That is the label of what Carrel itself says.
+        _ if name.eq_ignore_ascii_case("carrel") => format!("{name}-extension"),
+        _ => name.to_owned(),
+    }
 }
 
 fn is_in_names(character: char) -> bool {

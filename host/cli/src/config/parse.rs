@@ -13,9 +13,23 @@ use toml_parser::{ParseError, Source};
 use super::{Config, ExtensionConfig, FORMAT, check_name};
 use crate::text::suggestion;
 
-const TOP_KEYS: &[&str] = &["format", "max-instances", "memory-budget", "limits", "extensions"];
-const EXTENSION_KEYS: &[&str] =
-    &["source", "allow", "deny", "required", "digest", "limits", "confine"];
+const TOP_KEYS: &[&str] =
+    &["format", "max-instances", "memory-budget", "cache-size", "limits", "extensions"];
+const EXTENSION_KEYS: &[&str] = &[
+    "source",
+    "allow",
+    "deny",
+    "required",
+    "digest",
+    "limits",
+    "confine",
+    "project",
+    "allow-in",
+    "origin",
+    "version",
+    "only",
+    "resources",
+];
 /// Far deeper than anything that the format has.
 const DEEPEST: u32 = 32;
 
@@ -79,11 +93,8 @@ fn top_level(root: &Item, config: &mut Config) -> Result<(), Mistake> {
                 config.max_instances =
                     Some(count.ok_or_else(|| field.expected("a number above 0"))?);
             }
-            "memory-budget" => {
-                let size =
-                    field.item.as_str().and_then(|text| Limit::Memory.parse_value(text).ok());
-                config.memory_budget = Some(size.ok_or_else(|| field.expected("like \"8GiB\""))?);
-            }
+            "memory-budget" => config.memory_budget = Some(field.size()?),
+            "cache-size" => config.cache_size = Some(field.size()?),
             "limits" => config.limits = limits(field)?,
             "extensions" => {
                 for field in field.table("[extensions.NAME]")? {
@@ -102,7 +113,8 @@ fn top_level(root: &Item, config: &mut Config) -> Result<(), Mistake> {
 fn extension(table: Field<'_>, folder: &Path) -> Result<ExtensionConfig, Mistake> {
     let name = table.key.get();
     check_name(name).map_err(|rule| table.mistake(rule))?;
-    let mut extension = ExtensionConfig { name: name.to_owned(), ..ExtensionConfig::default() };
+    let mut extension =
+        ExtensionConfig { name: name.to_owned(), is_stored: true, ..ExtensionConfig::default() };
     for field in table.table(&format!("[extensions.{}]", Key::new(name)))? {
         match field.key.get() {
             "source" => extension.source = source(field, folder)?,
@@ -112,6 +124,19 @@ fn extension(table: Field<'_>, folder: &Path) -> Result<ExtensionConfig, Mistake
             "deny" => {
                 extension.grants = grants(field)?.into_iter().fold(extension.grants, Grants::deny);
             }
+            "allow-in" => {
+                for field in field.table(&format!("[extensions.{}.allow-in]", Key::new(name)))? {
+                    let project = place(field.key.get(), folder);
+                    for grant in grants(field)? {
+                        extension.grants = extension.grants.allow_in(&project, grant);
+                    }
+                }
+            }
+            "project" => extension.project = Some(source(field, folder)?),
+            "origin" => extension.origin = Some(field.text()?),
+            "version" => extension.version = Some(field.text()?),
+            "only" => extension.only = field.texts()?,
+            "resources" => extension.without_resources = !field.boolean()?,
             "required" => extension.required = Some(field.boolean()?),
             "confine" => extension.unconfined = !field.boolean()?,
             "digest" => extension.digest = Some(digest(field)?),
@@ -128,9 +153,14 @@ fn extension(table: Field<'_>, folder: &Path) -> Result<ExtensionConfig, Mistake
 fn source(field: Field<'_>, folder: &Path) -> Result<PathBuf, Mistake> {
     let text = field.item.as_str().filter(|text| !text.is_empty());
     let text = text.ok_or_else(|| field.expected("a path in quotes"))?;
+    Ok(place(text, folder))
+}
+
+/// The path that `text` stands for in a configuration that is in `folder`.
+pub(super) fn place(text: &str, folder: &Path) -> PathBuf {
     match text.strip_prefix("~/").zip(std::env::home_dir()) {
-        Some((rest, home)) => Ok(home.join(rest)),
-        None => Ok(folder.join(text).components().collect()),
+        Some((rest, home)) => home.join(rest),
+        None => folder.join(text).components().collect(),
     }
 }
 
@@ -173,6 +203,23 @@ impl<'a> Field<'a> {
             return Err(self.expected(&format!("a table, under a line such as `{header}`")));
         }
         Ok(fields(self.item))
+    }
+
+    fn size(self) -> Result<u64, Mistake> {
+        let size = self.item.as_str().and_then(|text| Limit::Memory.parse_value(text).ok());
+        size.ok_or_else(|| self.expected("like \"8GiB\""))
+    }
+
+    fn text(self) -> Result<String, Mistake> {
+        self.item.as_str().map(str::to_owned).ok_or_else(|| self.expected("text in quotes"))
+    }
+
+    fn texts(self) -> Result<Vec<String>, Mistake> {
+        let texts = self
+            .item
+            .as_array()
+            .and_then(|list| list.iter().map(|it| it.as_str().map(str::to_owned)).collect());
+        texts.ok_or_else(|| self.expected("a list such as [\"index.ts\"]"))
     }
 
     fn boolean(self) -> Result<bool, Mistake> {

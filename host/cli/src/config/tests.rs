@@ -49,9 +49,10 @@ impl Saved {
     fn add(&self, name: &str, grants: &[&str]) {
         let source = self.0.path().join("a.wasm");
         let grants = Grants::parse(grants).unwrap();
-        let addition =
-            Addition { name, source: &source, digest: DIGEST.parse().unwrap(), grants: &grants };
-        add(&self.path(), &addition).unwrap();
+        let digest = DIGEST.parse().ok();
+        let entry =
+            ExtensionConfig { name: name.into(), source, digest, grants, ..Default::default() };
+        add(&self.path(), &[entry]).unwrap();
     }
 }
 
@@ -61,6 +62,7 @@ fn every_key_is_read() {
     assert_eq!(config.limits, Limits::new().with(Limit::HandlerTime, 5000));
     assert_eq!((config.max_instances, config.memory_budget), (Some(50), Some(1 << 30)));
     let expected = ExtensionConfig {
+        is_stored: true,
         name: "mon café".into(),
         source: "/home/mes outils/été.wasm".into(),
         grants: Grants::parse(["ui", "fs.read=."]).unwrap().deny("fs.read=.env".parse().unwrap()),

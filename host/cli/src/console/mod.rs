@@ -12,7 +12,9 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use async_trait::async_trait;
-use carrel_host::{Answer, Dialog, Extension, Failure, Recovery, Report};
+use carrel_host::{
+    Answer, Dialog, Extension, Failure, GrantAnswer, GrantQuestion, Recovery, Report,
+};
 
 pub(crate) use self::audit::Log;
 use self::audit::Needs;
@@ -89,6 +91,15 @@ impl Frontend for Console {
     async fn recover(&self, session: usize, failure: &Failure) -> Recovery {
         let Some(dialogs) = &self.dialogs else { return Recovery::Stop };
         dialogs.ask(&self.printer, session, "Carrel", Dialog::recovery(failure)).await.recovery()
+    }
+
+    fn grants(&self) -> bool {
+        self.dialogs.is_some()
+    }
+
+    async fn ask_grant(&self, session: usize, question: &GrantQuestion) -> GrantAnswer {
+        let Some(dialogs) = &self.dialogs else { return GrantAnswer::No };
+        question.answer(&dialogs.ask(&self.printer, session, "Carrel", question.dialog()).await)
     }
 
     async fn reload(&self) -> Result<Option<Vec<Extension>>> {

@@ -6,8 +6,8 @@ use async_trait::async_trait;
 use carrel_contract::profile::PI;
 use carrel_host::{
     Agent, AgentError, Answer, Catalogue, Dialog, Entry, Extension, Failure, FlagValue,
-    MemoryAgent, Message, Notice, QueuedTurn, Recovery, Replacement, Report, Request, Session,
-    ToolCall, ToolResult, WeakSession,
+    GrantAnswer, GrantQuestion, Grantor, MemoryAgent, Message, Notice, QueuedTurn, Recovery,
+    Replacement, Report, Request, Session, ToolCall, ToolResult, WeakSession,
 };
 use serde_json::{Value, json};
 
@@ -95,6 +95,10 @@ impl Agent for FakeAgent {
     async fn recover(&self, failure: &Failure) -> Recovery {
         let _busy = self.budget.busy_guard();
         self.shared.frontend.recover(self.number, failure).await
+    }
+
+    fn grantor(&self) -> Option<&dyn Grantor> {
+        self.shared.frontend.grants().then_some(self)
     }
 
     fn show(&self, extension: &str, notice: Notice) -> Result<(), AgentError> {
@@ -201,5 +205,13 @@ impl Agent for FakeAgent {
             self.output(Update::Quit);
         }
         Ok(())
+    }
+}
+
+#[async_trait]
+impl Grantor for FakeAgent {
+    async fn ask(&self, question: &GrantQuestion) -> Option<GrantAnswer> {
+        let _busy = self.budget.busy_guard();
+        Some(self.shared.frontend.ask_grant(self.number, question).await)
     }
 }

@@ -3,7 +3,10 @@
 use std::fmt;
 
 use async_trait::async_trait;
-use carrel_host::{Answer, Dialog, Error, Extension, Failure, Level, Notice, Recovery, Report};
+use carrel_host::{
+    Answer, Dialog, Error, Extension, Failure, GrantAnswer, GrantQuestion, Level, Notice, Recovery,
+    Report,
+};
 use serde_json::{Value, json};
 
 use crate::text::text_of;
@@ -29,6 +32,15 @@ pub(crate) trait Frontend: Send + Sync + 'static {
     /// What to do about a guard that cannot decide.
     async fn recover(&self, _session: usize, _failure: &Failure) -> Recovery {
         Recovery::Stop
+    }
+
+    /// Whether [`Frontend::ask_grant`] has anyone to ask.
+    fn grants(&self) -> bool {
+        false
+    }
+
+    async fn ask_grant(&self, _session: usize, _question: &GrantQuestion) -> GrantAnswer {
+        GrantAnswer::No
     }
 
     /// New builds for a reload. With none, the same ones start afresh.

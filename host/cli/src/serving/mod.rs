@@ -4,11 +4,11 @@
 mod stdio;
 
 use std::io::{self, IsTerminal};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use carrel_host::{Extension, Host, HostBuilder, async_trait};
-use carrel_server::{ErrorKind, LeftOut, Loaded, Loader, RpcError, Setup, Wanted};
+use carrel_server::{ErrorKind, Given, LeftOut, Loaded, Loader, RpcError, Setup, Wanted};
 use futures::{FutureExt, StreamExt, stream};
 use rustix::process::{self, Signal};
 use tokio::signal::unix::{SignalKind, signal};
@@ -16,17 +16,16 @@ use tokio_util::sync::CancellationToken;
 
 use self::stdio::{NonBlocking, Stdout};
 use crate::config::{self, Config, ExtensionConfig};
+use crate::granting::Follower;
 use crate::loading;
 use crate::selection::ExtensionArguments;
-
-/// The agent's start waits for its extensions, so they load side by side. A first build takes half a gigabyte.
-const LOADS_AT_ONCE: usize = 4;
 
 struct Configured {
     host: Host,
     selection: Arc<ExtensionArguments>,
     /// As it was at the handshake, which fixed the host's limits.
     config: Config,
+    follower: Arc<Follower>,
 }
 
 /// Serves until the client closes either stream, or a signal says to stop.
@@ -62,7 +61,8 @@ fn setup(selection: ExtensionArguments) -> Setup {
         let config = selection.config().map_err(refusal(ErrorKind::Config))?;
         let builder = loading::host(&config).map_err(refusal(ErrorKind::Setup))?;
         let host = events.into_iter().fold(builder, HostBuilder::event).build()?;
-        Ok(Box::new(Configured { host, selection: Arc::clone(&selection), config }))
+        let follower = selection.follower(&config);
+        Ok(Box::new(Configured { host, selection: Arc::clone(&selection), config, follower }))
     })
 }
 
@@ -70,8 +70,8 @@ fn refusal(kind: ErrorKind) -> impl FnOnce(anyhow::Error) -> RpcError {
     move |error| RpcError::new(kind, format!("{error:#}"))
 }
 
-fn loaded(extension: Extension, wanted: &ExtensionConfig) -> Loaded {
-    Loaded { extension, source: wanted.source.clone(), grants: wanted.grants.clone() }
+fn loaded((extension, warning): (Extension, Option<String>), wanted: &ExtensionConfig) -> Loaded {
+    Loaded { extension, source: wanted.source.clone(), grants: wanted.grants.clone(), warning }
 }
 
 impl Configured {
@@ -80,7 +80,7 @@ impl Configured {
     }
 
     async fn load_one(&self, wanted: &ExtensionConfig) -> Result<Loaded, RpcError> {
-        let extension = loading::extension(&self.host, &self.config, wanted).await;
+        let extension = loading::extension(&self.host, &self.config, wanted, &self.follower).await;
         Ok(loaded(extension.map_err(refusal(ErrorKind::Load))?, wanted))
     }
 }
@@ -119,10 +119,16 @@ impl Loader for Configured {
         self.load_one(wanted).await
     }
 
-    async fn load_all(&self) -> Result<Vec<Result<Loaded, LeftOut>>, RpcError> {
-        let config = self.reread()?;
+    async fn load_all(&self, cwd: &Path, except: &[PathBuf]) -> Result<Given, RpcError> {
+        let mut config = self.reread()?;
+        let projects = config.narrow_to(cwd);
+        for source in except {
+            if let Some(position) = config.position(source) {
+                config.extensions.remove(position);
+            }
+        }
         let load = async |wanted: &ExtensionConfig| {
-            let outcome = loading::extension(&self.host, &config, wanted).await;
+            let outcome = loading::extension(&self.host, &config, wanted, &self.follower).await;
             outcome.map(|extension| loaded(extension, wanted)).map_err(|error| {
                 let (required, message) = match loading::excuse(wanted, error) {
                     Ok(warning) => (false, warning),
@@ -131,9 +137,8 @@ impl Loader for Configured {
                 LeftOut { extension: wanted.name.clone(), message, required }
             })
         };
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
         let loads = Vec::from_iter(config.extensions.iter().map(|wanted| load(wanted).boxed()));
-        let all = stream::iter(loads).buffered(cores.min(LOADS_AT_ONCE)).collect().await;
-        Ok(all)
+        let extensions = stream::iter(loads).buffered(loading::at_once()).collect().await;
+        Ok(Given { extensions, projects })
     }
 }

@@ -20,6 +20,12 @@ pub struct Denial {
     /// themselves, or there was nothing to read. A guard that meets such a denial can still decide.
     #[serde(rename = "harmless", default, skip_serializing_if = "std::ops::Not::not")]
     pub is_harmless: bool,
+    /// Whether there was nothing to read. The extension is not told that.
+    #[serde(rename = "absent", default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_absent: bool,
+    /// Whether the user's `grant` is all that it lacks.
+    #[serde(skip)]
+    pub(super) is_grantable: bool,
 }
 
 /// What stood in the way.
@@ -42,8 +48,17 @@ impl Denial {
             ),
             Cause::NotGranted => format!("this needs `{grant}`, which has not been granted"),
         };
-        let is_harmless = matches!(cause, Cause::Denied(_));
-        Denial { capability: grant.capability(), grant: Some(grant), message, is_harmless }
+        Denial {
+            is_harmless: matches!(cause, Cause::Denied(_)),
+            is_grantable: matches!(cause, Cause::NotGranted),
+            ..Denial::worded(grant.capability(), Some(grant), message)
+        }
+    }
+
+    /// The grant to ask the user for, if that would help.
+    #[doc(hidden)]
+    pub fn worth_asking(&self) -> Option<&Grant> {
+        self.grant.as_ref().filter(|_| self.is_grantable && !self.is_harmless)
     }
 
     /// For what `rule` forbids.
@@ -57,7 +72,7 @@ impl Denial {
     pub fn unnamed(grant: Grant, reason: &str) -> Denial {
         let message =
             format!("this needs `{grant}` to be granted by name, because {}", printable(reason));
-        Denial { capability: grant.capability(), grant: Some(grant), message, is_harmless: false }
+        Denial { is_grantable: true, ..Denial::worded(grant.capability(), Some(grant), message) }
     }
 
     /// For what `rule` forbids although it names something else.
@@ -66,19 +81,26 @@ impl Denial {
         let message = format!(
             "this would move or remove what `{rule}` explicitly denies; to allow it, remove that denial"
         );
-        Denial { capability: grant.capability(), grant: Some(grant), message, is_harmless: true }
+        Denial { is_harmless: true, ..Denial::worded(grant.capability(), Some(grant), message) }
     }
 
     /// For what `grant` would allow, with a `message` that says more. What it quotes must be printable.
     #[doc(hidden)]
     pub fn worded(capability: Capability, grant: Option<Grant>, message: String) -> Denial {
-        Denial { capability, grant, message, is_harmless: false }
+        Denial {
+            capability,
+            grant,
+            message,
+            is_harmless: false,
+            is_absent: false,
+            is_grantable: false,
+        }
     }
 
     /// For what no grant reaches.
     #[doc(hidden)]
     pub fn absolute(capability: Capability, subject: &str, reason: &str) -> Denial {
         let message = format!("no grant allows this: `{}` {reason}", printable(subject));
-        Denial { capability, grant: None, message, is_harmless: false }
+        Denial::worded(capability, None, message)
     }
 }

@@ -5,7 +5,9 @@ use std::path::Path;
 use std::str::FromStr;
 
 use super::pattern::{Pattern, is_bare};
-use super::{Capability, GrantError, address, credential_stores, launch_points, printable, scope};
+use super::{
+    Capability, GrantError, address, credential_stores, launch_points, printable, scope, suggestion,
+};
 
 /// A capability, perhaps narrowed to a scope. It is written `CAPABILITY[=SCOPE]`.
 ///
@@ -63,6 +65,13 @@ impl Grant {
         Grant { is_anchored: false, ..self }
     }
 
+    /// The deny rule for just what this allows. A bare name would be denied at any depth.
+    #[doc(hidden)]
+    pub fn for_denying(&self) -> Grant {
+        let is_path = matches!(self.capability, Capability::FsRead | Capability::FsWrite);
+        Grant { is_anchored: is_path && self.scope().is_some_and(is_bare), ..self.clone() }
+    }
+
     /// The paths that it allows, if its scope is a pattern.
     #[doc(hidden)]
     pub fn allowed_pattern(&self) -> Option<Pattern> {
@@ -115,7 +124,8 @@ impl Grant {
     }
 
     /// Whether `other` lies within this, named or not.
-    pub(super) fn contains(&self, other: &Grant) -> bool {
+    #[doc(hidden)]
+    pub fn contains(&self, other: &Grant) -> bool {
         self.capability == other.capability
             && other.scope().map_or(self.scope.is_none(), |scope| self.includes(scope))
     }
@@ -190,7 +200,7 @@ impl Grant {
             Some(path) => format!("at `{path}`, from the session's folder"),
         };
         let launches = self.capability == Capability::FsWrite
-            && scope.is_some_and(|path| launch_points::enclosing(Path::new(path)).is_some());
+            && scope.is_some_and(|path| suggestion::may_run_code(Path::new(path)));
         let is_store =
             scope.and_then(|path| credential_stores::enclosing(Path::new(path))).is_some();
         let warning = if launches {

@@ -1,5 +1,7 @@
 //! What the user decided.
 
+use std::path::{Path, PathBuf};
+
 use super::{Capability, Grant, GrantError};
 
 /// What the user allowed and denied for an extension. A denial always wins.
@@ -15,6 +17,7 @@ use super::{Capability, Grant, GrantError};
 pub struct Grants {
     allowed: Vec<Grant>,
     denied: Vec<Grant>,
+    in_projects: Vec<(PathBuf, Grant)>,
 }
 
 impl Grants {
@@ -57,7 +60,46 @@ impl Grants {
         self
     }
 
-    /// What was allowed, in order.
+    /// Allows `grant` in sessions whose working folder is `project` or lies inside it. The path must be
+    /// absolute, and free of links.
+    #[must_use]
+    pub fn allow_in(mut self, project: impl Into<PathBuf>, grant: Grant) -> Grants {
+        let entry = (project.into(), grant.for_allowing());
+        if !self.in_projects.contains(&entry) {
+            self.in_projects.push(entry);
+        }
+        self
+    }
+
+    /// Takes back each allowance that `is_revoked` picks. It is also given the project, if there is one.
+    #[must_use]
+    pub fn revoke(mut self, is_revoked: impl Fn(&Grant, Option<&Path>) -> bool) -> Grants {
+        self.allowed.retain(|grant| !is_revoked(grant, None));
+        self.in_projects.retain(|(project, grant)| !is_revoked(grant, Some(project)));
+        self
+    }
+
+    /// Takes back each denial that `is_lifted` picks.
+    #[must_use]
+    pub fn lift(mut self, is_lifted: impl Fn(&Grant) -> bool) -> Grants {
+        self.denied.retain(|rule| !is_lifted(rule));
+        self
+    }
+
+    /// What holds in a session with this working folder, which must be free of links.
+    #[must_use]
+    pub fn within(&self, cwd: &Path) -> Grants {
+        let here = self.in_projects.iter().filter(|(project, _)| cwd.starts_with(project));
+        let everywhere = Grants { in_projects: Vec::new(), ..self.clone() };
+        here.map(|(_, grant)| grant.clone()).fold(everywhere, Grants::allow)
+    }
+
+    /// What was allowed only in some project, in order.
+    pub fn allowed_in_projects(&self) -> &[(PathBuf, Grant)] {
+        &self.in_projects
+    }
+
+    /// What was allowed everywhere, in order.
     pub fn allowed(&self) -> &[Grant] {
         &self.allowed
     }

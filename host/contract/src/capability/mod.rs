@@ -17,6 +17,7 @@ mod permissions;
 mod quote;
 mod scope;
 mod smallest;
+mod suggestion;
 pub mod system_files;
 #[cfg(test)]
 mod tests;
@@ -29,3 +30,4 @@ pub use key::KeyBinding;
 pub use kind::{Capability, GrantError, Risk};
 pub use permissions::Permissions;
 pub use quote::printable;
+pub use suggestion::{Suggestion, Surroundings};

@@ -79,6 +79,21 @@ impl Permissions {
             || (self.has(Capability::SessionRead) && edits)
     }
 
+    /// Whether `old` allowed something that this does not, so that what was opened under it must end.
+    #[doc(hidden)]
+    pub fn withdraws_from(&self, old: &Permissions) -> bool {
+        let is_kept = |grant: &Grant| self.names(grant.capability(), |it| it.covers(grant));
+        let cuts = |rule: &Grant| {
+            let meets = |grant: &Grant| {
+                rule.denied_pattern().is_some() || rule.contains(grant) || grant.contains(rule)
+            };
+            rule.capability().is_baseline()
+                || old.granted.iter().any(|it| of(it, rule.capability()).any(meets))
+        };
+        !old.granted.iter().flatten().all(is_kept)
+            || self.denied.iter().any(|rule| !old.denied.contains(rule) && cuts(rule))
+    }
+
     /// What both have.
     #[doc(hidden)]
     pub fn intersect(&self, other: &Permissions) -> Permissions {

@@ -12,6 +12,7 @@ pub const PI: Profile = Profile {
     launch_points: &[
         "extensions",
         "settings.json",
+        "trust.json",
         "npm",
         "git",
         "bin",
@@ -22,6 +23,8 @@ pub const PI: Profile = Profile {
         "SYSTEM.md",
         "APPEND_SYSTEM.md",
     ],
+    extensions: "extensions",
+    entry_files: &["index.ts", "index.js", "package.json"],
     tools: &["read", "bash", "edit", "write", "grep", "find", "ls"],
     optional_tools: &[
         "codemode",

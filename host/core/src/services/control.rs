@@ -103,7 +103,7 @@ async fn compact(
 ) -> Result<Option<String>, Refusal> {
     // They decide what the summary says.
     if instructions.as_ref().is_some_and(|instructions| !instructions.is_empty()) {
-        permit.require(ContextEdit)?;
+        permit.ask_for(ContextEdit).await?;
     }
     // Any other call may be part of the turn that the compaction has to wait for.
     let is_outside_turn =
@@ -149,7 +149,7 @@ async fn navigate(
     options.retain(|_, value| !value.is_null());
     for (option, capability) in [("customInstructions", ContextEdit), ("label", SessionWrite)] {
         if options.contains_key(option) {
-            permit.require(capability)?;
+            permit.ask_for(capability).await?;
         }
     }
     let options = Value::Object(options);

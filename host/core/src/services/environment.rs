@@ -2,16 +2,17 @@
 
 use std::env::consts::{ARCH, OS};
 
-use carrel_contract::capability::Capability::SessionStatus;
+use carrel_contract::capability::Capability::{Env, Exec, Key, SessionStatus, ToolsRegister};
 use carrel_contract::capability::printable;
 use carrel_contract::refusal::Refusal;
 use carrel_runtime::wit::environment::{Platform, TimeZone};
 use jiff::{Timestamp, tz};
 
-use crate::session::{self, Interface, UsesMachine};
+use crate::session::{self, Interface, UsesLog, UsesMachine};
 
 pub(super) struct Environment;
 
+impl UsesLog for Environment {}
 impl UsesMachine for Environment {}
 
 type Permit = session::Permit<Environment>;
@@ -31,12 +32,28 @@ pub(super) fn link(mut interface: Interface<'_, Environment>) -> wasmtime::Resul
         let system = permit.system();
         Ok(system.allow_variable(name)?.and_then(|name| system.read_variable(&name)))
     })?;
-    let needs = Needs::machine(|permit, _| permit.system().check_any_variable());
-    interface.immediate("get-variables", needs, |permit, ()| {
-        let system = permit.system();
-        let read = |name| system.read_variable(&name).map(|value| (String::clone(&name), value));
-        Ok(system.allow_variables().into_iter().filter_map(read).collect::<Vec<_>>())
-    })
+    let needs = Needs::machine(|permit: &Permit, _| {
+        let permissions = permit.permissions();
+        let is_blind = permissions.may_guard() && !permissions.has(Key);
+        let is_denied = permissions.exclusions(Env).any(|rule| rule.scope().is_none());
+        Ok(permissions.require(if is_blind || is_denied { Env } else { SessionStatus })?)
+    });
+    interface.immediate("get-variables", needs, |permit, ()| Ok(get_variables(permit)))
+}
+
+/// Code mostly lists the variables to pass them on to a program. A guard may be looking for secrets,
+/// so it is refused if it may see none, and if it has no other use for them the user is told what it misses.
+fn get_variables(permit: &Permit) -> Vec<(String, String)> {
+    let system = permit.system();
+    let permissions = permit.permissions();
+    let is_for_programs = permissions.has(Exec) || permissions.has(ToolsRegister);
+    if permissions.may_guard() && !is_for_programs && system.withholds_variables() {
+        let message =
+            "it sees only the variables that it was granted, by name or as in `env=APP_*`";
+        permit.report_ignored("a list of all variables", message);
+    }
+    let read = |name| system.read_variable(&name).map(|value| (String::clone(&name), value));
+    system.allow_variables().into_iter().filter_map(read).collect()
 }
 
 fn get_platform(permit: &Permit, (): ()) -> Result<Platform, Refusal> {

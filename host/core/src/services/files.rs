@@ -143,7 +143,7 @@ fn on_path<Arguments: Send + 'static>(
         permit.system().check_access(path, access)
     });
     needs.explained_by(move |permit, arguments, refusal| {
-        let (path, access, follow_links) = used(&arguments);
+        let (path, access, follow_links) = used(arguments);
         Box::pin(explain(permit.system(), path.clone(), access, follow_links, refusal))
     })
 }
@@ -193,7 +193,7 @@ async fn explain(
         explained.await.ok().flatten()
     };
     let explained = tokio::time::timeout(LONGEST_LOOKUP, lookup).await;
-    explained.ok().flatten().map_or(refusal, Refusal::from)
+    explained.ok().flatten().unwrap_or(refusal)
 }
 
 async fn open(permit: Permit, (path, options): (String, OpenOptions)) -> Result<u32, Refusal> {
@@ -204,10 +204,10 @@ async fn open(permit: Permit, (path, options): (String, OpenOptions)) -> Result<
 
 async fn read<T: Send + 'static>(
     permit: Permit,
-    work: impl FnOnce(&System) -> Result<T, Refusal> + Send + 'static,
+    work: impl Fn(&System) -> Result<T, Refusal> + Send + Sync + 'static,
 ) -> Result<T, Refusal> {
     let system = permit.system().with_session_file(permit.session_file());
-    let result = unblock(move || work(&system)).await;
+    let result = system.on_thread(work).await;
     for file in permit.system().take_redactions() {
         let message = format!(
             "it read {file} with the secrets replaced; to let it use one, write `${{NAME}}` there \
@@ -220,10 +220,9 @@ async fn read<T: Send + 'static>(
 
 async fn on_disk<T: Send + 'static>(
     permit: Permit,
-    work: impl FnOnce(&System) -> Result<T, Refusal> + Send + 'static,
+    work: impl Fn(&System) -> Result<T, Refusal> + Send + Sync + 'static,
 ) -> Result<T, Refusal> {
-    let system = permit.system();
-    unblock(move || work(&system)).await
+    permit.system().on_thread(work).await
 }
 
 fn read_directory(system: &System, path: &str) -> Result<Vec<DirectoryEntry>, Refusal> {

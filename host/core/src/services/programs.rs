@@ -2,7 +2,6 @@
 
 use std::time::Duration;
 
-use carrel_contract::capability::Capability::Exec;
 use carrel_contract::refusal::Refusal;
 use carrel_runtime::checkpoint::WaitKind;
 use carrel_runtime::wit::programs::{ChildEvent, ExitStatus, Invocation, Output};
@@ -19,7 +18,7 @@ type Needs<Arguments> = session::Needs<Programs, Arguments>;
 
 /// For a child that has been allowed to start.
 fn started<Arguments: 'static>() -> Needs<Arguments> {
-    Needs::machine(|permit, _| Ok(permit.permissions().require(Exec)?))
+    Needs::machine(|permit, _| permit.system().check_children())
 }
 
 fn may_start(permit: &Permit, invocation: &Invocation) -> Result<(), Refusal> {

@@ -124,7 +124,7 @@ impl Delivery {
         match sender {
             // It was left out.
             Some(sender) if !sender.has_started() && !sender.is_alive() => return listeners,
-            Some(sender) if sender.extension().permissions.names_channel(channel) => {
+            Some(sender) if sender.permissions.names_channel(channel) => {
                 self.session.agent.room().await;
                 self.session.agent.publish(sender.name(), channel, &data);
             }
@@ -133,7 +133,7 @@ impl Delivery {
         let topic = Topic::Channel(channel.clone());
         let sender = sender.map(|sender| sender.name());
         for slot in self.epoch.slots.iter().filter(|slot| slot.is_subscribed(&topic)) {
-            if sender.is_none() && !slot.extension.permissions().names_channel(channel) {
+            if sender.is_none() && !slot.with_permissions(|it| it.names_channel(channel)) {
                 continue;
             }
             let Ok(instance) = restart::ready(&self.session, &self.epoch, slot, BUS).await else {

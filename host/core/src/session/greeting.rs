@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering::SeqCst;
 use carrel_contract::event::{SESSION_SHUTDOWN, SESSION_START};
 use carrel_contract::limits::Limit;
 use carrel_contract::refusal::Refusal;
+use carrel_contract::versions::Versions;
 use carrel_runtime::engine::Room;
 use carrel_runtime::instance::{Fault, Request};
 use carrel_runtime::signal::until;
@@ -14,8 +15,7 @@ use futures::future::join_all;
 use serde::Serialize;
 use tokio::time::timeout;
 
-use super::epoch::Epoch;
-use super::extension::Extension;
+use super::epoch::{Epoch, Slot};
 use super::instance::{Member, Topic};
 use super::role::{Role, handler_call};
 use super::{Call, Instance, Pending, Shared, scope};
@@ -47,12 +47,21 @@ impl Transition<'_> {
 pub(super) fn spawn(
     session: &Arc<Shared>,
     epoch: &Arc<Epoch>,
-    extension: &Extension,
+    slot: &Slot,
     previous: Option<&Instance>,
     room: Room,
 ) -> (Arc<Instance>, Result<Pending, Fault>) {
-    let member = Member::new(extension, previous.map(|previous| &**previous));
-    let context = scope::context(session, epoch, Arc::clone(&extension.0.permissions));
+    let extension = &slot.extension;
+    let granting = &extension.0.granting;
+    let version = granting.permissions.number();
+    let environment = Arc::clone(&session.environment.lock());
+    let mut answers = slot.answers.lock();
+    answers.lent.clear();
+    let permissions = Arc::new(Versions::new(granting.derive(&environment.cwd, &answers)));
+    drop(answers);
+    let member =
+        Member::new(extension, &permissions, &slot.answers, previous.map(|previous| &**previous));
+    let context = scope::context(session, epoch, permissions);
     let account = session.accounts.of(extension.name(), &session.host.engine);
     let span = tracing::info_span!(
         parent: None, "instance", session = session.number, extension = extension.name(), epoch = epoch.number
@@ -60,6 +69,7 @@ pub(super) fn spawn(
     let instance = extension.0.program.start(session, account, context, member, room, span);
     let activation = instance.submit(Call { request: Request::Activate, role: Role::Handler });
     epoch.adopt(&instance);
+    granting.enrol(&instance, version);
     (instance, activation)
 }
 

@@ -22,7 +22,7 @@ use super::instance::Topic;
 use super::lingering::Lingering;
 use super::options::SessionOptions;
 use super::schedule::{Phase, Schedule};
-use super::{Handle, HostState, Instance, Session, Shared, WeakSession, bus, scope};
+use super::{Handle, HostState, Instance, Session, Shared, WeakSession, bus, consent, scope};
 
 const DISPOSE: &str = "dispose";
 
@@ -72,6 +72,7 @@ impl Session {
                 disposed: Signal::default(),
                 is_over: AtomicBool::new(false),
                 lifecycle: tokio::sync::Mutex::new(()),
+                asking: tokio::sync::Mutex::new(()),
                 accounts: Accounts::default(),
                 lingering: Lingering::default(),
                 requests: AtomicU64::new(0),
@@ -149,9 +150,13 @@ pub(super) async fn activate(
             slot.dismiss();
             continue;
         }
+        // What was allowed for the session was allowed to that code.
+        let is_same = |old: &&Slot| is_reload && old.extension.digest() == slot.extension.digest();
+        if let Some(old) = old_slot(slot).filter(is_same) {
+            slot.answers.lock().allowed = old.answers.lock().allowed.clone();
+        }
         let previous = old_slot(slot).and_then(Slot::instance);
-        let (instance, activation) =
-            spawn(session, epoch, &slot.extension, previous.as_deref(), room);
+        let (instance, activation) = spawn(session, epoch, slot, previous.as_deref(), room);
         slot.state.lock().instance = Some(Arc::clone(&instance));
         activations.push(async move {
             let fault = async { activation?.reply(None).await }.await.err()?;
@@ -186,6 +191,24 @@ pub(super) async fn activate(
     Ok(())
 }
 
+/// Gives a slot a fresh instance, if the user grants what the first was denied as it registered. If that
+/// one fails, the first goes on.
+async fn register_again(session: &Arc<Shared>, epoch: &Arc<Epoch>, slot: &Slot) -> Option<()> {
+    let first = slot.instance().filter(|instance| instance.is_alive())?;
+    consent::catch_up(&first).await.then_some(())?;
+    let footprint = slot.extension.0.program.footprint;
+    let room = session.host.engine.admission.admit(footprint, Urgency::OpenSession).ok()?;
+    let (instance, activation) = spawn(session, epoch, slot, Some(&first), room);
+    let activated = async { activation?.reply(None).await }.await;
+    let unwanted = match (activated, &mut slot.state.lock().instance) {
+        (Ok(_), Some(place)) => std::mem::replace(place, instance),
+        _ => instance,
+    };
+    unwanted.stop();
+    session.agent.registrations_changed();
+    Some(())
+}
+
 /// Sends `session_start` to each instance in turn, and opens the session for work. A required
 /// extension that fails is stopped, so that it must start again before it guards anything.
 pub(super) async fn start(
@@ -194,6 +217,9 @@ pub(super) async fn start(
     transition: &Transition<'_>,
 ) -> Result<(), Error> {
     let is_first = epoch.number == 1;
+    for slot in epoch.slots.iter().filter(|slot| !slot.answers.lock().unasked.is_empty()) {
+        Box::pin(register_again(session, epoch, slot)).await;
+    }
     let running = || epoch.slots.iter().filter(|slot| slot.was_running());
     for instance in running().filter_map(Slot::instance) {
         instance.mark_started();

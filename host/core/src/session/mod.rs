@@ -14,6 +14,7 @@
 //! | Modules | Are |
 //! |---|---|
 //! | [`extension`], [`instance`], [`epoch`], [`schedule`], [`accounts`], [`lingering`] | The state |
+//! | [`consent`] | Asking the user for a grant |
 //! | [`role`], [`scope`] | What is kept with each call and each context |
 //! | [`greeting`], [`restart`], [`dispatch`] | Starting an instance, and calling it |
 //! | [`turn`], [`tools`], [`commands`], [`history`], [`naming`], [`bus`] | The kinds of work |
@@ -25,6 +26,7 @@ mod accounts;
 mod agent;
 mod bus;
 mod commands;
+mod consent;
 mod dispatch;
 mod epoch;
 mod extension;
@@ -49,6 +51,7 @@ use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::sync::{Arc, Weak};
 
+use carrel_contract::capability::{Denial, Grants};
 use carrel_contract::error::Error;
 use carrel_contract::event::{EventTable, Outcome};
 use carrel_contract::limits::Limits;
@@ -59,6 +62,7 @@ use carrel_runtime::engine::Engine;
 use carrel_runtime::signal::{Signal, until};
 use carrel_runtime::wit::types::StaleError;
 use carrel_system::Environment;
+use futures::future::BoxFuture;
 use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::sync::Notify;
@@ -68,8 +72,8 @@ pub use self::agent::features::*;
 pub use self::agent::{Agent, MemoryAgent, Terminal, TerminalClient};
 use self::dispatch::{Dispatch, MakePayload};
 use self::epoch::Epoch;
-pub use self::extension::Extension;
-pub(crate) use self::extension::{Guards, Loaded};
+pub use self::extension::{Extension, GrantStore, WeakExtension};
+pub(crate) use self::extension::{Granting, Guards, Loaded};
 use self::instance::Member;
 pub(crate) use self::instance::{Command, Handler, Interest, Item, Topic};
 use self::lingering::Lingering;
@@ -138,6 +142,8 @@ pub(crate) struct Shared {
     is_over: AtomicBool,
     /// Held while an epoch is being ended or made.
     lifecycle: tokio::sync::Mutex<()>,
+    /// Held while the user is being asked for a grant.
+    asking: tokio::sync::Mutex<()>,
     accounts: Accounts,
     lingering: Lingering,
     /// How many things the embedder has asked for. Each refills the rate limits a little.
@@ -238,6 +244,18 @@ impl carrel_runtime::Owner for Shared {
         &self.runtime
     }
 
+    fn may_ask(&self) -> bool {
+        self.agent.grantor().is_some()
+    }
+
+    fn ask(instance: &Arc<Instance>, denial: &Denial, version: usize) -> BoxFuture<'static, bool> {
+        consent::ask(instance, None, denial, version)
+    }
+
+    fn advise(instance: &Instance, denial: &mut Denial) {
+        consent::advise(instance, denial);
+    }
+
     fn staleness(&self, scope: &Scope) -> StaleError {
         let held = scope.epoch.number;
         let ended_by = scope.epoch.ended_by();
@@ -319,6 +337,15 @@ impl Session {
     /// The totals of each extension that has run in this session. They outlast disposal.
     pub fn statistics(&self) -> Vec<ExtensionStatistics> {
         self.shared().accounts.statistics()
+    }
+
+    /// What an extension of this session is allowed and denied now, with its project's grants and the
+    /// user's answers.
+    pub fn grants(&self, extension: &str) -> Option<Grants> {
+        let epoch = self.shared().epoch();
+        let slot = epoch.slot(extension)?;
+        let environment = Arc::clone(&self.shared().environment.lock());
+        Some(slot.extension.0.granting.grants_in(&environment.cwd, &slot.answers.lock()))
     }
 
     /// Changes [the session's variables](SessionOptions::variables) for the instances that start from

@@ -23,7 +23,7 @@ impl Session {
         let slot = dispatch
             .epoch
             .slot(extension)
-            .filter(|slot| slot.extension.permissions().has(Capability::ProviderRegister))
+            .filter(|slot| slot.with_permissions(|it| it.has(Capability::ProviderRegister)))
             .ok_or_else(|| Error::not_found("extension with providers", extension))?;
         let role = Role::Job(Progress { id: String::new(), updates: None });
         Ok(dispatch.call_hook(slot, "provider", payload, role).await?.unwrap_or_default())

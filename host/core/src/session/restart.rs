@@ -123,7 +123,7 @@ async fn start_again(
         .admit(dead.extension().program.footprint, Urgency::OpenSession);
     let room =
         room.map_err(|error| dead.fail("activate", Fault::new(FailureKind::Limit, error)))?;
-    let (instance, activation) = spawn(session, epoch, &slot.extension, Some(dead), room);
+    let (instance, activation) = spawn(session, epoch, slot, Some(dead), room);
     let give_up = |event, fault| {
         instance.stop();
         instance.fail(event, fault)

@@ -4,11 +4,13 @@ use std::any::Any;
 use std::sync::Arc;
 
 use carrel_contract::capability::{Permissions, printable};
-use carrel_system::{Environment, RefusalObserver, System, UseObserver};
+use carrel_contract::refusal::Refusal;
+use carrel_contract::versions::Versions;
+use carrel_system::{Asker, Environment, RefusalObserver, System, UseObserver};
 use parking_lot::Mutex;
 
 use super::epoch::Epoch;
-use super::{Context, Instance, Shared};
+use super::{Context, Instance, Shared, consent};
 
 pub(crate) struct Scope {
     /// For a successor, this is not its instance's.
@@ -63,7 +65,7 @@ pub(crate) fn state<T: ServiceState>(context: &Context, make: impl FnOnce() -> T
 pub(crate) fn context(
     session: &Shared,
     epoch: &Arc<Epoch>,
-    permissions: Arc<Permissions>,
+    permissions: Arc<Versions<Permissions>>,
 ) -> Arc<Context> {
     let environment = Arc::clone(&session.environment.lock());
     let scope = Scope { epoch: Arc::clone(epoch), environment, states: Mutex::default() };
@@ -99,8 +101,21 @@ pub(crate) fn child_observer(instance: &Arc<Instance>) -> RefusalObserver {
     let instance = Arc::downgrade(instance);
     Arc::new(move |program, refusal| {
         if let Some(instance) = instance.upgrade() {
-            instance.child_refused(&format!("a call by `{}`", printable(program)), refusal);
+            let mut refusal = refusal.clone();
+            if let Refusal::Denied(denial) = &mut refusal {
+                consent::advise(&instance, denial);
+            }
+            instance.child_refused(&format!("a call by `{}`", printable(program)), &refusal);
         }
+    })
+}
+
+/// Asks the user for what `instance` or one of its children is denied.
+pub(crate) fn asker(instance: &Arc<Instance>) -> Asker {
+    let instance = Arc::downgrade(instance);
+    Arc::new(move |program, denial, version| match instance.upgrade() {
+        Some(instance) => consent::ask(&instance, program, denial, version),
+        None => Box::pin(std::future::ready(false)),
     })
 }
 

@@ -54,6 +54,13 @@ export interface Methods {
        * then for the caller to stop whatever it might have guarded.
        */
       partial?: boolean | null | undefined;
+      /**
+       * The sessions' working folder, which chooses among the extensions that belong to a project. By
+       * default it is the process's.
+       */
+      cwd?: string | null | undefined;
+      /** The sources of extensions to leave out, such as those that the agent runs itself. */
+      except?: string[] | null | undefined;
     };
     result: shapes.LoadedConfiguration;
   };
@@ -215,6 +222,9 @@ export interface Methods {
   /** What the extensions offer now. */
   "session/registrations": { params: object; result: shapes.EpochRegistrations };
 
+  /** What an extension is allowed and denied now, with its project's grants and the user's answers. */
+  "session/grants": { params: { extension: string }; result: shapes.SessionGrants };
+
   /** What the session and each of its extensions have done and hold. */
   "session/statistics": { params: object; result: shapes.SessionStatistics };
 
@@ -282,6 +292,12 @@ export interface Questions {
    * as the extension. Null stops the event.
    */
   recover: Handler<{ failure: shapes.Failure }, shapes.RecoveryChoice | null | undefined>;
+
+  /**
+   * Asks the user for a grant that an extension lacks, and only while `info.hasUI` is true. Ask as the
+   * host, not as the extension. Null means that nobody could be asked.
+   */
+  askGrant: Handler<{ question: shapes.GrantQuestion }, shapes.GrantAnswer | null | undefined>;
 
   /** Takes a message from an extension, which is held until the answer. */
   sendMessage: Handler<
@@ -474,6 +490,7 @@ export const DECLARED = [
   "beforeStart",
   "ask",
   "recover",
+  "askGrant",
   "sendMessage",
   "entries",
   "entry",

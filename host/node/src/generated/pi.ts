@@ -16,3 +16,13 @@ export const PI_TOOLS: readonly string[] = [
   "read_mcp_resource",
   "tool_search",
 ];
+
+/** The capabilities that can lead outside the sandbox. */
+export const LEAVING_SANDBOX: readonly string[] = [
+  "agent.send",
+  "context.edit",
+  "tools.control",
+  "ui.keys",
+  "agent.spawn",
+  "provider.register",
+];

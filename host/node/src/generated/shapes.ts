@@ -138,6 +138,8 @@ export interface Denial {
    * themselves, or there was nothing to read. A guard that meets such a denial can still decide.
    */
   harmless?: boolean | undefined;
+  /** Whether there was nothing to read. The extension is not told that. */
+  absent?: boolean | undefined;
 }
 
 /** A question for the user. Its text is free of control sequences. */
@@ -361,6 +363,47 @@ export interface FrameImage {
   mimeType: string;
 }
 
+/** What the user says to a `GrantQuestion`. One that was not among its choices counts as no. */
+export type GrantAnswer =
+  /** It is denied, and not asked for again until the next epoch. */
+  | "no"
+  /** It is allowed for the calls that are under way. */
+  | "once"
+  /** It is allowed until a new, fork or switch. */
+  | "session"
+  /** It is allowed in this working folder and those inside it, and that is stored. */
+  | "project"
+  /** It is allowed everywhere, and that is stored. */
+  | "always"
+  /** It is denied everywhere, and that is stored. */
+  | "never";
+
+/** One answer, and the words for it. */
+export interface GrantChoice {
+  /** The answer. */
+  answer: GrantAnswer;
+  /** What to show. */
+  label: string;
+}
+
+/** An extension has reached for something that it was not granted, and waits for the user's word. */
+export interface GrantQuestion {
+  /** The user's name for it. */
+  extension: string;
+  /** The narrowest grant for what it tried. */
+  needed: string;
+  /** What a yes allows. */
+  grants: string[];
+  /** Whether those reach credentials, or a place from which code is run outside the sandbox. */
+  delicate: boolean;
+  /** The whole question in Carrel's words, on several lines, and free of control sequences. */
+  text: string;
+  /** What can be answered. The first is harmless, and should be the one that a stray key picks. */
+  choices: GrantChoice[];
+  /** The folder that `project` is about. */
+  project: string | null;
+}
+
 export interface HeldCapability {
   name: string;
   risk: Risk;
@@ -451,6 +494,8 @@ export type Level =
 export interface LoadedConfiguration {
   leftOut: LeftOut[];
   extensions: LoadedExtension[];
+  /** Every folder that has extensions of its own. Sessions that are in the same ones can share a load. */
+  projects: string[];
 }
 
 /** An extension that is ready to run in any number of sessions. */
@@ -465,6 +510,8 @@ export interface LoadedExtension {
   deny: string[];
   /** What it both requested and was granted. */
   capabilities: HeldCapability[];
+  /** For the user, such as that its source has changed and this is the last approved build. */
+  warning: string | null;
 }
 
 /**
@@ -909,6 +956,11 @@ export interface ServerInfo {
   config: string;
   /** The events that a client may send. */
   events: string[];
+}
+
+export interface SessionGrants {
+  allow: string[];
+  deny: string[];
 }
 
 /** Which session the agent has open, and how it is run. */

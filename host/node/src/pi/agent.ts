@@ -6,6 +6,7 @@ import { CarrelError } from "../error.ts";
 import type { Fields, Message, ModelRequest } from "../types.ts";
 import type { Binding, View } from "./binding.ts";
 import { hasControls, plainContent, usageRecord } from "./checks.ts";
+import { askGrant } from "./granting.ts";
 import type { Link } from "./link.ts";
 import { renderSystemPrompt } from "./shapes.ts";
 import { takeOver } from "./take-over.ts";
@@ -32,6 +33,9 @@ export function createAgent(link: Link): Agent {
     },
     ask: ({ extension, dialog }, signal) => ask(view().ui, extension, dialog, signal),
     recover: ({ failure }, signal) => link.recovering.askAbout(failure, signal),
+    askGrant: link.options.asksForGrants
+      ? ({ question }, signal) => askGrant(binding(), question, signal)
+      : undefined,
     show({ extension, notice }) {
       if (!show(view().ui, extension, notice))
         link.reports.ignored(extension, `the notice ${nameOf(notice)}`);

@@ -35,6 +35,8 @@ export class Binding {
   starting: { event: PiEvent; context: ExtensionContext } | undefined;
   /** Why nothing more of this run may be sent to the model. */
   stoppedBy: string | undefined;
+  /** Whether Pi is waiting for the extensions to start. */
+  isStarting = false;
   readonly #ending = new AbortController();
   readonly shellVariables = new ShellVariables(this.#ending.signal);
   #view: View | undefined;
@@ -98,8 +100,10 @@ export class Binding {
     const { pi, link } = this;
     await link.prepare(this, reason);
     pi.on("session_start", async (event, context) => {
+      this.isStarting = true;
       // The link has told the user of a failure.
       await this.enter(context, event.reason).catch(() => {});
+      this.isStarting = false;
     });
     pi.on("session_shutdown", (event, context) => this.#shutDown(event, context));
     pi.on("session_info_changed", () => this.naming.heard());

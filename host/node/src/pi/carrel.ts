@@ -1,12 +1,13 @@
 // The extension that Pi loads.
 
-import { dirname, join } from "node:path";
 import { registerSessionResourceCleanup } from "@earendil-works/pi-ai";
 import { type ExtensionAPI, getAgentDir } from "@earendil-works/pi-coding-agent";
 import { Binding } from "./binding.ts";
 import { createLinkedRuntime } from "./index.ts";
 import { Link } from "./link.ts";
-import { shared } from "./shared.ts";
+import { withProgress } from "./progress.ts";
+import { isPiCommand, shared } from "./shared.ts";
+import { unconfined, warnOfUnconfined } from "./unconfined.ts";
 
 export default async function carrel(pi: ExtensionAPI): Promise<void> {
   // The SDK's `dispose()` sends no `session_shutdown`, but it does call this.
@@ -19,22 +20,14 @@ export default async function carrel(pi: ExtensionAPI): Promise<void> {
       cwd: await folderOf(pi),
       agentDir: getAgentDir(),
       registry: shared.links,
+      asksForGrants: isPiCommand(),
+      unconfined,
       createRuntime: createLinkedRuntime,
     });
-  await new Binding(pi, link).load();
-  warnOfNativeCopies(link);
-}
-
-/** Adding an extension to Carrel does not take it away from Pi. */
-function warnOfNativeCopies({ session, options, reports }: Link): void {
-  const folders = [join(options.agentDir, "extensions"), join(options.cwd, ".pi/extensions")];
-  for (const { name, source } of session?.extensions ?? []) {
-    const holders = [dirname(source), dirname(source.replace(/\/index\.[jt]s$/, ""))];
-    const folder = folders.find((each) => holders.includes(each));
-    if (!folder || source.endsWith(".wasm")) continue;
-    const remedy = `move it elsewhere, and run \`carrel add --name ${name}\` on it there`;
-    reports.warn(`Pi also runs what is in ${folder} itself, so \`${name}\` is not confined; ${remedy}`);
-  }
+  await withProgress(new Binding(pi, link).load());
+  pi.on("session_start", async ({ reason }, context) => {
+    if (reason === "startup" || reason === "reload") await warnOfUnconfined(link, context);
+  });
 }
 
 /**

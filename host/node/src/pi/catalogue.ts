@@ -1,5 +1,7 @@
 // The builds that Pi's sessions start, loaded once for all of them.
 
+import { realpathSync } from "node:fs";
+import { sep } from "node:path";
 import type { Extension } from "../extension.ts";
 import type { Host } from "../host.ts";
 import { shared } from "./shared.ts";
@@ -15,14 +17,24 @@ export interface Build {
   missing: Missing[];
   /** For the user of each session that starts it. */
   warnings: string[];
+  /** Stands for the projects whose own extensions it has. */
+  key: string;
 }
 
-const NOTHING_TO_RUN = "there are no extensions to run; add one with `carrel add FILE`, and run /reload";
+/** The session that a build is for. */
+export interface Use {
+  cwd: string;
+  /** The sources that Pi runs itself. In the sandbox too they would run twice, and their tools would clash. */
+  except?: (() => Promise<string[]>) | undefined;
+}
+
+const NOTHING_TO_RUN = "there are no extensions to run; add one with `carrel add`, and run /reload";
 
 export class Catalogue {
   readonly host: Host;
   readonly #fixed: readonly Extension[] | undefined;
-  #current: Promise<Build> | undefined;
+  readonly #current = new Map<string, Promise<Build>>();
+  #projects: string[] = [];
 
   private constructor(host: Host, fixed?: readonly Extension[]) {
     this.host = host;
@@ -38,12 +50,16 @@ export class Catalogue {
   }
 
   /** The last good build. */
-  async current(): Promise<Build> {
-    this.#current ??= this.rebuild([]);
+  async current(use: Use): Promise<Build> {
+    const key = this.#keyOf(use.cwd);
+    const building = this.#current.get(key) ?? this.rebuild([], use);
+    this.#current.set(key, building);
     try {
-      const build = await this.#current;
+      const build = await building;
       if (build.missing.length > 0) this.forget();
-      return build;
+      // Only a load says which projects there are.
+      else if (build.key !== key) this.accept(build);
+      return build.key === this.#keyOf(use.cwd) ? build : this.current(use);
     } catch (error) {
       this.forget();
       throw error;
@@ -51,10 +67,15 @@ export class Catalogue {
   }
 
   /** Loads what is on disk now. An extension that no longer loads keeps its `running` build. */
-  async rebuild(running: readonly Extension[]): Promise<Build> {
-    if (this.#fixed) return { extensions: this.#fixed, missing: [], warnings: [] };
-    const { extensions, leftOut } = await this.host.loadConfigured({ partial: true });
-    const build: Build = { extensions, missing: [], warnings: [] };
+  async rebuild(running: readonly Extension[], { cwd, except }: Use): Promise<Build> {
+    if (this.#fixed) return { extensions: this.#fixed, missing: [], warnings: [], key: "" };
+    // If Pi cannot say, that is told at the start. Running twice is safer than not at all.
+    const native = (await except?.().catch(() => [])) ?? [];
+    const configured = await this.host.loadConfigured({ partial: true, cwd, except: native });
+    const { extensions, leftOut } = configured;
+    this.#projects = configured.projects;
+    const warnings = extensions.flatMap(({ warning }) => warning ?? []);
+    const build: Build = { extensions, missing: [], warnings, key: this.#keyOf(cwd) };
     for (const { extension, message, required } of leftOut) {
       const position = running.findIndex(({ name }) => name === extension);
       if (position >= 0) {
@@ -66,19 +87,26 @@ export class Catalogue {
         build.warnings.push(message);
       }
     }
-    if (extensions.length === 0 && leftOut.length === 0)
+    if (extensions.length + leftOut.length + native.length + this.#projects.length === 0)
       build.warnings.push(`${NOTHING_TO_RUN} (the configuration is ${(await this.host.info()).config})`);
     return build;
   }
 
   /** Has the next session load afresh, because this build did not start. */
   forget(): void {
-    this.#current = undefined;
+    this.#current.clear();
   }
 
   /** Makes a build that has started the one that new sessions get. */
   accept(build: Build): void {
-    this.#current = build.missing.length > 0 ? undefined : Promise.resolve(build);
+    this.forget();
+    if (build.missing.length === 0) this.#current.set(build.key, Promise.resolve(build));
+  }
+
+  #keyOf(cwd: string): string {
+    if (this.#projects.length === 0) return "";
+    const here = realpathSync(cwd) + sep;
+    return this.#projects.filter((project) => here.startsWith(project + sep)).join("\n");
   }
 }
 

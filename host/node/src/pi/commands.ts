@@ -11,6 +11,7 @@ import type { Registrations } from "../types.ts";
 import type { Binding } from "./binding.ts";
 import { errorOf } from "./reports.ts";
 import { describe } from "./status.ts";
+import { adopt, unconfined } from "./unconfined.ts";
 
 const OWN = "carrel";
 /** With this argument `/carrel` does nothing but hand over its context. */
@@ -28,12 +29,16 @@ export class Commands {
   registerOwn(): void {
     const { pi, link } = this.#binding;
     pi.registerCommand(OWN, {
-      description: "Show each sandboxed extension's grants, denials, errors and memory",
+      description:
+        "Show each sandboxed extension's grants, denials, errors and memory; `adopt` sandboxes the rest",
       handler: async (args, context) => {
         this.#context = context;
         if (args === FOR_CONTEXT) return;
         await this.#binding.enter(context).catch(() => {});
-        const text = await describe(link);
+        const [verb, ...names] = args.trim().split(/\s+/);
+        if (verb === "adopt") return adopt(names, (await link.catalogue.host.info()).config, context);
+        if (verb) throw new Error("type /carrel, or /carrel adopt [NAME]...");
+        const text = await describe(link, await unconfined(context.cwd, context.isProjectTrusted()));
         if (context.hasUI) context.ui.notify(text, "info");
         else process.stderr.write(`${text}\n`);
       },

@@ -13,7 +13,7 @@ import type { Session } from "../session.ts";
 import type { FlagValue, Replacement, Report, SessionState } from "../types.ts";
 import { createAgent } from "./agent.ts";
 import type { Binding } from "./binding.ts";
-import { type Build, Catalogue, keptLastGood, type Missing } from "./catalogue.ts";
+import { type Build, Catalogue, keptLastGood, type Missing, type Use } from "./catalogue.ts";
 import type { createLinkedRuntime } from "./index.ts";
 import { Models } from "./models/index.ts";
 import type { Origin } from "./models/subagent.ts";
@@ -38,6 +38,11 @@ export interface SandboxOptions {
   variables?: Record<string, string>;
   /** Takes every failure, denial and log line, in a form that can be stored. Those are then not printed. */
   onReport?: (report: Report) => void;
+  /**
+   * Whether the session's user is asked for grants that an extension lacks. They can then allow it anything
+   * on this machine, and change the configuration.
+   */
+  asksForGrants?: boolean;
 }
 
 interface LinkOptions extends SandboxOptions {
@@ -51,6 +56,8 @@ interface LinkOptions extends SandboxOptions {
   origin?: Origin | undefined;
   /** It is in this for as long as Pi may have a use for it. */
   registry?: Set<Link>;
+  /** The sources that Pi runs itself in a folder. */
+  unconfined?: (cwd: string) => Promise<string[]>;
 }
 
 interface Stage {
@@ -191,7 +198,7 @@ export class Link {
   async loadMissing(name: string): Promise<void> {
     const { session } = this;
     if (!session) return;
-    const build = await this.catalogue.rebuild(session.extensions);
+    const build = await this.catalogue.rebuild(session.extensions, this.#use());
     const still = build.missing.find(({ extension }) => extension === name);
     if (still) throw new Error(still.message);
     await reload(session, build.extensions);
@@ -202,6 +209,12 @@ export class Link {
   /** For the agent's `beforeStart`. After the server has died, there is nothing to wait for. */
   async beforeStart(session: Session): Promise<void> {
     await this.#onStaged?.(session);
+  }
+
+  #use(): Use {
+    const cwd = this.options.origin?.root ?? this.#cwd;
+    const { unconfined } = this.options;
+    return { cwd, except: unconfined && (() => unconfined(cwd)) };
   }
 
   #alarm(cause: string): void {
@@ -219,11 +232,11 @@ export class Link {
     const { namespace, variables, agentDir } = this.options;
     const flags = this.options.flags ?? commandLineFlags();
     const isReload = this.#reason === "reload";
-    const build = await (isReload ? catalogue.rebuild([]) : catalogue.current());
+    const build = await (isReload ? catalogue.rebuild([], this.#use()) : catalogue.current(this.#use()));
     if (this.#isStrict && build.missing.length > 0) throw new CarrelError("load", build.missing[0].message);
     for (const warning of build.warnings) reports.warn(warning);
     this.events = (await catalogue.host.info()).events;
-    const cwd = this.options.origin?.root ?? this.#cwd;
+    const { cwd } = this.#use();
     const options = { namespace, variables, flags, agentDir, cwd, startReason: this.#reason };
     const parts = { extensions: build.extensions, tools: this.reservedTools(), agent: createAgent(this) };
     const open = (): Promise<Session> =>
@@ -237,7 +250,7 @@ export class Link {
     const lastGood = session.extensions;
     let trial: Trial | undefined;
     try {
-      const build = await this.catalogue.rebuild(lastGood);
+      const build = await this.catalogue.rebuild(lastGood, this.#use());
       trial = { build, lastGood };
       await this.#stageWith(() => reload(session, build.extensions), isFor, trial);
       for (const warning of build.warnings) this.reports.warn(warning);

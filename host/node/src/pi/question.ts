@@ -8,7 +8,7 @@ import { labelled, OWN_NAME } from "./ui.ts";
 /** Most of a cause is an extension's own words, which must not push the choices off the screen. */
 const LONGEST_CAUSE = 600;
 /** A program that drives Pi may never answer, and Pi cannot abort or quit while some handlers wait. */
-const UNATTENDED_MS = 120_000;
+export const UNATTENDED_MS = 120_000;
 
 export interface Question {
   cause: string;

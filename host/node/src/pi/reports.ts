@@ -25,8 +25,6 @@ export class Reports {
   readonly #collecting = new Set<{ event: string; list: Failure[] }>();
   /** The refusals that the user has seen, by extension. */
   readonly #shown = new Map<string, Set<string>>();
-  /** The extensions of which the user has seen one read that no grant would have helped. */
-  readonly #probing = new Set<string>();
   #waiting: ((binding: Binding) => void)[] = [];
   #binding: Binding | undefined;
 
@@ -87,7 +85,6 @@ export class Reports {
   /** After a reload the user needs to see whether what was refused still is. */
   forgetShown(): void {
     this.#shown.clear();
-    this.#probing.clear();
   }
 
   warn(text: string): void {
@@ -122,17 +119,9 @@ export class Reports {
   }
 
   /** Packages look for their settings in each folder up to the root, and mostly find nothing. */
-  #denied(extension: string, text: string, { capability, harmless }: Denial): void {
-    const isProbe = harmless && capability === "fs.read";
-    if (!isProbe) {
-      this.#refused(extension, "was denied", text);
-    } else if (this.#probing.has(extension)) {
-      this.#keep(extension, "denials", text);
-    } else {
-      this.#probing.add(extension);
-      const rest = "; that is absent or denied by you, and only /carrel will show more of those";
-      this.#refused(extension, "was denied", text + rest);
-    }
+  #denied(extension: string, text: string, { absent }: Denial): void {
+    if (absent) this.#keep(extension, "denials", text);
+    else this.#refused(extension, "was denied", text);
   }
 
   #refused(extension: string, verb: string, text: string): void {

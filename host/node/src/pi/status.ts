@@ -1,25 +1,35 @@
 // What `/carrel` shows.
 
 import type { Extension } from "../extension.ts";
-import type { ExtensionStatistics } from "../types.ts";
+import { LEAVING_SANDBOX } from "../generated/pi.ts";
+import type { ExtensionStatistics, SessionGrants } from "../types.ts";
 import type { Link } from "./link.ts";
 import type { Recent } from "./reports.ts";
+import { namesOf } from "./unconfined.ts";
 
 const MIB = 1024 * 1024;
 
-export async function describe({ session, failure, catalogue, reports, recovering }: Link): Promise<string> {
+export async function describe(
+  { session, failure, catalogue, reports, recovering }: Link,
+  unconfined: string[],
+): Promise<string> {
   if (failure || !session) {
     const effect = recovering.isWaived ? "Pi goes on without them." : "Prompts and tool calls are held back.";
     return `${failure?.message ?? "Carrel's extensions have not started"}\n${effect}`;
   }
   const [{ version, config }, statistics] = await Promise.all([catalogue.host.info(), session.statistics()]);
   const lines = [`Carrel ${version}, epoch ${statistics.epoch}, configured in ${config}`];
+  if (unconfined.length > 0)
+    lines.push(
+      "",
+      `Unconfined, with all of your rights: ${namesOf(unconfined)}. /carrel adopt sandboxes them.`,
+    );
   for (const { extension, message } of recovering.missing) {
     const state = recovering.isWithout(extension) ? "left out" : "required, and holding everything back";
     lines.push("", `${extension} (${state})`, `  ${message}`);
   }
   if (session.extensions.length + recovering.missing.length === 0)
-    lines.push("It has no extensions. Add one with `carrel add FILE`, and run /reload.");
+    lines.push("It has no extensions. Add one with `carrel add`, and run /reload.");
   for (const extension of session.extensions) {
     const { name } = extension;
     const state = !session.registrations.extensions.includes(name)
@@ -28,7 +38,7 @@ export async function describe({ session, failure, catalogue, reports, recoverin
         ? " (required)"
         : "";
     const totals = statistics.extensions.find((each) => each.extension === name);
-    const rows = rowsOf(extension, totals, reports.recent.get(name)).filter(
+    const rows = rowsOf(extension, await session.grants(name), totals, reports.recent.get(name)).filter(
       ([, values]) => values.length > 0,
     );
     lines.push("", name + state);
@@ -40,12 +50,18 @@ export async function describe({ session, failure, catalogue, reports, recoverin
 }
 
 function rowsOf(
-  { source, allow, deny, capabilities }: Extension,
+  { source, manifest, capabilities }: Extension,
+  { allow, deny }: SessionGrants,
   totals?: ExtensionStatistics,
   recent?: Recent,
 ): [string, string[]][] {
-  const granted = allow.filter((grant) => capabilities.some(({ name }) => name === grant.split("=")[0]));
-  const leaving = capabilities.filter(({ risk }) => risk === "leaves-sandbox").map(({ name }) => name);
+  const kindOf = (grant: string): string => grant.split("=")[0];
+  const requested = [
+    ...capabilities.map(({ name }) => name),
+    ...(manifest?.capabilities.map(({ grant }) => kindOf(grant)) ?? []),
+  ];
+  const granted = allow.filter((grant) => !manifest || requested.includes(kindOf(grant)));
+  const leaving = granted.filter((grant) => LEAVING_SANDBOX.includes(grant));
   const {
     calls = 0,
     blocks = 0,

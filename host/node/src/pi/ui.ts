@@ -16,7 +16,10 @@ export async function ask(
   dialog: Dialog,
   signal: AbortSignal,
 ): Promise<boolean | string | undefined> {
-  const title = labelled(extension, dialog.title);
+  const title = labelled(
+    extension.toLowerCase() === OWN_NAME ? `extension ${extension}` : extension,
+    dialog.title,
+  );
   const options = { signal, timeout: dialog.timeoutMs ?? undefined };
   switch (dialog.type) {
     case "confirm":

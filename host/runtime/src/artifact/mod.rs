@@ -79,6 +79,11 @@ impl Artifact {
         self.digest
     }
 
+    /// The component itself.
+    pub fn bytes(&self) -> &[u8] {
+        &self.wasm
+    }
+
     /// The version of the WIT package that it was built against.
     pub fn api_version(&self) -> &str {
         &self.api_version

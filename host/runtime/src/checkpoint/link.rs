@@ -10,6 +10,7 @@ use std::time::Duration;
 use carrel_contract::limits::Limit;
 use carrel_contract::refusal::Refusal;
 use futures::future::BoxFuture;
+use tokio::time::Instant;
 use wasmtime::component::{
     Component, ComponentNamedList, InstancePre, Lift, LinkerInstance, Lower, Resource, ResourceType,
 };
@@ -90,14 +91,14 @@ fn interface_name(name: &str) -> String {
 pub struct Interface<'a, P: Permit>(LinkerInstance<'a, Guest<P::Owner>>);
 
 impl<P: Permit> Interface<'_, P> {
-    /// A `func` that answers at once, unless its rate makes it wait.
+    /// A `func` that answers at once, unless it has to wait for its rate or for a grant.
     pub fn immediate<A: Arguments, R: Lower + Send + 'static>(
         &mut self,
         name: &'static str,
         needs: Needs<P, A>,
         body: fn(&P, A) -> Result<R, Refusal>,
     ) -> wasmtime::Result<()> {
-        if needs.pace().is_some() {
+        if needs.pace().is_some() || needs.may_ask() {
             return self.blocking(name, needs, move |permit, arguments| async move {
                 body(&permit, arguments)
             });
@@ -131,8 +132,8 @@ impl<P: Permit> Interface<'_, P> {
             let needs = Arc::clone(&needs);
             Box::new(async move {
                 let pass = pass?;
-                let work = checked(&pass, &needs, arguments, |arguments| {
-                    Box::pin(body(P::new(pass.clone()), arguments))
+                let work = checked(&pass, &needs, arguments, move |permit, arguments| {
+                    Box::pin(body(permit, arguments))
                 });
                 let answer = match work {
                     Ok(work) => while_blocking(&pass, pin!(in_epoch(&pass, work))).await,
@@ -163,8 +164,8 @@ impl<P: Permit> Interface<'_, P> {
                     store.data_mut().keyring.pass(&handle, name).map(Cow::into_owned)
                 })?;
                 let weight = arguments.weight();
-                let work = checked(&pass, &needs, arguments, |arguments| {
-                    Box::pin(body(P::new(pass.clone()), origin, arguments))
+                let work = checked(&pass, &needs, arguments, move |permit, arguments| {
+                    Box::pin(body(permit, origin, arguments))
                 });
                 let answer = wait(&pass, needs.wait_kind, origin, weight, work).await;
                 Ok((answer.map_err(|refusal| pass.explain(Some(origin.call), refusal)),))
@@ -176,28 +177,63 @@ impl<P: Permit> Interface<'_, P> {
 /// Boxed, so that what follows is compiled once for each type of answer and not for each import.
 type Work<R> = BoxFuture<'static, Result<R, Refusal>>;
 
-fn checked<P: Permit, A: Weigh, R: 'static>(
+fn checked<P: Permit, A: Arguments, R: 'static>(
     pass: &Pass<P::Owner>,
-    needs: &Needs<P, A>,
+    needs: &Arc<Needs<P, A>>,
     arguments: A,
-    start: impl FnOnce(A) -> Work<R>,
+    start: impl FnOnce(P, A) -> Work<R> + Send + 'static,
 ) -> Result<Work<R>, Refusal> {
     let _effect = pass.context().enter()?;
-    if let Err(refusal) = pass.check(needs, &arguments) {
-        let Some(explain) = &needs.explain else { return Err(refusal) };
-        let explained = explain(P::new(pass.clone()), arguments, refusal);
-        return Ok(Box::pin(async { Err(explained.await) }));
+    match pass.check(needs, &arguments) {
+        Ok(()) => return Ok(paced(pass, needs, start(P::new(pass.clone()), arguments))),
+        Err(Refusal::Denied(_)) if needs.explain.is_some() || pass.may_ask() => {}
+        Err(refusal) => return Err(refusal),
     }
-    let mut work = start(arguments);
+    let pass = pass.clone();
+    let needs = Arc::clone(needs);
+    Ok(Box::pin(async move {
+        ask_until_passed(&pass, &needs, &arguments).await?;
+        let effect = pass.context().enter()?;
+        let work = paced(&pass, &needs, start(P::new(pass.clone()), arguments));
+        drop(effect);
+        work.await
+    }))
+}
+
+async fn ask_until_passed<P: Permit, A: Arguments>(
+    pass: &Pass<P::Owner>,
+    needs: &Needs<P, A>,
+    arguments: &A,
+) -> Result<(), Refusal> {
+    loop {
+        let version = pass.context().permissions.number();
+        let checked = pass.context().enter().and_then(|_effect| pass.check(needs, arguments));
+        let Err(mut refusal) = checked else { return Ok(()) };
+        if let Some(explain) = &needs.explain {
+            let explained = explain(P::from_ref(pass), arguments, refusal);
+            refusal = explained.await;
+        }
+        let Refusal::Denied(denial) = &refusal else { return Err(refusal) };
+        if !pass.may_ask() || !P::Owner::ask(pass.instance(), denial, version).await {
+            return Err(refusal);
+        }
+    }
+}
+
+fn paced<P: Permit, A, R: 'static>(
+    pass: &Pass<P::Owner>,
+    needs: &Needs<P, A>,
+    mut work: Work<R>,
+) -> Work<R> {
     if needs.wait_kind == WaitKind::AcrossEpochs {
         work = Box::pin(across_epochs(pass.clone(), work));
     }
-    let Some(rate) = needs.pace() else { return Ok(work) };
+    let Some(rate) = needs.pace() else { return work };
     let pass = pass.clone();
-    Ok(Box::pin(async move {
+    Box::pin(async move {
         pass.take_turn(rate).await;
         work.await
-    }))
+    })
 }
 
 /// Each poll of `work` enters the context, so no part of it runs after the epoch has ended.
@@ -232,10 +268,18 @@ async fn while_blocking<O: Owner, R>(
         return answer;
     }
     let _blocking = pass.instance().block();
-    let answer =
-        Box::pin(tokio::time::timeout(pass.limits().duration(Limit::BlockingTime), work)).await;
-    let what = || format!("`{}` held the instance for too long", pass.operation);
-    answer.unwrap_or_else(|_| Err(Refusal::limit(pass.limits(), Limit::BlockingTime, what())))
+    let longest = pass.limits().duration(Limit::BlockingTime);
+    loop {
+        let began = Instant::now();
+        if let Ok(answer) = Box::pin(tokio::time::timeout(longest, work.as_mut())).await {
+            return answer;
+        }
+        // The time that a person takes to answer is not the import's.
+        if !pass.instance().has_asked_since(began) {
+            let what = format!("`{}` held the instance for too long", pass.operation);
+            return Err(Refusal::limit(pass.limits(), Limit::BlockingTime, what));
+        }
+    }
 }
 
 async fn wait<O: Owner, R: Send>(

@@ -1,5 +1,8 @@
 //! The one place through which every import passes: epoch, then capability, then quota.
 //!
+//! A call that lacks its capability may wait while the user is asked for it. It then starts over, from
+//! the epoch.
+//!
 //! An import cannot skip it. The only way to add one is an [`Interface`] method, because Wasmtime's
 //! linker is private to this module, and each of those takes [`Needs`]. An import's body is given no
 //! store: it reaches the session only through a [`Permit`]. That is made of a [`Pass`], which only this
@@ -146,7 +149,10 @@ impl<O: Owner> Pass<O> {
 
     /// Puts a refusal in the guest's terms, and records it. `call` is the call on whose behalf the
     /// import was made, if the guest said.
-    fn explain(&self, call: Option<u32>, refusal: Refusal) -> Error {
+    fn explain(&self, call: Option<u32>, mut refusal: Refusal) -> Error {
+        if let Refusal::Denied(denial) = &mut refusal {
+            O::advise(self.instance(), denial);
+        }
         self.instance().refused(call, self.operation, &refusal);
         match refusal {
             Refusal::Stale => Error::Stale(self.instance().session.staleness(self.context())),
@@ -178,6 +184,13 @@ impl<O: Owner> Pass<O> {
 
     fn limits(&self) -> &Limits {
         self.instance().limits()
+    }
+
+    /// Whether the user may be asked for a grant. Nobody is for a later epoch's context, which has only
+    /// what both epochs had.
+    pub fn may_ask(&self) -> bool {
+        let instance = self.instance();
+        Arc::ptr_eq(&self.holder.context, &instance.context) && instance.session.may_ask()
     }
 
     /// The import's name.

@@ -10,7 +10,7 @@ use futures::future::BoxFuture;
 pub type Check<P, Arguments> = fn(&P, &Arguments) -> Result<Option<Grant>, Refusal>;
 
 type MachineCheck<P, Arguments> = Box<dyn Fn(&P, &Arguments) -> Result<(), Refusal> + Send + Sync>;
-type Explain<P, A> = Box<dyn Fn(P, A, Refusal) -> BoxFuture<'static, Refusal> + Send + Sync>;
+type Explain<P, A> = Box<dyn Fn(&P, &A, Refusal) -> BoxFuture<'static, Refusal> + Send + Sync>;
 
 pub(super) enum Right<P, Arguments> {
     Capability(Capability),
@@ -63,10 +63,10 @@ impl<P, Arguments> Needs<P, Arguments> {
         Needs::of(Right::Machine(Box::new(check))).before_start()
     }
 
-    /// Lets an import that may wait improve a refusal with what takes time to find out. It stays refused.
+    /// Lets an import that may wait improve a refusal with what takes time to find out.
     pub fn explained_by(
         self,
-        explain: impl Fn(P, Arguments, Refusal) -> BoxFuture<'static, Refusal> + Send + Sync + 'static,
+        explain: impl Fn(&P, &Arguments, Refusal) -> BoxFuture<'static, Refusal> + Send + Sync + 'static,
     ) -> Self {
         Needs { explain: Some(Box::new(explain)), ..self }
     }
@@ -108,6 +108,11 @@ impl<P, Arguments> Needs<P, Arguments> {
     /// The rate for which a call may have to wait.
     pub(super) fn pace(&self) -> Option<Limit> {
         self.rate.filter(|rate| !matches!(rate, Limit::LogRate | Limit::RenameRate))
+    }
+
+    /// Whether a call may have to wait for the user to grant what it needs.
+    pub(super) fn may_ask(&self) -> bool {
+        !self.outlives_epoch && !matches!(self.right, Right::Capability(it) if it.is_baseline())
     }
 
     pub fn wait_kind(self, wait_kind: WaitKind) -> Self {

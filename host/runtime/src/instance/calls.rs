@@ -106,7 +106,10 @@ impl<O: Owner> Instance<O> {
         let record = calls.remove(id);
         let door_closed = calls.door_closed;
         let is_over = calls.lingering && calls.records.is_empty();
+        let oldest = calls.records.first().map_or(u32::MAX, |record| record.id);
+        let expired: Vec<_> = calls.kept.extract_if(.., |(last, _)| *last < oldest).collect();
         drop(calls);
+        drop(expired);
         let Some(Record { reply: sender, role, refusal, .. }) = record else { return };
         if !role.is_handler() {
             for (_, context) in self.successors.lock().iter().filter(|(call, _)| *call == id) {

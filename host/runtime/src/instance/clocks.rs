@@ -65,7 +65,8 @@ impl Clocks {
     ) -> Result<(), Fault> {
         let limits = instance.limits();
         let mut calls = instance.calls.lock();
-        if !is_responsive && calls.waits.blocking == 0 && !calls.records.is_empty() {
+        let is_asking = calls.waits.question.is_some();
+        if !is_responsive && !is_asking && calls.waits.blocking == 0 && !calls.records.is_empty() {
             self.stuck += elapsed;
             if self.stuck > limits.duration(Limit::BlockingTime) {
                 return Err(Fault::limit(
@@ -81,7 +82,8 @@ impl Clocks {
             let is_excused = calls.excuse(&calls.records[index]) == Some(Excuse::Limited);
             let record = &mut calls.records[index];
             let clock = &mut record.clock;
-            if !std::mem::replace(&mut clock.is_counting, true) {
+            if !std::mem::replace(&mut clock.is_counting, true) || (is_asking && !clock.is_aborted)
+            {
                 continue;
             }
             // These excuses are bounded, so that a loop of such imports cannot last for ever.

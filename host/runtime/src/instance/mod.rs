@@ -23,6 +23,7 @@ mod driver;
 mod fault;
 mod memory;
 mod output;
+mod question;
 mod records;
 mod refusals;
 mod task;
@@ -48,6 +49,7 @@ pub(crate) use self::driver::Supervisor;
 pub use self::fault::Fault;
 pub(crate) use self::memory::MemoryLimiter;
 pub use self::output::CapturedOutput;
+pub use self::question::OpenQuestion;
 use self::records::Calls;
 pub use self::records::{Awaited, Call, Finished, Reply, Request};
 use self::task::Task;
@@ -154,7 +156,12 @@ impl<O: Owner> Instance<O> {
 
     /// Ends it now, because its epoch is over or it is not wanted.
     pub fn stop(&self) {
-        self.end(Fault::stopped());
+        self.interrupt(Fault::stopped());
+    }
+
+    /// Ends it now, as a trap would.
+    pub fn interrupt(&self, fault: Fault) {
+        self.end(fault);
         self.task.wake();
     }
 

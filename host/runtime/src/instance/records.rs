@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use tokio::sync::oneshot;
+use tokio::time::Instant;
 
 use super::fault::Fault;
 use crate::owner::Owner;
@@ -54,6 +55,8 @@ pub(super) struct Calls<O: Owner> {
     pub(super) reading_time: Duration,
     /// CPU time left for work that the user is watching, outside any call.
     pub(super) attention: Duration,
+    /// Each is dropped when the calls up to its number have ended.
+    pub(super) kept: Vec<(u32, Box<dyn Send>)>,
 }
 
 pub(super) struct Record<O: Owner> {
@@ -96,6 +99,7 @@ impl<O: Owner> Calls<O> {
             last_id: 0,
             reading_time: Duration::ZERO,
             attention: Duration::ZERO,
+            kept: Vec::new(),
         }
     }
 
@@ -135,6 +139,9 @@ impl<O: Owner> Calls<O> {
         if !record.clock.is_aborted {
             record.clock = Clock { is_aborted: true, ..Clock::default() };
             self.waits.cancel_for_call(record.id);
+            if let Some(withdrawn) = &self.waits.question {
+                withdrawn.fire();
+            }
         }
     }
 
@@ -185,6 +192,9 @@ pub(super) struct Waits {
     pub(super) waiting: Vec<Waiting>,
     /// Imports that hold the whole instance.
     pub(super) blocking: u32,
+    /// Withdraws the question about a grant that is open, if one is.
+    pub(super) question: Option<Arc<Signal>>,
+    pub(super) last_answer: Option<Instant>,
 }
 
 pub(super) struct Waiting {

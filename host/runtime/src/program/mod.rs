@@ -4,7 +4,6 @@ mod store;
 
 use std::sync::Arc;
 
-use carrel_contract::capability::Permissions;
 use carrel_contract::error::{LoadErrorKind, Problem};
 use carrel_contract::limits::Limits;
 use tracing::Span;
@@ -32,7 +31,6 @@ impl<O: Owner> Program<O> {
         linker: &Linker<O>,
         artifact: &Artifact,
         name: String,
-        permissions: Permissions,
         limits: Limits,
     ) -> Result<Program<O>, Problem> {
         artifact::check_size(artifact.size() as u64, &limits)?;
@@ -53,7 +51,6 @@ impl<O: Owner> Program<O> {
         let engine = Arc::clone(&compiler.engine);
         let definition = Definition {
             name,
-            permissions: Arc::new(permissions),
             limits: Arc::new(limits),
             overlaps_calls: artifact.outline.overlaps_calls,
             copied_data: if engine.layout == Layout::Dense { artifact.outline.data } else { 0 },

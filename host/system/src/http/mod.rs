@@ -121,6 +121,10 @@ impl System {
 
     /// For a call that names a body. A Unix socket or the extension's own server needs no `net`.
     pub fn check_bodies(&self) -> Result<(), Refusal> {
+        // The grant may have been for once.
+        if self.permissions.all().any(|permissions| permissions.has(Capability::Net)) {
+            return Ok(());
+        }
         self.check_sockets(Capability::Net)
     }
 
@@ -142,7 +146,7 @@ impl System {
         let deadline = self.deadline(hop.timeout, &hop.url);
         let exchange = self.effects.during(async {
             for _ in 0..=MOST_REDIRECTS {
-                let route = self.allow_route(&hop.url, &slot).await?;
+                let route = self.asking(|| self.allow_route(&hop.url, &slot)).await?;
                 let keyed = self.allow_keys(&route, hop.headers.clone())?;
                 let mut response = self.exchange(route, hop.request(&keyed)).await?;
                 let scrubber = Scrubber::new(keyed.secrets.clone());

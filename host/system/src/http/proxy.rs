@@ -128,7 +128,8 @@ impl Service {
         };
         system.check_host(&asked.url)?;
         let slot = Arc::new((system.http.in_flight.reserve(1)?, reserve_descriptors(1)?));
-        let mut host = system.open_stream(system.allow_route(&asked.url, &slot).await?).await?;
+        let route = system.asking(|| system.allow_route(&asked.url, &slot)).await?;
+        let mut host = system.open_stream(route).await?;
         // From here on the client would take an error page for the host's own words.
         let relay = async {
             client.set_nodelay(true)?;

@@ -54,7 +54,7 @@ const CODE_LOADING_VARIABLES: &[&str] = &[
     "GIT_TEMPLATE_DIR",
 ];
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Invocation {
     pub program: String,
     pub arguments: Vec<String>,

@@ -78,12 +78,11 @@ impl System {
         if needs_no_grant && !self.is_denied(name) { Ok(()) } else { Err(denial.into()) }
     }
 
-    /// Refuses an extension that may read no variable but the harmless ones.
-    pub fn check_any_variable(&self) -> Result<(), Refusal> {
-        if self.usable_keys().next().is_some() {
-            return Ok(());
-        }
-        Ok(self.permissions.require(Capability::Env)?)
+    /// Whether [`System::allow_variables`] leaves out any that the user has not denied.
+    pub fn withholds_variables(&self) -> bool {
+        let is_withheld =
+            |name: &String| self.check_variable(name).is_err() && !self.is_denied(name);
+        self.environment.variable_names().iter().any(is_withheld)
     }
 
     /// Gives `None` for a variable that is not set.

@@ -54,6 +54,10 @@ type Pipes = (PipeWriter, PipeReader, PipeReader);
 impl System {
     /// Dropping the future ends whatever it has started.
     pub(super) async fn start(&self, invocation: Invocation) -> Result<Child, Refusal> {
+        self.asking(|| self.try_start(invocation.clone())).await
+    }
+
+    async fn try_start(&self, invocation: Invocation) -> Result<Child, Refusal> {
         self.effects.check_open()?;
         let slot = self.programs.running.reserve(1)?;
         let descriptors = Arc::new(reserve_descriptors(DESCRIPTORS)?);

@@ -18,6 +18,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use carrel_contract::capability::Capability;
 use carrel_contract::limits::{Limit, Limits};
 use carrel_contract::refusal::Refusal;
 use parking_lot::Mutex;
@@ -98,6 +99,14 @@ impl Programs {
 }
 
 impl System {
+    /// For a call that names a child, which was judged when it started. That grant may have been for once.
+    pub fn check_children(&self) -> Result<(), Refusal> {
+        if self.programs_started() > 0 {
+            return Ok(());
+        }
+        Ok(self.permissions.require(Capability::Exec)?)
+    }
+
     /// How many programs it has been asked to start.
     pub fn programs_started(&self) -> u64 {
         self.programs.started.load(Ordering::Relaxed)

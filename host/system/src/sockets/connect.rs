@@ -46,7 +46,8 @@ impl System {
         let slot = self.sockets.reserve()?;
         let subject = format!("{host}:{port}");
         let connecting = self.effects.during(async {
-            let stream = dial(&self.allow_tcp(host, port, &slot).await?).await.or_fail(&subject)?;
+            let addresses = self.asking(|| self.allow_tcp(host, port, &slot)).await?;
+            let stream = dial(&addresses).await.or_fail(&subject)?;
             // Guests write whole messages, and a peer that has vanished must not hold a socket for ever.
             stream.set_nodelay(true).or_fail(&subject)?;
             sockopt::set_socket_keepalive(&stream, true).or_fail(&subject)?;

@@ -15,7 +15,7 @@ use super::visitors::Visitors;
 use super::{Connection, Socket, http_server};
 use crate::System;
 use crate::budget::Slot;
-use crate::errors::{OrFail, unblock};
+use crate::errors::OrFail;
 use crate::http::Scrubber;
 use crate::stream::{self, Reader};
 
@@ -64,9 +64,8 @@ impl System {
 
     pub async fn listen_unix(&self, path: String, protocol: Protocol) -> Result<u32, Refusal> {
         let slot = self.sockets.reserve()?;
-        let system = self.clone();
         let name = path.clone();
-        let (listener, file) = unblock(move || system.bind_unix(&name)).await?;
+        let (listener, file) = self.on_thread(move |system| system.bind_unix(&name)).await?;
         listener.set_nonblocking(true).or_fail(&path)?;
         let listener = UnixListener::from_std(listener).or_fail(&path)?;
         self.serve(Listener::Unix { listener, _file: file }, protocol, slot)

@@ -13,7 +13,7 @@ use tokio::net::UnixStream;
 
 use super::{Connection, Socket};
 use crate::budget::Slot;
-use crate::errors::{OrFail, unblock};
+use crate::errors::OrFail;
 use crate::http::{Request, Response, Scrubber};
 use crate::policy::files::Identity;
 use crate::{Allowed, System};
@@ -89,10 +89,9 @@ impl System {
 
     /// Judging the path cannot be cancelled, so it keeps the `slot` until it ends.
     async fn open_unix(&self, path: String, slot: Arc<Slot>) -> Result<UnixStream, Refusal> {
-        let system = self.clone();
         let name = path.clone();
-        let holding = unblock(move || {
-            let _slot = slot;
+        let holding = self.on_thread(move |system| {
+            let _slot = &slot;
             HeldPath::to(&system.allow_socket_file(&name)?).or_fail(&name)
         });
         let held = holding.await?;

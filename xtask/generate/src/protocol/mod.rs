@@ -3,6 +3,7 @@
 mod notation;
 
 use anyhow::Result;
+use carrel_contract::capability::{Capability, Risk};
 use carrel_contract::profile::PI;
 use heck::ToLowerCamelCase;
 use serde_json::{Value, json};
@@ -33,13 +34,19 @@ pub(crate) fn generate() -> Result<Vec<Output>> {
     let (requests, news): (Vec<_>, Vec<_>) =
         under(&["agent/"]).into_iter().partition(|method| method.get("result").is_some());
     let tools = json!([PI.tools, PI.optional_tools].concat());
+    let leaving = Capability::ALL.iter().filter(|it| it.risk_level() == Risk::LeavesSandbox);
+    let leaving = Value::from_iter(leaving.map(|capability| capability.name()));
     Ok(vec![
         Output::file("docs/protocol.schema.json", document),
         Output::file("host/node/src/generated/shapes.ts", shapes(&schema["$defs"])),
         Output::file("host/node/src/generated/methods.ts", interfaces(&methods, &requests, &news)),
         Output::file(
             "host/node/src/generated/pi.ts",
-            format!("/** Pi's own tools. */\nexport const PI_TOOLS: readonly string[] = {tools};"),
+            format!(
+                "/** Pi's own tools. */\nexport const PI_TOOLS: readonly string[] = {tools};\n\n\
+                 /** The capabilities that can lead outside the sandbox. */\n\
+                 export const LEAVING_SANDBOX: readonly string[] = {leaving};"
+            ),
         ),
         Output::section(MANUAL, "host", table(&under(&["initialize", "host/", "extension/"]))),
         Output::section(MANUAL, "session", table(&under(&["session/", "terminal/"]))),

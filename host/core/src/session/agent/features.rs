@@ -1,4 +1,4 @@
-//! The optional parts of an [`Agent`](super::Agent) that have to do with models.
+//! The optional parts of an [`Agent`](super::Agent).
 
 use async_trait::async_trait;
 use carrel_contract::error::AgentError;
@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::types::ModelRequest;
+use crate::types::{GrantAnswer, GrantQuestion, ModelRequest};
 
 /// Events that the agent produces over time, and an extension reads at its own pace. Dropping it must
 /// stop the work behind it.
@@ -103,4 +103,13 @@ pub trait Settings: Send + Sync {
 
     /// The MCP servers that the agent's own extensions have registered, each `{name, config}`.
     async fn mcp_servers(&self) -> Result<Vec<Value>, AgentError>;
+}
+
+/// Someone who may add to an extension's grants. That is as much as editing the configuration, so it is
+/// for the machine's owner, and not for a server's visitors.
+#[async_trait]
+pub trait Grantor: Send + Sync {
+    /// Puts the question as the host, in a form that no extension can imitate. `None` means that nobody
+    /// could be asked just now. It is called only if [`SessionInfo::has_ui`](crate::SessionInfo::has_ui).
+    async fn ask(&self, question: &GrantQuestion) -> Option<GrantAnswer>;
 }

@@ -11,7 +11,7 @@ use carrel_contract::error::AgentError;
 use carrel_contract::report::{Failure, Report};
 use serde_json::Value;
 
-use self::features::{ModelStreams, Providers, Settings, Subagents};
+use self::features::{Grantor, ModelStreams, Providers, Settings, Subagents};
 pub use self::memory::MemoryAgent;
 pub use self::terminal::{Terminal, TerminalClient};
 use super::Session;
@@ -196,6 +196,11 @@ pub trait Agent: Send + Sync + 'static {
     /// only if [`SessionInfo::has_ui`], and at most once for each event and extension.
     async fn recover(&self, _failure: &Failure) -> Recovery {
         Recovery::Stop
+    }
+
+    /// Whom to ask when an extension reaches for more than it was granted. With nobody, it is denied.
+    fn grantor(&self) -> Option<&dyn Grantor> {
+        None
     }
 
     /// Returns once the agent has room for more of what extensions tell it, such as notices. The

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use carrel_contract::capability::{Capability, printable};
+use carrel_contract::capability::{Capability, Denial, printable};
 use carrel_contract::event::{Author, Fields, RENDERED, Round};
 use carrel_contract::limits::{Limit, Limits};
 use carrel_contract::refusal::Refusal;
@@ -10,7 +10,7 @@ use carrel_contract::value::SharedValue;
 use carrel_system::unblock;
 use serde_json::Value;
 
-use crate::session::{Instance, scope};
+use crate::session::{Instance, consent, scope};
 
 /// Its results are lists of paths, which the agent then reads with its own rights.
 const NAMES_FILES: &str = "resources_discover";
@@ -28,7 +28,13 @@ impl Answerer<'_> {
         round: &mut Round<'_>,
         verdict_only: bool,
     ) -> Result<Fields, Refusal> {
-        let mut changes = round.judge(answer, self, verdict_only)?;
+        let mut changes = loop {
+            let version = self.instance.permissions.number();
+            match round.judge(answer, self, verdict_only) {
+                Err(Refusal::Denied(denial)) if self.ask(&denial, version).await => {}
+                judged => break self.report(judged)?,
+            }
+        };
         if self.event == NAMES_FILES {
             let longest = self.limits().duration(Limit::HandlerTime);
             let checked = Box::pin(tokio::time::timeout(longest, self.check_paths(&changes))).await;
@@ -70,8 +76,14 @@ impl Answerer<'_> {
         Ok(())
     }
 
-    fn report(&self, verdict: Result<(), Refusal>) -> Result<(), Refusal> {
-        if let Err(Refusal::Denied(denial)) = &verdict {
+    async fn ask(&self, denial: &Denial, version: usize) -> bool {
+        let is_possible = self.instance.session.agent.grantor().is_some();
+        is_possible && consent::ask(self.instance, None, denial, version).await
+    }
+
+    fn report<T>(&self, mut verdict: Result<T, Refusal>) -> Result<T, Refusal> {
+        if let Err(Refusal::Denied(denial)) = &mut verdict {
+            consent::advise(self.instance, denial);
             self.instance.denied(self.event, denial);
         }
         verdict
@@ -98,7 +110,7 @@ impl Author for Answerer<'_> {
     }
 
     fn has(&self, capability: Capability) -> bool {
-        self.instance.extension().permissions.has(capability)
+        self.instance.permissions.has(capability)
     }
 
     fn resolve(
@@ -114,8 +126,7 @@ impl Author for Answerer<'_> {
     }
 
     fn require(&self, capability: Capability) -> Result<(), Refusal> {
-        let permissions = &self.instance.extension().permissions;
-        self.report(permissions.require(capability).map_err(Refusal::from))?;
+        self.instance.permissions.require(capability)?;
         self.instance.used(self.event, || capability.into());
         Ok(())
     }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::SeqCst;
 
 use carrel_contract::capability::Capability::{AgentSend, ContextEdit};
+use carrel_contract::capability::Permissions;
 use carrel_contract::error::Error;
 use carrel_contract::event::{Combine, Event, Flow, MESSAGE_END, Outcome, Round};
 use carrel_contract::refusal::Refusal;
@@ -85,7 +86,7 @@ impl Dispatch<'_> {
         if is_gate {
             delivery.gate().await;
         } else {
-            delivery.visit(|_| true).await;
+            delivery.visit(|_| true, false).await;
         }
         self.check_live()?;
         let Delivery { mut round, failures, stopped, .. } = delivery;
@@ -101,8 +102,11 @@ impl<'a> Delivery<'a> {
     /// Those that may rewrite go first, so only they can have approved something that then changed.
     async fn gate(&mut self) {
         let kind = self.event.kind;
-        let rewrites = |slot: &Slot| kind.is_rewritten_by(slot.extension.permissions());
-        if self.visit(rewrites).await == Flow::Stop {
+        let slots = self.dispatch.epoch.slots.iter();
+        let rewriters: Vec<&Slot> =
+            slots.filter(|slot| slot.with_permissions(|it| kind.is_rewritten_by(it))).collect();
+        let rewrites = |slot: &Slot| rewriters.iter().any(|it| std::ptr::eq(*it, slot));
+        if self.visit(rewrites, false).await == Flow::Stop {
             return;
         }
         for Approval { slot, instance, handler, version } in std::mem::take(&mut self.approvals) {
@@ -113,15 +117,21 @@ impl<'a> Delivery<'a> {
                 }
             }
         }
-        self.visit(|slot| !rewrites(slot)).await;
+        let version = self.round.version;
+        // One of these may rewrite after all, if the user is asked and allows it.
+        if self.visit(|slot| !rewrites(slot), false).await == Flow::Continue
+            && self.round.version != version
+        {
+            Box::pin(self.visit(|_| true, true)).await;
+        }
     }
 
-    async fn visit(&mut self, is_chosen: impl Fn(&Slot) -> bool) -> Flow {
+    async fn visit(&mut self, is_chosen: impl Fn(&Slot) -> bool, verdict_only: bool) -> Flow {
         let topic = Topic::Event(self.event.id);
         for slot in &self.dispatch.epoch.slots {
             if is_chosen(slot)
                 && slot.is_subscribed(&topic)
-                && self.consult(slot, Position::default(), false).await == Flow::Stop
+                && self.consult(slot, Position::default(), verdict_only).await == Flow::Stop
             {
                 return Flow::Stop;
             }
@@ -180,7 +190,7 @@ impl<'a> Delivery<'a> {
             position.handlers.reverse();
             position.instance = Some(Arc::clone(&instance));
         }
-        let permissions = slot.extension.permissions();
+        let permissions: &Permissions = &instance.permissions;
         let may_guard = kind.is_guarded_by(permissions);
         while let Some(&handler) = position.handlers.last() {
             if self.dispatch.check_live().is_err() {

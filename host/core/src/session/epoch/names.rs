@@ -69,7 +69,7 @@ impl Epoch {
                         });
                     }
                     Item::Handler(Topic::Channel(channel), _) => {
-                        if instance.extension().permissions.names_channel(channel)
+                        if instance.permissions.names_channel(channel)
                             && !all.channels.contains(channel)
                         {
                             all.channels.push(channel.clone());

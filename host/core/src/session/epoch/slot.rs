@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
+use carrel_contract::capability::Permissions;
 use carrel_contract::event::{Event, EventId};
 use carrel_contract::report::Failure;
 use carrel_runtime::signal::Signal;
@@ -9,13 +10,14 @@ use parking_lot::Mutex;
 use tokio::time::Instant;
 
 use crate::session::Instance;
-use crate::session::extension::Extension;
+use crate::session::extension::{Answers, Extension};
 use crate::session::instance::{Registry, Topic};
 use crate::types::Recovery;
 
 pub(crate) struct Slot {
     pub(crate) extension: Extension,
     pub(crate) state: Mutex<SlotState>,
+    pub(crate) answers: Arc<Mutex<Answers>>,
     /// Locked while the user is being asked about this extension.
     pub(crate) last_answer: tokio::sync::Mutex<LastAnswer>,
 }
@@ -40,11 +42,24 @@ pub(crate) struct LastAnswer {
 
 impl Slot {
     pub(crate) fn new(extension: Extension) -> Slot {
-        Slot { extension, state: Mutex::default(), last_answer: tokio::sync::Mutex::default() }
+        Slot {
+            extension,
+            state: Mutex::default(),
+            answers: Arc::default(),
+            last_answer: tokio::sync::Mutex::default(),
+        }
     }
 
     pub(crate) fn instance(&self) -> Option<Arc<Instance>> {
         self.state.lock().instance.clone()
+    }
+
+    /// Looks at what its instance may do. One that was left out has only its extension's grants.
+    pub(crate) fn with_permissions<T>(&self, look: impl FnOnce(&Permissions) -> T) -> T {
+        match &self.state.lock().instance {
+            Some(instance) => look(&instance.permissions),
+            None => look(self.extension.permissions()),
+        }
     }
 
     pub(crate) fn is_subscribed(&self, topic: &Topic) -> bool {

@@ -1,17 +1,20 @@
-//! A loaded extension: compiled code with its grants, shared by every session and never changed.
+//! A loaded extension: compiled code with its grants, shared by every session. Only its grants change.
 
+mod granting;
 mod guards;
 
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
-use carrel_contract::capability::Permissions;
+use carrel_contract::capability::{Grants, Permissions};
 use carrel_contract::digest::Digest;
 use carrel_contract::manifest::Manifest;
 use carrel_runtime::definition::Definition;
 use carrel_runtime::program::Program;
 use carrel_system::SystemConfig;
 
+pub use self::granting::GrantStore;
+pub(crate) use self::granting::{Answers, Granting, refresh};
 pub(crate) use self::guards::Guards;
 use super::{HostState, Shared};
 
@@ -19,12 +22,17 @@ use super::{HostState, Shared};
 #[derive(Clone)]
 pub struct Extension(pub(crate) Arc<Loaded>);
 
+/// A handle that does not keep its extension loaded.
+#[derive(Clone, Debug)]
+pub struct WeakExtension(Weak<Loaded>);
+
 pub(crate) struct Loaded {
     pub(crate) host: Arc<HostState>,
     pub(crate) program: Program<Shared>,
     pub(crate) system: Arc<SystemConfig>,
     /// What the user said, if anything.
     pub(crate) required: Option<bool>,
+    pub(crate) granting: Granting,
     pub(crate) guards: Guards,
     pub(crate) digest: Digest,
     pub(crate) manifest: Option<Manifest>,
@@ -54,9 +62,25 @@ impl Extension {
         self.0.manifest.as_ref()
     }
 
-    /// What it both requested and was granted.
+    /// What it both requested and was granted, in every session.
     pub fn permissions(&self) -> &Permissions {
-        &self.0.permissions
+        &self.0.granting.permissions
+    }
+
+    /// What the user has decided about it.
+    pub fn grants(&self) -> Grants {
+        self.0.granting.grants()
+    }
+
+    /// Changes its grants, in running sessions too. An instance that loses one is ended as by a trap, so
+    /// that no file, program or subscription outlives the grant, and starts again on next use.
+    pub fn set_grants(&self, grants: Grants) {
+        self.0.granting.change(|_| grants);
+    }
+
+    /// A handle that does not keep it loaded.
+    pub fn downgrade(&self) -> WeakExtension {
+        WeakExtension(Arc::downgrade(&self.0))
     }
 
     /// Whether a session refuses to open if it fails before it has registered anything. By default
@@ -64,6 +88,13 @@ impl Extension {
     /// that it could guard. Once it has registered, it is required only if it really has a guard.
     pub fn is_required(&self) -> bool {
         self.0.required.unwrap_or(self.0.guards.is_possible)
+    }
+}
+
+impl WeakExtension {
+    /// The extension, unless its last handle and its last instance are gone.
+    pub fn upgrade(&self) -> Option<Extension> {
+        self.0.upgrade().map(Extension)
     }
 }
 

@@ -3,18 +3,25 @@
 mod given;
 mod registry;
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
+use carrel_contract::capability::Permissions;
 use carrel_contract::event::EventId;
+use carrel_contract::versions::Versions;
 use parking_lot::Mutex;
 
 use self::given::Given;
 pub(crate) use self::registry::{Command, Handler, Interest, Item, Registry, Topic};
-use super::extension::{Extension, Loaded};
+use super::extension::{Answers, Extension, Loaded};
 
 /// What the session keeps with each instance.
 pub(crate) struct Member {
     extension: Extension,
+    /// Those of its own context.
+    pub(crate) permissions: Arc<Versions<Permissions>>,
+    /// Its slot's.
+    pub(crate) answers: Arc<Mutex<Answers>>,
     pub(crate) registry: Mutex<Registry>,
     pub(crate) given: Given,
     /// Whether it has been sent `session_start`, and so is owed `session_shutdown`.
@@ -27,9 +34,16 @@ pub(crate) struct Member {
 }
 
 impl Member {
-    pub(crate) fn new(extension: &Extension, previous: Option<&Member>) -> Member {
+    pub(crate) fn new(
+        extension: &Extension,
+        permissions: &Arc<Versions<Permissions>>,
+        answers: &Arc<Mutex<Answers>>,
+        previous: Option<&Member>,
+    ) -> Member {
         Member {
             extension: extension.clone(),
+            permissions: Arc::clone(permissions),
+            answers: Arc::clone(answers),
             registry: Mutex::default(),
             given: Given::default(),
             greeted: AtomicBool::new(false),
@@ -49,7 +63,7 @@ impl Member {
         for item in self.registry.lock().items() {
             if let Item::Handler(Topic::Event(id), handler) = item
                 && handler.sees_content()
-                && extension.host.events.kind(*id).is_guarded_by(&extension.permissions)
+                && extension.host.events.kind(*id).is_guarded_by(&self.permissions)
                 && !guarded.contains(id)
             {
                 guarded.push(*id);

@@ -30,7 +30,7 @@ pub(crate) use self::values::UsesValues;
 use super::agent::Agent;
 use super::epoch::Epoch;
 use super::scope::{self, ServiceState};
-use super::{Instance, Lease, Shared};
+use super::{Instance, Lease, Shared, consent};
 
 pub(crate) type Linker = checkpoint::Linker<Shared>;
 pub(crate) type Interface<'a, Service> = checkpoint::Interface<'a, Permit<Service>>;
@@ -79,6 +79,19 @@ impl<Service> Permit<Service> {
         self.permissions().require(capability)?;
         self.used(capability.into());
         Ok(())
+    }
+
+    /// The same, after asking the user for it if need be.
+    pub(crate) async fn ask_for(&self, capability: Capability) -> Result<(), Refusal> {
+        loop {
+            let version = self.pass.context().permissions.number();
+            let Err(denial) = self.permissions().require(capability) else { break };
+            if !self.pass.may_ask() || !consent::ask(self.instance(), None, &denial, version).await
+            {
+                break;
+            }
+        }
+        self.require(capability)
     }
 
     /// Records the use of a grant that the checkpoint could not name.
@@ -131,7 +144,8 @@ pub(crate) trait UsesMachine {}
 
 impl<Service: UsesMachine> Permit<Service> {
     pub(crate) fn system(&self) -> System {
-        scope::system(self.instance(), self.pass.context(), self.pass.operation())
+        let system = scope::system(self.instance(), self.pass.context(), self.pass.operation());
+        system.with_asker(self.pass.may_ask().then(|| scope::asker(self.instance())))
     }
 
     /// The machine, for starting a program whose own calls may be refused long after this import.

@@ -6,6 +6,7 @@ use carrel_contract::error::Error;
 use carrel_contract::limits::Limit;
 use carrel_contract::refusal::Refusal;
 use carrel_contract::report::FailureKind;
+use carrel_contract::versions::Versions;
 use carrel_runtime::instance::{Fault, Quota};
 use carrel_runtime::wit::ContextHandle;
 use serde_json::Value;
@@ -143,8 +144,8 @@ impl<Service: UsesSchedule> Permit<Service> {
     ) -> Result<Option<Resource<ContextHandle>>, Refusal> {
         let Some(slot) = epoch.slot(self.extension()) else { return Ok(None) };
         let make = || {
-            let permissions = self.permissions().intersect(slot.extension.permissions());
-            scope::context(self.session(), epoch, Arc::new(permissions))
+            let permissions = slot.with_permissions(|later| self.permissions().intersect(later));
+            scope::context(self.session(), epoch, Arc::new(Versions::new(permissions)))
         };
         self.pass.successor(call, |context| Arc::ptr_eq(&context.epoch, epoch), make).map(Some)
     }

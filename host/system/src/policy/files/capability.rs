@@ -2,7 +2,7 @@
 //! Only [`System::explain_denial`] blocks.
 
 use carrel_contract::capability::Capability::{FsRead, FsWrite, Storage};
-use carrel_contract::capability::{Denial, Grant};
+use carrel_contract::capability::Grant;
 use carrel_contract::refusal::Refusal;
 
 use super::{Access, EMBEDDED, LastLink, Lookup, Rules, STORAGE, Scopes, absolute, normalize};
@@ -44,12 +44,20 @@ impl System {
 
     /// For a read that [`System::check_access`] has denied: the denial with links resolved, which also
     /// knows whether there was anything to read.
-    pub fn explain_denial(&self, path: &str, access: Access, follow_links: bool) -> Option<Denial> {
+    pub fn explain_denial(
+        &self,
+        path: &str,
+        access: Access,
+        follow_links: bool,
+    ) -> Option<Refusal> {
+        let name = path;
         let path = self.absolute(path).ok()?;
         if path.starts_with(EMBEDDED) || path.starts_with(STORAGE) {
             return None;
         }
         let lookup = Lookup::follow(&path, LastLink::follow_if(follow_links));
-        self.judge(&Rules::new(self), &lookup, access).err()
+        let rules = Rules::new(self);
+        let denial = self.judge(&rules, &lookup, access).err()?;
+        Some(rules.refusal(denial, &lookup, name))
     }
 }

@@ -16,6 +16,7 @@ use std::sync::{Arc, OnceLock};
 
 use carrel_contract::capability::{Capability, Denial, Grant};
 use carrel_contract::refusal::Refusal;
+use carrel_contract::versions::Versions;
 use rustix::io::Errno;
 
 pub(crate) use self::lookup::{Identity, LastLink, Lookup, identity, names, normalize, resolve};
@@ -43,7 +44,7 @@ pub(crate) const DEEPEST_PATH: usize = 128;
 /// What the policy remembers for one context.
 #[derive(Default)]
 pub(crate) struct State {
-    scopes: OnceLock<Scopes>,
+    scopes: OnceLock<Versions<Scopes>>,
     authorship: authorship::Authorship,
     redactions: redacted::Redactions,
 }
@@ -111,7 +112,8 @@ impl System {
                 rules = for_redacted;
             }
         }
-        self.apply(self.judge(&rules, &lookup, access))?;
+        let verdict = self.apply(self.judge(&rules, &lookup, access));
+        verdict.map_err(|denial| rules.refusal(denial, &lookup, path))?;
         let is_write_only = access.writes() && rules.check(Capability::FsRead, &lookup).is_err();
         // Only now, or the error would tell of places that the extension may not see.
         match lookup.broken {
@@ -128,11 +130,12 @@ impl System {
         Ok(())
     }
 
-    /// The guest gets the same denial whether or not there was anything to read.
+    /// The denial has the same words whether or not there was anything to read.
     pub(super) fn judge(&self, rules: &Rules<'_>, lookup: &Lookup, access: Access) -> Verdict {
         let mut verdict = rules.judge(lookup, access);
         if let Err(denial) = &mut verdict {
-            denial.is_harmless |= !access.writes() && lookup.is_missing();
+            denial.is_absent = !denial.is_harmless && !access.writes() && lookup.is_missing();
+            denial.is_harmless |= denial.is_absent;
             if access == Access::Read {
                 self.note_denied_read(lookup);
             }
@@ -160,8 +163,11 @@ impl System {
     }
 
     pub(crate) fn scopes(&self) -> &Scopes {
-        let find = || Scopes::new(&self.environment, &self.permissions, self.temporary.name());
-        self.policy.scopes.get_or_init(find)
+        let permissions = self.permissions.latest();
+        let find = || Scopes::new(&self.environment, permissions, self.temporary.name());
+        let scopes = self.policy.scopes.get_or_init(|| Versions::new(find()));
+        let latest: &Scopes = scopes;
+        if latest.are_for(permissions) { latest } else { scopes.push(find().following(latest)) }
     }
 
     fn use_storage(&self) -> Result<(), Refusal> {

@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use carrel_contract::capability::launch_points::fold;
 use carrel_contract::capability::pattern::Pattern;
 use carrel_contract::capability::{Capability, Grant, Permissions, launch_points};
 use carrel_contract::profile::{PROFILES, Profile};
 
+use super::EMBEDDED;
 use super::lookup::{LastLink, Lookup, resolve};
 use super::secrets::{self, Stores};
 use crate::{Environment, temporary};
@@ -30,6 +31,8 @@ pub(crate) struct Scopes {
     pub(super) denied_patterns: HashMap<Grant, Pattern>,
     launch_points: OnceLock<Vec<Lookup>>,
     stores: OnceLock<Stores>,
+    /// What `roots` and `denied_patterns` were made from.
+    permissions: Option<Arc<Permissions>>,
 }
 
 impl Scopes {
@@ -45,12 +48,13 @@ impl Scopes {
             denied_patterns: HashMap::new(),
             launch_points: OnceLock::new(),
             stores: OnceLock::new(),
+            permissions: None,
         }
     }
 
     pub(super) fn new(
         environment: &Environment,
-        permissions: &Permissions,
+        permissions: &Arc<Permissions>,
         temporary: &str,
     ) -> Scopes {
         let mut scopes = Scopes {
@@ -58,6 +62,7 @@ impl Scopes {
             home: environment.home().map(|home| resolve(&home).path),
             agent_folders: secrets::agent_folders(environment),
             temporary: resolve(&environment.temp()).path.join(temporary),
+            permissions: Some(Arc::clone(permissions)),
             ..Scopes::unresolved(environment)
         };
         let grants = permissions
@@ -79,6 +84,43 @@ impl Scopes {
             }
         }
         scopes
+    }
+
+    pub(super) fn are_for(&self, permissions: &Arc<Permissions>) -> bool {
+        self.permissions.as_ref().is_some_and(|own| Arc::ptr_eq(own, permissions))
+    }
+
+    /// For when the grants have changed: whatever `earlier` had fixed stays where it was.
+    pub(super) fn following(mut self, earlier: &Scopes) -> Scopes {
+        self.roots.extend(earlier.roots.clone());
+        self.denied_patterns.extend(earlier.denied_patterns.clone());
+        Scopes {
+            cwd: earlier.cwd.clone(),
+            home: earlier.home.clone(),
+            agent_folders: earlier.agent_folders.clone(),
+            temporary: earlier.temporary.clone(),
+            ..self
+        }
+    }
+
+    /// Whether programs keep their settings at `path`: in an agent's folder, or under a hidden name in the
+    /// home folder or above the project.
+    pub(super) fn is_for_settings(&self, path: &Path) -> bool {
+        let is_hidden_in = |folder: &Path| {
+            let first = path.strip_prefix(folder).ok().and_then(|inner| inner.iter().next());
+            first.is_some_and(|name| {
+                let mut ordinary = self
+                    .home
+                    .iter()
+                    .chain([&self.cwd])
+                    .map(PathBuf::as_path)
+                    .chain([Path::new(EMBEDDED)]);
+                name.as_encoded_bytes().starts_with(b".")
+                    && !ordinary.any(|place| place.starts_with(folder.join(name)))
+            })
+        };
+        self.cwd.ancestors().chain(self.home.as_deref()).any(is_hidden_in)
+            || self.agent_folders.iter().any(|(folder, _)| path.starts_with(folder))
     }
 
     /// The absolute path that a scope spells.

@@ -180,6 +180,7 @@ mod tests {
     use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
     use carrel_contract::capability::{Grants, Permissions};
+    use carrel_contract::versions::Versions;
 
     use super::*;
     use crate::Environment;
@@ -189,8 +190,12 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let environment = Environment { cwd: folder.path().into(), ..Environment::default() };
         let permissions = Permissions::new(&Grants::parse(["exec"]).unwrap(), None);
-        let system =
-            System::new(Arc::default(), environment.into(), permissions.into(), Arc::default());
+        let system = System::new(
+            Arc::default(),
+            environment.into(),
+            Arc::new(Versions::new(permissions)),
+            Arc::default(),
+        );
         let path = folder.path().join("tool");
         let found = std::fs::File::create(&path).unwrap().metadata().unwrap();
         let own = Some((found.dev(), found.ino()));

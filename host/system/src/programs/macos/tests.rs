@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use carrel_contract::capability::{Grant, Grants, Permissions};
 
+use carrel_contract::versions::Versions;
+
 use super::seatbelt::{Ports, profile};
 use crate::policy::files::{Act, Clause, Place, Rules};
 use crate::policy::reach::Reach;
@@ -26,7 +28,12 @@ fn system(cwd: &str, allowed: &[&str], denied: &[&str], requested: Option<&[&str
     let protected = [Path::new(HOME).join(".config/carrel")].into();
     let config = SystemConfig { protected, ..SystemConfig::default() };
     let permissions = Permissions::new(&grants, requested.as_deref());
-    System::new(Arc::new(config), Arc::new(environment), Arc::new(permissions), Arc::default())
+    System::new(
+        Arc::new(config),
+        Arc::new(environment),
+        Arc::new(Versions::new(permissions)),
+        Arc::default(),
+    )
 }
 
 /// Leaves out the places of whoever runs the test, which are guarded too, and shortens the long lists.

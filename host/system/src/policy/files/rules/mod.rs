@@ -15,12 +15,17 @@ use carrel_contract::capability::{Capability, Denial, Grant, Permissions, launch
 pub(crate) use self::children::SingledOut;
 #[cfg(any(not(target_os = "linux"), test))]
 pub(crate) use self::outline::{Act, Clause, Place};
+use carrel_contract::profile::PROFILES;
+use carrel_contract::refusal::Refusal;
+use rustix::io::Errno;
+
 use super::exclusions::Exclusions;
 use super::lookup::{Lookup, names, resolve, starts_alike};
 use super::scopes::Scopes;
 use super::secrets::Stores;
 use super::{Verdict, text};
 use crate::System;
+use crate::errors::failure;
 
 /// The rest of `/proc` shows the variables and memory of the host and of other processes.
 const HARMLESS_IN_PROC: &[&str] = &["cpuinfo", "loadavg", "meminfo", "stat", "uptime", "version"];
@@ -66,7 +71,7 @@ pub(crate) struct Rules<'a> {
 
 impl<'a> Rules<'a> {
     pub(crate) fn new(system: &'a System) -> Rules<'a> {
-        let permissions = &*system.permissions;
+        let permissions: &Permissions = &system.permissions;
         let scopes = system.scopes();
         let chosen = system.config.protected.iter().chain(&system.config.storage_root);
         let mut protected: Vec<Lookup> = chosen.map(|path| resolve(path)).collect();
@@ -113,7 +118,9 @@ impl<'a> Rules<'a> {
             Access::Look => match self.check_look(FsRead, lookup) {
                 Ok(()) => FsRead,
                 Err(denial) if self.is_hidden(lookup) => return Err(denial),
-                Err(_) if self.is_above_a_scope(lookup) => return Ok(None),
+                Err(_) if self.is_above_a_scope(lookup) || self.is_common(lookup) => {
+                    return Ok(None);
+                }
                 Err(_) if self.check_look(FsWrite, lookup).is_ok() => FsWrite,
                 Err(denial) => return Err(denial),
             },
@@ -131,6 +138,16 @@ impl<'a> Rules<'a> {
             }
         };
         Ok(Some(self.scopes.grant_for(capability, &lookup.path)))
+    }
+
+    /// What the guest gets for a denial. Code looks for its settings in many places, and goes on only if it
+    /// is told that they are missing. That it learns which programs the user lacks is a small price.
+    pub(super) fn refusal(&self, denial: Denial, lookup: &Lookup, name: &str) -> Refusal {
+        let may_tell = denial.is_absent
+            && denial.grant.is_some()
+            && self.scopes.is_for_settings(&lookup.path)
+            && self.stores().enclosing(lookup).is_none();
+        if may_tell { failure(lookup.broken.unwrap_or(Errno::NOENT), name) } else { denial.into() }
     }
 
     pub(crate) fn check_move(
@@ -261,6 +278,16 @@ impl<'a> Rules<'a> {
         self.leads_to_a_scope(FsRead, lookup) || self.leads_to_a_scope(FsWrite, lookup)
     }
 
+    /// Code checks for a program before it runs one, and for a folder of settings before it makes one.
+    fn is_common(&self, lookup: &Lookup) -> bool {
+        let is_program = || {
+            let mut folders = self.scopes.program_folders();
+            folders.any(|folder| lookup.path.parent() == Some(&resolve(folder).path))
+        };
+        let is_for_settings = self.scopes.is_for_settings(&lookup.path) && lookup.path.is_dir();
+        self.stores().enclosing(lookup).is_none() && (is_for_settings || is_program())
+    }
+
     pub(crate) fn leads_to_a_scope(&self, capability: Capability, lookup: &Lookup) -> bool {
         self.permissions.mentions(capability).any(|grant| {
             let Some(root) = self.scopes.root(grant) else { return false };
@@ -283,10 +310,34 @@ impl<'a> Rules<'a> {
             _ if lookup.is_within(point) => Some(&*point.path),
             _ => (rearranges && lookup.leads_to(point)).then_some(&*lookup.path),
         });
-        if by_name.chain(by_place).all(|point| self.is_named(FsWrite, lookup, point)) {
+        if by_name.chain(by_place).all(|point| self.is_named(FsWrite, lookup, point))
+            && !self.would_plant_an_extension(lookup, rearranges)
+        {
             return Ok(());
         }
         Err(Denial::unnamed(self.wanted(FsWrite, lookup), "other programs run code from there"))
+    }
+
+    /// Extensions keep their settings in a folder from which the agent would also load code. A grant of
+    /// just that folder is for the settings, so it reaches neither an entry file nor the folder as a whole.
+    fn would_plant_an_extension(&self, lookup: &Lookup, rearranges: bool) -> bool {
+        lookup.path.ancestors().take(4).any(|folder| {
+            let moved = self.scopes.agent_folders.iter().filter(|(place, _)| place == folder);
+            let in_project = PROFILES.iter().filter(|it| folder.ends_with(it.project_folder));
+            let depth = folder.iter().count();
+            moved.map(|(_, profile)| profile).chain(in_project).any(|profile| {
+                let Some(inner) = profile.own_folder_in(lookup.path.iter().skip(depth)) else {
+                    return false;
+                };
+                let is_for_more = |grant: &Grant| {
+                    let levels = self.scopes.root(grant).map(|root| root.iter().count());
+                    self.scopes.covers(grant, &lookup.path)
+                        && levels.is_some_and(|levels| levels >= depth && levels != depth + 2)
+                };
+                (inner.is_loaded || (inner.is_whole && rearranges))
+                    && !self.permissions.names(FsWrite, is_for_more)
+            })
+        })
     }
 
     /// Moving a folder or link would carry an excluded file out from under its exclusion.
@@ -355,9 +406,17 @@ impl<'a> Rules<'a> {
     }
 
     /// A denial must not tell where a link such as `/proc/1/cwd` leads. It need not either, since
-    /// a grant may name a link that is outside the workspace.
+    /// a grant may name a link that is outside the workspace. But the user is never asked for a link that
+    /// the extension could have made, which would pass for a file of its own.
     fn shown<'t>(&self, lookup: &'t Lookup) -> &'t Path {
-        let foreign = lookup.links.iter().find(|link| !self.scopes.is_in_workspace(&link.location));
+        let is_its_own = |link: &Path| {
+            self.scopes.is_in_workspace(link)
+                || link.starts_with(&self.scopes.temporary)
+                || self.permissions.names(FsWrite, |grant| {
+                    !link.starts_with("/proc") && self.scopes.covers(grant, link)
+                })
+        };
+        let foreign = lookup.links.iter().find(|link| !is_its_own(&link.location));
         let foreign = foreign.filter(|_| !self.scopes.is_in_workspace(&lookup.path));
         foreign.map_or(&lookup.path, |link| &link.path)
     }

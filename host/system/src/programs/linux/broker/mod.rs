@@ -6,6 +6,7 @@
 //!
 //! Nothing here may wait for the child or for the network. Such a call is answered [`Answer::Later`],
 //! on a thread of its own, while the child's other threads and processes go on being served.
+//! Only a question to the user holds them all, since the next call would mostly raise it again.
 
 mod attributes;
 mod changes;
@@ -27,6 +28,7 @@ use std::time::{Duration, Instant};
 use carrel_contract::capability::Denial;
 use carrel_contract::limits::Limit;
 use carrel_contract::refusal::Refusal;
+use futures::FutureExt;
 use parking_lot::Mutex;
 use rustix::io::Errno;
 
@@ -71,6 +73,8 @@ struct Broker<'a> {
     reach: Reach,
     rules: Rules<'a>,
     rules_made: Instant,
+    /// The version of the permissions that the rules and the floor were made from.
+    version: usize,
     shortcut: Shortcut<'a>,
     reads: usize,
     /// The folders in which reading can be left to Landlock.
@@ -112,6 +116,7 @@ pub(super) fn serve(client: &Client, reach: Reach, socket: OwnedFd) {
     block_signals();
     let hosts = OnceLock::new();
     let waiting = AtomicUsize::new(0);
+    let version = client.system.permissions.number();
     let rules = Rules::new(&client.system);
     let shortcut = Shortcut::new(&rules);
     let Some(listener) = Listener::from_child(socket) else { return };
@@ -121,6 +126,7 @@ pub(super) fn serve(client: &Client, reach: Reach, socket: OwnedFd) {
         reach,
         rules,
         rules_made: Instant::now(),
+        version,
         shortcut,
         reads: 0,
         exact_floor: Vec::new(),
@@ -132,7 +138,7 @@ pub(super) fn serve(client: &Client, reach: Reach, socket: OwnedFd) {
             match listener.receive() {
                 _ if client.family.is_gone.load(Ordering::Relaxed) => break,
                 Received::Call(request, Some(call)) => {
-                    client.answer(request, broker.handle(request, call), scope, &waiting);
+                    client.answer(request, broker.handle_asking(request, call), scope, &waiting);
                 }
                 Received::Call(request, None) => request.finish(Err(Errno::NOSYS)),
                 Received::Nothing => {}
@@ -208,8 +214,33 @@ impl Client {
 }
 
 impl<'a> Broker<'a> {
+    fn handle_asking(&mut self, request: Request<'a>, call: Call) -> Outcome<'a> {
+        loop {
+            let outcome = self.handle(request, call);
+            let (Err(Failure::Refused(Refusal::Denied(denial))), Some(ask)) =
+                (&outcome, &self.client.system.asker)
+            else {
+                return outcome;
+            };
+            let mut answer = ask(Some(&self.client.program), denial, self.version);
+            loop {
+                match (&mut answer).now_or_never() {
+                    Some(true) => break,
+                    Some(false) => return outcome,
+                    None => self.client.pause(request)?,
+                }
+            }
+        }
+    }
+
     fn handle(&mut self, request: Request<'a>, call: Call) -> Outcome<'a> {
-        if self.rules_made.elapsed() > RULES_LIFETIME {
+        let version = self.client.system.permissions.number();
+        if std::mem::replace(&mut self.version, version) != version {
+            // Landlock still allows what was granted when the child started.
+            self.exact_floor.clear();
+            self.reads = 0;
+            self.renew_rules();
+        } else if self.rules_made.elapsed() > RULES_LIFETIME {
             self.renew_rules();
         }
         match call {

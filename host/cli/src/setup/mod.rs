@@ -1,0 +1,3 @@
+//! Putting Carrel into an agent, and taking it out again.
+
+pub(crate) mod pi;

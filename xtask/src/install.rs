@@ -1,10 +1,12 @@
 //! `cargo xtask install-check`: the last commit works once installed, with its source gone.
 
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 use std::{env, fs};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use crate::dist;
 use crate::tools::{Run, Tools};
 
 /// The name of the copy of the checkout, and so of Cargo's own copies of it.
@@ -15,6 +17,13 @@ const PACKAGES: [&str; 7] = ["contract", "system", "runtime", "host", "server", 
 const LANGUAGES: [&str; 4] = ["rust", "ts", "python", "c"];
 /// A debug build on a busy machine is slow to compile a Python interpreter.
 const COMPILE_LIMIT: &str = "--limit=compile-time=30min";
+
+const EXTENSION: &str = r#"export default (pi) => pi.registerCommand("hello", { handler: async () => console.log("Hello") });"#;
+
+const EMBEDDING: &str = r#"import { Host } from "@carrel/host";
+const host = new Host({ binary: "./carrel" });
+console.log((await host.open()).registrations.commands[0].name);
+await host.close();"#;
 
 struct Check<'a> {
     tools: &'a Tools,
@@ -33,7 +42,7 @@ pub(crate) fn run(tools: &Tools, arguments: &[String]) -> Result<()> {
     fs::create_dir(&folder)?;
     let check = Check { tools, folder, is_debug };
     check.all().with_context(|| format!("the check is kept in {}", check.folder.display()))?;
-    eprintln!("Both installs work, for {}", LANGUAGES.join(", "));
+    eprintln!("Each install works, for {}", LANGUAGES.join(", "));
     Ok(fs::remove_dir_all(&check.folder)?)
 }
 
@@ -55,6 +64,7 @@ impl Check<'_> {
         for source in [copy, unpacked].into_iter().chain(cargo_copies()?) {
             fs::remove_dir_all(source)?;
         }
+        self.release()?;
         for install in ["from-git", "from-package"] {
             for language in LANGUAGES {
                 self.author(install, language)?;
@@ -99,6 +109,41 @@ impl Check<'_> {
         fs::copy(copy.join("Cargo.lock"), package.join("Cargo.lock"))?;
         self.command("cargo update --quiet --workspace").current_dir(&package).run()?;
         Ok(package)
+    }
+
+    /// What a user of Pi, and an embedder, do with the files of a release.
+    fn release(&self) -> Result<()> {
+        let program = self.folder.join("from-git/bin/carrel");
+        let release = dist::pack(self.tools, &program, &self.folder.join("dist"))?;
+        let home = self.folder.join("home");
+        let agent = home.join("agent");
+        fs::create_dir_all(agent.join("extensions"))?;
+        fs::write(agent.join("extensions/hello.ts"), EXTENSION)?;
+        self.command("tar --strip-components=1 -C home -xzf").arg(release.archive).run()?;
+
+        let pi = self.tools.root.join("host/node/node_modules/.bin/pi");
+        let path = env::join_paths([pi.parent().context("Pi has no folder")?])?;
+        let as_user = |line: &str| {
+            let mut command = self.command("sh -c");
+            command.arg(format!("PATH=\"$0:$PATH\" {line}")).arg(&path).current_dir(&home);
+            for part in ["CACHE", "DATA", "CONFIG"] {
+                command.env(format!("CARREL_{part}_DIR"), home.join(part.to_lowercase()));
+            }
+            command.env("CARREL_CACHE_DIR", self.folder.join("cache")).stdin(Stdio::null());
+            command.env_remove("CARREL_BIN").env_remove("CARREL_CONFIG").env_remove("CARREL_PI");
+            command.env("PI_CODING_AGENT_DIR", &agent).env("PI_OFFLINE", "1");
+            command
+        };
+        as_user("./carrel setup pi --yes").run()?;
+        let printed = as_user("pi -p --no-session /hello 2>&1").read()?;
+        ensure!(printed.contains("[hello] Hello"), "Pi printed {printed:?}");
+
+        let install = "npm install --no-audit --no-fund --ignore-scripts --prefix home";
+        self.command(install).arg(release.npm_package).run()?;
+        fs::write(home.join("embed.mjs"), EMBEDDING)?;
+        let printed = as_user("node embed.mjs").read()?;
+        ensure!(printed.trim() == "hello", "the Node client printed {printed:?}");
+        Ok(())
     }
 
     /// What a new author types.

@@ -2,6 +2,7 @@
 
 mod bench;
 mod demo;
+mod dist;
 mod fuzz;
 mod install;
 mod javascript;
@@ -26,7 +27,9 @@ Usage: cargo xtask COMMAND
   steps           list the steps of `test`
   compat          compare Pi's examples and published packages, in Pi and in Carrel; or only the
                   examples named, --quick, or `packages [NAME]...`; --update-docs rewrites the table
-  install-check   install the last commit from git and from its packages, and try each language;
+  dist [TAG]      make the archive for this system and the npm package, in target/dist
+  install-check   install the last commit from git, from its packages and from a release's files,
+                  and try each language, `carrel setup pi` and the Node client;
                   with --debug, without optimising
   bench [PART]... measure Carrel and its peers; with --json, or --chart FILE";
 
@@ -49,6 +52,7 @@ fn run() -> Result<()> {
         "generate" => steps::generate(&tools, rest)?,
         "compat" => javascript::compat(&tools, rest)?,
         "demo" => demo::run(&tools, rest)?,
+        "dist" => dist::run(&tools, rest)?,
         "fuzz" => fuzz::run(&tools, rest)?,
         "bench" => bench::run(&tools, rest)?,
         "steps" => steps::list(),

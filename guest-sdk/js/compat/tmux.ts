@@ -2,7 +2,7 @@
 
 import { type ChildProcessWithoutNullStreams, execFile, spawn } from "node:child_process";
 import { on } from "node:events";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { promisify } from "node:util";
@@ -13,6 +13,10 @@ export interface TerminalOptions {
   rows?: number;
   /** More variables for Pi. */
   variables?: Record<string, string>;
+  /** Whether Pi loads the extensions in its settings. */
+  discovers?: boolean;
+  /** The choice to make, whenever Carrel asks for a grant. */
+  grants?: string;
 }
 
 type Text = string | RegExp;
@@ -27,6 +31,9 @@ const START_MS = 600_000;
 const STARTED = join(import.meta.dirname, "extensions/started.js");
 /** Longer than Pi waits to tell Escape from the start of a sequence. */
 const ESCAPE_MS = 100;
+const QUESTION =
+  /\[carrel\] `([^`]+)`[^\n]*?\s+needs\s+`([^`]+)`\.\s+Allow\s+this\?[\s\S]*?→ (Not now[\s\S]*)/;
+
 /** What the pane says once Pi has quit, followed by its exit status. */
 export const ENDED = "Pi ended with status";
 
@@ -41,6 +48,9 @@ export function holds(screen: string, text: Text): boolean {
 export class PiTerminal {
   readonly #workspace: Workspace;
   readonly #output: string;
+  /** The grants that Carrel has asked for, each as `EXTENSION GRANT`. */
+  readonly questions: string[] = [];
+  #grants: string | undefined;
   #control: ChildProcessWithoutNullStreams | undefined;
 
   private constructor(workspace: Workspace) {
@@ -56,10 +66,12 @@ export class PiTerminal {
   ): Promise<PiTerminal> {
     const { columns = 120, rows = 40, variables } = options;
     const terminal = new PiTerminal(workspace);
+    terminal.#grants = options.grants;
     const all = { TERM: "xterm-256color", LANG: "C.UTF-8", ...workspace.variables, ...variables };
     const assignments = Object.entries(all).map(([name, value]) => `${name}=${value}`);
-    const pi = ["env", "-i", ...assignments, process.execPath, PI_CLI, "--no-extensions", ...args];
-    pi.push("-e", STARTED);
+    const pi = ["env", "-i", ...assignments, process.execPath, PI_CLI, ...args, "-e", STARTED];
+    if (!options.discovers) pi.push("--no-extensions");
+    rmSync(join(workspace.home, "started"), { force: true });
     const script = `${pi.map(quoted).join(" ")}; echo "${ENDED} $?"; read -r _`;
     await terminal.#tmux(
       ...["-f", "/dev/null", "start-server", ";", "set", "-g", "status", "off", ";"],
@@ -102,7 +114,8 @@ export class PiTerminal {
   }
 
   /** What the terminal shows, after what has scrolled off it if `history`, and with SGR sequences if `colour`. */
-  screen({ colour = false, history = false } = {}): Promise<string> {
+  async screen({ colour = false, history = false } = {}): Promise<string> {
+    if (this.#grants) await this.#answerQuestions(this.#grants);
     return this.#tmux("capture-pane", "-p", ...(colour ? ["-e"] : []), ...(history ? ["-S", "-"] : []));
   }
 
@@ -160,6 +173,20 @@ export class PiTerminal {
   /** Hangs up on Pi, and ends the server. */
   async quit(): Promise<void> {
     await this.#tmux("kill-server");
+  }
+
+  async #answerQuestions(choice: string): Promise<void> {
+    const asked = async (): Promise<RegExpExecArray | null> =>
+      QUESTION.exec(await this.#tmux("capture-pane", "-p"));
+    for (let question = await asked(); question; question = await asked()) {
+      const [, extension, grant, choices] = question;
+      const position = choices.split("\n").findIndex((line) => line.trim() === choice);
+      if (position < 0) return;
+      this.questions.push(`${extension} ${grant}`);
+      await this.#tmux("send-keys", ...Array(position).fill("Down"), "Enter");
+      const deadline = Date.now() + PATIENCE_MS;
+      while ((await asked())?.[2] === grant && Date.now() < deadline) await setTimeout(POLL_MS);
+    }
   }
 
   async #tmux(...args: string[]): Promise<string> {

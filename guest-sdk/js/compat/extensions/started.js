@@ -1,4 +1,4 @@
-// Runs natively after every other extension, and leaves a file once they have all started.
+// Runs natively, and leaves a file once every extension has started.
 
 import { writeFileSync } from "node:fs";
 import { homedir } from "node:os";
@@ -6,5 +6,5 @@ import { join } from "node:path";
 
 /** @param {import("@earendil-works/pi-coding-agent").ExtensionAPI} pi */
 export default function (pi) {
-  pi.on("session_start", () => writeFileSync(join(homedir(), "started"), ""));
+  pi.on("resources_discover", () => void writeFileSync(join(homedir(), "started"), ""));
 }

@@ -6,13 +6,10 @@ import { join } from "node:path";
 import { REPOSITORY } from "../scenario.ts";
 import type { Job } from "./user.ts";
 
-const PROJECT = ["fs.read=.", "fs.write=."];
-const SETTINGS = ["fs.read=~/.pi/agent"];
 const MCP_SERVER = readFileSync(join(import.meta.dirname, "mcp-server.ts"), "utf8");
 
 const READ_COUNT = { tool: "read", input: { path: "count.txt" } };
 
-const own = (folder: string): string[] => [`fs.read=${folder}`, `fs.write=${folder}`];
 const sent = (requests: unknown): string => JSON.stringify(requests);
 
 export const JOBS: Record<string, Job> = {
@@ -37,7 +34,6 @@ export const JOBS: Record<string, Job> = {
   },
 
   "pi-markdown-preview": {
-    allow: [...PROJECT, "exec=pandoc", "exec=xdg-open", ...own("~/.pi/cache/markdown-preview")],
     files: {
       "~/bin/xdg-open": '#!/bin/sh\ncp "$(echo "$1" | cut -c8-)" opened.html\n',
       "notes.md": "# Herons\n\nThey *wade*.\n",
@@ -70,7 +66,6 @@ export const JOBS: Record<string, Job> = {
   },
 
   "@aliou/pi-processes": {
-    allow: [...PROJECT, ...SETTINGS, "exec=bash", "exec=sh", "fs.read=/bin/bash"],
     async play(user) {
       const command = "echo listening-on-$((6 * 7)); sleep 600";
       const started = await user.tool("process", { action: "start", name: "server", command });
@@ -85,7 +80,6 @@ export const JOBS: Record<string, Job> = {
   },
 
   "@gotgenes/pi-permission-system": {
-    allow: ["fs.read=.", ...SETTINGS, "fs.write=~/.pi/agent/extensions/pi-permission-system"],
     files: {
       "~/.pi/agent/extensions/pi-permission-system/config.json": JSON.stringify({
         permission: {
@@ -111,7 +105,6 @@ export const JOBS: Record<string, Job> = {
   },
 
   "pi-prompt-template-model": {
-    allow: ["fs.read=.", ...SETTINGS],
     files: {
       "~/.pi/agent/prompts/count.md":
         "---\ndescription: Count\nmodel: scripted/second\nskill: birds\n---\nCount the $@.\n",
@@ -130,14 +123,6 @@ export const JOBS: Record<string, Job> = {
   },
 
   "pi-mcp-adapter": {
-    allow: [
-      "fs.read=.",
-      ...SETTINGS,
-      "fs.read=/proc/version",
-      "fs.write=~/.pi/agent",
-      "exec=node",
-      "net=SERVICES",
-    ],
     files: {
       "server.mts": MCP_SERVER,
       ".mcp.json": JSON.stringify({
@@ -155,7 +140,6 @@ export const JOBS: Record<string, Job> = {
   },
 
   "pi-web-access": {
-    allow: [...SETTINGS, "fs.write=~/.pi/agent/web-search-cache", "net=SERVICES"],
     files: {
       "~/.pi/agent/web-search.json": JSON.stringify({
         provider: "searxng",
@@ -172,9 +156,6 @@ export const JOBS: Record<string, Job> = {
   },
 
   "pi-lens": {
-    allow: [...PROJECT, ...own("~/.pi-lens"), "exec"],
-    // It looks through the machine's processes for language servers that it has left behind.
-    deny: ["exec=ps", "fs.read=/bin/ps", "fs.read=/proc"],
     setup: REPOSITORY,
     files: {
       "birds.ts": "export function countLegs(birds: number): number {\n  return birds * 2;\n}\n",
@@ -190,13 +171,6 @@ export const JOBS: Record<string, Job> = {
   },
 
   "pi-subagents": {
-    allow: [
-      ...PROJECT,
-      "fs.read=~/.pi",
-      ...own("~/.pi/agent/sessions"),
-      "fs.write=~/.pi/agent/pi-subagents",
-      "exec=git",
-    ],
     files: { "count.txt": "seven herons\n" },
     async play(user) {
       user.expectSubagent("Count the herons.", READ_COUNT, "There are seven.");
@@ -207,7 +181,6 @@ export const JOBS: Record<string, Job> = {
   },
 
   "@baochunli/pi-collaborating-agents": {
-    allow: [...PROJECT, ...SETTINGS, "fs.write=~/.pi/agent/collaborating-agents"],
     files: { "count.txt": "seven herons\n" },
     async play(user) {
       match(await user.tool("agent_message", { action: "reserve", paths: ["count.txt"] }), /Reserved/);

@@ -1,13 +1,14 @@
-// Plays the main job of published packages in Pi's terminal, natively and through the bridge. They are
-// built first. The plays then run in a network namespace that has loopback alone.
+// Plays the main job of published packages in Pi's terminal, natively and after `carrel setup pi`.
+// They are built first. The plays then run in a network namespace that has loopback alone.
 
 import { execFileSync, spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { BRIDGE, CARREL_VARIABLES, configure, grantsOf } from "../carrel.ts";
+import { CARREL_VARIABLES, carrel, isUnbounded } from "../carrel.ts";
 import type { Example } from "../examples.ts";
+import type { Workspace } from "../workspace.ts";
 import { JOBS } from "./jobs.ts";
 import { type Job, playJob } from "./user.ts";
 
@@ -17,9 +18,10 @@ const MISSES: Record<string, string> = {
 };
 
 const LARGEST_MIB = 40;
+const MOST_QUESTIONS = 3;
 
 const { values, positionals } = parseArgs({
-  options: { grants: { type: "string" }, only: { type: "string" } },
+  options: { isolated: { type: "boolean" }, only: { type: "string" } },
   allowPositionals: true,
 });
 const names = positionals.length > 0 ? positionals : Object.keys(JOBS);
@@ -47,37 +49,45 @@ function sizeInMib({ path }: Example): number {
   }
 }
 
-async function buildAndIsolate(): Promise<never> {
+function buildAndIsolate(): never {
   for (const program of ["tmux", "pandoc", "unshare", "ip"]) {
     if (spawnSync("sh", ["-c", `command -v ${program}`]).status !== 0)
       refuse(
         `this needs Linux, with \`${program}\` on the PATH; on Debian, install tmux, pandoc and iproute2`,
       );
   }
-  const grants: Record<string, string[]> = {};
   for (const name of values.only === "native" ? [] : names) {
-    grants[name] = await grantsOf(exampleOf(name));
     const size = sizeInMib(exampleOf(name));
     console.log(`${name.padEnd(40)}${size.toFixed(1)} MiB`);
     if (size > LARGEST_MIB) refuse(`the component of ${name} has grown beyond ${LARGEST_MIB} MiB`);
   }
-  const again = [process.execPath, ...process.argv.slice(1), "--grants", JSON.stringify(grants)];
+  const again = [process.execPath, ...process.argv.slice(1), "--isolated"];
   const inside = ["sh", "-c", 'ip link set lo up && exec "$@"', "sh", ...again];
   const { status } = spawnSync("unshare", ["--map-root-user", "--net", ...inside], { stdio: "inherit" });
   process.exit(status ?? 1);
 }
 
 /** Why it does not behave, or nothing if it does. */
-async function faultOf(example: Example, job: Job, needs: string[]): Promise<string | undefined> {
+async function faultOf({ path }: Example, job: Job): Promise<string | undefined> {
   let side = "in Pi itself";
+  const install = (workspace: Workspace): void => void workspace.shell(`pi install '${path}'`);
   try {
-    if (values.only !== "bridged") await playJob(job, () => example.path);
+    if (values.only !== "bridged") await playJob(job, { install });
     side = "through Carrel";
     if (values.only === "native") return undefined;
-    await playJob(job, (workspace, services) => {
-      const grants = [...needs, ...(job.allow ?? [])].map((grant) => grant.replace("SERVICES", services));
-      configure(workspace, example, grants, job.deny);
-      return BRIDGE;
+    await playJob(job, {
+      install(workspace) {
+        install(workspace);
+        const plan = JSON.parse(carrel(workspace, "setup", "pi", "--yes", "--json").split("\n")[0]);
+        if (plan.ready.length !== 1) throw new Error(plan.text);
+        console.log(`    offered  ${plan.ready[0].allow.join(", ")}`);
+      },
+      review(workspace, questions) {
+        for (const question of questions) console.log(`    asked    ${question.split(" ")[1]}`);
+        const wide = JSON.parse(carrel(workspace, "list", "--json")).allow.find(isUnbounded);
+        if (wide) throw new Error(`it ended up with ${wide}`);
+        if (questions.length > MOST_QUESTIONS) throw new Error(`it took ${questions.length} questions`);
+      },
     });
     return undefined;
   } catch (error) {
@@ -85,10 +95,10 @@ async function faultOf(example: Example, job: Job, needs: string[]): Promise<str
   }
 }
 
-const grants: Record<string, string[]> = values.grants ? JSON.parse(values.grants) : await buildAndIsolate();
+if (!values.isolated) buildAndIsolate();
 let behaving = 0;
 for (const name of names) {
-  const fault = await faultOf(exampleOf(name), JOBS[name], grants[name]);
+  const fault = await faultOf(exampleOf(name), JOBS[name]);
   console.log(`${name.padEnd(40)}behaves ${fault ? "no" : "yes"}`);
   if (!fault) behaving++;
   const isExpected = fault ? name in MISSES && fault.startsWith("through") : !(name in MISSES);

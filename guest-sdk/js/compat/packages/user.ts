@@ -11,11 +11,7 @@ import { startServices } from "./services.ts";
 
 /** A package's main job. It is played natively and through the bridge, and must succeed in both. */
 export interface Job {
-  /** Grants beyond those that the source appears to need. `SERVICES` is the mocks' host and port. */
-  allow?: string[];
-  /** What it tries and can do without. */
-  deny?: string[];
-  /** By their paths from the working folder, or from `~`. `SERVICES` is replaced here too. */
+  /** By their paths from the working folder, or from `~`. `SERVICES` is the mocks' host and port. */
   files?: Record<string, string>;
   /** A script that prepares the working folder. */
   setup?: string;
@@ -89,11 +85,14 @@ function placeOf({ home, cwd }: Workspace, path: string): string {
   return resolve(cwd, path.replace(/^~(?=\/)/, home));
 }
 
-/** `load` prepares the workspace, and gives the path for Pi's `-e`. */
-export async function playJob(
-  job: Job,
-  load: (workspace: Workspace, services: string) => string,
-): Promise<void> {
+export interface Side {
+  /** Puts the package into Pi's settings. */
+  install(workspace: Workspace): void;
+  /** Is given the grants that Carrel asked for, all of which were allowed. */
+  review?(workspace: Workspace, questions: string[]): void;
+}
+
+export async function playJob(job: Job, side: Side): Promise<void> {
   const model = await startModel();
   const services = await startServices();
   const workspace = new Workspace(model.url);
@@ -106,17 +105,16 @@ export async function playJob(
       writeFileSync(file, content.replaceAll("SERVICES", services.address), { mode });
     }
     workspace.prepare(job);
-    terminal = await PiTerminal.start(workspace, [
-      "--approve",
-      "-e",
-      load(workspace, services.address),
-      ...(job.args ?? []),
-    ]);
+    side.install(workspace);
+    const options = { discovers: true, grants: "Always allow" };
+    terminal = await PiTerminal.start(workspace, ["--approve", ...(job.args ?? [])], options);
     await job.play(new User(terminal, workspace, model, services.address));
+    side.review?.(workspace, terminal.questions);
   } catch (error) {
     const screen = (await terminal?.screen({ history: true }))?.replace(/\n\s*\n/g, "\n") ?? "";
+    const asked = terminal?.questions.map((question) => `\nasked: ${question}`).join("") ?? "";
     throw new Error(
-      `${(error as Error).message.replace(/(never showed .*):\n[\s\S]*/, "$1")}\n${screen}`.trim(),
+      `${(error as Error).message.replace(/(never showed .*):\n[\s\S]*/, "$1")}${asked}\n${screen}`.trim(),
     );
   } finally {
     await terminal?.quit();

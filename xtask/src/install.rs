@@ -14,7 +14,7 @@ const COPY: &str = "carrel-install-check";
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// The packages that make up the command, without `carrel-`.
 const PACKAGES: [&str; 7] = ["contract", "system", "runtime", "host", "server", "build", "cli"];
-const LANGUAGES: [&str; 4] = ["rust", "ts", "python", "c"];
+const LANGUAGES: [&str; 5] = ["rust", "ts", "python", "go", "c"];
 /// A debug build on a busy machine is slow to compile a Python interpreter.
 const COMPILE_LIMIT: &str = "--limit=compile-time=30min";
 

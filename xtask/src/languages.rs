@@ -1,8 +1,8 @@
-//! The checks of the Python and C SDKs.
+//! The checks of the Python, Go and C SDKs.
 
 use std::fs;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 
 use crate::tools::{Run, Tools};
 
@@ -36,4 +36,26 @@ pub(crate) fn clang(tools: &Tools) -> Result<()> {
     }
     files.retain(|file| file.ends_with(".c") || file.ends_with(".h"));
     tools.command(".", "clang-format --dry-run --Werror").args(files).run()
+}
+
+/// The SDK is whole only with its generated bindings, so it is checked in a new project.
+pub(crate) fn go(tools: &Tools) -> Result<()> {
+    tools.python()?;
+    let folders = "guest-sdk/go host/build/bundle/templates/go tests/guests tests/bench/guests";
+    let unformatted = tools.command(".", &format!("gofmt -l {folders}")).read()?;
+    ensure!(unformatted.is_empty(), "run `gofmt -w` on:\n{unformatted}");
+
+    let project = tools.target.join("tools/go-project");
+    if project.exists() {
+        fs::remove_dir_all(&project)?;
+    }
+    tools.program(tools.carrel()?).args(["new", "--lang=go"]).arg(&project).read()?;
+    for source in ["tests/guests/conformance/conformance.go", "tests/bench/guests/gate.go"] {
+        let folder = project.join(source).with_extension("");
+        fs::create_dir_all(&folder)?;
+        fs::copy(tools.root.join(source), folder.join("main.go"))?;
+    }
+    let mut vet = tools.command(".", "go vet ./... carrel carrel/internal/... carrel/wit");
+    vet.envs([("GOOS", "wasip1"), ("GOARCH", "wasm")]).env("GOCACHE", tools.target.join("tools/go-cache"));
+    vet.current_dir(project).run()
 }

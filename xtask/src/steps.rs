@@ -21,6 +21,7 @@ const STEPS: &[Step] = &[
     ("tsc", "types of the JavaScript SDK", javascript::types),
     ("bridge-types", "types of the Node client, the bridge and the Python client", bridge_types),
     ("generated", "that no generated file is out of date", generated),
+    ("go", "formatting and lints of all Go", languages::go),
     ("rust", "tests of the library and the command, with real guests", rust),
     ("rust-sdk", "unit tests, documentation and lints of the Rust SDK and its guests", rust_sdk),
     ("javascript", "tests of the JavaScript SDK and its Node layer", javascript::test),

@@ -174,7 +174,7 @@ const char *carrel_select(const char *title, const char *const *options, size_t 
 const char *carrel_input(const char *title);
 bool carrel_log(const char *format, ...) CARREL_PRINTF;
 
-// The machine. The C library's own files, sockets and variables are empty.
+// The machine. The C library's own fopen and getenv work too, under the same grants.
 
 // The content has a terminator after it. `length` may be NULL.
 const char *carrel_read_file(const char *path, size_t *length);

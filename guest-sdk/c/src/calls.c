@@ -140,6 +140,7 @@ bool exports_carrel_extension_guest_activate(carrel_extension_types_own_context_
     context = carrel_extension_types_borrow_context(given);
     // Nothing ever exits, which is when a full buffer would be written.
     setvbuf(stdout, NULL, _IOLBF, 0);
+    carrel_enter_folder();
     carrel_activate();
     return finish(NULL, error);
 }

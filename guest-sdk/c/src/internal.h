@@ -32,6 +32,9 @@ const char *carrel_text_result(const char *text);
 
 #define REPLACEMENT_CHARACTER "\xEF\xBF\xBD"
 
+// Makes relative paths start at the working folder, and lets getenv ask the host.
+void carrel_enter_folder(void);
+
 // The registered functions, or NULL.
 carrel_handler *carrel_find_handler(uint32_t number);
 carrel_lazy_handler *carrel_find_lazy_handler(uint32_t number);

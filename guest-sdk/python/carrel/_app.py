@@ -1,16 +1,19 @@
 """The component's exports. `carrel build` has componentize-py import this module."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Any
 
 from wit_world import exports
-from wit_world.imports import types
+from wit_world.imports import log, types
 
+from . import _library
 from ._context import Context
+from ._extension import Extension
 from ._json import dumps, loads
 from ._registrations import COMMANDS, HANDLERS, HOOKS, TOOLS, Callback, settled
-from ._runtime import calls, loading, machine, sharing, traces
+from ._runtime import calls, loading, loops, machine, native, sharing, traces
 from ._runtime.imports import Instance
 from ._runtime.link import HostLink, Rehearsal, call_checked
 from .errors import Unsupported
@@ -18,6 +21,8 @@ from .event import Answer
 
 # The folder through which the build names the main file, and learns what came of it.
 _EXCHANGE = Path("/2")
+# `carrel run --watch` adds this when it replaces the author's files in a component.
+_CHANGED = "/2/changed"
 # The field of each hook's payload that says which callback is meant.
 _HOOK_KEYS = {
     "prepare-arguments": "tool",
@@ -33,10 +38,15 @@ class Guest(exports.Guest):
         # Every instance starts from the same saved memory.
         if random := sys.modules.get("random"):
             random.seed()
-        machine.report_early_reads()
-        for function, arguments in _rehearsal.calls:
-            call_checked(function, arguments, ctx)
-        for step in _extension._on_activate:
+        machine.enter_folder()
+        if os.access(_CHANGED, os.F_OK):
+            extension = _load_again(_context(0))
+        else:
+            extension = _extension
+            machine.report_early_reads()
+            for function, arguments in _rehearsal.calls:
+                call_checked(function, arguments, ctx)
+        for step in extension._on_activate:
             await settled(step(_context(0)))
 
     async def handle_event(self, call: int, handler: int, name: str, payload: str) -> str | None:
@@ -74,16 +84,40 @@ def _find(table: dict[Any, Callback], key: object) -> Callback:
     return table[key]
 
 
+def _load(ctx: Context) -> Extension:
+    extension = loading.load(_entry)
+    for step in extension._steps:
+        step(ctx)
+    return extension
+
+
+def _load_again(ctx: Context) -> Extension:
+    loading.forget_project()
+    for table in (HANDLERS, TOOLS, COMMANDS, HOOKS):
+        table.clear()
+    extension = _load(ctx)
+    loops.watch()
+    if extension._manifest != _extension._manifest:
+        message = "a change to `Extension(...)` takes effect when `carrel run` is started again"
+        log.report_ignored(Instance.context, message)
+    return extension
+
+
 calls.install()
 machine.install()
+_library.install()
 _rehearsal = Rehearsal()
+_entry = (_EXCHANGE / "entry").read_text()
 try:
-    _extension = loading.load((_EXCHANGE / "entry").read_text())
-    for _step in _extension._steps:
-        _step(Context(_rehearsal))
+    native.refuse((_EXCHANGE / "native").read_text())
+    with machine.noting_early_reads():
+        _extension = _load(Context(_rehearsal))
+    loading.import_ahead()
 except BaseException as error:
     (_EXCHANGE / "error").write_text(traces.trace(error))
     raise
+loops.watch()
+loading.copy_library(_EXCHANGE / "library")
 (_EXCHANGE / "manifest").write_text(_extension._manifest)
 (_EXCHANGE / "immortal").write_bytes(sharing.prepare())
 sharing.finish()

@@ -1,4 +1,4 @@
-"""HTTP requests. Python's own `socket` and `urllib` reach nothing; use `ctx.http`."""
+"""HTTP requests. Unlike `urllib`'s, they let the instance's other calls run meanwhile."""
 
 from collections.abc import AsyncIterator, Mapping
 from contextlib import suppress

@@ -1,4 +1,4 @@
-"""Programs. Python's own `subprocess` can start none; use `ctx.programs`."""
+"""Programs. Unlike those of `subprocess`, they let the instance's other calls run meanwhile."""
 
 import os
 from collections.abc import AsyncIterator, Mapping

@@ -1,5 +1,5 @@
-//! The raw contract. No type from here appears in the public API, which can then grow where the
-//! contract cannot.
+//! The raw contract. Outside [`raw`](crate::raw) no type from here appears in the public API, which
+//! can then grow where the contract cannot.
 
 wit_bindgen::generate!({
     path: "wit",

@@ -41,6 +41,11 @@ thread_local! {
     static LAST_ID: Cell<u32> = const { Cell::new(0) };
 }
 
+/// The context that `activate` was given, once it has been called.
+pub(crate) fn root() -> Option<Context> {
+    ROOT.with(|root| root.get().cloned())
+}
+
 pub(crate) fn next_id() -> u32 {
     LAST_ID.set(LAST_ID.get() + 1);
     LAST_ID.get()
@@ -161,7 +166,7 @@ fn report_panic(panic: &std::panic::PanicHookInfo<'_>) {
         Some(location) => format!("panicked at {location}: {text}"),
         None => format!("panicked: {text}"),
     };
-    if let Some(root) = ROOT.with(|root| root.get().cloned()) {
+    if let Some(root) = root() {
         // If this is refused, the trap that follows is still reported.
         let _ = log::report_panic(root.raw(), &message);
     }
@@ -180,6 +185,10 @@ impl<A: Activate> Guest for Exports<A> {
     async fn activate(raw: types::Context) -> Result<(), Failure> {
         let ctx = ROOT.with(|root| root.get_or_init(|| Context::new(raw)).clone());
         std::panic::set_hook(Box::new(report_panic));
+        #[cfg(feature = "log")]
+        crate::log::install();
+        #[cfg(target_os = "wasi")]
+        crate::library::enter_folder(&ctx).map_err(|error| Error::from(error).into_failure())?;
         A::activate(ctx).await.map_err(Error::into_failure)
     }
 

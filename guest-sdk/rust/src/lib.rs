@@ -3,7 +3,7 @@
 #[macro_use]
 mod macros;
 
-#[expect(missing_docs, reason = "generated, and reached only through `__private`")]
+#[expect(missing_docs, reason = "it is generated")]
 mod bindings;
 mod bus;
 mod command;
@@ -18,11 +18,14 @@ mod flag;
 mod history;
 pub mod http;
 mod lazy;
+#[cfg(target_os = "wasi")]
+mod library;
 mod log;
 mod manifest;
 mod message;
 mod model;
 pub mod program;
+pub mod raw;
 mod send;
 pub mod server;
 mod session;

@@ -39,3 +39,33 @@ impl Context {
         let _ = log::report_error(self.raw(), &failure.message, failure.trace.as_deref());
     }
 }
+
+/// Sends what the `log` crate is given to the host.
+#[cfg(feature = "log")]
+pub(crate) fn install() {
+    struct Logger;
+
+    impl ::log::Log for Logger {
+        fn enabled(&self, _: &::log::Metadata<'_>) -> bool {
+            true
+        }
+
+        fn log(&self, record: &::log::Record<'_>) {
+            let level = match record.level() {
+                ::log::Level::Error => Level::Error,
+                ::log::Level::Warn => Level::Warning,
+                ::log::Level::Info => Level::Info,
+                ::log::Level::Debug | ::log::Level::Trace => Level::Debug,
+            };
+            if let Some(ctx) = crate::dispatch::root() {
+                ctx.log(level, &record.args().to_string());
+            }
+        }
+
+        fn flush(&self) {}
+    }
+
+    if ::log::set_logger(&Logger).is_ok() {
+        ::log::set_max_level(::log::LevelFilter::Info);
+    }
+}

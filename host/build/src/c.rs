@@ -42,7 +42,7 @@ pub(crate) fn component(source: &Path) -> Result<PathBuf> {
     link.args(objects.iter().map(|object| sdk.join(object))).arg("-o").arg(&output);
     eprint!("{}", tools::run(&mut link, OTHER_COMPILERS)?.stderr);
 
-    let mut component = module::wrap(sources::read(&output)?)?;
+    let mut component = module::wrap(&sources::read(&output)?)?;
     if source.is_dir() {
         sections::add_project_files(&mut component, source)?;
     }

@@ -16,10 +16,12 @@ pub enum Language {
     #[value(alias = "py")]
     Python,
     C,
+    #[value(alias = "golang")]
+    Go,
 }
 
 /// Files that stand for the project which holds them.
-const PROJECT_FILES: &[&str] = &["Cargo.toml", "pyproject.toml"];
+const PROJECT_FILES: &[&str] = &["Cargo.toml", "go.mod", "pyproject.toml"];
 
 /// Whether a path is something to build, rather than a component.
 pub fn is_source(path: &Path) -> bool {
@@ -38,7 +40,7 @@ impl Language {
         let metadata = source.metadata().with_context(|| format!("cannot read {shown}"))?;
         if !metadata.is_dir() {
             return Language::of_file(source).with_context(|| {
-                format!("{shown} is not source that Carrel builds (.rs, .ts, .js, .py or .c)")
+                format!("{shown} is not source that Carrel builds (.rs, .ts, .js, .py, .go or .c)")
             });
         }
         let has = |name: &str| source.join(name).is_file();
@@ -49,6 +51,8 @@ impl Language {
             Language::Rust
         } else if python::ENTRIES.iter().any(|entry| has(entry)) || has("pyproject.toml") {
             Language::Python
+        } else if has("go.mod") {
+            Language::Go
         } else if !c::files(source)?.is_empty() {
             Language::C
         } else if javascript::has_scripts(source) {
@@ -56,7 +60,7 @@ impl Language {
         } else {
             bail!(
                 "{shown} holds no extension: there is no Cargo.toml, package.json, index.ts, \
-                 extension.py or .c file; `carrel new` starts one"
+                 extension.py, go.mod or .c file; `carrel new` starts one"
             )
         })
     }
@@ -67,6 +71,7 @@ impl Language {
             "ts" | "mts" | "cts" | "js" | "mjs" | "cjs" => Language::TypeScript,
             "py" => Language::Python,
             "c" => Language::C,
+            "go" => Language::Go,
             _ => return None,
         })
     }
@@ -78,6 +83,7 @@ impl Language {
             Language::TypeScript => "tsconfig.json",
             Language::Python => "pyproject.toml",
             Language::C => "compile_flags.txt",
+            Language::Go => "go.mod",
         }
     }
 }
@@ -89,6 +95,7 @@ impl fmt::Display for Language {
             Language::TypeScript => "TypeScript",
             Language::Python => "Python",
             Language::C => "C",
+            Language::Go => "Go",
         })
     }
 }

@@ -6,7 +6,7 @@ pub mod bundle;
 mod c;
 pub mod cache;
 pub mod fetch;
-mod immortal;
+mod go;
 mod inputs;
 mod javascript;
 mod language;
@@ -33,6 +33,8 @@ const PROJECT_SDK: &str = ".carrel/sdk";
 pub enum Trust {
     /// The user asked for a build, or named the source on the command line.
     MayRunCode,
+    /// The same, for a source that is built at each save, which Python has a quicker way for.
+    Watched,
     /// Only JavaScript and TypeScript are built, since that runs none of the author's code.
     MustNotRunCode,
 }
@@ -64,19 +66,20 @@ pub fn component(source: &Path, trust: Trust, part: &Part) -> Result<Built> {
     let source = language::project_of(source);
     let language = Language::of(source)?;
     ensure!(
-        trust == Trust::MayRunCode || language == Language::TypeScript,
+        trust != Trust::MustNotRunCode || language == Language::TypeScript,
         "{0} is {language} source, and building that can run its author's code outside the \
          sandbox; if you trust it, run `carrel build {0}` and use the .wasm file",
         source.display(),
     );
     let build = || {
-        if trust == Trust::MayRunCode {
+        if trust != Trust::MustNotRunCode {
             supply_sdk(source, language)?;
         }
         let path = match language {
             Language::Rust => rust::component(source)?,
             Language::TypeScript => return javascript::component(source, part),
-            Language::Python => python::component(source)?,
+            Language::Python => python::component(source, trust == Trust::Watched)?,
+            Language::Go => go::component(source)?,
             Language::C => c::component(source)?,
         };
         Ok(Built { path, warnings: Vec::new() })
@@ -102,5 +105,6 @@ pub fn supply_sdk(project: &Path, language: Language) -> Result<()> {
         Language::TypeScript => Ok(()),
         Language::Python => bundle::write("python", &folder),
         Language::C => c::write_sdk(&folder),
+        Language::Go => go::write_sdk(&folder),
     }
 }

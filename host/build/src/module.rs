@@ -7,6 +7,7 @@ use wasi_preview1_component_adapter_provider::{
     WASI_SNAPSHOT_PREVIEW1_ADAPTER_NAME as ADAPTER_NAME,
     WASI_SNAPSHOT_PREVIEW1_REACTOR_ADAPTER as ADAPTER,
 };
+use wasmparser::{Parser, Payload};
 use wit_bindgen_core::wit_parser::{Resolve, WorldId};
 use wit_component::{ComponentEncoder, StringEncoding};
 
@@ -22,12 +23,13 @@ pub(crate) fn component(file: &Path) -> Result<PathBuf> {
         module.starts_with(CORE_MODULE),
         "it is not a core WebAssembly module; a component needs no building"
     );
-    let mut component = wrap(module)?;
+    let mut component = wrap(&module)?;
     sections::add_project_files(&mut component, sources::folder_of(file))?;
     cache::component(&cache::key([&component]), || Ok(component))
 }
 
-pub(crate) fn wrap(mut module: Vec<u8>) -> Result<Vec<u8>> {
+pub(crate) fn wrap(module: &[u8]) -> Result<Vec<u8>> {
+    let mut module = without_debugging(module)?;
     let (resolve, world) = world()?;
     wit_component::embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8)?;
     ComponentEncoder::default()
@@ -35,6 +37,19 @@ pub(crate) fn wrap(mut module: Vec<u8>) -> Result<Vec<u8>> {
         .module(&module)
         .and_then(|encoder| encoder.adapter(ADAPTER_NAME, ADAPTER)?.encode())
         .context("the module's imports and exports do not match the WIT that `carrel wit` shows")
+}
+
+/// The host reads no DWARF, which holds the paths of the author's machine. Functions keep their names.
+fn without_debugging(module: &[u8]) -> Result<Vec<u8>> {
+    let mut kept = wasm_encoder::Module::new();
+    for payload in Parser::new(0).parse_all(module) {
+        let payload = payload?;
+        let is_debugging = matches!(&payload, Payload::CustomSection(it) if it.name().starts_with(".debug"));
+        if let Some((id, range)) = payload.as_section().filter(|_| !is_debugging) {
+            kept.section(&wasm_encoder::RawSection { id, data: &module[range] });
+        }
+    }
+    Ok(kept.finish())
 }
 
 pub(crate) fn world() -> Result<(Resolve, WorldId)> {

@@ -18,13 +18,17 @@ pub(crate) fn component(source: &Path) -> Result<PathBuf> {
     install_target(&project)?;
 
     let mut cargo = Command::new("cargo");
-    cargo.current_dir(&project).args(["build", "--release", "--lib", "--target", TARGET]);
+    cargo.current_dir(&project).args(["rustc", "--release", "--lib", "--target", TARGET]);
     cargo.args(["--quiet", "--message-format=json-render-diagnostics"]);
     if !source.is_dir() {
         cargo.arg("--target-dir").arg(cache::folder("rust/target")?);
     } else if !project.join("Cargo.lock").exists() {
         eprintln!("Building {}", source.display());
     }
+    cargo.env("CARGO_ENCODED_RUSTFLAGS", flags(&project)?);
+    // Only for the extension's own crate, so that all projects can share their compiled dependencies.
+    let own = if source.is_dir() { project.clone() } else { sources::folder_of(source).canonicalize()? };
+    cargo.arg("--").arg(format!("--remap-path-prefix={}=", own.display()));
     let output = tools::run(&mut cargo, INSTALL_RUST)?;
     eprint!("{}", output.stderr);
 
@@ -39,6 +43,25 @@ pub(crate) fn component(source: &Path) -> Result<PathBuf> {
     let mut component = sources::read(&built)?;
     sections::add_embedded(&mut component, &project)?;
     cache::component(&cache::key([&component]), || Ok(component))
+}
+
+/// The author's own flags for the compiler, and those that keep their machine's paths out of panics.
+fn flags(project: &Path) -> Result<String> {
+    let settings = cargo_config2::Config::load_with_cwd(project)?;
+    let mut flags = settings.rustflags(TARGET)?.unwrap_or_default();
+    // Of those that fit a path, the last counts.
+    let places = [
+        (std::env::home_dir(), "~"),
+        (settings.rustup_home(), "rustup"),
+        (settings.cargo_home().map(Path::to_owned), "cargo"),
+        (Some(cache::folder("sdk")?), "carrel"),
+    ];
+    for (folder, name) in places {
+        if let Some(folder) = folder.filter(|folder| folder.parent().is_some()) {
+            flags.push(format!("--remap-path-prefix={}={name}", folder.display()));
+        }
+    }
+    Ok(flags.encode()?)
 }
 
 #[derive(Deserialize)]

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 use wasm_encoder::{CustomSection, Section};
+use wasmparser::{Parser, Payload};
 
 use crate::sources;
 
@@ -41,6 +42,25 @@ pub(crate) fn add_embedded(component: &mut Vec<u8>, project: &Path) -> Result<()
         add(component, &format!("carrel:file:{name}"), &sources::read(&folder.join(&path))?);
     }
     Ok(())
+}
+
+/// Adds a file of the language's runtime, which WASI reads at `/PATH`.
+pub(crate) fn add_root_file(component: &mut Vec<u8>, path: &Path, content: &[u8]) -> Result<()> {
+    let name = path.to_str().with_context(|| format!("{} needs a UTF-8 name", path.display()))?;
+    add(component, &format!("carrel:root:{name}"), content);
+    Ok(())
+}
+
+/// The component as far as the end of the section that holds this file.
+pub(crate) fn up_to_root_file<'a>(component: &'a [u8], path: &str) -> Result<&'a [u8]> {
+    for payload in Parser::new(0).parse_all(component) {
+        if let Payload::CustomSection(section) = payload?
+            && section.name().strip_prefix("carrel:root:") == Some(path)
+        {
+            return Ok(&component[..section.range().end]);
+        }
+    }
+    bail!("the component has no /{path}")
 }
 
 /// A custom section may follow any other, so it is enough to append one.

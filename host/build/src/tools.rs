@@ -47,14 +47,14 @@ pub(crate) fn python() -> Command {
     command
 }
 
-/// Has pip install into `folder`. It takes only wheels, so that installing runs no code.
+/// Has pip install into `folder`.
 pub(crate) fn pip_install(folder: &Path, arguments: impl FnOnce(&mut Command)) -> Result<()> {
     if run(python().args(["-m", "pip", "--version"]), INSTALL_PYTHON).is_err() {
         bail!("`python3 -m pip` does not work; {INSTALL_PYTHON}");
     }
     let mut pip = python();
     pip.args(["-m", "pip", "install", "--quiet", "--disable-pip-version-check", "--no-input"]);
-    pip.args(["--no-compile", "--only-binary=:all:", "--target"]).arg(folder);
+    pip.args(["--no-compile", "--target"]).arg(folder);
     pip.env("PIP_REQUIRE_VIRTUALENV", "0").env("PIP_USER", "0");
     arguments(&mut pip);
     run(&mut pip, INSTALL_PYTHON)?;
@@ -75,7 +75,8 @@ impl Package {
         cache::folder_once(&folder, |staging| {
             eprintln!("Installing {name} {version} into {} (once)", folder.display());
             pip_install(staging, |pip| {
-                pip.arg("--no-deps").arg(format!("{name}=={version}"));
+                // Only a wheel, so that installing runs no code.
+                pip.args(["--no-deps", "--only-binary=:all:"]).arg(format!("{name}=={version}"));
             })
         })
         .with_context(|| format!("cannot install {name} from PyPI"))?;

@@ -46,7 +46,11 @@ impl Content {
         }
         // What is pinned may have been swapped for other source, which is built before it is judged.
         let is_trusted = wanted.named && wanted.digest.is_none();
-        let trust = if is_trusted { Trust::MayRunCode } else { Trust::MustNotRunCode };
+        let trust = match (is_trusted, wanted.is_watched) {
+            (true, true) => Trust::Watched,
+            (true, false) => Trust::MayRunCode,
+            (false, _) => Trust::MustNotRunCode,
+        };
         let part = Part { only: wanted.only.clone(), without_resources: wanted.without_resources };
         let built = build::component(source, trust, &part)?;
         let artifact = Artifact::read(built.path, limits)?;

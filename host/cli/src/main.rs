@@ -30,7 +30,7 @@ const EXAMPLES: &str = "\
 Examples:
   carrel setup pi                      Move all of Pi's extensions into the sandbox
   carrel add npm:pi-mermaid            Review somebody's extension, and use it from now on
-  carrel new gate --lang python        Start an extension, in rust, ts, python or c
+  carrel new gate --lang python        Start an extension, in rust, ts, python, go or c
   carrel test gate                     Build it, and play its scenarios
   carrel run gate --allow-all --watch  Try it, and reload it on each save
 

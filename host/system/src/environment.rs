@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use carrel_contract::capability::Surroundings;
 use carrel_contract::profile::{PI, PROFILES};
 use jiff::tz::TimeZone;
+use url::Url;
 
 /// What is the same for all instances in one session.
 #[derive(Clone, Debug, Default)]
@@ -16,6 +17,17 @@ pub struct Environment {
     pub agent_dir: Option<PathBuf>,
     /// `None` stands for the process's own.
     pub variables: Option<HashMap<String, String>>,
+    pub stand_ins: Vec<StandIn>,
+}
+
+/// What a test answers a request with, in place of a server.
+#[derive(Clone, Debug)]
+pub struct StandIn {
+    pub method: String,
+    /// Without a query, it answers whatever the query is.
+    pub url: Url,
+    pub status: u16,
+    pub body: String,
 }
 
 impl Environment {

@@ -42,7 +42,7 @@ use parking_lot::Mutex;
 pub use self::asking::Asker;
 use self::budget::Budget;
 use self::effects::EffectLock;
-pub use self::environment::Environment;
+pub use self::environment::{Environment, StandIn};
 pub use self::errors::unblock;
 pub use self::policy::Allowed;
 pub use self::programs::Confinement;

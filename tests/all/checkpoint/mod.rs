@@ -6,7 +6,6 @@ mod witness;
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
-use wit_parser::{Resolve, WorldItem};
 
 use self::table::{Row, rows};
 use self::witness::Witness;
@@ -24,18 +23,30 @@ async fn attempt(fixture: &Fixture, row: &Row) -> Value {
     results.remove(0)
 }
 
+#[derive(Clone, Copy, PartialEq)]
+enum Way {
+    Import,
+    Wasi,
+}
+
+/// Each row, and again through WASI those for files and the network.
+fn both_ways(url: &str) -> impl Iterator<Item = (Way, Row)> + use<> {
+    let has_wasi_form = |row: &Row| ["files.", "http.", "sockets."].iter().any(|it| row.name().starts_with(it));
+    // WASI reads an address itself, without the host.
+    let again = rows(url).into_iter().filter(has_wasi_form).filter(|row| row.name() != "sockets.look-up");
+    rows(url).into_iter().map(|row| (Way::Import, row)).chain(again.map(|row| (Way::Wasi, row)))
+}
+
+async fn take(fixture: &Fixture, way: Way) {
+    if way == Way::Wasi {
+        fixture.run(json!([["through-wasi"]])).await;
+    }
+}
+
 #[test]
 fn the_table_has_every_import_of_the_wit() {
-    let mut resolve = Resolve::new();
-    let (package, _) = resolve.push_dir(root().join("wit")).unwrap();
-    let world = &resolve.worlds[resolve.select_world(&[package], Some("extension")).unwrap()];
-    let mut imports = BTreeSet::new();
-    for item in world.imports.values() {
-        let WorldItem::Interface { id, .. } = item else { panic!("{item:?} is no interface") };
-        let interface = &resolve.interfaces[*id];
-        let prefix = interface.name.as_ref().unwrap();
-        imports.extend(interface.functions.keys().map(|name| format!("{prefix}.{name}")));
-    }
+    let imports = imports().into_iter().map(|(interface, name)| format!("{interface}.{name}"));
+    let imports: BTreeSet<String> = imports.collect();
     let tested: BTreeSet<String> = rows("").iter().map(|row| row.name().to_owned()).collect();
     let differing: Vec<_> = imports.symmetric_difference(&tested).collect();
     assert!(differing.is_empty(), "the WIT and checkpoint/table.rs differ in {differing:?}");
@@ -45,9 +56,11 @@ fn the_table_has_every_import_of_the_wit() {
 async fn every_import_refuses_a_stale_context() {
     let witness = Witness::new();
     let setup = witness.setup([]);
-    // `values` reads only what the instance was given while its epoch lasted, and has no effect.
-    for row in rows(&witness.url()).into_iter().filter(|row| !row.name().starts_with("values.")) {
+    // These read only what the instance was given while its epoch lasted, and have no effect.
+    let only_rereads = |row: &Row| row.name().starts_with("values.") || row.name() == "wasi.take-refusal";
+    for (way, row) in both_ways(&witness.url()).filter(|(_, row)| !only_rereads(row)) {
         let fixture = witness.open(&setup).await;
+        take(&fixture, way).await;
         let mut expected = witness.look(&fixture).await;
         expected["epoch"] = 2.into();
 
@@ -61,12 +74,13 @@ async fn every_import_refuses_a_stale_context() {
 #[tokio::test]
 async fn every_import_is_denied_without_its_capability() {
     let witness = Witness::new();
-    for row in rows(&witness.url()) {
+    for (way, row) in both_ways(&witness.url()) {
         // Whoever may write a file may also see that it is there, and any file can be open.
         let also: &[&str] =
             if row.capability == "fs.read" { &["fs.write", "storage"] } else { &[] };
         let denied = also.iter().copied().chain([row.capability]);
         let fixture = witness.open(&witness.setup(denied)).await;
+        take(&fixture, way).await;
         let before = witness.look(&fixture).await;
 
         let result = attempt(&fixture, &row).await;
@@ -83,8 +97,9 @@ async fn every_import_works_with_a_live_context_and_its_capability() {
     let witness = Witness::new();
     let setup = witness.setup([]);
     // `park` would wait for ever; the tests of aborting use it.
-    for row in rows(&witness.url()).into_iter().filter(|row| row.name() != "calls.park") {
+    for (way, row) in both_ways(&witness.url()).filter(|(_, row)| row.name() != "calls.park") {
         let fixture = witness.open(&setup).await;
+        take(&fixture, way).await;
         let before = witness.look(&fixture).await;
         let result = tokio::select! {
             result = attempt(&fixture, &row) => result,
@@ -125,22 +140,4 @@ async fn a_wait_that_began_in_an_epoch_ends_with_it() {
     late.withdrawn().await;
     command.await.unwrap().unwrap();
     assert_eq!(fixture.agent.history().await.len(), 0);
-}
-
-#[tokio::test]
-async fn wasi_gives_no_files_variables_or_sockets_under_any_grant() {
-    let witness = Witness::new();
-    let fixture = witness.open(&witness.setup([])).await;
-    let before = witness.look(&fixture).await;
-    let file = fixture.setup.cwd().join("file");
-    for step in [
-        json!(["wasi-read", file]),
-        json!(["wasi-read", "file"]),
-        json!(["wasi-connect", witness.address()]),
-    ] {
-        assert_eq!(fixture.step(step).await["error"], "wasi");
-    }
-    assert_eq!(fixture.ok(json!(["wasi-variables"])).await, json!([]));
-    assert_eq!(fixture.ok(json!(["random", 8])).await.as_array().unwrap().len(), 8);
-    assert_eq!(witness.look(&fixture).await, before);
 }

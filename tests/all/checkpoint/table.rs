@@ -39,6 +39,9 @@ pub(super) fn rows(url: &str) -> Vec<Row> {
         ["values.column", "x", "x"], ["values.release", "x"],
     ]), json!([["calls.report-progress", {"content": []}], ["log.report-unsupported", "x"],
         ["log.report-ignored", "x"]]));
+    add("session.status", json!([["wasi.enter-folder"], ["wasi.take-refusal"]]), json!([]));
+    add("net", json!([["blocking-http.read-body", 1]]), json!([["blocking-http.send", {"url": url}]]));
+    add("exec", json!([["blocking-programs.next-event", 1, 0], ["blocking-programs.write-input", 1, "x"]]), json!([]));
     add("storage", json!([["assets.get-folder"]]), json!([]));
     add("timers", json!([["timers.sleep", 1]]), json!([]));
     add("log", json!([["log.report-panic", "x"]]), json!([["log.write", "Info", "x"], ["log.report-error", "x"]]));

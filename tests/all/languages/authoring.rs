@@ -1,7 +1,7 @@
 //! `carrel new` and `carrel test`, and the help.
 
 use super::{Desk, finish};
-use crate::support::assert_contains;
+use crate::support::{assert_contains, cache, root};
 
 async fn from_nothing_to_a_tested_extension(language: &str) {
     let desk = Desk::new();
@@ -11,6 +11,12 @@ async fn from_nothing_to_a_tested_extension(language: &str) {
     let mut run = desk.command("run gate/gate.wasm --allow-all");
     assert_contains(finish(&mut run, "/hello\n").await.expect(true), "[gate] Hello, world!");
     assert_contains(desk.succeeds("inspect gate/gate.wasm").await, "to block rm -rf");
+
+    let built = String::from_utf8_lossy(&std::fs::read(desk.path("gate/gate.wasm")).unwrap()).into_owned();
+    let cargo_home = std::env::home_dir().unwrap().join(".cargo");
+    for place in [desk.path("gate"), cache(), root().to_owned(), cargo_home] {
+        assert!(!built.contains(place.to_str().unwrap()), "it holds {}", place.display());
+    }
 }
 
 #[tokio::test]
@@ -26,6 +32,11 @@ async fn a_new_typescript_project_works() {
 #[tokio::test]
 async fn a_new_python_project_works() {
     from_nothing_to_a_tested_extension("python").await;
+}
+
+#[tokio::test]
+async fn a_new_go_project_works() {
+    from_nothing_to_a_tested_extension("go").await;
 }
 
 #[tokio::test]

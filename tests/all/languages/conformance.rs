@@ -1,4 +1,4 @@
-//! One extension in four languages, and the same scenarios for all.
+//! One extension in five languages, and the same scenarios for all.
 
 use std::path::PathBuf;
 
@@ -30,17 +30,22 @@ async fn python_conforms() {
 }
 
 #[tokio::test]
+async fn go_conforms() {
+    conforms(source("go").await, "overlapping").await;
+}
+
+#[tokio::test]
 async fn c_conforms() {
     conforms(source("c").await, "serial").await;
 }
 
 #[tokio::test]
-async fn a_message_goes_round_all_four_in_one_session() {
+async fn a_message_goes_round_all_five_in_one_session() {
     let desk = Desk::new();
     let mut run = desk.command("run --allow bus --allow ui --allow env=CONFORMANCE_RELAY");
     run.arg(guest("conformance"))
-        .args([source("ts").await, source("py").await, source("c").await])
+        .args([source("ts").await, source("py").await, source("go").await, source("c").await])
         .env("CONFORMANCE_RELAY", "1");
     let printed = finish(&mut run, "/relay \"héllo\" 🌍\n").await.expect(true);
-    assert_contains(&printed, r#"{"text":"\"héllo\" 🌍","via":"rust ts python c"}"#);
+    assert_contains(&printed, r#"{"text":"\"héllo\" 🌍","via":"rust ts python go c"}"#);
 }

@@ -35,6 +35,15 @@ async fn the_python_guide_works() {
 }
 
 #[tokio::test]
+async fn the_go_guide_works() {
+    let desk = Desk::new();
+    desk.succeeds("new . --lang go").await;
+    fs::remove_dir_all(desk.path("tests")).unwrap();
+    copy_out(&desk, "go.md", &[("go", "extension.go"), ("json", "manifest.json")]);
+    desk.succeeds("test").await;
+}
+
+#[tokio::test]
 async fn the_c_guide_works() {
     let desk = Desk::new();
     copy_out(&desk, "c.md", &[("c", "extension.c"), ("json", "manifest.json")]);

@@ -98,6 +98,11 @@ async fn python_conforms() {
 }
 
 #[tokio::test]
+async fn go_conforms() {
+    reads_lazily_in("go").await;
+}
+
+#[tokio::test]
 async fn c_conforms() {
     reads_lazily_in("c").await;
 }

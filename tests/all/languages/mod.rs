@@ -4,8 +4,12 @@ mod authoring;
 mod building;
 mod conformance;
 mod guides;
+mod imports;
 mod large_sessions;
+mod plain;
 mod python;
+mod rust;
+mod stand_ins;
 mod watching;
 
 use std::fs;
@@ -59,7 +63,7 @@ impl Desk {
             // A debug build on a busy machine is slow to compile a Python interpreter.
             command.arg("--limit=compile-time=30min");
         }
-        command.env("CARREL_CACHE_DIR", cache()).env("CARGO_TARGET_DIR", target().join("guests"));
+        command.env("CARREL_CACHE_DIR", cache()).env("CARGO_TARGET_DIR", target().join("authors"));
         command.env("CARREL_DATA_DIR", self.path(".data")).env_remove("CARREL_CONFIG");
         command.env("CARREL_CONFIG_DIR", self.path(".configuration"));
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());

@@ -43,15 +43,30 @@ async fn a_traceback_has_the_authors_lines_and_no_others() {
     }
     assert_eq!(printed.matches("File \"").count(), 2, "{printed}");
     // Python looks for sources and for colours as it writes one, which is not the author's doing.
-    assert!(!printed.contains("see no files"), "{printed}");
+    assert!(!printed.contains("was denied"), "{printed}");
 }
 
 #[tokio::test]
-async fn the_user_hears_when_pythons_own_functions_find_nothing() {
+async fn the_user_hears_of_a_denial_that_python_hides_and_of_what_it_lacks() {
     let printed =
-        run("", "/eval helper.exists('.')\n/eval await refusal(asyncio.to_thread(print))\n").await;
-    assert_contains(&printed, "`pathlib` see no files");
+        run("", "/eval helper.exists('/etc')\n/eval await refusal(asyncio.to_thread(print))\n").await;
+    assert_contains(&printed, "needs `fs.read=/etc`");
     assert_contains(&printed, "run_in_executor does not work");
+}
+
+#[tokio::test]
+async fn a_loop_that_is_stopped_is_shown_by_its_line() {
+    let printed = run("--limit cpu-time=100ms", "/eval helper.spin()\n").await;
+    assert_contains(&printed, "`cpu-time`");
+    assert_contains(&printed, "in spin\n");
+}
+
+#[tokio::test]
+async fn a_dependency_that_needs_native_code_is_refused_by_name() {
+    let desk = Desk::new();
+    desk.succeeds("new . --lang python").await;
+    desk.edit("pyproject.toml", "dependencies = []", "dependencies = ['pydantic']");
+    assert_contains(desk.fails("build").await, "the dependency pydantic-core 2.");
 }
 
 #[tokio::test]

@@ -81,3 +81,15 @@ async fn a_save_to_an_import_during_a_command_reloads_after_it() {
     run.expect("replace", "reload").await;
     run.greets("Howdy").await;
 }
+
+#[tokio::test]
+async fn python_is_imported_anew_from_the_saved_files() {
+    let desk = Desk::new();
+    desk.succeeds("new gate --lang python").await;
+    desk.succeeds("test gate").await;
+    let mut run = Watching::start(&desk, "gate").await;
+    run.greets("Hello").await;
+    desk.edit("gate/extension.py", "Hello,", "Howdy,");
+    run.expect("replace", "reload").await;
+    run.greets("Howdy").await;
+}

@@ -17,6 +17,7 @@ mod probe;
 mod server;
 mod setup;
 mod wait;
+mod wit;
 
 pub(crate) use self::agent::*;
 pub(crate) use self::build::*;
@@ -26,3 +27,4 @@ pub(crate) use self::probe::*;
 pub(crate) use self::server::*;
 pub(crate) use self::setup::*;
 pub(crate) use self::wait::*;
+pub(crate) use self::wit::*;

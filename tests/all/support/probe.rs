@@ -65,6 +65,12 @@ impl Probe {
         self
     }
 
+    /// Its steps for files and the network go through WASI.
+    pub(crate) fn through_wasi(mut self) -> Probe {
+        self.steps.insert(0, json!(["through-wasi"]));
+        self
+    }
+
     /// Runs `steps` for each such event. Activation fails if the subscription is refused.
     pub(crate) fn on(self, event: &str, steps: Value) -> Probe {
         self.at_activation(json!([["on", event, steps], ["check"]]))

@@ -21,6 +21,7 @@ pub(crate) struct Setup {
     folder: Arc<TempDir>,
     members: Vec<Arc<Member>>,
     options: SessionOptions,
+    through_wasi: bool,
 }
 
 struct Member {
@@ -49,6 +50,7 @@ impl Setup {
             folder: Arc::new(folder),
             members: Vec::new(),
             options: SessionOptions::new().cwd(cwd),
+            through_wasi: false,
         }
     }
 
@@ -73,7 +75,13 @@ impl Setup {
     /// As [`Setup::probe`], with options that a [`Probe`] cannot set.
     pub(crate) fn probe_with(self, probe: &Probe, options: ExtensionOptions) -> Setup {
         let slot = self.members.iter().filter(|member| member.script.is_some()).count();
+        let probe = if self.through_wasi { probe.clone().through_wasi() } else { probe.clone() };
         self.member(probe_component(slot), options, Some(probe.script()))
+    }
+
+    /// Whether the probes that are added from now on reach files and the network through WASI.
+    pub(crate) fn through_wasi(self, through_wasi: bool) -> Setup {
+        Setup { through_wasi, ..self }
     }
 
     pub(crate) fn extension(

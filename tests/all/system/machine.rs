@@ -23,7 +23,12 @@ impl Machine {
     }
 
     pub(super) fn on(setup: Setup) -> Machine {
-        Machine { setup }.variables(&[]).file("../home/secret", "hush")
+        Machine { setup: setup.through_wasi(super::THROUGH_WASI) }.variables(&[]).file("../home/secret", "hush")
+    }
+
+    /// For a test of something that WASI has no form of.
+    pub(super) fn without_wasi(self) -> Machine {
+        Machine { setup: self.setup.through_wasi(false) }
     }
 
     /// Sets the session's variables to `HOME`, `PATH` and these.

@@ -25,4 +25,9 @@ mod secrets;
 mod sockets;
 mod storage;
 mod temporary;
+mod through_wasi;
 mod times;
+mod wasi;
+
+/// See [`through_wasi`].
+const THROUGH_WASI: bool = false;

@@ -33,9 +33,10 @@ async fn cycles(carrel: &Carrel, floor: &Floor, extism: &Extism) -> Result<Vec<F
         carrel.load("rust").await?,
         carrel.load("typescript").await?,
         carrel.load("python").await?,
+        carrel.load("go").await?,
     ];
     let mut ours =
-        ["cycle/rust", "cycle/typescript", "cycle/python"].map(|name| Samples::new(name, 1));
+        ["cycle/rust", "cycle/typescript", "cycle/python", "cycle/go"].map(|name| Samples::new(name, 1));
     let [mut bare, mut rival] = ["cycle/floor", "cycle/extism"].map(|name| Samples::new(name, 1));
     let mut calls = Calls::new();
     let [_, risky] = calls.payloads();
@@ -51,11 +52,11 @@ async fn cycles(carrel: &Carrel, floor: &Floor, extism: &Extism) -> Result<Vec<F
 
 async fn calls(carrel: &Carrel, floor: &Floor, extism: &Extism) -> Result<Vec<Figure>> {
     let mut turns = Vec::new();
-    for guest in ["rust", "typescript", "python"] {
+    for guest in ["rust", "typescript", "python", "go"] {
         turns.push(carrel.open(&carrel.load(guest).await?).await?.turn().await?);
     }
     let mut ours =
-        ["call/rust", "call/typescript", "call/python"].map(|name| Samples::new(name, 2));
+        ["call/rust", "call/typescript", "call/python", "call/go"].map(|name| Samples::new(name, 2));
     let [mut bare, mut rival] = ["call/floor", "call/extism"].map(|name| Samples::new(name, 2));
     let mut instance = floor.instantiate().await?;
     let mut plugin = extism.instantiate()?;

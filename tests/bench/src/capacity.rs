@@ -10,8 +10,8 @@ use crate::report::Figure;
 use crate::sample::{ROUNDS, Samples, time};
 use crate::{Inputs, process};
 
-/// Enough to divide by. Filling the host with Python would take more memory than many machines have.
-const PYTHON_SESSIONS: usize = 1000;
+/// Enough to divide by. Filling the host with Python or Go would take more memory than many machines have.
+const LARGE_SESSIONS: usize = 1000;
 const DENSE_SESSIONS: u32 = 100_000;
 const REST: Duration = Duration::from_secs(5);
 
@@ -46,8 +46,9 @@ fn fill(carrel: Carrel, guest: &'static str, label: &'static str) -> Result<Vec<
         carrel.cycle(&gate, &mut calls).await?;
         let memory = process::memory()?;
         let mappings = process::mappings()?;
+        let is_small = !matches!(guest, "python" | "go");
         let mut sessions = Vec::new();
-        while guest != "python" || sessions.len() < PYTHON_SESSIONS {
+        while is_small || sessions.len() < LARGE_SESSIONS {
             let session = match carrel.open(&gate).await {
                 Err(Error::Full(_)) => break,
                 opened => opened?,
@@ -61,7 +62,7 @@ fn fill(carrel: Carrel, guest: &'static str, label: &'static str) -> Result<Vec<
             figure("memory", (process::memory()? - memory) / count, "KiB"),
             figure("mappings", (process::mappings()? - mappings) / count, "mappings"),
         ];
-        if guest != "python" {
+        if is_small {
             let began = Instant::now();
             let used = process::cpu_time();
             tokio::time::sleep(REST).await;

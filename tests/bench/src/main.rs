@@ -35,6 +35,7 @@ const PARTS: &[Part] = &[
     ("rust", |inputs| capacity::measure(inputs, "rust")),
     ("typescript", |inputs| capacity::measure(inputs, "typescript")),
     ("python", |inputs| capacity::measure(inputs, "python")),
+    ("go", |inputs| capacity::measure(inputs, "go")),
     ("dense", capacity::dense),
     ("spinning", contention::beside_spinners),
     ("threads", contention::threads),

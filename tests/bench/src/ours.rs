@@ -39,7 +39,7 @@ impl Carrel {
         Carrel { host, built: inputs.built.clone() }
     }
 
-    /// `guest` is `rust`, `typescript`, `python` or `workload`.
+    /// `guest` is `rust`, `typescript`, `python`, `go` or `workload`.
     pub(crate) async fn load(&self, guest: &str) -> Result<Extension> {
         self.load_as(guest, guest).await
     }

@@ -201,7 +201,7 @@ static void prompt(const char *text) {
 }
 
 void carrel_activate(void) {
-    // In one session, the tools and flags of the four would clash.
+    // In one session, the tools and flags of the five would clash.
     if (carrel_variable("CONFORMANCE_RELAY")) {
         carrel_listen("to-c", relay);
         return;

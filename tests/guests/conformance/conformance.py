@@ -29,7 +29,7 @@ alarms: list[asyncio.Task[int]] = []
 
 @extension.on_activate
 def activate(ctx: Context) -> None:
-    # In one session, the tools and flags of the four would clash.
+    # In one session, the tools and flags of the five would clash.
     if ctx.variable("CONFORMANCE_RELAY"):
         ctx.listen("to-python", relay)
         return
@@ -52,7 +52,7 @@ def activate(ctx: Context) -> None:
 
 
 def relay(message: BusMessage, ctx: Context) -> None:
-    ctx.emit("to-c", message.data | {"via": f"{message.data['via']} python"})
+    ctx.emit("to-go", message.data | {"via": f"{message.data['via']} python"})
 
 
 def scan(_: str, ctx: Context) -> None:

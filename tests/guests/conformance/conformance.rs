@@ -24,7 +24,7 @@ thread_local! {
 }
 
 async fn activate(ctx: Context) -> Result {
-    // In one session, the tools and flags of the four would clash.
+    // In one session, the tools and flags of the five would clash.
     if ctx.variable("CONFORMANCE_RELAY")?.is_some() {
         return relay(&ctx);
     }

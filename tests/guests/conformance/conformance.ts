@@ -9,7 +9,7 @@ import { Type } from "typebox";
 const said = (text) => ({ content: [{ type: "text" as const, text }], details: undefined });
 
 export default function (pi: ExtensionAPI) {
-  // In one session, the tools and flags of the four would clash.
+  // In one session, the tools and flags of the five would clash.
   if (process.env.CONFORMANCE_RELAY) {
     pi.events.on("to-ts", (data) => pi.events.emit("to-python", { ...data, via: `${data.via} ts` }));
     return;

@@ -4,6 +4,7 @@ import ast
 import asyncio
 import dataclasses
 import enum
+import importlib
 import inspect
 import random
 from typing import Annotated, Any, Literal, NotRequired, TypedDict
@@ -28,7 +29,7 @@ async def refusal(work: Any) -> str:
 
 
 names = {"asyncio": asyncio, "carrel": carrel, "event": event, "random": random}
-names |= {"colour": colour, "refusal": refusal, "helper": helper}
+names |= {"colour": colour, "refusal": refusal, "helper": helper, "use": importlib.import_module}
 
 
 @extension.command("eval", complete=lambda prefix, _: [f"{prefix}1", (f"{prefix}2", "two")])

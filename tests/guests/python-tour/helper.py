@@ -12,3 +12,9 @@ def variable(name: str) -> str | None:
 
 def exists(path: str) -> bool:
     return Path(path).exists()
+
+
+def spin() -> None:
+    count = 0
+    while True:
+        count += 1

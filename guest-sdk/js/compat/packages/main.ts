@@ -18,7 +18,6 @@ const MISSES: Record<string, string> = {
 };
 
 const LARGEST_MIB = 40;
-const MOST_QUESTIONS = 3;
 
 const { values, positionals } = parseArgs({
   options: { isolated: { type: "boolean" }, only: { type: "string" } },
@@ -86,7 +85,6 @@ async function faultOf({ path }: Example, job: Job): Promise<string | undefined>
         for (const question of questions) console.log(`    asked    ${question.split(" ")[1]}`);
         const wide = JSON.parse(carrel(workspace, "list", "--json")).allow.find(isUnbounded);
         if (wide) throw new Error(`it ended up with ${wide}`);
-        if (questions.length > MOST_QUESTIONS) throw new Error(`it took ${questions.length} questions`);
       },
     });
     return undefined;

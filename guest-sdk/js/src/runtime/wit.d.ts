@@ -567,3 +567,29 @@ declare module "carrel:extension/servers@1.0.0" {
   ): Promise<SocketId>;
   export function waitForHangUp(ctx: Context, origin: Origin, request: SocketId): Promise<void>;
 }
+
+declare module "carrel:extension/wasi@1.0.0" {
+  export type Context = import("carrel:extension/types@1.0.0").Context;
+  export type Refusal = import("carrel:extension/types@1.0.0").Refusal;
+  export function enterFolder(ctx: Context): string;
+  export function takeRefusal(ctx: Context): Refusal | null;
+}
+
+declare module "carrel:extension/blocking-http@1.0.0" {
+  export type Context = import("carrel:extension/types@1.0.0").Context;
+  export type Refusal = import("carrel:extension/types@1.0.0").Refusal;
+  export type BodyId = import("carrel:extension/http@1.0.0").BodyId;
+  export type Request = import("carrel:extension/http@1.0.0").Request;
+  export type Response = import("carrel:extension/http@1.0.0").Response;
+  export function send(ctx: Context, request: Request): Response;
+  export function readBody(ctx: Context, body: BodyId): Uint8Array | null;
+}
+
+declare module "carrel:extension/blocking-programs@1.0.0" {
+  export type Context = import("carrel:extension/types@1.0.0").Context;
+  export type Refusal = import("carrel:extension/types@1.0.0").Refusal;
+  export type ChildEvent = import("carrel:extension/programs@1.0.0").ChildEvent;
+  export type ChildId = import("carrel:extension/programs@1.0.0").ChildId;
+  export function nextEvent(ctx: Context, child: ChildId, timeoutMs: number): ChildEvent | null;
+  export function writeInput(ctx: Context, child: ChildId, data: Uint8Array): void;
+}

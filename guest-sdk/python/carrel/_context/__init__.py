@@ -1,5 +1,7 @@
 """The handle through which an extension reaches its session."""
 
+from carrel._base import Link
+
 from .agent import Agent
 from .machine import Machine
 from .registry import Registry
@@ -17,3 +19,8 @@ class Context(Registry, Session, Agent, Ui, Machine):
 
     Times are in seconds. A refusal is raised as a `HostError`.
     """
+
+    @property
+    def raw(self) -> Link:
+        """Every import of the WIT, for what no method wraps: `ctx.raw.call("machine.get_load")`."""
+        return self._link

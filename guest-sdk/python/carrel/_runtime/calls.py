@@ -13,7 +13,7 @@ from wit_world.imports import calls, types
 
 from carrel import errors
 
-from . import imports, traces
+from . import imports, loops, traces
 from .imports import Instance
 from .loop import Loop
 
@@ -85,6 +85,7 @@ class Call(imports.Waits):
         while not (self._answer or self._parked or self._cannot_park):
             self._park()
             _loop.run_until_waiting()
+        loops.begin_again()
         if self._cannot_park and not (self._answer or self.futures):
             self._answer = _failure(self._cannot_park)
         if self._answer and not self._answered:
@@ -122,6 +123,11 @@ def enter(call_id: int) -> Call:
     call = _current.get()
     call.id = call_id
     return call
+
+
+def current() -> Call | None:
+    """The call that the running code was started by, if any."""
+    return _current.get(None)
 
 
 def install() -> None:

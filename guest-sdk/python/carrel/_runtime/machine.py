@@ -1,4 +1,4 @@
-"""Keeps Python's own ways to the machine from answering as if there were nothing there."""
+"""The working folder and the variables, for Python's own `open`, `pathlib` and `os.environ`."""
 
 import builtins
 import functools
@@ -6,18 +6,18 @@ import io
 import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from componentize_py_types import Err
-from wit_world.imports import environment, log
+from wit_world.imports import environment, log, wasi
 
 from . import traces
 from .imports import Instance
 
 # Modules that look at files and variables only for whoever called them.
 _GO_BETWEENS = {"carrel", "collections", "genericpath", "glob", "os", "pathlib", "posixpath"}
-_FILE_FUNCTIONS = ("access", "listdir", "lstat", "open", "scandir", "stat")
+_FILE_FUNCTIONS = ("listdir", "lstat", "open", "scandir", "stat")
 
 _read_too_early: set[str] = set()
 
@@ -55,24 +55,45 @@ class _Variables(dict[bytes, bytes]):
         return super().__iter__()
 
 
-def _reporting(function: Callable[..., Any]) -> Callable[..., Any]:
-    message = "Python's `open`, `os` and `pathlib` see no files in an extension; use ctx.files"
-
+def _noting(function: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(function)
-    def report_and_call(*arguments: Any, **options: Any) -> Any:
-        is_descriptor = arguments and isinstance(arguments[0], int)
-        if _is_running() and not is_descriptor and _is_the_authors():
-            traces.report_unsupported(message)
-        return function(*arguments, **options)
+    def call_and_note(*arguments: Any, **options: Any) -> Any:
+        try:
+            return function(*arguments, **options)
+        except FileNotFoundError as error:
+            is_packed = str(error.filename).startswith((traces.PROJECT, traces.PACKAGES))
+            if not _is_running() and not is_packed and _is_the_authors():
+                _read_too_early.add(str(error.filename))
+            raise
 
-    return report_and_call
+    return call_and_note
+
+
+@contextmanager
+def noting_early_reads() -> Iterator[None]:
+    """A build has none of the session's files, and code that looks for one there may not notice."""
+    places = [(os, name) for name in _FILE_FUNCTIONS] + [(builtins, "open"), (io, "open")]
+    functions = [getattr(module, name) for module, name in places]
+    for (module, name), function in zip(places, functions, strict=True):
+        setattr(module, name, _noting(function))
+    try:
+        yield
+    finally:
+        for (module, name), function in zip(places, functions, strict=True):
+            setattr(module, name, function)
 
 
 def install() -> None:
     vars(os.environ)["_data"] = _Variables(vars(os.environ)["_data"])
-    for name in _FILE_FUNCTIONS:
-        setattr(os, name, _reporting(getattr(os, name)))
-    vars(builtins)["open"] = vars(io)["open"] = _reporting(open)
+    sys.dont_write_bytecode = True
+
+
+def enter_folder() -> None:
+    # Without it, WASI takes relative paths to start at the working folder all the same.
+    with suppress(Err):
+        os.chdir(wasi.enter_folder(Instance.context))
+    if tempfile := sys.modules.get("tempfile"):
+        vars(tempfile).update(tempdir=None, _name_sequence=None)
 
 
 def report_early_reads() -> None:

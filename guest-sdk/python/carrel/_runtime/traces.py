@@ -1,13 +1,12 @@
 """Describing exceptions in the author's terms."""
 
-import linecache
 import re
 import traceback
 from contextlib import suppress
-from pathlib import Path
+from types import FrameType
 
 from componentize_py_types import Err
-from wit_world.imports import log
+from wit_world.imports import log, types, wasi
 
 from .imports import Instance
 
@@ -15,20 +14,6 @@ from .imports import Instance
 SDK, PROJECT, PACKAGES = "/0/", "/1/", "/3/"
 
 _HIDDEN = (SDK, "/world/", "/bundled/", "/python/asyncio/", "<frozen importlib")
-# What a running extension can do about errors that mean something else here.
-_ADVICE: dict[type, str] = {
-    ModuleNotFoundError: "; import it at the top of a file, so that it is built in",
-    FileNotFoundError: "; `open` and `pathlib` see no files here, so use ctx.files",
-}
-
-
-def keep_sources() -> None:
-    """Reads the author's files into memory, since a running extension cannot open them."""
-    for path in Path(PROJECT).rglob("*.py"):
-        with suppress(SyntaxError, UnicodeError):
-            lines = linecache.getlines(str(path))
-            # An entry without a time is never checked against the disk.
-            linecache.cache[str(path)] = (0, None, lines, str(path))
 
 
 def message(error: BaseException) -> str:
@@ -36,8 +21,10 @@ def message(error: BaseException) -> str:
         text = str(error)
     except Exception:
         text = ""
-    if hasattr(Instance, "context"):
-        text += _ADVICE.get(type(error), "")
+    if isinstance(error, PermissionError) and hasattr(Instance, "context"):
+        with suppress(Err):
+            refusal = wasi.take_refusal(Instance.context)
+            text += f"; {refusal.value.message}" if isinstance(refusal, types.Error_Denied) else ""
     return printable(f"{type(error).__name__}: {text}" if text else type(error).__name__)
 
 
@@ -49,7 +36,18 @@ def trace(error: BaseException) -> str:
         part = pending.pop()
         part.stack[:] = [frame for frame in part.stack if not frame.filename.startswith(_HIDDEN)]
         pending += filter(None, [part.__cause__, part.__context__, *(part.exceptions or ())])
-    text = "".join(summary.format()).rstrip()
+    return _in_authors_terms("".join(summary.format()))
+
+
+def position(frame: FrameType) -> str:
+    """The calls that lead to `frame`, as in a traceback."""
+    frames = traceback.extract_stack(frame)
+    kept = [frame for frame in frames if not frame.filename.startswith(_HIDDEN)]
+    return _in_authors_terms("".join(traceback.format_list(kept)))
+
+
+def _in_authors_terms(text: str) -> str:
+    text = text.rstrip()
     return printable(re.sub(f'(?<=File ")({PROJECT}|{PACKAGES})', "", text))
 
 

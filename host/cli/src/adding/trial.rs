@@ -164,6 +164,7 @@ async fn start(
         recording: None,
         audit: true,
         max_turns: 1,
+        stand_ins: Default::default(),
     };
     let player = Player::open(Arc::new(shared), 1).await?;
     let play = async {

@@ -15,7 +15,7 @@ Examples:
   carrel build                         The project in this folder
   carrel build gate.py -o gate.wasm    One file
 
-Building Rust, Python or C can run the author's code outside the sandbox. Tools that are missing
+Building anything but TypeScript can run the author's code outside the sandbox. Tools that are missing
 are installed into the cache, which `carrel paths` shows.";
 
 #[derive(clap::Args)]

@@ -45,6 +45,7 @@ pub(crate) async fn run(Arguments { folder, language }: Arguments) -> Result<Exi
         Language::TypeScript => "templates/ts",
         Language::Python => "templates/python",
         Language::C => "templates/c",
+        Language::Go => "templates/go",
     };
     for (path, content) in bundle::files("templates/common").chain(bundle::files(template)) {
         let text = str::from_utf8(content)?.replace(PLACEHOLDER, &name);

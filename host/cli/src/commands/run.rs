@@ -65,6 +65,9 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
     let mut config = arguments.selection.config()?;
     let cwd = working_folder(&arguments.cwd)?;
     config.narrow_to(&cwd);
+    for extension in &mut config.extensions {
+        extension.is_watched = arguments.watch;
+    }
     let follower = arguments.selection.follower(&config);
     let terminal = Terminal::open();
     let sessions = arguments.sessions as usize;
@@ -105,6 +108,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
         cwd,
         variables: None,
         namespace: None,
+        stand_ins: Default::default(),
     };
     let input = (arguments.replay.is_none() || arguments.goes_on || arguments.watch)
         .then(|| Input::new(terminal.clone()));

@@ -62,6 +62,8 @@ pub(crate) struct ExtensionConfig {
     /// Whether the user named it on the command line, and so wants it built and loaded or else an
     /// error. Never set by the file.
     pub(crate) named: bool,
+    /// Whether it is built again at each save. Never set by the file.
+    pub(crate) is_watched: bool,
 }
 
 impl Config {

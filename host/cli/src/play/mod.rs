@@ -22,6 +22,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use carrel_host::{FlagValue, Host};
+use carrel_system::StandIn;
 
 pub(crate) use self::group::SessionGroup;
 pub(crate) use self::line::{HELP, Line};
@@ -51,4 +52,13 @@ pub(crate) struct RunContext {
     pub(crate) audit: bool,
     /// Turns and session operations that extensions may start in a row.
     pub(crate) max_turns: usize,
+    pub(crate) stand_ins: StandIns,
+}
+
+/// What a scenario answers in place of servers and the model.
+#[derive(Default)]
+pub(crate) struct StandIns {
+    pub(crate) servers: Vec<StandIn>,
+    /// Each call of the model takes the next.
+    pub(crate) replies: Vec<String>,
 }

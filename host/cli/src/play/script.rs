@@ -138,8 +138,14 @@ async fn finish(mut run: Run<'_>) -> Result<(), Error> {
 }
 
 async fn reply(run: &mut Run<'_>, part: Value, stop_reason: &str) -> Result<(), Error> {
+    let message = assistant_message(part, stop_reason);
+    let entry = run.agent.transcript.draft_message(message)?;
+    run.reply(&entry, stop_reason).await
+}
+
+pub(super) fn assistant_message(part: Value, stop_reason: &str) -> Value {
     let cost = json!({"input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0, "total": 0});
-    let message = json!({
+    json!({
         "role": "assistant",
         "content": [part],
         "api": "carrel",
@@ -147,7 +153,5 @@ async fn reply(run: &mut Run<'_>, part: Value, stop_reason: &str) -> Result<(), 
         "model": "none",
         "usage": {"input": 0, "output": 0, "cacheRead": 0, "cacheWrite": 0, "totalTokens": 0, "cost": cost},
         "stopReason": stop_reason,
-    });
-    let entry = run.agent.transcript.draft_message(message)?;
-    run.reply(&entry, stop_reason).await
+    })
 }

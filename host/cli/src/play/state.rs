@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock, Weak};
 
 use carrel_host::{AgentError, Entry, MemoryAgent, SessionInfo, WeakSession};
 use parking_lot::Mutex;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::budget::TurnBudget;
 use super::transcript::Transcript;
@@ -31,6 +31,8 @@ pub(super) struct Pending {
     /// A session that the user is switching to, which need not exist yet.
     pub(super) switch: Option<String>,
     pub(super) model: Option<Value>,
+    /// How many of a scenario's replies have been given.
+    pub(super) replies_used: usize,
     /// Messages that wait for the next prompt.
     pub(super) next_turn: Vec<Entry>,
 }
@@ -46,10 +48,12 @@ impl FakeAgent {
             let id = recording.header.get("id").and_then(Value::as_str).unwrap_or("recorded");
             info.id = if number == 1 { id.to_owned() } else { format!("{id}-{number}") };
         }
+        let model = (!shared.stand_ins.replies.is_empty())
+            .then(|| json!({"provider": "carrel", "id": "scenario", "name": "Scenario", "api": "carrel"}));
         Arc::new_cyclic(|this| FakeAgent {
             transcript: Transcript::new(MemoryAgent::new().with_info(info)),
             budget: TurnBudget::new(shared.max_turns),
-            pending: Mutex::default(),
+            pending: Mutex::new(Pending { model, ..Pending::default() }),
             has_quit: AtomicBool::new(false),
             this: this.clone(),
             session: OnceLock::new(),

@@ -6,6 +6,7 @@
 mod parse;
 mod revise;
 mod runner;
+mod stand_ins;
 #[cfg(test)]
 mod tests;
 mod transcript;
@@ -37,6 +38,7 @@ struct Settings {
     variables: Vec<(String, String)>,
     /// What the working folder starts with.
     files: Vec<(PathBuf, String)>,
+    stand_ins: Vec<stand_ins::Setting>,
     denied: Vec<Grant>,
     no_ui: bool,
     /// Whether the extension's log is among the outputs.

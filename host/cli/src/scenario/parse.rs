@@ -5,20 +5,23 @@ use std::path::{Component, Path};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use carrel_host::ToolResult;
 
+use super::stand_ins::Setting;
 use super::transcript::KINDS;
 use super::{Reaction, Scenario, Settings, Step, WILDCARD};
 use crate::play::Line;
 use crate::text::suggestion;
 
 const FORMAT: &str = "1";
-const SETTINGS: [&str; 8] =
-    ["@result", "@format", "@flag", "@env", "@file", "@deny", "@no-ui", "@logs"];
+const SETTINGS: [&str; 11] = [
+    "@result", "@format", "@flag", "@env", "@file", "@http", "@program", "@model", "@deny", "@no-ui", "@logs",
+];
 
 /// What a line that starts with `|` adds to.
 #[derive(Clone, Copy)]
 enum Continued {
     Nothing,
     File,
+    StandIn,
     Result,
     Answer,
     Output,
@@ -95,6 +98,11 @@ fn read(
             step.start = index + 1;
             Ok(continued)
         }
+        (Some('|'), Continued::StandIn) => {
+            settings.stand_ins.last_mut().expect("one is open").text += &format!("{rest}\n");
+            step.start = index + 1;
+            Ok(continued)
+        }
         (Some('|'), _) => {
             if let (Continued::Answer, Some(Reaction::Answer(text))) =
                 (continued, step.reactions.last_mut())
@@ -143,6 +151,10 @@ fn set(line: &str, settings: &mut Settings) -> Result<Continued> {
             );
             settings.files.push((path.to_owned(), String::new()));
             return Ok(Continued::File);
+        }
+        "@http" | "@program" | "@model" => {
+            settings.stand_ins.push(Setting::parse(name, value)?);
+            return Ok(Continued::StandIn);
         }
         "@allow" => bail!("a scenario cannot grant anything; run `carrel test --allow {value}`"),
         _ => bail!("there is no setting `{name}`{}", suggestion(name, SETTINGS.into_iter())),

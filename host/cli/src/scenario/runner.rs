@@ -1,14 +1,16 @@
 //! Playing a scenario against the real host.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{env, fs};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use carrel_build::bundle::write_if_changed;
-use carrel_host::{Artifact, Capability, ExtensionOptions, FlagValue, Grant, Grants, Host};
+use carrel_host::{Artifact, Capability, ExtensionOptions, FlagValue, Grant, Grants, Host, Manifest};
 
+use super::stand_ins::{self, Setting};
 use super::user::{Observed, User};
 use super::{Scenario, Step};
 use crate::loading::LoadedExtensions;
@@ -34,6 +36,8 @@ const CONTAINED: &[&str] = &[
 ];
 /// How much longer a `:wait` goes on while outputs are missing, since a busy machine delays timers.
 const EXTRA_WAIT: Duration = Duration::from_secs(5);
+/// Where the programs that the user has allowed are, behind a scenario's stand-ins.
+const USUAL_PATH: &str = "/usr/local/bin:/usr/bin:/bin";
 const POLL: Duration = Duration::from_millis(10);
 
 /// Plays scenarios of one extension.
@@ -74,7 +78,26 @@ impl Runner {
         for (path, content) in &settings.files {
             write_if_changed(&cwd.join(path), content.as_bytes())?;
         }
-        let grants = self.allowed.iter().cloned().fold(Grants::parse(CONTAINED)?, Grants::allow);
+        let mut grants = self.allowed.iter().cloned().fold(Grants::parse(CONTAINED)?, Grants::allow);
+        let mut variables: HashMap<_, _> =
+            self.granted_variables().chain(settings.variables.clone()).collect();
+        let programs = cwd.with_file_name("programs");
+        let stand_ins = stand_ins::prepare(&settings.stand_ins, &programs)?;
+        if programs.exists() {
+            // Set last, so that the grants below can only ever mean the stand-ins.
+            let rest = variables.get("PATH").map_or(USUAL_PATH, String::as_str);
+            variables.insert("PATH".to_owned(), format!("{}:{rest}", programs.display()));
+        }
+        for needed in settings.stand_ins.iter().filter_map(Setting::grant) {
+            let asks = |manifest: &Manifest| manifest.requested().iter().any(|it| it.covers(&needed));
+            ensure!(
+                self.artifact.manifest().is_none_or(asks),
+                "a stand-in is for what the manifest does not ask for; add `{needed}` there"
+            );
+            if needed.capability() == Capability::Exec {
+                grants = grants.allow(needed);
+            }
+        }
         let grants = settings.denied.iter().cloned().fold(grants, Grants::deny);
         let options = ExtensionOptions::new(grants).name(&self.name).required(true);
         let extensions = vec![self.host.load_artifact(&self.artifact, options).await?];
@@ -82,7 +105,7 @@ impl Runner {
         let flag = |(name, text): &(String, String)| (name.clone(), FlagValue::Text(text.clone()));
         Ok(RunContext {
             flags: settings.flags.iter().map(flag).collect(),
-            variables: Some(self.granted_variables().chain(settings.variables.clone()).collect()),
+            variables: Some(variables),
             namespace: Some(cwd.display().to_string()),
             host: self.host.clone(),
             loaded,
@@ -91,6 +114,7 @@ impl Runner {
             recording: None,
             audit: false,
             max_turns: DEFAULT_MAX_TURNS,
+            stand_ins,
         })
     }
 

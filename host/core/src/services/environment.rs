@@ -38,6 +38,12 @@ pub(super) fn link(mut interface: Interface<'_, Environment>) -> wasmtime::Resul
         let is_denied = permissions.exclusions(Env).any(|rule| rule.scope().is_none());
         Ok(permissions.require(if is_blind || is_denied { Env } else { SessionStatus })?)
     });
+    // WASI has only the list, and cannot be refused. Runtimes take it as they start, whether or not
+    // their program will look at it.
+    let status = Needs::capability(SessionStatus).before_start();
+    interface.for_wasi("list-variables", status, |permit, ()| async move {
+        Ok(if permit.has_started() { get_variables(&permit) } else { visible_variables(&permit) })
+    });
     interface.immediate("get-variables", needs, |permit, ()| Ok(get_variables(permit)))
 }
 
@@ -52,6 +58,11 @@ fn get_variables(permit: &Permit) -> Vec<(String, String)> {
             "it sees only the variables that it was granted, by name or as in `env=APP_*`";
         permit.report_ignored("a list of all variables", message);
     }
+    visible_variables(permit)
+}
+
+fn visible_variables(permit: &Permit) -> Vec<(String, String)> {
+    let system = permit.system();
     let read = |name| system.read_variable(&name).map(|value| (String::clone(&name), value));
     system.allow_variables().into_iter().filter_map(read).collect()
 }

@@ -3,6 +3,7 @@
 
 use std::time::Duration;
 
+use carrel_contract::capability::Capability;
 use carrel_contract::limits::Limit;
 use carrel_contract::refusal::Refusal;
 use carrel_runtime::wit::files::{
@@ -32,7 +33,19 @@ const LONGEST_LOOKUP: Duration = Duration::from_secs(5);
 pub(super) fn link(mut interface: Interface<'_, Files>) -> wasmtime::Result<()> {
     link_reads(&mut interface)?;
     link_changes(&mut interface)?;
+    link_for_wasi(&mut interface);
     link_descriptors(&mut interface)
+}
+
+fn link_for_wasi(interface: &mut Interface<'_, Files>) {
+    interface.for_wasi("append-open", any_files(), |permit, (id, data): (_, Vec<u8>)| {
+        on_disk(permit, move |system| system.append_open(id, &data))
+    });
+    // Dropping a resource cannot wait for a thread, and the next call must find the file closed.
+    let status = Needs::capability(Capability::SessionStatus).before_start();
+    interface.for_wasi("release", status, |permit, (id,)| async move {
+        permit.system().close_file(id)
+    });
 }
 
 fn link_reads(interface: &mut Interface<'_, Files>) -> wasmtime::Result<()> {

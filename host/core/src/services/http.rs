@@ -36,6 +36,15 @@ pub(super) fn link(mut interface: Interface<'_, Http>) -> wasmtime::Result<()> {
     interface.immediate("close-body", sent(), |permit, (body,)| permit.system().close_body(body))
 }
 
+pub(super) fn link_blocking(mut interface: Interface<'_, Http>) -> wasmtime::Result<()> {
+    interface.blocking("send", may_send(), |permit, (request,)| async move {
+        permit.system().send(to_request(request)).await.map(to_response)
+    })?;
+    interface.blocking("read-body", sent(), |permit, (body,)| async move {
+        permit.system().read_body(body).await
+    })
+}
+
 pub(super) fn link_web(mut interface: Interface<'_, Http>) -> wasmtime::Result<()> {
     interface.waiting("fetch", may_send(), |permit, _, (request,)| async move {
         permit.system().fetch(to_request(request)).await.map(to_response)

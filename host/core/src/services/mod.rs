@@ -31,6 +31,7 @@ mod terminal;
 mod tools;
 mod ui;
 mod values;
+mod wasi;
 
 use carrel_runtime::engine::Engine;
 
@@ -68,5 +69,8 @@ pub(crate) fn linker(engine: &Engine) -> wasmtime::Result<Linker> {
     http::link_web(linker.interface("web")?)?;
     sockets::link(linker.interface("sockets")?)?;
     sockets::link_servers(linker.interface("servers")?)?;
+    programs::link_blocking(linker.interface("blocking-programs")?)?;
+    http::link_blocking(linker.interface("blocking-http")?)?;
+    wasi::link(linker.interface("wasi")?)?;
     Ok(linker)
 }

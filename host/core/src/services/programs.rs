@@ -50,6 +50,23 @@ pub(super) fn link(mut interface: Interface<'_, Programs>) -> wasmtime::Result<(
     interface.immediate("release", started(), |permit, (child,)| permit.system().release(child))
 }
 
+pub(super) fn link_blocking(mut interface: Interface<'_, Programs>) -> wasmtime::Result<()> {
+    interface.blocking("next-event", started(), next_event_within)?;
+    interface.blocking("write-input", started(), |permit, (child, data)| async move {
+        permit.system().write_input(child, data).await
+    })
+}
+
+async fn next_event_within(
+    permit: Permit,
+    (child, milliseconds): (u32, u32),
+) -> Result<Option<ChildEvent>, Refusal> {
+    let system = permit.system();
+    let longest = Duration::from_millis(milliseconds.into());
+    let event = tokio::time::timeout(longest, system.next_event(child)).await;
+    Ok(event.ok().transpose()?.map(to_child_event))
+}
+
 async fn run(permit: Permit, (given, input): (Invocation, Vec<u8>)) -> Result<Output, Refusal> {
     let programs::Output { status, out, err } =
         permit.system_for_child().run(to_invocation(given), input).await?;

@@ -59,6 +59,7 @@ impl Session {
                     namespace: options.namespace,
                     agent_dir,
                     variables: options.variables,
+                    stand_ins: options.stand_ins,
                 })),
                 audit: options.audit,
                 is_partial: options.is_partial,

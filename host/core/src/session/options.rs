@@ -5,6 +5,8 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use carrel_system::StandIn;
+
 use super::agent::Agent;
 use super::extension::Extension;
 
@@ -18,6 +20,7 @@ pub struct SessionOptions {
     pub(super) namespace: Option<String>,
     pub(super) agent_dir: Option<PathBuf>,
     pub(super) variables: Option<HashMap<String, String>>,
+    pub(super) stand_ins: Vec<StandIn>,
     pub(super) audit: bool,
     pub(super) is_partial: bool,
     pub(super) start_reason: Option<Cow<'static, str>>,
@@ -76,6 +79,12 @@ impl SessionOptions {
     ) -> SessionOptions {
         self.variables = Some(variables.into_iter().collect());
         self
+    }
+
+    /// For `carrel test`.
+    #[doc(hidden)]
+    pub fn stand_ins(self, stand_ins: Vec<StandIn>) -> SessionOptions {
+        SessionOptions { stand_ins, ..self }
     }
 
     /// Whether each use of a grant is reported, as [`Report::Used`](crate::Report::Used).

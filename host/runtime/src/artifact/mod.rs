@@ -24,9 +24,13 @@ pub const API_VERSION: &str = "1.0.0";
 /// Each is reserved from the pool for every instance. An SDK's component needs one.
 const MOST_STACKS: u32 = 32;
 
+/// What stands for the version in a component that knows nothing of Carrel.
+const NO_VERSION: &str = "none";
+
 const GUEST_EXPORT: &str = "carrel:extension/guest@";
 const MANIFEST_SECTION: &str = "carrel:manifest";
 const FILE_SECTION: &str = "carrel:file:";
+const ROOT_SECTION: &str = "carrel:root:";
 
 /// An extension's file, read and checked but not compiled. It is what a user looks at before
 /// granting anything.
@@ -53,6 +57,8 @@ pub(crate) struct Outline {
     pub(crate) stacks: u32,
     /// The size of its data sections.
     pub data: usize,
+    /// Where the `carrel:` sections at its end begin.
+    code_size: usize,
 }
 
 impl Artifact {
@@ -84,9 +90,14 @@ impl Artifact {
         &self.wasm
     }
 
-    /// The version of the WIT package that it was built against.
+    /// The version of the WIT package that it was built against, or `none` for a plain component.
     pub fn api_version(&self) -> &str {
         &self.api_version
+    }
+
+    /// Whether it exports functions of its own, which become tools, in place of Carrel's interface.
+    pub fn is_plain(&self) -> bool {
+        self.api_version == NO_VERSION
     }
 
     /// Its manifest, if it has one.
@@ -118,6 +129,22 @@ impl Artifact {
     pub fn embedded_files(&self) -> impl Iterator<Item = (&str, &[u8])> {
         let sections = self.outline.sections.iter();
         sections.filter_map(|(name, data)| Some((name.strip_prefix(FILE_SECTION)?, &data[..])))
+    }
+
+    pub(crate) fn root_files(&self) -> impl Iterator<Item = (String, Bytes)> {
+        let sections = self.outline.sections.iter();
+        sections.filter_map(|(name, data)| Some((name.strip_prefix(ROOT_SECTION)?.into(), data.clone())))
+    }
+
+    /// What is to be compiled, and its digest. An interpreter's source files are left out, so that a
+    /// change to them alone needs no compiling.
+    pub(crate) fn code(&self) -> (Bytes, Digest) {
+        if self.root_files().next().is_none() {
+            return (self.wasm.clone(), self.digest);
+        }
+        let code = self.wasm.slice(..self.outline.code_size);
+        let digest = Digest::of(&code);
+        (code, digest)
     }
 }
 
@@ -170,6 +197,10 @@ fn outline(wasm: &Bytes) -> Result<Outline, Problem> {
     for payload in Parser::new(0).parse_all(wasm) {
         let payload = payload.map_err(damaged)?;
         stacks.read(&payload).map_err(damaged)?;
+        let is_ours = matches!(&payload, Payload::CustomSection(it) if it.name().starts_with("carrel:"));
+        if let Some((_, range)) = payload.as_section().filter(|_| depth == 1 && !is_ours) {
+            outline.code_size = range.end;
+        }
         match payload {
             Payload::Version { .. } => depth += 1,
             Payload::End(_) => depth = depth.saturating_sub(1),
@@ -186,7 +217,7 @@ fn outline(wasm: &Bytes) -> Result<Outline, Problem> {
                 }
             }
             Payload::DataSection(data) => outline.data += data.range().len(),
-            Payload::CustomSection(section) if section.name().starts_with("carrel:") => {
+            Payload::CustomSection(section) if is_ours => {
                 add_section(&mut outline.sections, section.name(), wasm.slice_ref(section.data()))?;
             }
             _ => {}
@@ -212,9 +243,8 @@ fn add_section(
     };
     let is_plain =
         |part: &str| !matches!(part, "" | "." | "..") && !part.contains(char::is_control);
-    if let Some(path) =
-        name.strip_prefix(FILE_SECTION).filter(|path| !path.split('/').all(is_plain))
-    {
+    let path = name.strip_prefix(FILE_SECTION).or_else(|| name.strip_prefix(ROOT_SECTION));
+    if let Some(path) = path.filter(|path| !path.split('/').all(is_plain)) {
         return refuse(format!("the embedded file `{path}` does not have a plain relative path"));
     }
     match sections.insert(name.to_owned(), data) {
@@ -225,6 +255,9 @@ fn add_section(
 
 fn api_version(exports: &[String]) -> Result<String, Problem> {
     let Some(wanted) = exports.iter().find_map(|name| name.strip_prefix(GUEST_EXPORT)) else {
+        if exports.iter().any(|name| !name.starts_with("wasi:")) {
+            return Ok(NO_VERSION.to_owned());
+        }
         let found = exports.first().map_or("nothing".to_owned(), |name| format!("`{name}`"));
         let message = format!(
             "it is not a Carrel extension: it exports {found}, not `{GUEST_EXPORT}{API_VERSION}`; build it with a Carrel SDK"

@@ -4,13 +4,17 @@ use std::sync::Arc;
 
 use carrel_contract::limits::Limit;
 use carrel_contract::report::Level;
-use wasmtime::component::ResourceTable;
+use futures::future::BoxFuture;
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
+use wasmtime_wasi_http::{WasiHttpCtxView, WasiHttpView};
 
 use super::Keyring;
+use super::table::{OwnImports, Table};
+use super::wasi::{Wasi, message_of};
 use crate::engine::Room;
 use crate::instance::{CapturedOutput, Instance, MemoryLimiter};
 use crate::owner::Owner;
+use crate::wit::registry::Tool;
 
 /// The most random bytes in one request, as in Web Crypto.
 const RANDOM_SIZE: u64 = 64 * 1024;
@@ -18,14 +22,14 @@ const RANDOM_SIZE: u64 = 64 * 1024;
 pub(crate) struct Guest<O: Owner> {
     pub(super) keyring: Keyring<O>,
     pub memory: MemoryLimiter<O>,
-    wasi: WasiCtx,
-    table: ResourceTable,
+    /// Wasmtime's own part of WASI: clocks, randomness and captured output.
+    basics: WasiCtx,
+    pub(super) wasi: Wasi,
 }
 
 impl<O: Owner> Guest<O> {
-    /// Its WASI has only clocks, randomness and captured output.
-    pub(crate) fn new(instance: &Arc<Instance<O>>, room: Room) -> Guest<O> {
-        let wasi = WasiCtx::builder()
+    pub(crate) fn new(instance: &Arc<Instance<O>>, table: Arc<Table<O>>, room: Room) -> Guest<O> {
+        let basics = WasiCtx::builder()
             .stdout(CapturedOutput::new(instance, Level::Info))
             .stderr(CapturedOutput::new(instance, Level::Warning))
             .max_random_size(RANDOM_SIZE)
@@ -33,19 +37,27 @@ impl<O: Owner> Guest<O> {
             .allow_udp(false)
             .allow_ip_name_lookup(false)
             .build();
-        let mut table = ResourceTable::new();
-        table.set_max_capacity(instance.limits().count(Limit::Handles));
-        Guest {
-            keyring: Keyring::new(instance),
-            memory: MemoryLimiter::new(instance, room),
-            wasi,
-            table,
-        }
+        let keyring = Keyring::new(instance);
+        let gate = Arc::new(OwnImports { table, pass: keyring.0.clone() });
+        let wasi = Wasi::new(gate, instance.limits().count(Limit::Handles));
+        Guest { keyring, memory: MemoryLimiter::new(instance, room), basics, wasi }
+    }
+
+    /// Calls that import for a component that cannot. The error is a sentence.
+    pub(crate) fn register_tool(&self, tool: Tool) -> BoxFuture<'static, Result<(), String>> {
+        let registering = self.wasi.host.call("registry.register-tool", (tool,));
+        Box::pin(async { registering.await.map_err(message_of) })
     }
 }
 
 impl<O: Owner> WasiView for Guest<O> {
     fn ctx(&mut self) -> WasiCtxView<'_> {
-        WasiCtxView { ctx: &mut self.wasi, table: &mut self.table }
+        WasiCtxView { ctx: &mut self.basics, table: &mut self.wasi.table }
+    }
+}
+
+impl<O: Owner> WasiHttpView for Guest<O> {
+    fn http(&mut self) -> WasiHttpCtxView<'_> {
+        self.wasi.http()
     }
 }

@@ -6,11 +6,14 @@
 //! An import cannot skip it. The only way to add one is an [`Interface`] method, because Wasmtime's
 //! linker is private to this module, and each of those takes [`Needs`]. An import's body is given no
 //! store: it reaches the session only through a [`Permit`]. That is made of a [`Pass`], which only this
-//! module can make.
+//! module can make. WASI has no way of its own to the machine: it calls those imports.
 
 mod guest;
+mod import;
 mod link;
 mod needs;
+mod table;
+mod wasi;
 mod weigh;
 
 use std::borrow::Cow;
@@ -25,6 +28,7 @@ pub(crate) use self::guest::Guest;
 pub use self::link::{Interface, Linker};
 use self::needs::Right;
 pub use self::needs::{Check, Needs, WaitKind};
+pub(crate) use self::table::Table;
 pub use self::weigh::Weigh;
 use crate::context::Context;
 use crate::instance::Instance;

@@ -207,6 +207,13 @@ impl<O: Owner> Instance<O> {
         look(self.calls.lock().find(id).map(|record| &record.role))
     }
 
+    /// The number of the call under way, or 0 unless there is just one.
+    pub(crate) fn only_call(&self) -> u32 {
+        let calls = self.calls.lock();
+        let mut begun = calls.records.iter().filter(|record| record.request.is_none());
+        begun.next().filter(|_| begun.next().is_none()).map_or(0, |record| record.id)
+    }
+
     pub fn is_aborted(&self, id: u32) -> bool {
         self.calls.lock().find(id).is_some_and(|record| record.clock.is_aborted)
     }

@@ -29,6 +29,7 @@ mod refusals;
 mod task;
 mod usage;
 mod waits;
+mod wasi;
 
 use std::ops::Deref;
 use std::sync::atomic::AtomicBool;
@@ -56,6 +57,7 @@ use self::task::Task;
 use self::usage::Usage;
 pub use self::usage::{Lease, Quota};
 pub use self::waits::Wait;
+pub use self::wasi::WasiNotes;
 use crate::account::Account;
 use crate::context::Context;
 use crate::definition::Definition;
@@ -80,6 +82,7 @@ pub struct Instance<O: Owner> {
     /// Where the guest last said it was, in the stretch of computing that is under way. A leaf lock.
     position: Mutex<Option<String>>,
     denied_read: OnceLock<Box<str>>,
+    pub wasi: WasiNotes,
     calls: Mutex<Calls<O>>,
     task: Task<O>,
     /// Told when a call ends after the door has closed, and when the store is gone.
@@ -114,6 +117,7 @@ impl<O: Owner> Instance<O> {
             panic: Mutex::default(),
             position: Mutex::default(),
             denied_read: OnceLock::new(),
+            wasi: WasiNotes::default(),
             calls: Mutex::new(Calls::new()),
             task: Task::new(),
             wound_down: Notify::new(),

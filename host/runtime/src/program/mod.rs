@@ -1,5 +1,7 @@
 //! A compiled and linked component, from which instances are started.
 
+mod plain;
+mod schema;
 mod store;
 
 use std::sync::Arc;
@@ -34,12 +36,15 @@ impl<O: Owner> Program<O> {
         limits: Limits,
     ) -> Result<Program<O>, Problem> {
         artifact::check_size(artifact.size() as u64, &limits)?;
-        let component = compiler.compile(artifact.wasm.clone(), artifact.digest, &limits).await?;
+        let (code, digest) = artifact.code();
+        let component = compiler.compile(code, digest, &limits).await?;
         let template =
-            Template::new(linker, &component, artifact.api_version()).map_err(|error| {
+            Template::new(linker, &component, artifact).map_err(|error| {
                 let advice = "build it with a Carrel SDK";
-                let message =
-                    format!("it does not match API version {API_VERSION}: {error:#}; {advice}");
+                let message = match artifact.is_plain() {
+                    true => format!("its functions cannot become tools: {error:#}"),
+                    false => format!("it does not match API version {API_VERSION}: {error:#}; {advice}"),
+                };
                 Problem(LoadErrorKind::WrongWorld, message)
             })?;
         let needs = component.resources_required();
@@ -52,8 +57,9 @@ impl<O: Owner> Program<O> {
         let definition = Definition {
             name,
             limits: Arc::new(limits),
-            overlaps_calls: artifact.outline.overlaps_calls,
+            overlaps_calls: artifact.outline.overlaps_calls && !artifact.is_plain(),
             copied_data: if engine.layout == Layout::Dense { artifact.outline.data } else { 0 },
+            root_files: artifact.root_files().collect(),
             engine,
         };
         Ok(Program { definition: Arc::new(definition), footprint, template: Arc::new(template) })

@@ -14,7 +14,9 @@ use wasmtime::component::{
     Resource, TypedFunc,
 };
 
-use crate::checkpoint::{Guest, Linker, OWN_CONTEXT};
+use super::plain::Functions;
+use crate::artifact::Artifact;
+use crate::checkpoint::{Guest, Linker, OWN_CONTEXT, Table};
 use crate::engine::Room;
 use crate::instance::{CpuMeter, Fault, Instance, Reply, Request};
 use crate::owner::Owner;
@@ -27,6 +29,16 @@ const VALUE_MARGIN: usize = 2;
 /// A linked component, and where its exports are: all the work that can be done once.
 pub(super) struct Template<O: Owner> {
     linked: InstancePre<Guest<O>>,
+    table: Arc<Table<O>>,
+    exports: Exports,
+}
+
+enum Exports {
+    Extension(GuestExports),
+    Plain(Functions),
+}
+
+struct GuestExports {
     activate: ComponentExportIndex,
     handle_event: ComponentExportIndex,
     run_tool: ComponentExportIndex,
@@ -38,8 +50,18 @@ impl<O: Owner> Template<O> {
     pub(super) fn new(
         linker: &Linker<O>,
         component: &Component,
-        version: &str,
+        artifact: &Artifact,
     ) -> wasmtime::Result<Self> {
+        let exports = match artifact.is_plain() {
+            true => Exports::Plain(Functions::find(component)?),
+            false => Exports::Extension(GuestExports::find(component, artifact.api_version())?),
+        };
+        Ok(Template { linked: linker.link(component)?, table: linker.table(), exports })
+    }
+}
+
+impl GuestExports {
+    fn find(component: &Component, version: &str) -> wasmtime::Result<Self> {
         let guest =
             component.get_export_index(None, format!("carrel:extension/guest@{version}").as_str());
         // Wasmtime checks the types themselves on each call.
@@ -55,13 +77,12 @@ impl<O: Owner> Template<O> {
             Some(_) => Err(wasmtime::format_err!("its export `{name}` has the wrong type")),
             None => Err(wasmtime::format_err!("it does not export `{name}`")),
         };
-        Ok(Template {
+        Ok(GuestExports {
             activate: export("activate", 1)?,
             handle_event: export("handle-event", 4)?,
             run_tool: export("run-tool", 4)?,
             run_command: export("run-command", 3)?,
             run_hook: export("run-hook", 3)?,
-            linked: linker.link(component)?,
         })
     }
 }
@@ -73,11 +94,17 @@ pub(super) async fn run<O: Owner>(
     meter: CpuMeter,
     room: Room,
 ) -> Fault {
-    let mut store = new_store(&instance, &meter, room);
+    let mut store = new_store(&instance, &template, &meter, room);
     let served = async {
         let exports = Box::pin(template.linked.instantiate_async(&mut store)).await?;
+        let places = match &template.exports {
+            Exports::Extension(places) => places,
+            Exports::Plain(functions) => {
+                return Box::pin(functions.serve(&mut store, exports, &instance, &meter)).await;
+            }
+        };
         let serve = async |accessor: &Accessor<Guest<O>>| {
-            serve(Caller::new(accessor, exports, &template)?, &instance, &meter).await
+            serve(Caller::new(accessor, exports, places)?, &instance, &meter).await
         };
         store.run_concurrent(serve).await?
     };
@@ -87,11 +114,13 @@ pub(super) async fn run<O: Owner>(
 
 fn new_store<O: Owner>(
     instance: &Arc<Instance<O>>,
+    template: &Template<O>,
     meter: &CpuMeter,
     room: Room,
 ) -> Store<Guest<O>> {
     let handles = instance.limits().count(Limit::Handles);
-    let mut store = Store::new(&instance.definition.engine.wasmtime, Guest::new(instance, room));
+    let guest = Guest::new(instance, Arc::clone(&template.table), room);
+    let mut store = Store::new(&instance.definition.engine.wasmtime, guest);
     store.limiter(|guest| &mut guest.memory);
     store.set_hostcall_fuel(instance.limits().count(Limit::ValueSize).saturating_mul(VALUE_MARGIN));
     store.set_max_component_handles(handles);
@@ -145,7 +174,7 @@ type HandleEvent = Export<(u32, u32, Arc<str>, Arc<str>), Option<String>>;
 struct Caller<'a, O: Owner> {
     accessor: &'a Accessor<Guest<O>>,
     exports: wasmtime::component::Instance,
-    template: &'a Template<O>,
+    places: &'a GuestExports,
     /// Looking an export up checks its type, which costs a tenth of a quick handler's call.
     handle_event: HandleEvent,
 }
@@ -154,34 +183,34 @@ impl<'a, O: Owner> Caller<'a, O> {
     fn new(
         accessor: &'a Accessor<Guest<O>>,
         exports: wasmtime::component::Instance,
-        template: &'a Template<O>,
+        places: &'a GuestExports,
     ) -> wasmtime::Result<Self> {
         let handle_event =
-            accessor.with(|store| exports.get_typed_func(store, template.handle_event))?;
-        Ok(Caller { accessor, exports, template, handle_event })
+            accessor.with(|store| exports.get_typed_func(store, places.handle_event))?;
+        Ok(Caller { accessor, exports, places, handle_event })
     }
 
     fn start(&self, id: u32, request: Request) -> wasmtime::Result<Running<'a>> {
-        let template = self.template;
+        let places = self.places;
         match request {
             Request::Activate => {
                 let context = Resource::<ContextHandle>::new_own(OWN_CONTEXT);
-                self.call(self.find(template.activate)?, id, (context,), |()| None)
+                self.call(self.find(places.activate)?, id, (context,), |()| None)
             }
             Request::Event { handler, name, payload } => {
                 self.call(self.handle_event, id, (id, handler, name, payload), |answer| answer)
             }
             Request::Tool { name, id: tool_call_id, arguments } => self.call(
-                self.find(template.run_tool)?,
+                self.find(places.run_tool)?,
                 id,
                 (id, name, tool_call_id, arguments),
                 Some,
             ),
             Request::Command { name, arguments } => {
-                self.call(self.find(template.run_command)?, id, (id, name, arguments), |()| None)
+                self.call(self.find(places.run_command)?, id, (id, name, arguments), |()| None)
             }
             Request::Hook { name, payload } => {
-                self.call(self.find(template.run_hook)?, id, (id, name, payload), |answer| answer)
+                self.call(self.find(places.run_hook)?, id, (id, name, payload), |answer| answer)
             }
         }
     }

@@ -9,6 +9,7 @@ use cap_std::fs::{MetadataExt, OpenOptionsExt};
 use carrel_contract::limits::Limit;
 use carrel_contract::refusal::Refusal;
 use parking_lot::Mutex;
+use rustix::fs::{OFlags, fcntl_getfl, fcntl_setfl};
 use rustix::io::Errno;
 
 use super::content::Content;
@@ -164,15 +165,13 @@ impl System {
         if !open.options.write {
             return Err(descriptor.misuse());
         }
+        if open.options.append {
+            return self.append_to(&descriptor, open, data);
+        }
         let mut file = &*open.file;
         let length = data.len() as u64;
         let mut ledger = self.ledger(&open.target);
         let old = descriptor.metadata_of(file)?;
-        if open.options.append {
-            ledger.reserve_write(Some(&old), WriteMode::Append, length)?;
-            let _effect = self.effects.enter()?;
-            return Content::Bytes(data).append(file).or_fail(&descriptor.name);
-        }
         let start = offset.map_or_else(|| file.stream_position(), Ok).or_fail(&descriptor.name)?;
         if start < old.len() {
             self.apply(open.may_overwrite.clone())?;
@@ -184,6 +183,28 @@ impl System {
             file.seek(SeekFrom::Start(start + length)).or_fail(&descriptor.name)?;
         }
         Ok(())
+    }
+
+    /// Adds to the end of a file, as if it had been opened for that. WASI opens files without saying.
+    pub fn append_open(&self, id: u32, data: &[u8]) -> Result<(), Refusal> {
+        let descriptor = self.files.descriptors.get(id)?;
+        let open = descriptor.open_file()?;
+        if !open.options.write {
+            return Err(descriptor.misuse());
+        }
+        let flags = fcntl_getfl(&*open.file).or_fail(&descriptor.name)?;
+        fcntl_setfl(&*open.file, flags | OFlags::APPEND).or_fail(&descriptor.name)?;
+        let appended = self.append_to(&descriptor, open, data);
+        fcntl_setfl(&*open.file, flags).or_fail(&descriptor.name)?;
+        appended
+    }
+
+    fn append_to(&self, descriptor: &Descriptor, open: &OpenFile, data: &[u8]) -> Result<(), Refusal> {
+        let mut ledger = self.ledger(&open.target);
+        let old = descriptor.metadata_of(&open.file)?;
+        ledger.reserve_write(Some(&old), WriteMode::Append, data.len() as u64)?;
+        let _effect = self.effects.enter()?;
+        Content::Bytes(data).append(&open.file).or_fail(&descriptor.name)
     }
 
     pub fn stat_open(&self, id: u32) -> Result<Metadata, Refusal> {

@@ -10,6 +10,7 @@ mod direct;
 mod proxy;
 mod request;
 mod scrub;
+mod stand_in;
 mod tls;
 mod web_socket;
 
@@ -115,14 +116,18 @@ impl Deadline {
 impl System {
     /// Refuses a URL by its host's name alone. Does no I/O.
     pub fn check_url(&self, url: &str) -> Result<(), Refusal> {
-        self.check_host(&request::parse_url(None, url)?)?;
+        let url = request::parse_url(None, url)?;
+        if !self.stands_in_for(&url) {
+            self.check_host(&url)?;
+        }
         Ok(())
     }
 
     /// For a call that names a body. A Unix socket or the extension's own server needs no `net`.
     pub fn check_bodies(&self) -> Result<(), Refusal> {
         // The grant may have been for once.
-        if self.permissions.all().any(|permissions| permissions.has(Capability::Net)) {
+        let has_had_grant = self.permissions.all().any(|permissions| permissions.has(Capability::Net));
+        if has_had_grant || !self.environment.stand_ins.is_empty() {
             return Ok(());
         }
         self.check_sockets(Capability::Net)
@@ -130,11 +135,17 @@ impl System {
 
     /// Returns when the response's headers have come. Dropping the future ends the request.
     pub async fn send(&self, request: Request) -> Result<Response, Refusal> {
+        if let Some(response) = self.answer_in_place(&request)? {
+            return Ok(response);
+        }
         self.hand_over(self.ask(Hop::new(request, self)?).await?, false)
     }
 
     /// As [`System::send`], but the body is decoded.
     pub async fn fetch(&self, request: Request) -> Result<Response, Refusal> {
+        if let Some(response) = self.answer_in_place(&request)? {
+            return Ok(response);
+        }
         let mut hop = Hop::new(request, self)?;
         request::keep_to_known_codings(&mut hop.headers);
         self.hand_over(self.ask(hop).await?, true)

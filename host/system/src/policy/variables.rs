@@ -22,6 +22,8 @@ const HARMLESS: &[&str] = &[
     "LINES",
     "NODE_ENV",
     "NO_COLOR",
+    "RUST_BACKTRACE",
+    "RUST_LIB_BACKTRACE",
     "TERM",
     "TERM_PROGRAM",
     "TERM_PROGRAM_VERSION",

@@ -7,6 +7,7 @@ const ROWS: &[(&str, &str)] = &[
     ("cycle/rust", "Carrel, Rust"),
     ("cycle/typescript", "Carrel, TypeScript"),
     ("cycle/python", "Carrel, Python"),
+    ("cycle/go", "Carrel, Go"),
     ("cycle/extism", "Extism, Rust"),
     ("cycle/pi", "Pi, no sandbox"),
     ("cycle/worker", "Node worker thread"),

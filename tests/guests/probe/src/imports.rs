@@ -222,11 +222,18 @@ let maybe = |index| optional(index).map(str::to_owned);
         "servers.switch-protocols" => plain(servers::switch_protocols(ctx, origin, given.get(0), given.get(1)).await),
         "servers.wait-for-hang-up" => plain(servers::wait_for_hang_up(ctx, origin, given.get(0)).await),
 
+        "wasi.enter-folder" => plain(wasi::enter_folder(ctx)),
+        "wasi.take-refusal" => plain(wasi::take_refusal(ctx).map(|error| error.map(refusal))),
+        "blocking-http.send" => plain(blocking_http::send(ctx, &request(given, 0))),
+        "blocking-http.read-body" => plain(blocking_http::read_body(ctx, given.get(0)).map(|chunk| chunk.map(lossy))),
+        "blocking-programs.next-event" => plain(blocking_programs::next_event(ctx, given.get(0), given.get(1)).map(|event| event.map(child_event))),
+        "blocking-programs.write-input" => plain(blocking_programs::write_input(ctx, given.get(0), bytes(1))),
+
         _ => panic!("the probe has no import `{name}`"),
     }
 }
 
-fn request(given: &Arguments, index: usize) -> http::Request {
+pub(crate) fn request(given: &Arguments, index: usize) -> http::Request {
     let defaults = json!({"method": "GET", "url": "", "headers": [], "follow_redirects": true, "timeout_ms": null});
     let mut request: Value = given.record(index, defaults);
     request["body"] = json!([]);
@@ -234,7 +241,7 @@ fn request(given: &Arguments, index: usize) -> http::Request {
     http::Request { body, ..serde_json::from_value(request).expect("a request") }
 }
 
-fn lossy(bytes: Vec<u8>) -> String {
+pub(crate) fn lossy(bytes: Vec<u8>) -> String {
     String::from_utf8_lossy(&bytes).into_owned()
 }
 
@@ -270,7 +277,7 @@ fn plain(result: Result<impl Serialize, Error>) -> Value {
     result.map_or_else(refusal, |value| json!({"ok": value}))
 }
 
-fn refusal(error: Error) -> Value {
+pub(crate) fn refusal(error: Error) -> Value {
     let (kind, mut fields) = match error {
         Error::Stale(fields) => ("stale", json!(fields)),
         Error::Denied(fields) => ("denied", json!(fields)),

@@ -8,7 +8,8 @@
 //! |---|---|
 //! | Any import, such as `["ui.notify", "hello", "Info"]` | `imports.rs` |
 //! | Handlers, loops, answers and logging | `script.rs` |
-//! | Spinning, leaking, trapping and WASI | `mischief.rs` |
+//! | The same through WASI | `standard.rs` |
+//! | Spinning, leaking and trapping | `mischief.rs` |
 //!
 //! Each step gives `{"ok": VALUE}` or `{"error": KIND, ...}`, and the script goes on either way. A
 //! tool's `details` are the results of its steps.
@@ -17,6 +18,8 @@ mod arguments;
 mod imports;
 mod mischief;
 mod script;
+mod standard;
+mod wasi_http;
 
 use std::hint::black_box;
 use std::rc::Rc;

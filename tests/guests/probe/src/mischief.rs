@@ -41,6 +41,8 @@ pub(crate) async fn run(name: &str, given: &Arguments) -> Value {
         "random" => return json!({"ok": wasip2::random::random::get_random_bytes(given.get(0))}),
         "wasi-read" => return outcome(std::fs::read_to_string(given.text(0))),
         "wasi-variables" => return json!({"ok": std::env::vars().collect::<Vec<_>>()}),
+        "wasi-udp" => return outcome(std::net::UdpSocket::bind("127.0.0.1:0").map(drop)),
+        "wasi-link" => return outcome(std::fs::hard_link(given.text(0), given.text(1))),
         "wasi-connect" => return outcome(std::net::TcpStream::connect(given.text(0)).map(drop)),
         _ => panic!("the probe has no step `{name}`"),
     }

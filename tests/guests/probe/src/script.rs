@@ -11,6 +11,7 @@
 //! | `["if", A, B, STEPS]` | Runs them if A equals B |
 //! | `["with-next", STEPS]` | Runs them on the context that the last new, fork or switch gave |
 //! | `["origin", {"call": N, "ticket": N}]` | Changes the origin of later imports |
+//! | `["through-wasi"]` | Sends the later steps for files and the network through WASI |
 //! | `["count"]` | Gives how often this instance has run this step |
 //! | `["log", VALUE]` | Logs it as JSON |
 //! | `["answer", VALUE]` | Sets what the call returns |
@@ -26,7 +27,7 @@ use serde_json::{Value, json};
 
 use crate::arguments::{Arguments, plain, resolve};
 use crate::carrel::extension::types::{Context, Origin};
-use crate::{Failure, imports, mischief};
+use crate::{Failure, imports, mischief, standard};
 
 thread_local! {
     pub(crate) static ROOT: RefCell<Option<Rc<Context>>> = const { RefCell::new(None) };
@@ -115,6 +116,7 @@ impl Run {
             "fail" => return Err(failure(&first())),
             "check" if self.is_refused() => return Err(failure(&self.scope["last"])),
             "check" => {}
+            "through-wasi" => standard::turn_on(&self.ctx),
             _ => return Ok(Some(self.call(name, &step.as_array().expect("a list")[1..]).await)),
         }
         Ok(None)
@@ -122,7 +124,11 @@ impl Run {
 
     async fn call(&self, name: &str, written: &[Value]) -> Value {
         let arguments = Arguments::new(written, &self.scope);
-        if name.contains('.') {
+        // WASI knows only the instance's own context.
+        let is_own = ROOT.with_borrow(|root| root.as_ref().is_some_and(|it| Rc::ptr_eq(it, &self.ctx)));
+        if let Some(result) = is_own.then(|| standard::call(&self.ctx, name, &arguments)).flatten() {
+            result
+        } else if name.contains('.') {
             imports::call(&self.ctx, self.origin, name, &arguments).await
         } else {
             mischief::run(name, &arguments).await

@@ -18,7 +18,7 @@ use carrel_contract::capability::{Capability, Grant, Permissions};
 use carrel_contract::limits::Limits;
 use carrel_contract::refusal::Refusal;
 use carrel_runtime::checkpoint;
-use carrel_runtime::instance::Quota;
+use carrel_runtime::instance::{Quota, WasiNotes};
 use carrel_system::{Environment, System};
 use ref_cast::{RefCastCustom, ref_cast_custom};
 
@@ -152,6 +152,15 @@ impl<Service: UsesMachine> Permit<Service> {
     pub(crate) fn system_for_child(&self) -> System {
         let system = self.system().with_session_file(self.session_file());
         system.with_refusal_observer(scope::child_observer(self.instance()))
+    }
+
+    pub(crate) fn wasi(&self) -> &WasiNotes {
+        &self.instance().wasi
+    }
+
+    /// Whether the instance has had `session_start`.
+    pub(crate) fn has_started(&self) -> bool {
+        self.instance().has_started()
     }
 
     pub(crate) fn environment(&self) -> &Environment {

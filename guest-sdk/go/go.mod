@@ -1,0 +1,3 @@
+module carrel
+
+go 1.26

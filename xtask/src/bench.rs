@@ -40,7 +40,9 @@ pub(crate) fn run(tools: &Tools, arguments: &[String]) -> Result<()> {
         let component = format!("guests/{target}/release/{}.wasm", package.replace('-', "_"));
         fs::copy(tools.target.join(component), built.join(format!("{name}.wasm")))?;
     }
-    for (source, name) in [("gate.ts", "typescript.wasm"), ("python", "python.wasm"), ("gate.go", "go.wasm")] {
+    for (source, name) in
+        [("gate.ts", "typescript.wasm"), ("python", "python.wasm"), ("gate.go", "go.wasm")]
+    {
         let source = tools.root.join(GUESTS).join(source);
         let mut build = binary("carrel");
         build.arg("build").arg(source).arg("-o").arg(built.join(name));

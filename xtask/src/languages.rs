@@ -56,6 +56,7 @@ pub(crate) fn go(tools: &Tools) -> Result<()> {
         fs::copy(tools.root.join(source), folder.join("main.go"))?;
     }
     let mut vet = tools.command(".", "go vet ./... carrel carrel/internal/... carrel/wit");
-    vet.envs([("GOOS", "wasip1"), ("GOARCH", "wasm")]).env("GOCACHE", tools.target.join("tools/go-cache"));
+    vet.envs([("GOOS", "wasip1"), ("GOARCH", "wasm")])
+        .env("GOCACHE", tools.target.join("tools/go-cache"));
     vet.current_dir(project).run()
 }

@@ -33,7 +33,10 @@ const SUPPORT: [(&str, &str); 6] = [
     ("go.bytecodealliance.org/pkg/wit/async", "carrel/internal/tasks"),
     ("go.bytecodealliance.org/pkg/wit/runtime", "carrel/internal/memory"),
     ("go.bytecodealliance.org/pkg/wit/types", "carrel/wit"),
-    ("\"carrel/wit/export_carrel_extension_guest\"", "export_carrel_extension_guest \"carrel/internal/guest\""),
+    (
+        "\"carrel/wit/export_carrel_extension_guest\"",
+        "export_carrel_extension_guest \"carrel/internal/guest\"",
+    ),
     ("runtime.Pinner", "witRuntime.Pinner"),
     ("witAsync.SubtaskWait(", "witAsync.SubtaskWait(returnArea, "),
 ];
@@ -48,7 +51,9 @@ pub(crate) fn component(source: &Path) -> Result<PathBuf> {
     if !source.is_dir() {
         fs::copy(source, project.join(source.file_name().unwrap_or_default()))?;
         let place = json!(sdk.to_str().context("the cache's path is not UTF-8")?);
-        let module = format!("module extension\ngo 1.26\nrequire carrel v0.0.0\nreplace carrel => {place}\n");
+        let module = format!(
+            "module extension\ngo 1.26\nrequire carrel v0.0.0\nreplace carrel => {place}\n"
+        );
         fs::write(project.join("go.mod"), module)?;
     }
     let output = scratch.path().join("extension.wasm");
@@ -119,7 +124,8 @@ fn write_overlay(root: &Path, sdk: &Path, scratch: &Path) -> Result<PathBuf> {
         let renamed = format!("{}Replaced(", start.trim_end_matches('('));
         fs::write(&copy, text.replace(start, &renamed))?;
         replacements.insert(folder.join(file), copy);
-        replacements.insert(folder.join("carrel.go"), sdk.join("_overlay").join(package).join("carrel.go"));
+        replacements
+            .insert(folder.join("carrel.go"), sdk.join("_overlay").join(package).join("carrel.go"));
     }
     let overlay = scratch.join("overlay.json");
     fs::write(&overlay, serde_json::to_vec(&BTreeMap::from([("Replace", replacements)]))?)?;
@@ -129,7 +135,8 @@ fn write_overlay(root: &Path, sdk: &Path, scratch: &Path) -> Result<PathBuf> {
 fn go_root() -> Result<PathBuf> {
     let mut ask = Command::new("go");
     ask.args(["env", "GOVERSION", "GOROOT"]).env("GOTOOLCHAIN", "local").current_dir("/");
-    let printed = tools::run(&mut ask, INSTALL_GO).map(|printed| printed.stdout).unwrap_or_default();
+    let printed =
+        tools::run(&mut ask, INSTALL_GO).map(|printed| printed.stdout).unwrap_or_default();
     if let Some((version, root)) = printed.trim_end().split_once('\n')
         && MINOR_VERSIONS.iter().any(|known| version.starts_with(known))
     {

@@ -5,8 +5,14 @@ use std::path::{Path, PathBuf};
 
 use crate::{Language, javascript, project_of, sections, sources};
 
-const SETTINGS: &[&str] =
-    &["Cargo.toml", "go.mod", "manifest.json", "package.json", "pyproject.toml", "requirements.txt"];
+const SETTINGS: &[&str] = &[
+    "Cargo.toml",
+    "go.mod",
+    "manifest.json",
+    "package.json",
+    "pyproject.toml",
+    "requirements.txt",
+];
 
 /// A project's code, settings and embedded files; or a file and the headers beside it. Other files
 /// are left out, since the running extension may be what writes them.

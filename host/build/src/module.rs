@@ -44,7 +44,8 @@ fn without_debugging(module: &[u8]) -> Result<Vec<u8>> {
     let mut kept = wasm_encoder::Module::new();
     for payload in Parser::new(0).parse_all(module) {
         let payload = payload?;
-        let is_debugging = matches!(&payload, Payload::CustomSection(it) if it.name().starts_with(".debug"));
+        let is_debugging =
+            matches!(&payload, Payload::CustomSection(it) if it.name().starts_with(".debug"));
         if let Some((id, range)) = payload.as_section().filter(|_| !is_debugging) {
             kept.section(&wasm_encoder::RawSection { id, data: &module[range] });
         }

@@ -27,7 +27,11 @@ pub(crate) fn component(source: &Path) -> Result<PathBuf> {
     }
     cargo.env("CARGO_ENCODED_RUSTFLAGS", flags(&project)?);
     // Only for the extension's own crate, so that all projects can share their compiled dependencies.
-    let own = if source.is_dir() { project.clone() } else { sources::folder_of(source).canonicalize()? };
+    let own = if source.is_dir() {
+        project.clone()
+    } else {
+        sources::folder_of(source).canonicalize()?
+    };
     cargo.arg("--").arg(format!("--remap-path-prefix={}=", own.display()));
     let output = tools::run(&mut cargo, INSTALL_RUST)?;
     eprint!("{}", output.stderr);

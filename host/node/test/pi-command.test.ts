@@ -1,8 +1,7 @@
 // The bridge in Pi's own command.
 
 import assert from "node:assert/strict";
-import { symlinkSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { test } from "node:test";
 import { pi, printed, rpc } from "./support/pi-command.ts";
 import { configure, folder, isRunning, rustGate, SUBJECT, SUBJECT_GRANTS, until } from "./support/setup.ts";

@@ -31,9 +31,11 @@ enum Way {
 
 /// Each row, and again through WASI those for files and the network.
 fn both_ways(url: &str) -> impl Iterator<Item = (Way, Row)> + use<> {
-    let has_wasi_form = |row: &Row| ["files.", "http.", "sockets."].iter().any(|it| row.name().starts_with(it));
+    let has_wasi_form =
+        |row: &Row| ["files.", "http.", "sockets."].iter().any(|it| row.name().starts_with(it));
     // WASI reads an address itself, without the host.
-    let again = rows(url).into_iter().filter(has_wasi_form).filter(|row| row.name() != "sockets.look-up");
+    let again =
+        rows(url).into_iter().filter(has_wasi_form).filter(|row| row.name() != "sockets.look-up");
     rows(url).into_iter().map(|row| (Way::Import, row)).chain(again.map(|row| (Way::Wasi, row)))
 }
 
@@ -57,7 +59,8 @@ async fn every_import_refuses_a_stale_context() {
     let witness = Witness::new();
     let setup = witness.setup([]);
     // These read only what the instance was given while its epoch lasted, and have no effect.
-    let only_rereads = |row: &Row| row.name().starts_with("values.") || row.name() == "wasi.take-refusal";
+    let only_rereads =
+        |row: &Row| row.name().starts_with("values.") || row.name() == "wasi.take-refusal";
     for (way, row) in both_ways(&witness.url()).filter(|(_, row)| !only_rereads(row)) {
         let fixture = witness.open(&setup).await;
         take(&fixture, way).await;

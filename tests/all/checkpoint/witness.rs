@@ -32,10 +32,6 @@ impl Witness {
         Witness { base: Setup::new(), address, connections }
     }
 
-    pub(super) fn address(&self) -> String {
-        self.address.to_string()
-    }
-
     pub(super) fn url(&self) -> String {
         format!("http://{}/", self.address)
     }

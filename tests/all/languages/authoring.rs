@@ -12,9 +12,11 @@ async fn from_nothing_to_a_tested_extension(language: &str) {
     assert_contains(finish(&mut run, "/hello\n").await.expect(true), "[gate] Hello, world!");
     assert_contains(desk.succeeds("inspect gate/gate.wasm").await, "to block rm -rf");
 
-    let built = String::from_utf8_lossy(&std::fs::read(desk.path("gate/gate.wasm")).unwrap()).into_owned();
-    let cargo_home = std::env::home_dir().unwrap().join(".cargo");
-    for place in [desk.path("gate"), cache(), root().to_owned(), cargo_home] {
+    let built =
+        String::from_utf8_lossy(&std::fs::read(desk.path("gate/gate.wasm")).unwrap()).into_owned();
+    // The other toolchains have parts in Rust, with the paths of whoever built those.
+    let cargo_home = (language == "rust").then(|| std::env::home_dir().unwrap().join(".cargo"));
+    for place in [desk.path("gate"), cache(), root().to_owned()].into_iter().chain(cargo_home) {
         assert!(!built.contains(place.to_str().unwrap()), "it holds {}", place.display());
     }
 }

@@ -10,12 +10,11 @@ const SCENARIO: &str = r#"
 @file poem.txt
 | Roses are red
 | Violets are blue
-[..]canvas[..]
 
 > :tool area {"shapes": ["point", {"square": 2}, {"rectangle": {"width": 1, "height": 0.5}}]}
 result: [4.5,"metres"]
 
-> :tool area {"shapes": [], "unit": "feet"}
+> :tool area {"shapes": ["point"], "unit": "feet"}
 result: [0.0,"feet"]
 
 > :tool area {"shapes": [{"rectangle": {"width": 1}}]}
@@ -54,6 +53,9 @@ async fn its_schemas_come_from_its_types() {
 async fn it_can_be_added() {
     let desk = Desk::new();
     finish(desk.command("add --yes").arg(guest("plain")), "").await.expect(true);
-    let printed = finish(&mut desk.command("run"), ":tool area {\"shapes\": [{\"square\": 3}]}\n").await;
-    assert_contains(printed.expect(true), "[9.0,");
+    let printed =
+        finish(&mut desk.command("run"), ":tool area {\"shapes\": [{\"square\": 3}]}\n").await;
+    let printed = printed.expect(true);
+    assert_contains(&printed, "[9.0,");
+    assert_contains(&printed, "JSON cannot hold the types of `[constructor]canvas`");
 }

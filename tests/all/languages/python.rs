@@ -49,7 +49,8 @@ async fn a_traceback_has_the_authors_lines_and_no_others() {
 #[tokio::test]
 async fn the_user_hears_of_a_denial_that_python_hides_and_of_what_it_lacks() {
     let printed =
-        run("", "/eval helper.exists('/etc')\n/eval await refusal(asyncio.to_thread(print))\n").await;
+        run("", "/eval helper.exists('/etc')\n/eval await refusal(asyncio.to_thread(print))\n")
+            .await;
     assert_contains(&printed, "needs `fs.read=/etc`");
     assert_contains(&printed, "run_in_executor does not work");
 }

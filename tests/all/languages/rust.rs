@@ -61,7 +61,8 @@ notify: 404 none here
 async fn files_variables_requests_and_the_log_work() {
     let desk = Desk::new();
     desk.succeeds("new libraries --lang rust").await;
-    let crates = "[dependencies]\nwalkdir = \"2\"\nwaki = { version = \"0.5\", default-features = false }";
+    let crates =
+        "[dependencies]\nwalkdir = \"2\"\nwaki = { version = \"0.5\", default-features = false }";
     desk.edit("libraries/Cargo.toml", "[dependencies]", crates);
     desk.write("libraries/src/lib.rs", SOURCE);
     desk.write("libraries/tests/basics.scenario", SCENARIO);

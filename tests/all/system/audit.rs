@@ -40,13 +40,11 @@ async fn each_use_is_reported_with_the_narrowest_grant_and_those_grants_suffice(
     let shown: Vec<_> =
         uses(&fixture).iter().map(|(name, grant)| format!("{name} {grant}")).collect();
     let sent = format!("send {}", server.grant());
-    let expected = [
-        "read fs.read=src/a",
-        "write fs.write=~/note",
-        "get-variable env=HOME",
-        "spawn exec=true",
-        &sent,
-    ];
+    let files: &[&str] = match super::THROUGH_WASI {
+        true => &["open fs.read=src/a", "read-open fs.read=src/a", "open fs.write=~/note"],
+        false => &["read fs.read=src/a", "write fs.write=~/note"],
+    };
+    let expected = [files, &["get-variable env=HOME", "spawn exec=true", &sent]].concat();
     assert_eq!(shown, expected);
 
     let smallest = Grant::smallest(uses(&fixture).into_iter().map(|(_, grant)| grant));
@@ -67,9 +65,9 @@ async fn a_call_that_never_returns_is_reported_too() {
 async fn a_denial_is_reported_and_is_no_use() {
     let fixture = audited(Machine::new()).allowing(&["fs.read=."]).await;
     fixture.step(json!(["files.read", "../home/secret"])).await;
-    assert_eq!(
-        fixture.agent.seen().reports.last().unwrap().to_string(),
-        "extension `probe` was denied read: this needs `fs.read=~/secret`, which has not been granted"
-    );
+    let told: Vec<_> = fixture.agent.seen().reports.iter().map(Report::to_string).collect();
+    let import = if super::THROUGH_WASI { "open" } else { "read" };
+    let cause = "this needs `fs.read=~/secret`, which has not been granted";
+    assert!(told.contains(&format!("extension `probe` was denied {import}: {cause}")), "{told:?}");
     assert_eq!(uses(&fixture), []);
 }

@@ -80,7 +80,7 @@ async fn open_files_are_bounded() {
         [["files.open", "a"], {"ok": 1}],
         [["files.begin-write", "a"], {"ok": 2}],
         [["files.open", "a"], "limit open-files"],
-        [["files.write", "b", "needs none"], "ok"],
+        [["files.write", "b", "needs none"], if super::THROUGH_WASI { "limit open-files" } else { "ok" }],
         [["files.close", 1], "ok"],
         [["files.open", "a"], "ok"],
     ]);
@@ -116,5 +116,5 @@ async fn a_private_file_that_is_removed_while_open_still_counts() {
         [["files.close", 1], "ok"],
         [["files.write", second, "1234567890"], "ok"],
     ]);
-    expect(&Probe::new().limit(Limit::StorageSize, 10).open().await, table).await;
+    expect(&Machine::new().open(Probe::new().limit(Limit::StorageSize, 10)).await, table).await;
 }

@@ -93,14 +93,15 @@ async fn a_fifo_or_socket_is_refused_without_waiting() {
 async fn malformed_paths_and_offsets_are_errors() {
     let machine = Machine::new().link("loop", "loop").file("a", "text");
     let table = json!([
-        [["files.read", ""], "failed ENOENT"],
+        // C libraries take an empty path for the working folder.
+        [["files.read", ""], if super::THROUGH_WASI { "failed EISDIR" } else { "failed ENOENT" }],
         [["files.read", "a\0b"], "invalid"],
         [["files.read", {"$repeat": ["a", 5000]}], "failed ENAMETOOLONG"],
         [["files.create-directory", {"$repeat": ["d/", 200]}, true], "failed ENAMETOOLONG"],
         [["files.read", "loop"], "failed ELOOP"],
         [["files.read", "a", u64::MAX, u64::MAX], "failed EINVAL"],
-        [["files.write", "a", "x", {"At": u64::MAX}], "limit write-size"],
-        [["files.truncate", "a", u64::MAX], "limit write-size"],
+        [["files.write", "a", "x", {"At": if super::THROUGH_WASI { 1 << 62 } else { u64::MAX }}], "limit write-size"],
+        [["files.truncate", "a", if super::THROUGH_WASI { 1 << 62 } else { u64::MAX }], "limit write-size"],
     ]);
     expect(&machine.allowing(BOTH).await, table).await;
     assert_eq!(machine.read("a").unwrap(), "text");
@@ -129,7 +130,8 @@ async fn nothing_can_be_made_to_run_as_its_owner() {
 
 #[tokio::test]
 async fn a_file_larger_than_one_value_is_read_in_pieces() {
-    let machine = Machine::new().file("large", &"x".repeat(10_000));
+    // WASI always reads and writes in pieces.
+    let machine = Machine::new().without_wasi().file("large", &"x".repeat(10_000));
     let fixture = machine.open(Probe::new().allow(BOTH).limit(Limit::ValueSize, 8192)).await;
     let table = json!([
         [["files.read", "large"], "limit value-size"],

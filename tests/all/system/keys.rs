@@ -77,7 +77,8 @@ async fn a_key_that_the_server_kept_is_scrubbed_from_any_response() {
         _ => Reply::text(200, KEY),
     })
     .await;
-    let fixture = machine().allowing(&[&server.grant(), &binding(&server)]).await;
+    // The host follows no redirect for WASI.
+    let fixture = machine().without_wasi().allowing(&[&server.grant(), &binding(&server)]).await;
     let response = fixture.ok(get(&server.url("/moved"))).await;
     assert_eq!(response["url"], server.url(&format!("/?{BLANK}")));
     assert_eq!(body_of(&fixture, &response).await, BLANK);
@@ -116,7 +117,8 @@ async fn each_redirect_is_judged_again() {
     })
     .await;
     let portable = format!("{}#user-agent", binding(&bound));
-    let fixture = machine().allowing(&["net=127.0.0.1", &portable]).await;
+    // The host follows no redirect for WASI.
+    let fixture = machine().without_wasi().allowing(&["net=127.0.0.1", &portable]).await;
     let placeholder = placeholder(&fixture).await;
     let denied = format!("denied {}#user-agent", binding(&other));
     let table = json!([

@@ -187,7 +187,9 @@ async fn replacing_a_file_keeps_its_mode_and_its_other_names() {
 #[tokio::test(flavor = "multi_thread", worker_threads = 2)]
 async fn no_reader_sees_half_of_a_write() {
     let contents = ["a".repeat(20_000), "b".repeat(9_000)];
-    let machine = Machine::new().file("plain", &contents[0]).file("linked", &contents[0]);
+    // WASI empties a file and then writes, as any program does.
+    let machine =
+        Machine::new().without_wasi().file("plain", &contents[0]).file("linked", &contents[0]);
     fs::hard_link(machine.path("linked"), machine.path("twin")).unwrap();
     let writer = machine.allowing(BOTH).await;
     let reader = machine.allowing(BOTH).await;
@@ -224,7 +226,7 @@ fn an_embedder_survives_a_file_size_ulimit_and_its_children_start_as_usual() {
     let output = Command::new("sh")
         .args(["-c", r#"ulimit -c 0 && ulimit -f 100 && exec "$@""#, "sh"])
         .arg(std::env::current_exe().unwrap())
-        .arg("an_embedder_survives_a_file_size_ulimit")
+        .arg("system::losses::an_embedder_survives_a_file_size_ulimit")
         .env(VARIABLE, folder.path().join("large"))
         .output()
         .unwrap();

@@ -23,7 +23,9 @@ impl Machine {
     }
 
     pub(super) fn on(setup: Setup) -> Machine {
-        Machine { setup: setup.through_wasi(super::THROUGH_WASI) }.variables(&[]).file("../home/secret", "hush")
+        Machine { setup: setup.through_wasi(super::THROUGH_WASI) }
+            .variables(&[])
+            .file("../home/secret", "hush")
     }
 
     /// For a test of something that WASI has no form of.

@@ -37,7 +37,7 @@ async fn rest_of(mut client: TcpStream) -> String {
 
 /// An HTTP server that answers each request with status 204.
 async fn answering(grants: &[&str]) -> (Fixture, u16) {
-    let fixture = Probe::new().allow(["net.listen=0"]).allow(grants).open().await;
+    let fixture = Machine::new().open(Probe::new().allow(["net.listen=0"]).allow(grants)).await;
     let port = listen(&fixture, "Http").await;
     let answer = json!([
         ["servers.accept", 1],
@@ -73,7 +73,7 @@ async fn tcp_takes_its_own_grant_and_heeds_a_denial_of_net() {
         [["sockets.read", 1], "invalid"],
         [get(&server.url("/")), format!("denied {}", server.grant())],
     ]);
-    expect(&Probe::new().allow([tcp]).open().await, table).await;
+    expect(&Machine::new().open(Probe::new().allow([tcp])).await, table).await;
 }
 
 #[tokio::test]
@@ -128,10 +128,11 @@ async fn a_server_needs_a_grant_of_its_port_and_gets_only_loopback() {
     let step = |host: &str, port: u16| json!(["servers.listen", host, port, "Http"]);
     let taken = Server::start(|_| Reply::text(200, "")).await;
     let table = json!([[step("localhost", 0), "denied net.listen=0"]]);
-    expect(&Probe::new().allow(["net=localhost"]).open().await, table.clone()).await;
-    expect(&Probe::new().allow(["net.listen"]).deny(["net"]).open().await, table).await;
+    expect(&Machine::new().open(Probe::new().allow(["net=localhost"])).await, table.clone()).await;
+    expect(&Machine::new().open(Probe::new().allow(["net.listen"]).deny(["net"])).await, table)
+        .await;
 
-    let fixture = Probe::new().allow(["net.listen=0"]).open().await;
+    let fixture = Machine::new().open(Probe::new().allow(["net.listen=0"])).await;
     let table = json!([
         [step("localhost", taken.port), format!("denied net.listen={}", taken.port)],
         [step("not-loopback", 0), "denied"],
@@ -139,7 +140,7 @@ async fn a_server_needs_a_grant_of_its_port_and_gets_only_loopback() {
     expect(&fixture, table).await;
     assert_eq!(fixture.ok(step("0.0.0.0", 0)).await["address"]["ip"], "127.0.0.1");
     let table = json!([[step("localhost", taken.port), "failed EADDRINUSE"]]);
-    expect(&Probe::new().allow(["net.listen"]).open().await, table).await;
+    expect(&Machine::new().open(Probe::new().allow(["net.listen"])).await, table).await;
 }
 
 #[tokio::test]

@@ -12,7 +12,8 @@ fn modified_seconds(machine: &Machine, name: &str) -> i64 {
 
 #[tokio::test]
 async fn times_are_set_by_path_and_by_descriptor() {
-    let machine = Machine::new().file("a", "").file("b", "").link("link", "a");
+    // WASI has no times before 1970.
+    let machine = Machine::new().without_wasi().file("a", "").file("b", "").link("link", "a");
     let fixture = machine.allowing(&["fs.read=.", "fs.write=."]).await;
     let table = json!([
         [["files.set-times", "link", 1000, 2500], "ok"],

@@ -13,7 +13,9 @@ async fn a_guest_that_never_asks_for_the_working_folder_starts_there() {
     for path in [json!("notes/today"), json!(machine.path("notes/today"))] {
         assert_eq!(fixture.ok(json!(["wasi-read", path])).await, "text");
     }
-    for path in [json!("../home/secret"), json!(machine.home().join("secret")), json!("/etc/passwd")] {
+    for path in
+        [json!("../home/secret"), json!(machine.home().join("secret")), json!("/etc/passwd")]
+    {
         assert_eq!(fixture.step(json!(["wasi-read", path])).await["error"], "wasi");
         assert_eq!(fixture.ok(json!(["wasi.take-refusal"])).await["error"], "denied");
     }

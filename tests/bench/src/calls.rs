@@ -35,8 +35,8 @@ async fn cycles(carrel: &Carrel, floor: &Floor, extism: &Extism) -> Result<Vec<F
         carrel.load("python").await?,
         carrel.load("go").await?,
     ];
-    let mut ours =
-        ["cycle/rust", "cycle/typescript", "cycle/python", "cycle/go"].map(|name| Samples::new(name, 1));
+    let mut ours = ["cycle/rust", "cycle/typescript", "cycle/python", "cycle/go"]
+        .map(|name| Samples::new(name, 1));
     let [mut bare, mut rival] = ["cycle/floor", "cycle/extism"].map(|name| Samples::new(name, 1));
     let mut calls = Calls::new();
     let [_, risky] = calls.payloads();
@@ -55,8 +55,8 @@ async fn calls(carrel: &Carrel, floor: &Floor, extism: &Extism) -> Result<Vec<Fi
     for guest in ["rust", "typescript", "python", "go"] {
         turns.push(carrel.open(&carrel.load(guest).await?).await?.turn().await?);
     }
-    let mut ours =
-        ["call/rust", "call/typescript", "call/python", "call/go"].map(|name| Samples::new(name, 2));
+    let mut ours = ["call/rust", "call/typescript", "call/python", "call/go"]
+        .map(|name| Samples::new(name, 2));
     let [mut bare, mut rival] = ["call/floor", "call/extism"].map(|name| Samples::new(name, 2));
     let mut instance = floor.instantiate().await?;
     let mut plugin = extism.instantiate()?;

@@ -43,7 +43,13 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     let digest = Digest::of(b"");
     let grants = Grants::parse(["ui", "env=FUZZ"]).unwrap();
     let source = folder.path().join("new.wasm");
-    let new = ExtensionConfig { name: NAME.into(), source, digest: Some(digest), grants: grants.clone(), ..Default::default() };
+    let new = ExtensionConfig {
+        name: NAME.into(),
+        source,
+        digest: Some(digest),
+        grants: grants.clone(),
+        ..Default::default()
+    };
     config::add(&path, &[new]).unwrap();
     assert_eq!(read().unwrap().extension(NAME).unwrap().grants, grants);
     config::remove(&path, NAME).unwrap();

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"strings"
-	"syscall"
 	"time"
 
 	"carrel"
@@ -121,7 +120,7 @@ func gate(ctx *context, call carrel.ToolCall) (*carrel.Verdict, error) {
 		os.Exit(1)
 	case strings.HasPrefix(command, "peek "):
 		path := strings.TrimPrefix(command, "peek ")
-		if _, err := os.ReadFile(path); errors.Is(err, syscall.EISDIR) {
+		if _, err := os.ReadFile(path); err != nil && !os.IsPermission(err) && !os.IsNotExist(err) {
 			_, _ = os.ReadDir(path)
 		}
 	case strings.Contains(command, "rm -rf"):

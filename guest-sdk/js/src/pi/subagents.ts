@@ -4,6 +4,7 @@ import type { Invocation } from "carrel:extension/programs@1.0.0";
 import * as host from "carrel:extension/subagents@1.0.0";
 import type { Context } from "carrel:extension/types@1.0.0";
 import type { AgentToolResult, PromptTemplate, Skill, ToolDefinition } from "@earendil-works/pi-coding-agent";
+import { takeSubagentPid } from "../node/support/pids.ts";
 import { fromImport, isRefusal } from "../runtime/errors.ts";
 import { call, callOn } from "../runtime/imports.ts";
 import { context } from "../runtime/instance.ts";
@@ -45,6 +46,7 @@ export function takeAssignment(): void {
   try {
     const assignment = parseOptional<{ variables: object; folder?: string }>(call(host.getAssignment));
     if (!assignment) return;
+    takeSubagentPid();
     withoutNoting(() => Object.assign(process.env, assignment.variables));
     if (assignment.folder) assignFolder(assignment.folder);
   } catch (error) {

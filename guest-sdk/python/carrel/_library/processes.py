@@ -149,7 +149,9 @@ class Popen:
     def wait(self, timeout: float | None = None) -> int:
         began = time.monotonic()
         while self.returncode is None:
-            left = _LONGEST_WAIT_MS if timeout is None else (began + timeout - time.monotonic()) * 1000
+            left = (
+                _LONGEST_WAIT_MS if timeout is None else (began + timeout - time.monotonic()) * 1000
+            )
             if timeout is not None and left < 0:
                 raise subprocess.TimeoutExpired(self.args, timeout)
             self._take_event(int(min(left + 1, _LONGEST_WAIT_MS)))

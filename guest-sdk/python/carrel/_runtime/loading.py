@@ -17,7 +17,16 @@ from . import native, traces
 
 _LIBRARY = "/python"
 # Parts of it that need a screen, processes or an installation.
-_USELESS = {"__pycache__", "ensurepip", "idlelib", "pydoc_data", "test", "tkinter", "turtledemo", "venv"}
+_USELESS = {
+    "__pycache__",
+    "ensurepip",
+    "idlelib",
+    "pydoc_data",
+    "test",
+    "tkinter",
+    "turtledemo",
+    "venv",
+}
 # Modules that the standard library imports only when it first needs them.
 _LATE = ("_strptime", "_pylong", "copyreg", "difflib", "heapq", "locale", "unicodedata", "warnings")
 _ENCODINGS = ("ascii", "cp1252", "idna", "latin_1", "unicode_escape", "utf_8_sig", "utf_16")

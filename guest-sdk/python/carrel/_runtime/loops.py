@@ -1,4 +1,4 @@
-"""Telling the host which of the author's loops is running, since it cannot ask once it has stopped it.
+"""Telling the host which of the author's loops is running, since it cannot ask after a time-out.
 
 Python calls back at each turn of those loops. One that has run for a while is reported, and then
 left to run at full speed until the next call begins.

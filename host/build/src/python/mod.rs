@@ -38,7 +38,8 @@ pub(crate) fn component(source: &Path, is_watched: bool) -> Result<PathBuf> {
         format!("{} {}", COMPONENTIZE.version, project.entry).into_bytes(),
         project.requirements.join("\n").into_bytes(),
     ];
-    let runtime = cache::key([cache::key(&inputs).as_bytes(), source.as_os_str().as_encoded_bytes()]);
+    let runtime =
+        cache::key([cache::key(&inputs).as_bytes(), source.as_os_str().as_encoded_bytes()]);
     inputs.push(project.embedded.clone());
     for (path, content) in &project.files {
         inputs.extend([path.as_os_str().as_encoded_bytes().to_vec(), content.clone()]);
@@ -109,7 +110,8 @@ impl Project {
         for (path, content) in &self.files {
             bundle::write_if_changed(&code.join(path), content)?;
         }
-        let is_package = |path: &Path| ["whl", "gz"].iter().any(|it| sources::has_extension(path, it));
+        let is_package =
+            |path: &Path| ["whl", "gz"].iter().any(|it| sources::has_extension(path, it));
         let kept = self.files.iter().filter(|(path, _)| is_package(path));
         let kept: Vec<_> = kept.map(|(_, content)| &content[..]).collect();
         let installed = packages::install(&self.requirements, &self.folder, &kept)?;
@@ -171,7 +173,8 @@ impl Project {
     }
 
     fn put_into(&self, whole: &Path) -> Result<Vec<u8>> {
-        let mut component = sections::up_to_root_file(&sources::read(whole)?, LAST_OF_RUNTIME)?.to_vec();
+        let mut component =
+            sections::up_to_root_file(&sources::read(whole)?, LAST_OF_RUNTIME)?.to_vec();
         sections::add_root_file(&mut component, Path::new("2/changed"), b"")?;
         self.add_files(&mut component)?;
         Ok(component)

@@ -6,8 +6,8 @@ use async_trait::async_trait;
 use carrel_contract::profile::PI;
 use carrel_host::{
     Agent, AgentError, Answer, Catalogue, Dialog, Entry, Extension, Failure, FlagValue,
-    GrantAnswer, GrantQuestion, Grantor, MemoryAgent, Message, ModelRequest, Notice, QueuedTurn, Recovery,
-    Replacement, Report, Request, Session, ToolCall, ToolResult, WeakSession,
+    GrantAnswer, GrantQuestion, Grantor, MemoryAgent, Message, ModelRequest, Notice, QueuedTurn,
+    Recovery, Replacement, Report, Request, Session, ToolCall, ToolResult, WeakSession,
 };
 use serde_json::{Value, json};
 
@@ -119,14 +119,19 @@ impl Agent for FakeAgent {
         Ok(self.pending.lock().model.as_ref().is_some_and(is_current))
     }
 
-    async fn call_model(&self, _extension: &str, request: ModelRequest) -> Result<Value, AgentError> {
+    async fn call_model(
+        &self,
+        _extension: &str,
+        request: ModelRequest,
+    ) -> Result<Value, AgentError> {
         let replies = &self.shared.stand_ins.replies;
         if replies.is_empty() || !request.operation.starts_with("complete") {
             return Err(AgentError::unsupported("calling a model"));
         }
         let mut pending = self.pending.lock();
         let reply = replies.get(pending.replies_used);
-        let reply = reply.ok_or_else(|| AgentError::failed("every `@model` reply has been used"))?;
+        let reply =
+            reply.ok_or_else(|| AgentError::failed("every `@model` reply has been used"))?;
         pending.replies_used += 1;
         Ok(script::assistant_message(json!({"type": "text", "text": reply}), "stop"))
     }

@@ -48,8 +48,9 @@ impl FakeAgent {
             let id = recording.header.get("id").and_then(Value::as_str).unwrap_or("recorded");
             info.id = if number == 1 { id.to_owned() } else { format!("{id}-{number}") };
         }
-        let model = (!shared.stand_ins.replies.is_empty())
-            .then(|| json!({"provider": "carrel", "id": "scenario", "name": "Scenario", "api": "carrel"}));
+        let model = (!shared.stand_ins.replies.is_empty()).then(
+            || json!({"provider": "carrel", "id": "scenario", "name": "Scenario", "api": "carrel"}),
+        );
         Arc::new_cyclic(|this| FakeAgent {
             transcript: Transcript::new(MemoryAgent::new().with_info(info)),
             budget: TurnBudget::new(shared.max_turns),

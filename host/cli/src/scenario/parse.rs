@@ -13,7 +13,8 @@ use crate::text::suggestion;
 
 const FORMAT: &str = "1";
 const SETTINGS: [&str; 11] = [
-    "@result", "@format", "@flag", "@env", "@file", "@http", "@program", "@model", "@deny", "@no-ui", "@logs",
+    "@result", "@format", "@flag", "@env", "@file", "@http", "@program", "@model", "@deny",
+    "@no-ui", "@logs",
 ];
 
 /// What a line that starts with `|` adds to.

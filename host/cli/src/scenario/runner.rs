@@ -8,7 +8,9 @@ use std::{env, fs};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use carrel_build::bundle::write_if_changed;
-use carrel_host::{Artifact, Capability, ExtensionOptions, FlagValue, Grant, Grants, Host, Manifest};
+use carrel_host::{
+    Artifact, Capability, ExtensionOptions, FlagValue, Grant, Grants, Host, Manifest,
+};
 
 use super::stand_ins::{self, Setting};
 use super::user::{Observed, User};
@@ -78,7 +80,8 @@ impl Runner {
         for (path, content) in &settings.files {
             write_if_changed(&cwd.join(path), content.as_bytes())?;
         }
-        let mut grants = self.allowed.iter().cloned().fold(Grants::parse(CONTAINED)?, Grants::allow);
+        let mut grants =
+            self.allowed.iter().cloned().fold(Grants::parse(CONTAINED)?, Grants::allow);
         let mut variables: HashMap<_, _> =
             self.granted_variables().chain(settings.variables.clone()).collect();
         let programs = cwd.with_file_name("programs");
@@ -89,7 +92,8 @@ impl Runner {
             variables.insert("PATH".to_owned(), format!("{}:{rest}", programs.display()));
         }
         for needed in settings.stand_ins.iter().filter_map(Setting::grant) {
-            let asks = |manifest: &Manifest| manifest.requested().iter().any(|it| it.covers(&needed));
+            let asks =
+                |manifest: &Manifest| manifest.requested().iter().any(|it| it.covers(&needed));
             ensure!(
                 self.artifact.manifest().is_none_or(asks),
                 "a stand-in is for what the manifest does not ask for; add `{needed}` there"

@@ -33,8 +33,10 @@ impl Setting {
         let (first, rest) = value.split_once(' ').unwrap_or((value, ""));
         let kind = match name {
             "@http" => {
-                let url = Url::parse(rest.trim()).ok().filter(|url| url.scheme().starts_with("http"));
-                let status = status.unwrap_or("200").parse().ok().filter(|it| (200..600).contains(it));
+                let url =
+                    Url::parse(rest.trim()).ok().filter(|url| url.scheme().starts_with("http"));
+                let status =
+                    status.unwrap_or("200").parse().ok().filter(|it| (200..600).contains(it));
                 let (Some(url), Some(status)) = (url, status) else {
                     bail!("write it as `@http GET https://example.com/path => 200`");
                 };
@@ -45,7 +47,8 @@ impl Setting {
                     && !first.is_empty()
                     && first.chars().all(|it| it.is_ascii_alphanumeric() || "-_.+".contains(it));
                 let status = status.unwrap_or("0").parse().ok().filter(|_| is_name);
-                let status = status.context("write it as `@program git status => 0`, with no path")?;
+                let status =
+                    status.context("write it as `@program git status => 0`, with no path")?;
                 let arguments = Some(rest.trim().to_owned()).filter(|words| !words.is_empty());
                 Kind::Program { name: first.to_owned(), arguments, status }
             }
@@ -77,7 +80,8 @@ pub(super) fn prepare(settings: &[Setting], folder: &Path) -> Result<StandIns> {
         let body = text.strip_suffix('\n').unwrap_or(text).to_owned();
         match kind {
             Kind::Server { method, url, status } => {
-                let server = StandIn { method: method.clone(), url: url.clone(), status: *status, body };
+                let server =
+                    StandIn { method: method.clone(), url: url.clone(), status: *status, body };
                 stand_ins.servers.push(server);
             }
             Kind::Model => stand_ins.replies.push(body),

@@ -43,9 +43,11 @@ fn link_for_wasi(interface: &mut Interface<'_, Files>) {
     });
     // Dropping a resource cannot wait for a thread, and the next call must find the file closed.
     let status = Needs::capability(Capability::SessionStatus).before_start();
-    interface.for_wasi("release", status, |permit, (id,)| async move {
-        permit.system().close_file(id)
-    });
+    interface.for_wasi(
+        "release",
+        status,
+        |permit, (id,)| async move { permit.system().close_file(id) },
+    );
 }
 
 fn link_reads(interface: &mut Interface<'_, Files>) -> wasmtime::Result<()> {

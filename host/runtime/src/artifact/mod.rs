@@ -133,7 +133,9 @@ impl Artifact {
 
     pub(crate) fn root_files(&self) -> impl Iterator<Item = (String, Bytes)> {
         let sections = self.outline.sections.iter();
-        sections.filter_map(|(name, data)| Some((name.strip_prefix(ROOT_SECTION)?.into(), data.clone())))
+        sections.filter_map(|(name, data)| {
+            Some((name.strip_prefix(ROOT_SECTION)?.into(), data.clone()))
+        })
     }
 
     /// What is to be compiled, and its digest. An interpreter's source files are left out, so that a
@@ -197,7 +199,8 @@ fn outline(wasm: &Bytes) -> Result<Outline, Problem> {
     for payload in Parser::new(0).parse_all(wasm) {
         let payload = payload.map_err(damaged)?;
         stacks.read(&payload).map_err(damaged)?;
-        let is_ours = matches!(&payload, Payload::CustomSection(it) if it.name().starts_with("carrel:"));
+        let is_ours =
+            matches!(&payload, Payload::CustomSection(it) if it.name().starts_with("carrel:"));
         if let Some((_, range)) = payload.as_section().filter(|_| depth == 1 && !is_ours) {
             outline.code_size = range.end;
         }

@@ -144,7 +144,8 @@ impl<P: Permit> Interface<'_, P> {
     where
         Work: Future<Output = Result<R, Refusal>> + Send + 'static,
     {
-        let body = Box::new(move |permit, origin, given| Box::pin(body(permit, origin, given)) as _);
+        let body =
+            Box::new(move |permit, origin, given| Box::pin(body(permit, origin, given)) as _);
         self.add_waiting(name, Arc::new(Import { needs, body }))
     }
 

@@ -33,7 +33,8 @@ impl WasiNotes {
     /// Whether a look at `path`, which starts at `/`, is the one that `chdir` takes.
     pub(crate) fn is_entering(&self, path: &str) -> bool {
         let mut notes = self.0.lock();
-        let entering = notes.entering.take().filter(|(folder, left)| **folder == *path && *left > 0);
+        let entering =
+            notes.entering.take().filter(|(folder, left)| **folder == *path && *left > 0);
         notes.entering = entering.map(|(folder, left)| (folder, left - 1));
         notes.entering.is_some()
     }

@@ -38,15 +38,16 @@ impl<O: Owner> Program<O> {
         artifact::check_size(artifact.size() as u64, &limits)?;
         let (code, digest) = artifact.code();
         let component = compiler.compile(code, digest, &limits).await?;
-        let template =
-            Template::new(linker, &component, artifact).map_err(|error| {
-                let advice = "build it with a Carrel SDK";
-                let message = match artifact.is_plain() {
-                    true => format!("its functions cannot become tools: {error:#}"),
-                    false => format!("it does not match API version {API_VERSION}: {error:#}; {advice}"),
-                };
-                Problem(LoadErrorKind::WrongWorld, message)
-            })?;
+        let template = Template::new(linker, &component, artifact).map_err(|error| {
+            let advice = "build it with a Carrel SDK";
+            let message = match artifact.is_plain() {
+                true => format!("its functions cannot become tools: {error:#}"),
+                false => {
+                    format!("it does not match API version {API_VERSION}: {error:#}; {advice}")
+                }
+            };
+            Problem(LoadErrorKind::WrongWorld, message)
+        })?;
         let needs = component.resources_required();
         let footprint = Footprint {
             stacks: artifact.outline.stacks.max(1),

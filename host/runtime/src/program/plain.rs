@@ -93,7 +93,11 @@ impl Functions {
         }
     }
 
-    async fn register<O: Owner>(&self, store: &mut Store<Guest<O>>, instance: &Instance<O>) -> Reply {
+    async fn register<O: Owner>(
+        &self,
+        store: &mut Store<Guest<O>>,
+        instance: &Instance<O>,
+    ) -> Reply {
         if !self.left_out.is_empty() {
             let names = self.left_out.join(", ");
             instance.report_once("a tool", &format!("JSON cannot hold the types of {names}"));
@@ -107,15 +111,23 @@ impl Functions {
 }
 
 /// A name that several interfaces share gets its interface's before it.
-fn describe(interface: Option<&str>, name: &str, is_shared: bool, kind: &ComponentFunc) -> Option<Tool> {
+fn describe(
+    interface: Option<&str>,
+    name: &str,
+    is_shared: bool,
+    kind: &ComponentFunc,
+) -> Option<Tool> {
     let parameters = object_schema(kind.params())?;
     let results = kind.results().map(|result| schema(&result)).collect::<Option<Vec<_>>>()?;
-    let short = interface.and_then(|it| it.split('@').next()?.rsplit('/').next()).filter(|_| is_shared);
+    let short =
+        interface.and_then(|it| it.split('@').next()?.rsplit('/').next()).filter(|_| is_shared);
     let mut description = format!("Calls the function `{name}`");
     description.extend(interface.map(|interface| format!(" of `{interface}`")));
     description.extend(results.first().map(|result| format!(", which gives {result}")));
     Some(Tool {
-        name: short.map_or_else(|| name.to_owned(), |short| format!("{short}-{name}")).replace('-', "_"),
+        name: short
+            .map_or_else(|| name.to_owned(), |short| format!("{short}-{name}"))
+            .replace('-', "_"),
         label: name.to_owned(),
         description,
         parameters: parameters.to_string(),
@@ -130,15 +142,19 @@ impl Function {
         exports: wasmtime::component::Instance,
         arguments: &str,
     ) -> wasmtime::Result<Reply> {
-        let arguments: Vec<Val> = match read_object(self.kind.params(), &serde_json::from_str(arguments)?) {
-            Ok(arguments) => arguments.into_iter().map(|(_, value)| value).collect(),
-            Err(problem) => return Ok(answer(format!("Invalid arguments: {problem}").into(), true)),
-        };
+        let arguments: Vec<Val> =
+            match read_object(self.kind.params(), &serde_json::from_str(arguments)?) {
+                Ok(arguments) => arguments.into_iter().map(|(_, value)| value).collect(),
+                Err(problem) => {
+                    return Ok(answer(format!("Invalid arguments: {problem}").into(), true));
+                }
+            };
         let function = exports.get_func(&mut *store, self.export);
         let function = function.ok_or_else(|| wasmtime::format_err!("an export has gone"))?;
         let mut results = vec![Val::Bool(false); self.kind.results().len()];
         function.call_async(store, &arguments, &mut results).await?;
-        let content = |content: Option<Box<Val>>, none: &str| content.map_or(none.into(), |it| write(*it));
+        let content =
+            |content: Option<Box<Val>>, none: &str| content.map_or(none.into(), |it| write(*it));
         Ok(match results.pop() {
             Some(Val::Result(Ok(value))) => answer(content(value, "Done"), false),
             Some(Val::Result(Err(error))) => answer(content(error, "Failed"), true),

@@ -5,7 +5,8 @@ use wasmtime::component::{Type, Val};
 
 /// `None` for a type that JSON cannot hold, such as a resource or a stream.
 pub(super) fn schema(kind: &Type) -> Option<Value> {
-    let integer = |least: i64, most: u64| json!({"type": "integer", "minimum": least, "maximum": most});
+    let integer =
+        |least: i64, most: u64| json!({"type": "integer", "minimum": least, "maximum": most});
     Some(match kind {
         Type::Bool => json!({"type": "boolean"}),
         Type::S8 => integer(i8::MIN.into(), i8::MAX as u64),
@@ -51,7 +52,9 @@ pub(super) fn object_schema<'a>(fields: impl Iterator<Item = (&'a str, Type)>) -
         }
     }
     let closed = false;
-    Some(json!({"type": "object", "properties": properties, "required": required, "additionalProperties": closed}))
+    Some(
+        json!({"type": "object", "properties": properties, "required": required, "additionalProperties": closed}),
+    )
 }
 
 fn cases(kind: &Type) -> Vec<(&str, Option<Type>)> {
@@ -100,15 +103,18 @@ fn read(kind: &Type, json: &Value) -> Result<Val, String> {
         (Type::String, _) => simple(json, Val::String),
         (Type::List(list), Some(items)) => {
             let item_kind = list.ty();
-            Some(Val::List(items.iter().map(|item| read(&item_kind, item)).collect::<Result<_, _>>()?))
+            Some(Val::List(
+                items.iter().map(|item| read(&item_kind, item)).collect::<Result<_, _>>()?,
+            ))
         }
         (Type::Tuple(tuple), Some(items)) if tuple.types().len() == items.len() => {
             let items = tuple.types().zip(items).map(|(kind, item)| read(&kind, item));
             Some(Val::Tuple(items.collect::<Result<_, _>>()?))
         }
-        (Type::Record(record), _) => {
-            Some(Val::Record(read_object(record.fields().map(|field| (field.name, field.ty)), json)?))
-        }
+        (Type::Record(record), _) => Some(Val::Record(read_object(
+            record.fields().map(|field| (field.name, field.ty)),
+            json,
+        )?)),
         (Type::Enum(names), _) => {
             names.names().find(|name| json == name).map(|name| Val::Enum(name.to_owned()))
         }

@@ -199,7 +199,12 @@ impl System {
         appended
     }
 
-    fn append_to(&self, descriptor: &Descriptor, open: &OpenFile, data: &[u8]) -> Result<(), Refusal> {
+    fn append_to(
+        &self,
+        descriptor: &Descriptor,
+        open: &OpenFile,
+        data: &[u8],
+    ) -> Result<(), Refusal> {
         let mut ledger = self.ledger(&open.target);
         let old = descriptor.metadata_of(&open.file)?;
         ledger.reserve_write(Some(&old), WriteMode::Append, data.len() as u64)?;

@@ -126,7 +126,8 @@ impl System {
     /// For a call that names a body. A Unix socket or the extension's own server needs no `net`.
     pub fn check_bodies(&self) -> Result<(), Refusal> {
         // The grant may have been for once.
-        let has_had_grant = self.permissions.all().any(|permissions| permissions.has(Capability::Net));
+        let has_had_grant =
+            self.permissions.all().any(|permissions| permissions.has(Capability::Net));
         if has_had_grant || !self.environment.stand_ins.is_empty() {
             return Ok(());
         }

@@ -27,13 +27,16 @@ impl System {
                 && (it.url.origin(), it.url.path()) == (url.origin(), url.path())
                 && it.url.query().is_none_or(|query| url.query() == Some(query))
         };
-        let missing = || failed("ECONNREFUSED", &format!("{} {url}", request.method), "no `@http` answers it");
+        let missing = || {
+            failed("ECONNREFUSED", &format!("{} {url}", request.method), "no `@http` answers it")
+        };
         let stand_in = self.environment.stand_ins.iter().find(fits).ok_or_else(missing)?;
 
         let data = stand_in.body.clone().into_bytes();
         let is_json = stand_in.body.starts_with(['{', '[']);
         let kind = if is_json { "application/json" } else { "text/plain; charset=utf-8" };
-        let headers = [("content-type", kind.to_owned()), ("content-length", data.len().to_string())];
+        let headers =
+            [("content-type", kind.to_owned()), ("content-length", data.len().to_string())];
         let held = self.buffered.reserve(data.len())?;
         let body = stream::spawn(1, |pieces| async move {
             if data.is_empty() { Ok(()) } else { pieces.send((data, held)).await }

@@ -22,6 +22,10 @@ impl Arguments {
         self.0.get(index).unwrap_or(&Value::Null)
     }
 
+    pub(crate) fn replace_first(&mut self, value: Value) {
+        self.0[0] = value;
+    }
+
     pub(crate) fn optional(&self, index: usize) -> Option<&str> {
         self.value(index).as_str()
     }

@@ -125,9 +125,10 @@ impl Run {
     async fn call(&self, name: &str, written: &[Value]) -> Value {
         let arguments = Arguments::new(written, &self.scope);
         // WASI knows only the instance's own context.
-        let is_own = ROOT.with_borrow(|root| root.as_ref().is_some_and(|it| Rc::ptr_eq(it, &self.ctx)));
-        if let Some(result) = is_own.then(|| standard::call(&self.ctx, name, &arguments)).flatten() {
-            result
+        let is_own =
+            ROOT.with_borrow(|root| root.as_ref().is_some_and(|it| Rc::ptr_eq(it, &self.ctx)));
+        if name.contains('.') && is_own && standard::is_on() {
+            standard::call(&self.ctx, self.origin, name, arguments).await
         } else if name.contains('.') {
             imports::call(&self.ctx, self.origin, name, &arguments).await
         } else {

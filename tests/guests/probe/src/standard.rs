@@ -4,6 +4,7 @@
 //! import would. Files and sockets go through Rust's own library.
 
 use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
 use std::fs::{self, File, FileTimes, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::net::{Shutdown, SocketAddr, TcpListener, TcpStream, ToSocketAddrs};
@@ -12,16 +13,21 @@ use std::time::{Duration, SystemTime};
 use serde_json::{Value, json};
 
 use crate::arguments::Arguments;
-use crate::carrel::extension::types::Context;
+use crate::carrel::extension::types::{Context, Origin};
 use crate::carrel::extension::{files, servers, wasi};
-use crate::imports::{lossy, refusal, request};
+use crate::imports::{self, lossy, refusal, request};
 use crate::wasi_http::{self, Body};
 
-/// Above any id that the host gives in a test.
-const FIRST_ID: usize = 1_000_000;
+/// Above any id that the host gives to a body or a socket in a test.
+const FIRST_OTHER: u64 = 1_000_000;
+/// The steps that make a file's id, and those that take one.
+const MAKE_A_FILE: [&str; 2] = ["files.open", "files.begin-write"];
+const TAKE_A_FILE: [&str; 4] = ["-open", ".sync", ".close", ".finish-write"];
 
 enum Open {
-    File(File),
+    File(File, String),
+    /// A file that an import has opened, by the host's id.
+    Imported(Value),
     Body(Body),
     Socket(TcpStream),
     Server(TcpListener),
@@ -30,7 +36,8 @@ enum Open {
 
 thread_local! {
     static IS_ON: Cell<bool> = const { Cell::new(false) };
-    static OPEN: RefCell<Vec<Open>> = const { RefCell::new(Vec::new()) };
+    /// Files are numbered from 1, as the host would if each read were not an open too.
+    static OPEN: RefCell<BTreeMap<u64, Open>> = const { RefCell::new(BTreeMap::new()) };
 }
 
 pub(crate) fn turn_on(ctx: &Context) {
@@ -38,29 +45,37 @@ pub(crate) fn turn_on(ctx: &Context) {
     IS_ON.set(true);
 }
 
-/// `None` if the step is left to the import.
-pub(crate) fn call(ctx: &Context, name: &str, given: &Arguments) -> Option<Value> {
-    if !IS_ON.get() || name.starts_with("wasi.") {
-        return None;
-    }
-    drop(wasi::take_refusal(ctx));
-    let id = given.value(0).as_u64().and_then(|id| (id as usize).checked_sub(FIRST_ID));
-    let outcome = match id.filter(|id| OPEN.with_borrow(|open| *id < open.len())) {
-        Some(id) => {
-            let mut open = OPEN.with_borrow_mut(|all| std::mem::replace(&mut all[id], Open::Closed));
-            let outcome = on_open(&mut open, name, given);
-            OPEN.with_borrow_mut(|all| all[id] = open);
+pub(crate) fn is_on() -> bool {
+    IS_ON.get()
+}
+
+pub(crate) async fn call(ctx: &Context, origin: Origin, name: &str, mut given: Arguments) -> Value {
+    let takes_a_file =
+        name.starts_with("files.") && TAKE_A_FILE.iter().any(|end| name.ends_with(end));
+    let id = given.value(0).as_u64().filter(|id| takes_a_file || *id >= FIRST_OTHER);
+    let outcome = match id.and_then(|id| OPEN.with_borrow_mut(|all| all.remove_entry(&id))) {
+        Some((id, mut open)) => {
+            let outcome = on_open(ctx, &mut open, name, &mut given);
+            OPEN.with_borrow_mut(|all| all.insert(id, open));
             outcome
         }
-        None => by_name(ctx, name, given),
+        None => by_name(ctx, name, &given),
     };
-    Some(match outcome {
-        Ok(value) => json!({"ok": value?}),
+    match outcome {
+        Ok(Some(value)) if value.get("error").is_some() => value,
+        Ok(Some(value)) => json!({"ok": value}),
+        Ok(None) => {
+            let mut result = imports::call(ctx, origin, name, &given).await;
+            if let Some(id) = result.get_mut("ok").filter(|_| MAKE_A_FILE.contains(&name)) {
+                *id = keep(Open::Imported(id.take())).into();
+            }
+            result
+        }
         Err(error) => match wasi::take_refusal(ctx) {
             Ok(Some(cause)) => refusal(cause),
             _ => without_refusal(&error),
         },
-    })
+    }
 }
 
 /// What the library or WASI's own rules refused.
@@ -77,13 +92,17 @@ fn without_refusal(error: &io::Error) -> Value {
     json!({"error": "failed", "code": code, "message": error.to_string()})
 }
 
-fn keep(open: Open) -> usize {
+fn keep(open: Open) -> u64 {
+    let is_file = matches!(open, Open::File(..) | Open::Imported(_));
+    let ids = if is_file { 1..FIRST_OTHER } else { FIRST_OTHER..u64::MAX };
     OPEN.with_borrow_mut(|all| {
-        all.push(open);
-        FIRST_ID + all.len() - 1
+        let id = ids.start + all.range(ids).count() as u64;
+        all.insert(id, open);
+        id
     })
 }
 
+/// `None`, here and below, leaves the step to the import.
 fn by_name(ctx: &Context, name: &str, given: &Arguments) -> io::Result<Option<Value>> {
     let path = given.text(0);
     let is_set = |index| given.value(index) == true;
@@ -112,11 +131,11 @@ fn by_name(ctx: &Context, name: &str, given: &Arguments) -> io::Result<Option<Va
         "files.remove-file" => json!(fs::remove_file(path)?),
         "files.rename" => json!(fs::rename(path, given.text(1))?),
         "files.open" => match open_options(given.value(1)) {
-            Some(options) => keep(Open::File(options.open(path)?)).into(),
+            Some(options) => keep(Open::File(options.open(path)?, path.to_owned())).into(),
             None => return Ok(None),
         },
         "http.send" => {
-            let (mut response, body) = wasi_http::send(request(given, 0))?;
+            let (mut response, body) = wasi_http::follow(request(given, 0))?;
             response["body"] = keep(Open::Body(body)).into();
             response
         }
@@ -133,27 +152,40 @@ fn by_name(ctx: &Context, name: &str, given: &Arguments) -> io::Result<Option<Va
     }))
 }
 
-fn on_open(open: &mut Open, name: &str, given: &Arguments) -> io::Result<Option<Value>> {
+fn on_open(
+    ctx: &Context,
+    open: &mut Open,
+    name: &str,
+    given: &mut Arguments,
+) -> io::Result<Option<Value>> {
     Ok(Some(match (name, &mut *open) {
+        (_, Open::Imported(id)) => {
+            given.replace_first(id.clone());
+            return Ok(None);
+        }
+        // WASI has no modes.
+        ("files.set-mode-open", Open::File(_, path)) => {
+            files::set_mode(ctx, path, given.get(1)).map_or_else(refusal, |()| Value::Null)
+        }
         (_, Open::Closed) => return Err(io::Error::other("it has been closed")),
         ("files.close" | "http.close-body" | "sockets.close" | "servers.stop", _) => {
             *open = Open::Closed;
             Value::Null
         }
-        ("files.read-open", Open::File(file)) => {
+        ("files.read-open", Open::File(file, _)) => {
             json!(keeping_position(file, given.get(1), |file| read(file, None, given.get(2)))?)
         }
-        ("files.write-open", Open::File(file)) => {
+        ("files.write-open", Open::File(file, _)) => {
             let data = given.text(2).as_bytes();
             json!(keeping_position(file, given.get(1), |file| file.write_all(data))?)
         }
-        ("files.stat-open", Open::File(file)) => {
+        ("files.stat-open", Open::File(file, _)) => {
             let found = file.metadata()?;
             json!({"metadata": {"kind": kind(found.file_type()), "size": found.len()}})
         }
-        ("files.truncate-open", Open::File(file)) => json!(file.set_len(given.get(1))?),
-        ("files.sync", Open::File(file)) => json!(file.sync_all()?),
-        ("files.set-times-open", Open::File(file)) => {
+        ("files.truncate-open", Open::File(file, _)) => json!(file.set_len(given.get(1))?),
+        ("files.sync", Open::File(file, _)) => json!(file.sync_all()?),
+        ("files.set-times-open", Open::File(file, _)) => {
             let time = |index| SystemTime::UNIX_EPOCH + Duration::from_millis(given.get(index));
             json!(file.set_times(FileTimes::new().set_accessed(time(1)).set_modified(time(2)))?)
         }
@@ -169,7 +201,9 @@ fn on_open(open: &mut Open, name: &str, given: &Arguments) -> io::Result<Option<
             let count = socket.read(&mut piece)?;
             json!((count > 0).then(|| lossy(piece[..count].to_vec())))
         }
-        ("sockets.write", Open::Socket(socket)) => json!(socket.write_all(given.text(1).as_bytes())?),
+        ("sockets.write", Open::Socket(socket)) => {
+            json!(socket.write_all(given.text(1).as_bytes())?)
+        }
         ("sockets.finish", Open::Socket(socket)) => json!(socket.shutdown(Shutdown::Write)?),
         ("servers.accept", Open::Server(server)) => {
             json!({"connection": connection(server.accept()?.0)?, "request": null})
@@ -218,7 +252,10 @@ fn write(path: &str, text: &str, mode: Option<files::WriteMode>) -> io::Result<(
 fn open_options(given: &Value) -> Option<OpenOptions> {
     let is_set = |name: &str| given[name] == true;
     let changes = is_set("create") || is_set("truncate");
-    if given["follow_links"] == false || given["permissions"].is_u64() || changes && !is_set("write") {
+    if given["follow_links"] == false
+        || given["permissions"].is_u64()
+        || changes && !is_set("write")
+    {
         return None;
     }
     let mut options = File::options();
@@ -228,14 +265,17 @@ fn open_options(given: &Value) -> Option<OpenOptions> {
 }
 
 fn kind(kind: fs::FileType) -> &'static str {
-    let kinds = [(kind.is_file(), "File"), (kind.is_dir(), "Directory"), (kind.is_symlink(), "Symlink")];
+    let kinds =
+        [(kind.is_file(), "File"), (kind.is_dir(), "Directory"), (kind.is_symlink(), "Symlink")];
     kinds.into_iter().find(|(is, _)| *is).map_or("Other", |(_, name)| name)
 }
 
 fn connection(socket: TcpStream) -> io::Result<Value> {
     let local = address(socket.local_addr()?);
     let remote = address(socket.peer_addr()?);
-    Ok(json!({"socket": keep(Open::Socket(socket)), "local": local, "remote": remote, "protocol": null}))
+    Ok(
+        json!({"socket": keep(Open::Socket(socket)), "local": local, "remote": remote, "protocol": null}),
+    )
 }
 
 fn address(address: SocketAddr) -> Value {

@@ -1,4 +1,4 @@
-//! A request through `wasi:http`, which follows no redirect.
+//! A request through `wasi:http`.
 
 use std::io;
 
@@ -27,11 +27,27 @@ impl Body {
     }
 }
 
-pub(crate) fn send(request: Request) -> io::Result<(Value, Body)> {
+/// WASI leaves redirects to its guest. This follows those that name a whole URL.
+pub(crate) fn follow(mut request: Request) -> io::Result<(Value, Body)> {
+    loop {
+        let (head, body) = send(request.clone())?;
+        let location =
+            head["headers"].as_array().into_iter().flatten().find(|it| it[0] == "location");
+        match location.and_then(|header| header[1].as_str()) {
+            Some(url) if request.follow_redirects && url.contains("://") => {
+                request.url = url.to_owned()
+            }
+            _ => return Ok((head, body)),
+        }
+    }
+}
+
+fn send(request: Request) -> io::Result<(Value, Body)> {
     let (scheme, rest) = request.url.split_once("://").ok_or_else(|| failed(&request.url))?;
     let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
     let headers = request.headers.into_iter().map(|(name, value)| (name, value.into_bytes()));
-    let outgoing = OutgoingRequest::new(Fields::from_list(&Vec::from_iter(headers)).map_err(failed)?);
+    let outgoing =
+        OutgoingRequest::new(Fields::from_list(&Vec::from_iter(headers)).map_err(failed)?);
     outgoing.set_method(&Method::Other(request.method)).map_err(failed)?;
     outgoing.set_scheme(Some(&Scheme::Other(scheme.to_owned()))).map_err(failed)?;
     outgoing.set_authority(Some(authority)).map_err(failed)?;
@@ -52,7 +68,8 @@ pub(crate) fn send(request: Request) -> io::Result<(Value, Body)> {
     answer.subscribe().block();
     let response = answer.get().expect("it is ready").map_err(failed)?.map_err(failed)?;
 
-    let headers = response.headers().entries().into_iter().map(|(name, value)| (name, lossy(value)));
+    let headers =
+        response.headers().entries().into_iter().map(|(name, value)| (name, lossy(value)));
     let head = json!({"status": response.status(), "url": request.url, "headers": Vec::from_iter(headers)});
     let body = response.consume().map_err(failed)?;
     Ok((head, Body { stream: body.stream().map_err(failed)?, _body: body }))

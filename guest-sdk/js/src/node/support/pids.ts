@@ -2,7 +2,6 @@
 // instance has the host's id. Its children and subagents get numbers that no real process can have.
 
 import { isRunning } from "carrel:extension/machine@1.0.0";
-import { getAssignment } from "carrel:extension/subagents@1.0.0";
 import { call } from "../../runtime/index.ts";
 import { coded } from "./errors.ts";
 import { identity } from "./machine.ts";
@@ -45,9 +44,13 @@ export function madeUpPid(): number {
   return first;
 }
 
+/** In Pi a subagent is a process of its own. */
+export function takeSubagentPid(): void {
+  own = madeUpPid();
+}
+
 export function ownPid(): number {
-  // In Pi a subagent is a process of its own.
-  own ??= call(getAssignment) ? madeUpPid() : identity().process;
+  own ??= identity().process;
   return own;
 }
 

@@ -46,7 +46,9 @@ impl Wasi {
 
     fn writable(&mut self, handle: &Handle) -> FsResult<Arc<Owned>> {
         match self.entry(handle)? {
-            Descriptor { node: Node::File(file), flags } if flags.contains(DescriptorFlags::WRITE) => {
+            Descriptor { node: Node::File(file), flags }
+                if flags.contains(DescriptorFlags::WRITE) =>
+            {
                 Ok(Arc::clone(file))
             }
             _ => Err(ErrorCode::BadDescriptor.into()),
@@ -136,7 +138,11 @@ impl types::HostDescriptor for Wasi {
         Ok(self.table.push(streams::input(self.host.clone(), read))?)
     }
 
-    fn write_via_stream(&mut self, file: Handle, start: u64) -> FsResult<Resource<DynOutputStream>> {
+    fn write_via_stream(
+        &mut self,
+        file: Handle,
+        start: u64,
+    ) -> FsResult<Resource<DynOutputStream>> {
         let file = self.writable(&file)?;
         Ok(self.table.push(streams::output(move |done, data| {
             file.host.call("files.write-open", (file.id, Some(start.saturating_add(done)), data))
@@ -164,7 +170,9 @@ impl types::HostDescriptor for Wasi {
     }
 
     async fn set_size(&mut self, file: Handle, size: u64) -> FsResult<()> {
-        let Node::File(file) = self.node(&file)? else { return Err(ErrorCode::BadDescriptor.into()) };
+        let Node::File(file) = self.node(&file)? else {
+            return Err(ErrorCode::BadDescriptor.into());
+        };
         Ok(self.host.call("files.truncate-open", (file.id, size)).await?)
     }
 
@@ -202,7 +210,12 @@ impl types::HostDescriptor for Wasi {
 
     /// `chdir` looks whether its folder is one. For the working folder that must need no grant, so
     /// it is answered without the disk.
-    async fn stat_at(&mut self, folder: Handle, how: PathFlags, path: String) -> FsResult<DescriptorStat> {
+    async fn stat_at(
+        &mut self,
+        folder: Handle,
+        how: PathFlags,
+        path: String,
+    ) -> FsResult<DescriptorStat> {
         if self.host.notes().is_entering(&path) {
             return Ok(to_stat(&made_up(path, FileKind::Directory, 0)));
         }
@@ -296,7 +309,14 @@ impl types::HostDescriptor for Wasi {
         Ok(self.host.call("files.rename", (from, to)).await?)
     }
 
-    async fn link_at(&mut self, _: Handle, _: PathFlags, _: String, _: Handle, _: String) -> FsResult<()> {
+    async fn link_at(
+        &mut self,
+        _: Handle,
+        _: PathFlags,
+        _: String,
+        _: Handle,
+        _: String,
+    ) -> FsResult<()> {
         Err(self.refuse_link("link"))
     }
 

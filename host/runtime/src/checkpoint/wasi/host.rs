@@ -70,7 +70,8 @@ impl Host {
         let work = self.0.start(name, Box::new(arguments));
         let host = self.clone();
         Box::pin(async move {
-            let answer = work.await.and_then(|answer| answer.downcast().map_err(|_| mismatch(name)));
+            let answer =
+                work.await.and_then(|answer| answer.downcast().map_err(|_| mismatch(name)));
             answer.map(|answer| *answer).map_err(|refusal| host.refuse(name, refusal))
         })
     }

@@ -93,7 +93,8 @@ async fn next_piece(
     body: Arc<Owned>,
     longest: Option<Duration>,
 ) -> Result<Option<(Frame<Bytes>, Arc<Owned>)>, HttpError> {
-    let piece: Option<Vec<u8>> = within(longest, body.host.call("http.read-body", (body.id,))).await?;
+    let piece: Option<Vec<u8>> =
+        within(longest, body.host.call("http.read-body", (body.id,))).await?;
     let Some(piece) = piece else { return Ok(None) };
     Ok(Some((Frame::data(body.host.hold(piece).map_err(to_error)?), body)))
 }

@@ -74,7 +74,11 @@ impl Node {
     }
 
     /// Gives nothing at the end.
-    pub(super) fn read(&self, offset: u64, size: usize) -> BoxFuture<'static, Result<Vec<u8>, Error>> {
+    pub(super) fn read(
+        &self,
+        offset: u64,
+        size: usize,
+    ) -> BoxFuture<'static, Result<Vec<u8>, Error>> {
         let rest = match self {
             Node::File(file) => {
                 return file.host.call("files.read-open", (file.id, Some(offset), size as u64));

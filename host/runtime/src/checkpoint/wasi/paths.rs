@@ -14,8 +14,25 @@ use crate::wit::types::Error;
 
 /// Names at the top of the machine that projects rarely have.
 const MACHINE_FOLDERS: &[&str] = &[
-    ".carrel", "Applications", "Library", "System", "Users", "Volumes", "dev", "etc", "home", "mnt",
-    "nix", "opt", "private", "proc", "root", "sys", "tmp", "usr", "var",
+    ".carrel",
+    "Applications",
+    "Library",
+    "System",
+    "Users",
+    "Volumes",
+    "dev",
+    "etc",
+    "home",
+    "mnt",
+    "nix",
+    "opt",
+    "private",
+    "proc",
+    "root",
+    "sys",
+    "tmp",
+    "usr",
+    "var",
 ];
 
 #[derive(Clone, PartialEq, Eq, Hash)]

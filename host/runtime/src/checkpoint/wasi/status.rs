@@ -3,11 +3,11 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::{Duration, SystemTime};
 
-use wasmtime_wasi::p2::{FsError, FsResult};
 use wasmtime_wasi::p2::bindings::clocks::wall_clock::Datetime;
 use wasmtime_wasi::p2::bindings::filesystem::types::{
     DescriptorStat, DescriptorType, ErrorCode, MetadataHashValue, NewTimestamp,
 };
+use wasmtime_wasi::p2::{FsError, FsResult};
 
 use crate::wit::files::{FileKind, Metadata, Status, Times};
 use crate::wit::types::Error;
@@ -119,7 +119,9 @@ pub(super) async fn to_times(
     let old = if stays(accessed) || stays(modified) { Some(old.await?.metadata) } else { None };
     let milliseconds = |new, old: Option<f64>| match new {
         NewTimestamp::NoChange => old.unwrap_or_default(),
-        NewTimestamp::Now => SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64() * 1e3,
+        NewTimestamp::Now => {
+            SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64() * 1e3
+        }
         NewTimestamp::Timestamp(time) => {
             time.seconds as f64 * 1e3 + f64::from(time.nanoseconds) / 1e6
         }

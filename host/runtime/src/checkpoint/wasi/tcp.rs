@@ -96,7 +96,8 @@ impl Wasi {
             let piece = reader.host.call::<Option<Vec<u8>>>("sockets.read", (reader.id,));
             Box::pin(async { Ok(piece.await?.unwrap_or_default()) })
         });
-        let output = streams::output(move |_, data| writer.host.call("sockets.write", (writer.id, data)));
+        let output =
+            streams::output(move |_, data| writer.host.call("sockets.write", (writer.id, data)));
         Ok((self.table.push(input)?, self.table.push(output)?))
     }
 }

@@ -42,7 +42,8 @@ pub(crate) fn clang(tools: &Tools) -> Result<()> {
 pub(crate) fn go(tools: &Tools) -> Result<()> {
     tools.python()?;
     let folders = "guest-sdk/go host/build/bundle/templates/go tests/guests tests/bench/guests";
-    let unformatted = tools.command(".", &format!("gofmt -l {folders}")).read()?;
+    let mut gofmt = tools.program(tools.command(".", "go env GOROOT").read()? + "/bin/gofmt");
+    let unformatted = gofmt.arg("-l").args(folders.split(' ')).current_dir(&tools.root).read()?;
     ensure!(unformatted.is_empty(), "run `gofmt -w` on:\n{unformatted}");
 
     let project = tools.target.join("tools/go-project");

@@ -180,7 +180,9 @@ describe("without ui.keys", () => {
   test("a listener gets no key, and the user is told of the grant", async () => {
     const { pi } = running;
     await pi.say("/listen");
-    await pi.expect(/needs\s+`ui.keys`/);
+    await pi.expect(/needs\s+`ui.keys`[\s\S]*→ Not now/);
+    await pi.press("Enter");
+    await pi.expect("carrel grant art ui.keys");
     await pi.type("cabbage");
     await pi.expect("\ncabbage");
     await pi.press("C-u");

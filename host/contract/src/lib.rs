@@ -8,6 +8,7 @@ pub mod capability;
 pub mod digest;
 pub mod error;
 pub mod event;
+mod file_names;
 pub mod json;
 pub mod limits;
 pub mod manifest;

@@ -55,6 +55,7 @@ test("when a redactor's edit lacks its grant, no request is made", async (t) => 
   const { model, open } = await redacting(t, { GUARDED: "context" }, { config });
   const running = open();
   const turn = running.prompt("my SECRET");
+  assert.match(await running.choose(), /needs `context.edit`. Allow this/);
   assert.match(await running.choose(), /this needs `context.edit`/);
   await turn;
   assert.deepEqual(model.requests, []);
@@ -204,6 +205,7 @@ test("a required extension that does not load holds every prompt, and the others
   const turn = retrying.prompt(bash("echo sudo ls"));
   await retrying.choose(/^Try again/);
   // It is loaded now, and lacks `ui`.
+  assert.match(await retrying.choose(), /needs `ui`. Allow this/);
   assert.match(await retrying.choose(), /`gate` could not decide/);
   assert.match(await turn, /^error: Blocked/);
 });

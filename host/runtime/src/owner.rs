@@ -1,13 +1,8 @@
 //! The session, as an instance sees it.
 
-use std::sync::Arc;
-
-use carrel_contract::capability::Denial;
 use carrel_contract::report::Report;
-use futures::future::BoxFuture;
 use tokio::runtime::Handle;
 
-use crate::instance::Instance;
 use crate::wit::types::StaleError;
 
 /// Whoever starts instances. Its imports get back what it keeps with each instance, context and call.
@@ -32,20 +27,6 @@ pub trait Owner: Send + Sync + Sized + 'static {
 
     /// Where an instance runs while nobody waits for it.
     fn runtime(&self) -> &Handle;
-
-    /// Whether anyone may be asked for a grant.
-    fn may_ask(&self) -> bool;
-
-    /// Asks the user for what the instance was denied while its permissions had this `version`, and
-    /// gives whether the operation is worth another try.
-    fn ask(
-        instance: &Arc<Instance<Self>>,
-        denial: &Denial,
-        version: usize,
-    ) -> BoxFuture<'static, bool>;
-
-    /// Adds to a denial that stands how the user can allow it.
-    fn advise(instance: &Instance<Self>, denial: &mut Denial);
 
     /// Tells a guest why the context with this scope is closed.
     fn staleness(&self, scope: &Self::Scope) -> StaleError;

@@ -17,7 +17,6 @@ async fn without_a_grant_only_harmless_and_unset_variables_can_be_read() {
         [["environment.get-variable", "TERM"], {"ok": "dumb"}],
         [["environment.get-variable", "LANG"], "denied env=LANG"],
         [["environment.get-variables"], "ok"],
-        [["wasi-variables"], {"ok": []}],
     ]);
     let machine = Machine::new().variables(&[("TOKEN", "hush"), ("TERM", "dumb"), ("LANG", "C")]);
     expect(&machine.open(Probe::new().deny(["env=LANG"])).await, table).await;

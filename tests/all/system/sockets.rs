@@ -37,7 +37,9 @@ async fn rest_of(mut client: TcpStream) -> String {
 
 /// An HTTP server that answers each request with status 204.
 async fn answering(grants: &[&str]) -> (Fixture, u16) {
-    let fixture = Machine::new().open(Probe::new().allow(["net.listen=0"]).allow(grants)).await;
+    // A request through WASI holds the instance, which could then not answer it.
+    let probe = Probe::new().allow(["net.listen=0"]).allow(grants);
+    let fixture = Machine::new().without_wasi().open(probe).await;
     let port = listen(&fixture, "Http").await;
     let answer = json!([
         ["servers.accept", 1],

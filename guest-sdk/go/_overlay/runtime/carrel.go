@@ -24,6 +24,11 @@ func carrelAwaitIdle() int64 {
 }
 
 func beforeIdle(_, nextTimer int64) (*g, bool) {
+	// A goroutine that reads a file waits in the poller, which nothing would call once the host has
+	// its turn.
+	if netpollAnyWaiters() {
+		return nil, false
+	}
 	waiting := carrelWaiting.ptr()
 	carrelWaiting, carrelNextTimer = 0, nextTimer
 	return waiting, false

@@ -211,7 +211,7 @@ test("one that is in both configurations, as after a kill, runs once and is poin
 test("an undo restores Pi's settings to the byte", async () => {
   await user.ok("carrel setup pi --undo");
   assert.equal(user.configurations()[0], original);
-  assert.match((await user.carrel("doctor")).out, /PROBLEM +Pi .* does not load the\s+bridge/);
+  assert.match((await user.carrel("doctor")).out, /PROBLEM +Pi .*\sdoes\s+not\s+load\s+the\s+bridge/);
   await start();
   await hear("/loose", "loose says file");
   assert.doesNotMatch(await pi.screen(), /\[loose\]/);

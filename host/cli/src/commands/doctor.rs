@@ -14,8 +14,15 @@ use crate::setup::pi::{bridge, settings::Pi};
 use crate::text::{count, say, wrapped};
 use crate::{prompt, review};
 
+const EXAMPLES: &str = "\
+Examples:
+  carrel doctor
+  carrel doctor --json
+
+It changes nothing, and exits with status 1 if something needs mending.";
+
 #[derive(clap::Args)]
-#[command(after_help = "It changes nothing, and exits with status 1 if something needs mending.")]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Arguments {
     /// Print one JSON object for each finding
     #[arg(long)]

@@ -6,7 +6,13 @@ use anyhow::Result;
 
 use crate::setup;
 
+const EXAMPLES: &str = "\
+Examples:
+  carrel setup pi           Sandbox every extension that Pi loads
+  carrel setup pi --undo    Restore Pi's settings";
+
 #[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
 pub(crate) struct Arguments {
     #[command(subcommand)]
     agent: Agent,

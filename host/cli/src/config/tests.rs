@@ -70,7 +70,7 @@ fn every_key_is_read() {
         digest: None,
         limits: Limits::new().with(Limit::Restarts, 0),
         unconfined: true,
-        named: false,
+        ..ExtensionConfig::default()
     };
     assert_eq!(config.extensions, [expected]);
 }

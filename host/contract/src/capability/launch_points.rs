@@ -3,8 +3,7 @@
 use std::ffi::OsStr;
 use std::path::Path;
 
-use icu_normalizer::DecomposingNormalizerBorrowed;
-
+pub use crate::file_names::fold;
 use crate::profile::PROFILES;
 
 /// Matched at any depth and in any case. All of `.git` is here because `commondir`, `modules` and
@@ -84,21 +83,4 @@ pub(super) fn folded<'a>(names: impl Iterator<Item = &'a OsStr>) -> Vec<String> 
 pub(super) fn begins_with<'a>(folded: &[String], mut parts: impl Iterator<Item = &'a str>) -> bool {
     let mut names = folded.iter();
     parts.all(|part| names.next().is_some_and(|name| name.eq_ignore_ascii_case(part)))
-}
-
-/// One spelling for the names that a case-insensitive file system takes to be the same. HFS+ also
-/// ignores some invisible characters.
-pub fn fold(name: &str) -> String {
-    if name.is_ascii() {
-        return name.to_ascii_lowercase();
-    }
-    let is_ignored = |character: &char| matches!(character, '\u{200c}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{206a}'..='\u{206f}' | '\u{feff}');
-    let name = DecomposingNormalizerBorrowed::new_nfd().normalize(name);
-    let visible = name.chars().filter(|character| !is_ignored(character));
-    // Going through upper case also joins `ſ` with `s`, and `ß` with `ss`.
-    visible
-        .flat_map(char::to_lowercase)
-        .flat_map(char::to_uppercase)
-        .flat_map(char::to_lowercase)
-        .collect()
 }

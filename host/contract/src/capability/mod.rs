@@ -7,6 +7,7 @@
 pub mod address;
 pub mod credential_stores;
 mod denial;
+mod description;
 mod grant;
 mod grants;
 mod key;

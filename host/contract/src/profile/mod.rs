@@ -7,7 +7,7 @@ mod pi;
 use std::ffi::OsStr;
 
 pub use self::pi::PI;
-use crate::capability::launch_points::fold;
+use crate::file_names::fold;
 
 /// The files of all these are guarded in every session, since one machine often has several agents.
 pub const PROFILES: &[&Profile] = &[&PI];

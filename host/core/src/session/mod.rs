@@ -244,6 +244,16 @@ impl carrel_runtime::Owner for Shared {
         &self.runtime
     }
 
+    fn staleness(&self, scope: &Scope) -> StaleError {
+        let held = scope.epoch.number;
+        let ended_by = scope.epoch.ended_by();
+        // The session's counter moves a moment after the contexts close.
+        let current = self.epoch_number().max(held + u64::from(ended_by.is_some()));
+        StaleError { held, current, ended_by: ended_by.unwrap_or("command").to_owned() }
+    }
+}
+
+impl carrel_runtime::checkpoint::Consent for Shared {
     fn may_ask(&self) -> bool {
         self.agent.grantor().is_some()
     }
@@ -254,14 +264,6 @@ impl carrel_runtime::Owner for Shared {
 
     fn advise(instance: &Instance, denial: &mut Denial) {
         consent::advise(instance, denial);
-    }
-
-    fn staleness(&self, scope: &Scope) -> StaleError {
-        let held = scope.epoch.number;
-        let ended_by = scope.epoch.ended_by();
-        // The session's counter moves a moment after the contexts close.
-        let current = self.epoch_number().max(held + u64::from(ended_by.is_some()));
-        StaleError { held, current, ended_by: ended_by.unwrap_or("command").to_owned() }
     }
 }
 

@@ -8,18 +8,17 @@ use futures::future::BoxFuture;
 use wasmtime_wasi::{WasiCtx, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtxView, WasiHttpView};
 
-use super::Keyring;
 use super::table::{OwnImports, Table};
 use super::wasi::{Wasi, message_of};
+use super::{Consent, Keyring};
 use crate::engine::Room;
 use crate::instance::{CapturedOutput, Instance, MemoryLimiter};
-use crate::owner::Owner;
 use crate::wit::registry::Tool;
 
 /// The most random bytes in one request, as in Web Crypto.
 const RANDOM_SIZE: u64 = 64 * 1024;
 
-pub(crate) struct Guest<O: Owner> {
+pub(crate) struct Guest<O: Consent> {
     pub(super) keyring: Keyring<O>,
     pub memory: MemoryLimiter<O>,
     /// Wasmtime's own part of WASI: clocks, randomness and captured output.
@@ -27,7 +26,7 @@ pub(crate) struct Guest<O: Owner> {
     pub(super) wasi: Wasi,
 }
 
-impl<O: Owner> Guest<O> {
+impl<O: Consent> Guest<O> {
     pub(crate) fn new(instance: &Arc<Instance<O>>, table: Arc<Table<O>>, room: Room) -> Guest<O> {
         let basics = WasiCtx::builder()
             .stdout(CapturedOutput::new(instance, Level::Info))
@@ -50,13 +49,13 @@ impl<O: Owner> Guest<O> {
     }
 }
 
-impl<O: Owner> WasiView for Guest<O> {
+impl<O: Consent> WasiView for Guest<O> {
     fn ctx(&mut self) -> WasiCtxView<'_> {
         WasiCtxView { ctx: &mut self.basics, table: &mut self.wasi.table }
     }
 }
 
-impl<O: Owner> WasiHttpView for Guest<O> {
+impl<O: Consent> WasiHttpView for Guest<O> {
     fn http(&mut self) -> WasiHttpCtxView<'_> {
         self.wasi.http()
     }

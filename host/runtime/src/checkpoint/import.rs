@@ -11,9 +11,8 @@ use carrel_contract::refusal::Refusal;
 use futures::future::BoxFuture;
 use tokio::time::Instant;
 
-use super::{Needs, Pass, Permit, WaitKind, Weigh};
+use super::{Consent, Needs, Pass, Permit, WaitKind, Weigh};
 use crate::instance::{Awaited, Lease, Quota};
-use crate::owner::Owner;
 use crate::wit::types::Origin;
 
 /// How long a stale `park` takes. The WIT promises it.
@@ -112,7 +111,7 @@ async fn ask_until_passed<P: Permit, A: Weigh>(
 }
 
 /// Each poll of `work` enters the context, so no part of it runs after the epoch has ended.
-async fn in_epoch<O: Owner, R>(pass: &Pass<O>, mut work: Work<R>) -> Result<R, Refusal> {
+async fn in_epoch<O: Consent, R>(pass: &Pass<O>, mut work: Work<R>) -> Result<R, Refusal> {
     let context = pass.context();
     let guarded = poll_fn(|waker| {
         let _effect = context.enter()?;
@@ -122,7 +121,7 @@ async fn in_epoch<O: Owner, R>(pass: &Pass<O>, mut work: Work<R>) -> Result<R, R
 }
 
 /// Only the first poll of `work` enters the context.
-async fn across_epochs<O: Owner, R>(pass: Pass<O>, mut work: Work<R>) -> Result<R, Refusal> {
+async fn across_epochs<O: Consent, R>(pass: Pass<O>, mut work: Work<R>) -> Result<R, Refusal> {
     let mut has_begun = false;
     poll_fn(|waker| {
         let _effect = if std::mem::replace(&mut has_begun, true) {
@@ -135,7 +134,7 @@ async fn across_epochs<O: Owner, R>(pass: Pass<O>, mut work: Work<R>) -> Result<
     .await
 }
 
-async fn while_blocking<O: Owner, R>(
+async fn while_blocking<O: Consent, R>(
     pass: &Pass<O>,
     mut work: Pin<&mut (dyn Future<Output = Result<R, Refusal>> + Send + '_)>,
 ) -> Result<R, Refusal> {
@@ -157,7 +156,7 @@ async fn while_blocking<O: Owner, R>(
     }
 }
 
-async fn wait<O: Owner, R: Send>(
+async fn wait<O: Consent, R: Send>(
     pass: &Pass<O>,
     wait_kind: WaitKind,
     origin: Origin,

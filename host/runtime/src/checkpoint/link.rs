@@ -10,10 +10,9 @@ use wasmtime::component::{
 
 use super::import::Import;
 use super::table::Table;
-use super::{Guest, Needs, Permit, Weigh, wasi};
+use super::{Consent, Guest, Needs, Permit, Weigh, wasi};
 use crate::artifact::API_VERSION;
 use crate::engine::Engine;
-use crate::owner::Owner;
 use crate::wit::ContextHandle;
 use crate::wit::types::Origin;
 
@@ -47,12 +46,12 @@ arguments!(A a);
 arguments!(A a, B b);
 arguments!(A a, B b, C c);
 
-pub struct Linker<O: Owner> {
+pub struct Linker<O: Consent> {
     linker: wasmtime::component::Linker<Guest<O>>,
     table: Arc<Table<O>>,
 }
 
-impl<O: Owner> Linker<O> {
+impl<O: Consent> Linker<O> {
     /// Starts with WASI, which reaches the machine only through the imports that are added later.
     pub fn new(engine: &Engine) -> wasmtime::Result<Self> {
         let mut linker = wasmtime::component::Linker::new(&engine.wasmtime);

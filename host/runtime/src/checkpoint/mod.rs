@@ -8,6 +8,7 @@
 //! store: it reaches the session only through a [`Permit`]. That is made of a [`Pass`], which only this
 //! module can make. WASI has no way of its own to the machine: it calls those imports.
 
+mod consent;
 mod guest;
 mod import;
 mod link;
@@ -24,6 +25,7 @@ use carrel_contract::limits::{Limit, Limits};
 use carrel_contract::refusal::Refusal;
 use wasmtime::component::Resource;
 
+pub use self::consent::Consent;
 pub(crate) use self::guest::Guest;
 pub use self::link::{Interface, Linker};
 use self::needs::Right;
@@ -32,7 +34,6 @@ pub(crate) use self::table::Table;
 pub use self::weigh::Weigh;
 use crate::context::Context;
 use crate::instance::Instance;
-use crate::owner::Owner;
 use crate::wit::ContextHandle;
 use crate::wit::types::{DeniedError, Error, FailedError, LimitError};
 
@@ -41,14 +42,14 @@ pub(crate) const OWN_CONTEXT: u32 = 0;
 
 /// Turns a guest's handle into the context that it stands for. Wasmtime keeps a handle's number out
 /// of the guest's reach, and a store knows only its own instance, so none can be forged.
-struct Keyring<O: Owner>(Pass<O>);
+struct Keyring<O: Consent>(Pass<O>);
 
-struct Holder<O: Owner> {
+struct Holder<O: Consent> {
     instance: Arc<Instance<O>>,
     context: Arc<Context<O>>,
 }
 
-impl<O: Owner> Keyring<O> {
+impl<O: Consent> Keyring<O> {
     fn new(instance: &Arc<Instance<O>>) -> Self {
         let holder =
             Holder { instance: Arc::clone(instance), context: Arc::clone(&instance.context) };
@@ -80,24 +81,24 @@ impl<O: Owner> Keyring<O> {
 
 /// What an import's body is given: a [`Pass`], wrapped by its owner so as to show only part of it.
 pub trait Permit: Send + 'static {
-    type Owner: Owner;
+    type Owner: Consent;
     fn new(pass: Pass<Self::Owner>) -> Self;
     fn from_ref(pass: &Pass<Self::Owner>) -> &Self;
 }
 
 /// One call of one import, by one context.
-pub struct Pass<O: Owner> {
+pub struct Pass<O: Consent> {
     holder: Arc<Holder<O>>,
     operation: &'static str,
 }
 
-impl<O: Owner> Clone for Pass<O> {
+impl<O: Consent> Clone for Pass<O> {
     fn clone(&self) -> Self {
         Pass { holder: Arc::clone(&self.holder), operation: self.operation }
     }
 }
 
-impl<O: Owner> Pass<O> {
+impl<O: Consent> Pass<O> {
     /// The capability and the quotas. The caller has entered the context, which is the check of the epoch.
     fn check<P: Permit<Owner = O>, Arguments: Weigh>(
         &self,

@@ -7,18 +7,17 @@ use carrel_contract::refusal::Refusal;
 
 use super::import::{Import, Work};
 use super::wasi::{Erased, Gate, mismatch};
-use super::{Pass, Permit, WaitKind, Weigh};
+use super::{Consent, Pass, Permit, WaitKind, Weigh};
 use crate::definition::Definition;
 use crate::instance::{Lease, Quota, WasiNotes};
-use crate::owner::Owner;
 use crate::wit::types::{Error, Origin};
 
 type Entry<O> = Box<dyn Fn(Pass<O>, Erased) -> Work<Erased> + Send + Sync>;
 
 /// Its keys are as in `files.open`.
-pub(crate) struct Table<O: Owner>(HashMap<String, Entry<O>>);
+pub(crate) struct Table<O: Consent>(HashMap<String, Entry<O>>);
 
-impl<O: Owner> Table<O> {
+impl<O: Consent> Table<O> {
     pub(super) fn new() -> Table<O> {
         Table(HashMap::new())
     }
@@ -48,19 +47,19 @@ impl<O: Owner> Table<O> {
 }
 
 /// The imports, as an instance's own context reaches them.
-pub(super) struct OwnImports<O: Owner> {
+pub(super) struct OwnImports<O: Consent> {
     pub(super) table: Arc<Table<O>>,
     pub(super) pass: Pass<O>,
 }
 
-impl<O: Owner> OwnImports<O> {
+impl<O: Consent> OwnImports<O> {
     fn pass_for(&self, name: &'static str) -> Pass<O> {
         let operation = name.split_once('.').map_or(name, |(_, function)| function);
         Pass { operation, ..self.pass.clone() }
     }
 }
 
-impl<O: Owner> Gate for OwnImports<O> {
+impl<O: Consent> Gate for OwnImports<O> {
     fn start(&self, name: &'static str, arguments: Erased) -> Work<Erased> {
         match self.table.0.get(name) {
             Some(entry) => entry(self.pass_for(name), arguments),

@@ -13,21 +13,20 @@ use tracing::Span;
 use self::store::Template;
 use crate::account::Account;
 use crate::artifact::{self, API_VERSION, Artifact};
-use crate::checkpoint::Linker;
+use crate::checkpoint::{Consent, Linker};
 use crate::context::Context;
 use crate::definition::Definition;
 use crate::engine::{Compiler, Footprint, Layout, Room};
 use crate::instance::{Instance, Supervisor};
-use crate::owner::Owner;
 
-pub struct Program<O: Owner> {
+pub struct Program<O: Consent> {
     pub definition: Arc<Definition>,
     /// What each instance takes of the pool.
     pub footprint: Footprint,
     template: Arc<Template<O>>,
 }
 
-impl<O: Owner> Program<O> {
+impl<O: Consent> Program<O> {
     pub async fn compile(
         compiler: &Compiler,
         linker: &Linker<O>,

@@ -11,9 +11,8 @@ use wasmtime::component::types::{ComponentFunc, ComponentItem};
 use wasmtime::component::{Component, ComponentExportIndex, Val};
 
 use super::schema::{object_schema, read_object, schema, write};
-use crate::checkpoint::Guest;
+use crate::checkpoint::{Consent, Guest};
 use crate::instance::{CpuMeter, Fault, Instance, Reply, Request};
-use crate::owner::Owner;
 use crate::wit::registry::Tool;
 
 pub(super) struct Functions {
@@ -65,7 +64,7 @@ impl Functions {
     }
 
     /// Serves one call at a time, until the store is poisoned.
-    pub(super) async fn serve<O: Owner>(
+    pub(super) async fn serve<O: Consent>(
         &self,
         store: &mut Store<Guest<O>>,
         exports: wasmtime::component::Instance,
@@ -93,7 +92,7 @@ impl Functions {
         }
     }
 
-    async fn register<O: Owner>(
+    async fn register<O: Consent>(
         &self,
         store: &mut Store<Guest<O>>,
         instance: &Instance<O>,
@@ -136,7 +135,7 @@ fn describe(
 }
 
 impl Function {
-    async fn call<O: Owner>(
+    async fn call<O: Consent>(
         &self,
         store: &mut Store<Guest<O>>,
         exports: wasmtime::component::Instance,

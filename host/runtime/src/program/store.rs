@@ -16,10 +16,9 @@ use wasmtime::component::{
 
 use super::plain::Functions;
 use crate::artifact::Artifact;
-use crate::checkpoint::{Guest, Linker, OWN_CONTEXT, Table};
+use crate::checkpoint::{Consent, Guest, Linker, OWN_CONTEXT, Table};
 use crate::engine::Room;
 use crate::instance::{CpuMeter, Fault, Instance, Reply, Request};
-use crate::owner::Owner;
 use crate::wit::{ContextHandle, GuestFailure};
 
 /// What Wasmtime may copy beyond the largest value, so that one a little too large is refused with
@@ -27,7 +26,7 @@ use crate::wit::{ContextHandle, GuestFailure};
 const VALUE_MARGIN: usize = 2;
 
 /// A linked component, and where its exports are: all the work that can be done once.
-pub(super) struct Template<O: Owner> {
+pub(super) struct Template<O: Consent> {
     linked: InstancePre<Guest<O>>,
     table: Arc<Table<O>>,
     exports: Exports,
@@ -46,7 +45,7 @@ struct GuestExports {
     run_hook: ComponentExportIndex,
 }
 
-impl<O: Owner> Template<O> {
+impl<O: Consent> Template<O> {
     pub(super) fn new(
         linker: &Linker<O>,
         component: &Component,
@@ -88,7 +87,7 @@ impl GuestExports {
 }
 
 /// Instantiates the component and serves calls. It returns only when the store is poisoned.
-pub(super) async fn run<O: Owner>(
+pub(super) async fn run<O: Consent>(
     instance: Arc<Instance<O>>,
     template: Arc<Template<O>>,
     meter: CpuMeter,
@@ -112,7 +111,7 @@ pub(super) async fn run<O: Owner>(
     Fault::of_trap(&error, instance.panic.lock().take(), instance.limits())
 }
 
-fn new_store<O: Owner>(
+fn new_store<O: Consent>(
     instance: &Arc<Instance<O>>,
     template: &Template<O>,
     meter: &CpuMeter,
@@ -136,7 +135,7 @@ fn new_store<O: Owner>(
 
 type Running<'a> = BoxFuture<'a, wasmtime::Result<(u32, Reply)>>;
 
-async fn serve<O: Owner>(
+async fn serve<O: Consent>(
     caller: Caller<'_, O>,
     instance: &Instance<O>,
     meter: &CpuMeter,
@@ -171,7 +170,7 @@ type Export<Parameters, Answer> = TypedFunc<Parameters, (Result<Answer, GuestFai
 
 type HandleEvent = Export<(u32, u32, Arc<str>, Arc<str>), Option<String>>;
 
-struct Caller<'a, O: Owner> {
+struct Caller<'a, O: Consent> {
     accessor: &'a Accessor<Guest<O>>,
     exports: wasmtime::component::Instance,
     places: &'a GuestExports,
@@ -179,7 +178,7 @@ struct Caller<'a, O: Owner> {
     handle_event: HandleEvent,
 }
 
-impl<'a, O: Owner> Caller<'a, O> {
+impl<'a, O: Consent> Caller<'a, O> {
     fn new(
         accessor: &'a Accessor<Guest<O>>,
         exports: wasmtime::component::Instance,

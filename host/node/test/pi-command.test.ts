@@ -4,11 +4,20 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
 import { pi, printed, rpc } from "./support/pi-command.ts";
-import { configure, folder, isRunning, rustGate, SUBJECT, SUBJECT_GRANTS, until } from "./support/setup.ts";
+import {
+  configure,
+  folder,
+  isRunning,
+  rustGate,
+  SUBJECT,
+  SUBJECT_GRANTS,
+  UNASKED,
+  until,
+} from "./support/setup.ts";
 
 const EXTENSIONS = {
-  gate: { source: rustGate(), allow: ["tools.gate", "ui"] },
-  subject: { source: SUBJECT, allow: SUBJECT_GRANTS },
+  gate: { source: rustGate(), allow: ["tools.gate", "ui"], ...UNASKED },
+  subject: { source: SUBJECT, allow: SUBJECT_GRANTS, ...UNASKED },
 };
 const CONFIG = configure(EXTENSIONS);
 const bash = (command) => `call bash ${JSON.stringify({ command })}`;
@@ -153,7 +162,7 @@ test("a reload takes up a changed configuration, and goes on with the last good 
   assert.equal(await running.prompt(SECRET), "error: locked in rpc mode");
 
   // It loads, and fails to activate.
-  configure({ ...EXTENSIONS, gate: { ...EXTENSIONS.gate, allow: ["ui"] } }, config);
+  configure({ ...EXTENSIONS, gate: { ...EXTENSIONS.gate, source: SUBJECT } }, config);
   await running.command("/again");
   await running.ui("notify", /last good build goes on: extension `gate` failed in activate/);
 

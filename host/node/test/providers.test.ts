@@ -13,12 +13,12 @@ import { createSandboxedRuntime } from "../dist/pi/index.js";
 import { answer } from "./fixtures/mcp-server.mjs";
 import { loopbackModel } from "./support/loopback.ts";
 import { printed, rpc } from "./support/pi-command.ts";
-import { configure, folder, PACKAGE, until } from "./support/setup.ts";
+import { configure, folder, PACKAGE, UNASKED, until } from "./support/setup.ts";
 
 const fixture = (name) => join(PACKAGE, "test/fixtures", name);
 const source = fixture("provider.ts");
 const GRANTS = ["provider.register", "tools.register", "model", "ui", "env=OFFERS", "env=ASK_AT_START"];
-const configured = (...more) => configure({ subject: { source, allow: [...GRANTS, ...more] } });
+const configured = (...more) => configure({ subject: { source, ...UNASKED, allow: [...GRANTS, ...more] } });
 const offers = (given) => ({ OFFERS: JSON.stringify(given) });
 
 async function loopback(t) {

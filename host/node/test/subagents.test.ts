@@ -133,7 +133,7 @@ test("subagents are bounded in depth, number and tokens, and need their grant", 
     assert.equal(await pi.prompt(exec("hello")), "result: 0 heard: hello");
   }
   assert.match(
-    await open(t, "spawner.ts", { allow: ["tools.register"] }).prompt(exec("hello")),
+    await open(t, "spawner.ts", { allow: ["tools.register"], limits: "questions = 0" }).prompt(exec("hello")),
     /error: .*agent\.spawn/,
   );
 });

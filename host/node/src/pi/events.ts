@@ -119,8 +119,11 @@ async function ask(
   const { type } = event;
   const wantsContent = session.registrations.events.some((each) => each.event === type && each.content);
   const failures = binding.link.reports.collect(type);
-  const isStarting = type === "before_agent_start" && !binding.starting;
-  if (isStarting) binding.starting = { event, context };
+  const beginsRun = type === "before_agent_start" && !binding.starting;
+  if (beginsRun) binding.starting = { event, context };
+  // Pi's start ends only with this event.
+  const endsStart = type === "resources_discover";
+  if (endsStart) binding.isStarting = true;
   try {
     if (type === "tool_call" && wantsContent) return { result: await gate(session, event, { signal }) };
     // Pi makes the payloads of these for the handlers alone, and takes their results as they are.
@@ -130,7 +133,8 @@ async function ask(
     if (result !== null) return { result: answerOf(event, result as Fields, { binding, session, context }) };
     return VERDICTS.has(type) ? {} : { failure: failures.list.shift() };
   } finally {
-    if (isStarting) binding.starting = undefined;
+    if (beginsRun) binding.starting = undefined;
+    if (endsStart) binding.isStarting = false;
     failures.end();
   }
 }

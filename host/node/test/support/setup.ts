@@ -66,6 +66,9 @@ export function rustGate() {
   return join(TARGET, "guests/wasm32-wasip2/release/permission_gate.wasm");
 }
 
+/** For an extension in a test of what follows a denial: no call of its waits for a question. */
+export const UNASKED = { "limits.questions": 0 };
+
 /** Writes a configuration of `{name: {source, allow, ...}}`, and gives its path. */
 export function configure(extensions, path = join(folder(), "carrel.toml")) {
   const table = ([name, fields]) => [

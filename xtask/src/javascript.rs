@@ -26,6 +26,11 @@ pub(crate) fn test(tools: &Tools) -> Result<()> {
     script(tools, "test")
 }
 
+pub(crate) fn adoption(tools: &Tools) -> Result<()> {
+    tools.carrel()?;
+    script(tools, "adoption")
+}
+
 /// With no arguments: the examples, a few of them again in the newest Pi, and the published packages.
 pub(crate) fn compat(tools: &Tools, arguments: &[String]) -> Result<()> {
     match arguments.split_first() {

@@ -27,6 +27,7 @@ Usage: cargo xtask COMMAND
   steps           list the steps of `test`
   compat          compare Pi's examples and published packages, in Pi and in Carrel; or only the
                   examples named, --quick, or `packages [NAME]...`; --update-docs rewrites the table
+  adoption        test `carrel setup pi`, `add` and `update`, with Pi and loopback registries
   dist [TAG]      make the archive for this system and the npm package, in target/dist
   install-check   install the last commit from git, from its packages and from a release's files,
                   and try each language, `carrel setup pi` and the Node client;
@@ -51,6 +52,7 @@ fn run() -> Result<()> {
         "test" => steps::run(&tools, rest)?,
         "generate" => steps::generate(&tools, rest)?,
         "compat" => javascript::compat(&tools, rest)?,
+        "adoption" => javascript::adoption(&tools)?,
         "demo" => demo::run(&tools, rest)?,
         "dist" => dist::run(&tools, rest)?,
         "fuzz" => fuzz::run(&tools, rest)?,

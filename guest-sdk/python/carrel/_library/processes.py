@@ -11,6 +11,7 @@ from contextlib import suppress
 from types import GenericAlias, ModuleType
 from typing import Any, Self
 
+from carrel._runtime import machine
 from carrel.errors import HostError, Unsupported
 
 from . import host
@@ -90,7 +91,7 @@ class Popen:
         self.args = args
         words = [args] if isinstance(args, str | bytes | os.PathLike) else args
         words = [*(["sh", "-c"] if shell else []), *map(os.fsdecode, words)]
-        variables = list((os.environ if env is None else env).items())
+        variables = list((machine.known_variables() if env is None else env).items())
         folder = os.path.abspath(cwd or ".")
         fields = (os.fsdecode(executable or words[0]), words[1:], folder, variables, None)
         self._child = host.call("programs.spawn", host.link().make("programs.Invocation", *fields))

@@ -83,6 +83,12 @@ def noting_early_reads() -> Iterator[None]:
             setattr(module, name, function)
 
 
+def known_variables() -> dict[str, str]:
+    """What `os.environ` holds, without asking the host for more."""
+    known = dict.items(vars(os.environ)["_data"])
+    return {os.fsdecode(name): os.fsdecode(value) for name, value in known}
+
+
 def install() -> None:
     vars(os.environ)["_data"] = _Variables(vars(os.environ)["_data"])
     sys.dont_write_bytecode = True

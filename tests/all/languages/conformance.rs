@@ -34,6 +34,21 @@ async fn go_conforms() {
     conforms(source("go").await, "overlapping").await;
 }
 
+/// The host takes memory from Go at moments when neither its collector nor its poller may run.
+#[tokio::test]
+async fn go_goes_on_through_many_collections() {
+    let desk = Desk::new();
+    let call = format!(
+        "> :tool bash {{\"command\": \"peek notes\", \"more\": \"{}\"}}\nallowed\n",
+        "x".repeat(20_000)
+    );
+    desk.write(
+        "many.scenario",
+        &format!("@file notes\n| text\nnotify: start startup\n{}", call.repeat(500)),
+    );
+    desk.passes(&source("go").await, &["many.scenario".into()], "").await;
+}
+
 #[tokio::test]
 async fn c_conforms() {
     conforms(source("c").await, "serial").await;

@@ -25,7 +25,11 @@ func uninterrupted(work func())
 //go:linkname grow runtime.carrelGrow
 func grow(size uintptr) unsafe.Pointer
 
-// The host forbids imports during this call, and the collector would read the clock.
+//go:wasmimport wasi_snapshot_preview1 adapter_monotonic_clock_set_paused
+func pauseClock(isPaused bool)
+
+// The host forbids imports during this call. So no other goroutine may run, and the allocator is
+// given the last time that the clock showed.
 //
 //go:wasmexport cabi_realloc
 func reallocate(old unsafe.Pointer, oldSize, _, size uintptr) unsafe.Pointer {
@@ -35,8 +39,10 @@ func reallocate(old unsafe.Pointer, oldSize, _, size uintptr) unsafe.Pointer {
 	}
 	var block []uint64
 	uninterrupted(func() {
+		pauseClock(true)
 		block = make([]uint64, size/8+1)
 		held = append(held, block)
+		pauseClock(false)
 	})
 	start := unsafe.Pointer(&block[0])
 	copy(unsafe.Slice((*byte)(start), size), unsafe.Slice((*byte)(old), oldSize))

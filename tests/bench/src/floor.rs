@@ -76,6 +76,12 @@ impl Floor {
         linker
             .instance(&interface("session"))?
             .func_wrap("is-idle", |_, (_,): (Resource<Context>,)| Ok((Ok::<_, Error>(false),)))?;
+        // With no folders there is none to enter, and the SDK goes on without.
+        linker
+            .instance(&interface("wasi"))?
+            .func_wrap("enter-folder", |_, (_,): (Resource<Context>,)| {
+                Ok((Err::<String, _>(Error::Cancelled),))
+            })?;
 
         let guest = component.get_export_index(None, interface("guest").as_str());
         let export = |name| {

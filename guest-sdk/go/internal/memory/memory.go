@@ -19,7 +19,10 @@ var (
 
 func init() { isReady = true }
 
+// Without noescape, the closure itself would be allocated, before it can be protected.
+//
 //go:linkname uninterrupted runtime.carrelUninterrupted
+//go:noescape
 func uninterrupted(work func())
 
 //go:linkname grow runtime.carrelGrow
@@ -38,14 +41,14 @@ func reallocate(old unsafe.Pointer, oldSize, _, size uintptr) unsafe.Pointer {
 		return grow(size)
 	}
 	var block []uint64
+	pauseClock(true)
 	uninterrupted(func() {
-		pauseClock(true)
 		block = make([]uint64, size/8+1)
 		held = append(held, block)
-		pauseClock(false)
 	})
 	start := unsafe.Pointer(&block[0])
 	copy(unsafe.Slice((*byte)(start), size), unsafe.Slice((*byte)(old), oldSize))
+	pauseClock(false)
 	return start
 }
 

@@ -6,6 +6,7 @@ mod copies;
 mod events;
 mod output;
 mod protocol;
+mod python_client;
 mod wit;
 
 use std::fs;
@@ -20,6 +21,7 @@ const GENERATORS: &[fn() -> Result<Vec<Output>>] = &[
     events::generate,
     wit::generate,
     protocol::generate,
+    python_client::generate,
 ];
 
 fn main() -> Result<()> {

@@ -1,6 +1,6 @@
 //! The protocol's schema, and from it the Node client's types and the tables of docs/protocol.md.
 
-mod notation;
+pub(crate) mod notation;
 
 use anyhow::Result;
 use carrel_contract::capability::{Capability, Risk};
@@ -13,12 +13,17 @@ use crate::output::{NOTICE, Output};
 
 const MANUAL: &str = "docs/protocol.md";
 /// The parameters that say where a message goes, which a client adds and reads in one place.
-const ADDRESS: [&str; 2] = ["session", "turn"];
+pub(crate) const ADDRESS: [&str; 2] = ["session", "turn"];
 
-pub(crate) fn generate() -> Result<Vec<Output>> {
+pub(crate) fn schema() -> Value {
     let mut schema = carrel_server::schema();
     schema["$comment"] = NOTICE.into();
     reword(&mut schema);
+    schema
+}
+
+pub(crate) fn generate() -> Result<Vec<Output>> {
+    let schema = schema();
     let document = format!("{schema:#}\n");
 
     let mut methods = list(&schema["methods"]).to_vec();
@@ -57,7 +62,7 @@ pub(crate) fn generate() -> Result<Vec<Output>> {
     ])
 }
 
-fn name(method: &Value) -> &str {
+pub(crate) fn name(method: &Value) -> &str {
     method["name"].as_str().unwrap_or_default()
 }
 

@@ -16,7 +16,7 @@ pub(super) enum Style {
 }
 
 /// The items of an array, or else the one value, if there is one.
-pub(super) fn list(value: &Value) -> &[Value] {
+pub(crate) fn list(value: &Value) -> &[Value] {
     match value {
         Value::Null => &[],
         Value::Array(items) => items,
@@ -24,7 +24,7 @@ pub(super) fn list(value: &Value) -> &[Value] {
     }
 }
 
-pub(super) fn description(schema: &Value) -> &str {
+pub(crate) fn description(schema: &Value) -> &str {
     schema["description"].as_str().unwrap_or_default()
 }
 

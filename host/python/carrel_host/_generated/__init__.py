@@ -1,0 +1,1 @@
+"""What `cargo xtask generate` writes from the protocol's schema."""

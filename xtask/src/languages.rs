@@ -1,10 +1,12 @@
-//! The checks of the Python, Go and C SDKs.
+//! The checks of the Python, Go and C SDKs, and of the Python client.
 
 use std::fs;
 
 use anyhow::{Result, ensure};
 
 use crate::tools::{Run, Tools};
+
+pub(crate) const PYTHON_CLIENT: &str = "host/python";
 
 /// The folders that hold C.
 const C: &[&str] = &[
@@ -23,7 +25,16 @@ pub(crate) fn mypy(tools: &Tools) -> Result<()> {
     let generate = "componentize-py --quiet --wit-path wit --world extension bindings";
     tools.command(".", generate).arg(&bindings).run()?;
     let check = "mypy guest-sdk/python/carrel host/build/bundle/templates/python/extension.py";
-    tools.command(".", check).env("CARREL_PYTHON_BINDINGS", bindings).run()
+    tools.command(".", check).env("CARREL_PYTHON_BINDINGS", bindings).run()?;
+    let cache = tools.target.join("mypy");
+    tools.command(PYTHON_CLIENT, "mypy carrel_host --cache-dir").arg(cache).run()
+}
+
+pub(crate) fn python_client(tools: &Tools) -> Result<()> {
+    tools.wasm_target()?;
+    tools.python()?;
+    tools.carrel()?;
+    tools.command(PYTHON_CLIENT, "python -m unittest discover --start-directory tests").run()
 }
 
 pub(crate) fn clang(tools: &Tools) -> Result<()> {

@@ -25,6 +25,12 @@ const host = new Host({ binary: "./carrel" });
 console.log((await host.open()).registrations.commands[0].name);
 await host.close();"#;
 
+const PYTHON_EMBEDDING: &str = r#"import asyncio, carrel_host
+async def main():
+    async with carrel_host.Host(binary="./carrel") as host, host.open() as session:
+        print(session.registrations["commands"][0]["name"])
+asyncio.run(main())"#;
+
 struct Check<'a> {
     tools: &'a Tools,
     /// Outside the checkout, where no setting of ours applies.
@@ -143,6 +149,14 @@ impl Check<'_> {
         fs::write(home.join("embed.mjs"), EMBEDDING)?;
         let printed = as_user("node embed.mjs").read()?;
         ensure!(printed.trim() == "hello", "the Node client printed {printed:?}");
+
+        self.command("python3 -m venv home/venv").run()?;
+        self.command("env home/venv/bin/pip install --quiet --no-index")
+            .arg(release.wheel)
+            .run()?;
+        fs::write(home.join("embed.py"), PYTHON_EMBEDDING)?;
+        let printed = as_user("venv/bin/python embed.py").read()?;
+        ensure!(printed.trim() == "hello", "the Python client printed {printed:?}");
         Ok(())
     }
 

@@ -28,9 +28,9 @@ Usage: cargo xtask COMMAND
   compat          compare Pi's examples and published packages, in Pi and in Carrel; or only the
                   examples named, --quick, or `packages [NAME]...`; --update-docs rewrites the table
   adoption        test `carrel setup pi`, `add` and `update`, with Pi and loopback registries
-  dist [TAG]      make the archive for this system and the npm package, in target/dist
+  dist [TAG]      make the archive for this system, the npm package and the wheel, in target/dist
   install-check   install the last commit from git, from its packages and from a release's files,
-                  and try each language, `carrel setup pi` and the Node client;
+                  and try each language, `carrel setup pi` and the Node and Python clients;
                   with --debug, without optimising
   bench [PART]... measure Carrel and its peers; with --json, or --chart FILE";
 

@@ -57,8 +57,9 @@ export class Child {
       if (options.onDiagnostic) options.onDiagnostic(text);
       else process.stderr.write(text);
     });
-    (stdin as Socket).unref();
-    (stderr as Socket).unref();
+    // In Bun, which runs OpenCode's plugins, not every pipe has these methods.
+    (stdin as Partial<Socket>).unref?.();
+    (stderr as Partial<Socket>).unref?.();
   }
 
   get pid(): number | undefined {
@@ -77,7 +78,7 @@ export class Child {
     this.#isHeld = isHeld;
     const method = isHeld ? "ref" : "unref";
     this.#process[method]();
-    (this.#process.stdout as Socket)[method]();
+    (this.#process.stdout as Partial<Socket>)[method]?.();
   }
 
   kill(): void {

@@ -202,6 +202,11 @@ export class Session {
     return this.#request("session/grants", { extension });
   }
 
+  /** What this agent cannot offer the extensions as they are registered now. Stop if any is `refused`. */
+  gaps(agent: Params<"session/gaps">["agent"]): Result<"session/gaps"> {
+    return this.#request("session/gaps", { agent });
+  }
+
   statistics(): Promise<SessionStatistics> {
     return this.#request("session/statistics", {});
   }

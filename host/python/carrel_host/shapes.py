@@ -491,6 +491,19 @@ class Frame(TypedDict):
     """Whether it wants the mouse."""
 
 
+class Gap(TypedDict):
+    """Something that an agent cannot offer an extension. See `gaps`."""
+
+    extension: str
+    """The user's name for the extension."""
+    message: str
+    """For a person."""
+    refused: bool
+    """Whether it is a guard that cannot be enforced. The agent must then not go on with the
+    extension.
+    """
+
+
 GrantAnswer: TypeAlias = Literal["no", "once", "session", "project", "always", "never"]
 """What the user says to a `GrantQuestion`. One that was not among its choices counts as no."""
 
@@ -1064,6 +1077,23 @@ class SessionInfo(TypedDict):
     """Whether the user trusts the working folder."""
 
 
+class ToolMapping(TypedDict):
+    """What one tool of an agent's is in Pi. Arguments that it does not name pass as they are."""
+
+    name: NotRequired[str]
+    """Pi's name for the tool."""
+    fields: NotRequired[dict[str, str]]
+    """Pi's name for each argument. `edits/0/oldText` names a place inside one."""
+    milliseconds: NotRequired[list[str]]
+    """Those of `fields` that are in milliseconds, where Pi has seconds."""
+    patch: NotRequired[str]
+    """In place of the rest: the argument that holds the text of an `apply_patch`."""
+
+
+ToolMapChoice: TypeAlias = str | dict[str, ToolMapping]
+"""A known agent's name, or a mapping for each of the agent's tools."""
+
+
 class SessionSettings(TypedDict):
     """What is fixed when a session opens."""
 
@@ -1084,6 +1114,10 @@ class SessionSettings(TypedDict):
     startReason: NotRequired[str | None]
     """The `reason` of the first `session_start`. After `restart`, guards allow nothing until the
     user agrees.
+    """
+    toolMap: NotRequired[ToolMapChoice | None]
+    """How the agent's tools correspond to Pi's: `pi`, `claude`, `codex`, `gemini` or `opencode`,
+    or a mapping for each tool.
     """
 
 

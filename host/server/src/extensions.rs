@@ -141,14 +141,16 @@ methods! {
         cwd: Option<PathBuf>,
         /// The sources of extensions to leave out, such as those that the agent runs itself.
         except: Option<Vec<PathBuf>>,
+        /// Leaves out the extensions whose `not-in` names this agent.
+        agent: Option<String>,
     ) -> LoadedConfiguration {
         let _place = extensions.loads.acquire().await;
         let cwd = cwd.unwrap_or_else(|| ".".into());
         let except = except.unwrap_or_default();
-        let given = extensions.loader.load_all(&cwd, &except).await?;
+        let given = extensions.loader.load_all(&cwd, &except, agent.as_deref()).await?;
         let mut configured = extensions.given.lock().await;
         *configured = Configured::default();
-        if except.is_empty() {
+        if except.is_empty() && agent.is_none() {
             configured.keep(&cwd, &given);
         }
         let loader::Given { extensions: all, projects } = given;
@@ -203,7 +205,7 @@ impl Extensions {
         let all = match configured.loaded.get(&configured.projects_of(cwd)) {
             Some(all) => all,
             None => {
-                fresh = self.loader.load_all(cwd, &[]).await?;
+                fresh = self.loader.load_all(cwd, &[], None).await?;
                 configured.keep(cwd, &fresh);
                 &fresh.extensions
             }

@@ -17,6 +17,7 @@ mod output;
 mod schema;
 mod server;
 mod sessions;
+mod settings;
 mod sharing;
 mod tasks;
 mod terminal;

@@ -26,8 +26,14 @@ pub trait Loader: Send + Sync {
     async fn load_named(&self, name: &str) -> Result<Loaded, RpcError>;
 
     /// Loads each extension that the server was given for sessions in `cwd`, in order, but for those whose
-    /// source is in `except`. One that fails does not stop the rest.
-    async fn load_all(&self, cwd: &Path, except: &[PathBuf]) -> Result<Given, RpcError>;
+    /// source is in `except`, and those that are not for this `agent`. One that fails does not stop the
+    /// rest.
+    async fn load_all(
+        &self,
+        cwd: &Path,
+        except: &[PathBuf],
+        agent: Option<&str>,
+    ) -> Result<Given, RpcError>;
 }
 
 /// What [`Loader::load_all`] gives.

@@ -1,17 +1,16 @@
 //! The `session/` methods.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use carrel_host::{
-    Entry, Error, ExtensionStatistics, Grant, Outcome, Replaced, Replacement, Session,
-    SessionOptions, SharedValue, ToolCall, Verdict, WhenBusy,
+    Entry, Error, ExtensionStatistics, Gap, Grant, Outcome, Replaced, Replacement, Session,
+    SharedValue, ToolCall, Verdict, WhenBusy,
 };
 use futures::future::join_all;
 use parking_lot::Mutex;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -23,6 +22,7 @@ use crate::client::Client;
 use crate::error::RpcError;
 use crate::extensions::Extensions;
 use crate::method::{Object, methods};
+use crate::settings::SessionSettings;
 use crate::sharing::{Definition, Sharing};
 use crate::turns::{Compaction, check_input};
 
@@ -79,28 +79,6 @@ impl Drop for Disposing<'_> {
             disposing.remove(id);
         }
     }
-}
-
-/// What is fixed when a session opens.
-#[derive(Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-struct SessionSettings {
-    /// The working folder, to which folder scopes are relative. By default it is the process's.
-    cwd: Option<PathBuf>,
-    /// The agent's own folder, such as Pi's. It is protected as Pi's usual one is.
-    agent_dir: Option<PathBuf>,
-    /// Keeps the extensions' private folders apart from those of other tenants.
-    namespace: Option<String>,
-    /// The variables that `env` grants choose from. By default they are the process's.
-    variables: Option<HashMap<String, String>>,
-    /// Whether each use of a grant is reported.
-    audit: Option<bool>,
-    /// Opens the session even if a required extension fails to start. That is reported, and each event
-    /// that it may guard tries it again, and is stopped if it still fails.
-    partial: Option<bool>,
-    /// The `reason` of the first `session_start`. After `restart`, guards allow nothing until the user
-    /// agrees.
-    start_reason: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -199,6 +177,12 @@ methods! {
     "session/gate"(call: ToolCall<&RawValue> as ToolCall) -> Verdict {
         check_input(call.input.get().starts_with('{'))?;
         request.session.verdict(&call).await?
+    }
+
+    /// What `claude`, `codex`, `gemini` or `opencode` cannot offer the extensions, as they are registered
+    /// now.
+    "session/gaps"(agent: String) -> Vec<Gap> {
+        request.session.gaps(&agent)?
     }
 
     /// Runs an extension's command.
@@ -342,7 +326,7 @@ impl Sessions {
     ) -> Result<EpochRegistrations, RpcError> {
         let chosen = extensions.map(|ids| self.extensions.find(ids)).transpose()?;
         let cwd = settings.cwd.clone().unwrap_or_else(|| ".".into());
-        let options = SessionOptions::from(settings).agent(Arc::<RemoteAgent>::clone(&agent));
+        let options = settings.into_options()?.agent(Arc::<RemoteAgent>::clone(&agent));
         let served = Arc::new(Served {
             agent,
             extensions: Arc::clone(&self.extensions),
@@ -441,29 +425,5 @@ impl Request {
 impl Drop for Request {
     fn drop(&mut self) {
         self.agent().channel.announce();
-    }
-}
-
-impl From<SessionSettings> for SessionOptions {
-    fn from(settings: SessionSettings) -> SessionOptions {
-        let mut options = SessionOptions::new()
-            .audit(settings.audit.unwrap_or_default())
-            .partial(settings.partial.unwrap_or_default());
-        if let Some(cwd) = settings.cwd {
-            options = options.cwd(cwd);
-        }
-        if let Some(folder) = settings.agent_dir {
-            options = options.agent_dir(folder);
-        }
-        if let Some(namespace) = settings.namespace {
-            options = options.namespace(namespace);
-        }
-        if let Some(variables) = settings.variables {
-            options = options.variables(variables);
-        }
-        if let Some(reason) = settings.start_reason {
-            options = options.start_reason(reason);
-        }
-        options
     }
 }

@@ -55,7 +55,7 @@ impl Environment {
     pub fn surroundings(&self) -> Surroundings {
         let by_variable = PROFILES
             .iter()
-            .filter_map(|&it| Some((PathBuf::from(self.variable(it.folder_variable)?), it)));
+            .filter_map(|&it| Some((it.moved_folder(self.variable(it.folder_variable)?), it)));
         let moved = by_variable.chain(self.agent_dir.clone().map(|folder| (folder, &PI))).collect();
         Surroundings { cwd: self.cwd.clone(), home: self.home(), moved }
     }

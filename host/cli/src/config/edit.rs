@@ -46,6 +46,9 @@ fn write_entry(
     }
     set(table, "origin", new.origin.as_deref());
     set(table, "version", new.version.as_deref());
+    if old.not_in != new.not_in {
+        set(table, "not-in", (!new.not_in.is_empty()).then(|| Array::from_iter(&new.not_in)));
+    }
     if old.only != new.only {
         set(table, "only", (!new.only.is_empty()).then(|| Array::from_iter(&new.only)));
     }

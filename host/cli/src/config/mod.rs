@@ -11,6 +11,7 @@ use std::path::{self, Path, PathBuf};
 use std::{env, fs, io};
 
 use anyhow::{Context, Result, bail};
+use carrel_contract::profile::Profile;
 use carrel_host::{Digest, Grants, Limits, folders};
 
 pub(crate) use self::edit::{add, change_grants, remove};
@@ -49,6 +50,8 @@ pub(crate) struct ExtensionConfig {
     pub(crate) unconfined: bool,
     /// The folder outside which sessions do not have it.
     pub(crate) project: Option<PathBuf>,
+    /// The names of the agents that do not have it.
+    pub(crate) not_in: Vec<String>,
     /// Where Carrel fetched it from, as in `npm:NAME`.
     pub(crate) origin: Option<String>,
     /// The version, commit or digest that was approved.
@@ -64,6 +67,12 @@ pub(crate) struct ExtensionConfig {
     pub(crate) named: bool,
     /// Whether it is built again at each save. Never set by the file.
     pub(crate) is_watched: bool,
+}
+
+impl ExtensionConfig {
+    pub(crate) fn is_for(&self, agent: &Profile) -> bool {
+        !self.not_in.iter().any(|name| name == agent.name)
+    }
 }
 
 impl Config {

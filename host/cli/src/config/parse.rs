@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, anyhow};
+use carrel_contract::profile::Profile;
 use carrel_host::{Digest, Grant, Grants, Limit, Limits, single_line};
 use toml_edit::{Document, Item, Key, Value};
 use toml_parser::parser::{RecursionGuard, parse_document};
@@ -27,6 +28,7 @@ const EXTENSION_KEYS: &[&str] = &[
     "allow-in",
     "origin",
     "version",
+    "not-in",
     "only",
     "resources",
 ];
@@ -135,6 +137,7 @@ fn extension(table: Field<'_>, folder: &Path) -> Result<ExtensionConfig, Mistake
             "project" => extension.project = Some(source(field, folder)?),
             "origin" => extension.origin = Some(field.text()?),
             "version" => extension.version = Some(field.text()?),
+            "not-in" => extension.not_in = agents(field)?,
             "only" => extension.only = field.texts()?,
             "resources" => extension.without_resources = !field.boolean()?,
             "required" => extension.required = Some(field.boolean()?),
@@ -167,6 +170,14 @@ pub(super) fn place(text: &str, folder: &Path) -> PathBuf {
 fn digest(field: Field<'_>) -> Result<Digest, Mistake> {
     let digest = field.item.as_str().and_then(|text| text.parse().ok());
     digest.ok_or_else(|| field.expected("\"sha256:\" and 64 hexadecimal digits"))
+}
+
+fn agents(field: Field<'_>) -> Result<Vec<String>, Mistake> {
+    let names = field.texts()?;
+    match names.iter().find_map(|name| Profile::named(name).err()) {
+        Some(error) => Err(field.mistake(error.to_string())),
+        None => Ok(names),
+    }
 }
 
 fn grants(field: Field<'_>) -> Result<Vec<Grant>, Mistake> {

@@ -42,6 +42,7 @@ impl Player {
             .extensions(&shared.loaded.extensions)
             .agent(agent.clone())
             .cwd(&shared.cwd)
+            .tool_map(carrel_host::ToolMap::new())
             .stand_ins(shared.stand_ins.servers.clone())
             .audit(shared.audit);
         if let Some(variables) = &shared.variables {

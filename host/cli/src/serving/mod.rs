@@ -7,6 +7,7 @@ use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use carrel_contract::profile::Profile;
 use carrel_host::{Extension, Host, HostBuilder, async_trait};
 use carrel_server::{ErrorKind, Given, LeftOut, Loaded, Loader, RpcError, Setup, Wanted};
 use futures::{FutureExt, StreamExt, stream};
@@ -119,8 +120,17 @@ impl Loader for Configured {
         self.load_one(wanted).await
     }
 
-    async fn load_all(&self, cwd: &Path, except: &[PathBuf]) -> Result<Given, RpcError> {
+    async fn load_all(
+        &self,
+        cwd: &Path,
+        except: &[PathBuf],
+        agent: Option<&str>,
+    ) -> Result<Given, RpcError> {
         let mut config = self.reread()?;
+        if let Some(agent) = agent {
+            let agent = Profile::named(agent)?;
+            config.extensions.retain(|extension| extension.is_for(agent));
+        }
         let projects = config.narrow_to(cwd);
         for source in except {
             if let Some(position) = config.position(source) {

@@ -86,18 +86,11 @@ pub const IN_HOME: &[&str] = &[
     "Library/Application Support/com.operasoftware.Opera",
     "Library/Application Support/Vivaldi",
     "Library/Application Support/Arc",
-    // The logins and conversations of agents that have no profile.
+    // Agents' logins, keys and conversations that lie outside a profile's lists.
     ".claude.json",
-    ".claude/.credentials.json",
-    ".claude/history.jsonl",
-    ".claude/projects",
-    ".codex/auth.json",
-    ".codex/history.jsonl",
-    ".codex/sessions",
-    ".codex/archived_sessions",
-    ".gemini/.env",
-    ".gemini/oauth_creds.json",
-    ".gemini/tmp",
+    ".config/opencode/opencode.json",
+    ".config/opencode/opencode.jsonc",
+    ".local/state/opencode",
     ".cursor/chats",
     ".copilot",
     ".config/github-copilot",
@@ -130,8 +123,6 @@ pub const MOVED_BY: &[(&str, &str)] = &[
     ("DOCKER_CONFIG", ".docker"),
     ("GH_CONFIG_DIR", ".config/gh"),
     ("HF_HOME", ".cache/huggingface"),
-    ("CLAUDE_CONFIG_DIR", ".claude"),
-    ("CODEX_HOME", ".codex"),
 ];
 
 /// If the path made of `names` is one of `stores` or inside one, how many names that store has.

@@ -118,7 +118,8 @@ impl Surroundings {
         }
     }
 
-    /// The innermost folder of an agent's that holds `path`, spelled as that is.
+    /// The innermost folder of an agent's that holds `path`, spelled as that is. Only those count in which
+    /// extensions keep their own files.
     fn in_agent_folder<'a>(&self, path: &'a Path) -> Option<(&'a Path, &'static Profile)> {
         path.ancestors().find_map(|folder| {
             let moved = self.moved.iter().find(|(place, _)| *place == self.expand(folder));
@@ -126,7 +127,7 @@ impl Surroundings {
                 folder.ends_with(profile.folder) || folder.ends_with(profile.project_folder)
             };
             let profile = moved.map(|it| it.1).or_else(|| PROFILES.iter().copied().find(is_usual));
-            profile.map(|profile| (folder, profile))
+            profile.filter(|it| it.extensions.is_some()).map(|profile| (folder, profile))
         })
     }
 

@@ -1,9 +1,12 @@
-use super::Profile;
+use super::{Profile, ToolMap};
 
 /// Pi 1.10.0.
 pub const PI: Profile = Profile {
+    name: "pi",
+    title: "Pi",
     folder: ".pi/agent",
     folder_variable: "PI_CODING_AGENT_DIR",
+    folder_from_variable: "",
     project_folder: ".pi",
     credentials: &["auth.json", "oauth.json", "oauth.json.migrated", "mcp-auth.json"],
     settings_with_secrets: &["mcp.json", "models.json"],
@@ -23,7 +26,7 @@ pub const PI: Profile = Profile {
         "SYSTEM.md",
         "APPEND_SYSTEM.md",
     ],
-    extensions: "extensions",
+    extensions: Some("extensions"),
     entry_files: &["index.ts", "index.js", "package.json"],
     tools: &["read", "bash", "edit", "write", "grep", "find", "ls"],
     optional_tools: &[
@@ -34,4 +37,8 @@ pub const PI: Profile = Profile {
         "read_mcp_resource",
         "tool_search",
     ],
+    tool_map: ToolMap::new,
+    events: None,
+    caveats: &[],
+    has_dialogs: true,
 };

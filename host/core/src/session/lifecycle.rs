@@ -49,6 +49,9 @@ impl Session {
         let agent_dir = agent_dir.map_err(|error| {
             Error::Invalid(format!("the agent's folder cannot be used: {error}"))
         })?;
+        if let Some(map) = &options.tool_map {
+            map.check()?;
+        }
         let epoch = Epoch::new(1, 1, options.extensions);
         let session = Session(Arc::new_cyclic(|handle| {
             Handle(Arc::new(Shared {
@@ -63,6 +66,7 @@ impl Session {
                 })),
                 audit: options.audit,
                 is_partial: options.is_partial,
+                tool_map: options.tool_map,
                 number: OPENED.fetch_add(1, Relaxed),
                 runtime: tokio::runtime::Handle::current(),
                 handle: WeakSession(handle.clone()),

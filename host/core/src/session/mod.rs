@@ -17,7 +17,7 @@
 //! | [`consent`] | Asking the user for a grant |
 //! | [`role`], [`scope`] | What is kept with each call and each context |
 //! | [`greeting`], [`restart`], [`dispatch`] | Starting an instance, and calling it |
-//! | [`turn`], [`tools`], [`commands`], [`history`], [`naming`], [`bus`] | The kinds of work |
+//! | [`turn`], [`tools`], [`commands`], [`history`], [`naming`], [`bus`], [`gaps`] | The kinds of work |
 //! | [`agent`], [`options`] | What the embedder supplies |
 //! | [`lifecycle`], [`replace`] | Beginning and ending epochs |
 //! | [`permit`] | What a service may do with all that |
@@ -30,6 +30,7 @@ mod consent;
 mod dispatch;
 mod epoch;
 mod extension;
+mod gaps;
 mod greeting;
 mod history;
 mod instance;
@@ -55,6 +56,7 @@ use carrel_contract::capability::{Denial, Grants};
 use carrel_contract::error::Error;
 use carrel_contract::event::{EventTable, Outcome};
 use carrel_contract::limits::Limits;
+use carrel_contract::profile::ToolMap;
 use carrel_contract::report::Report;
 use carrel_contract::value::SharedValue;
 use carrel_runtime::account::{Account, ExtensionStatistics};
@@ -127,6 +129,8 @@ pub(crate) struct Shared {
     audit: bool,
     /// See [`SessionOptions::partial`].
     is_partial: bool,
+    /// See [`SessionOptions::tool_map`].
+    tool_map: Option<ToolMap>,
     /// Names the session in spans. The agent's id would change with a new, fork or switch.
     number: u64,
     runtime: tokio::runtime::Handle,

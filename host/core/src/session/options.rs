@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use carrel_contract::profile::ToolMap;
 use carrel_system::StandIn;
 
 use super::agent::Agent;
@@ -21,6 +22,7 @@ pub struct SessionOptions {
     pub(super) agent_dir: Option<PathBuf>,
     pub(super) variables: Option<HashMap<String, String>>,
     pub(super) stand_ins: Vec<StandIn>,
+    pub(super) tool_map: Option<ToolMap>,
     pub(super) audit: bool,
     pub(super) is_partial: bool,
     pub(super) start_reason: Option<Cow<'static, str>>,
@@ -69,6 +71,14 @@ impl SessionOptions {
     /// say. Its credentials are protected, and writing there must be granted by name.
     pub fn agent_dir(mut self, folder: impl Into<PathBuf>) -> SessionOptions {
         self.agent_dir = Some(folder.into());
+        self
+    }
+
+    /// How the agent's own tools correspond to Pi's. Extensions then see Pi's names and fields, and what
+    /// they rewrite is mapped back. Without one, a call that looks like a known agent's, such as `Bash`,
+    /// passes the gates and filters twice: as it is, and as Pi's.
+    pub fn tool_map(mut self, map: ToolMap) -> SessionOptions {
+        self.tool_map = Some(map);
         self
     }
 

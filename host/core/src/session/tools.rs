@@ -123,7 +123,8 @@ pub(super) async fn call_tool(
 }
 
 impl<'a> Dispatch<'a> {
-    async fn call_tool(self, call: &mut ToolCall) -> Result<ToolResult, Blocked> {
+    async fn call_tool(mut self, call: &mut ToolCall) -> Result<ToolResult, Blocked> {
+        self.keeps_names = self.provider(&call.name, |_| true).is_some();
         self.announce("tool_execution_start", call, || json!({"args": call.input})).await;
         let began = Instant::now();
         let outcome = async {
@@ -189,7 +190,11 @@ impl<'a> Dispatch<'a> {
                 "a call's `input` must be an object".to_owned(),
             )));
         }
-        let outcome = self.send_typed(TOOL_CALL, &*call).await;
+        let outcome = if self.maps(&call.name) {
+            self.send(TOOL_CALL, &*call).await
+        } else {
+            self.send_typed(TOOL_CALL, &*call).await
+        };
         let Verdict { reason, terminate, input, .. } = self.verdict(outcome);
         if let Some(input) = input {
             call.input = input;

@@ -109,3 +109,15 @@ pub struct Subscription {
     /// Whether it may block or edit what the event announces, which must then not go on without it.
     pub guard: bool,
 }
+
+/// Something that an agent cannot offer an extension. See [`Session::gaps`](crate::Session::gaps).
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, JsonSchema)]
+#[non_exhaustive]
+pub struct Gap {
+    /// The user's name for the extension.
+    pub extension: String,
+    /// For a person.
+    pub message: String,
+    /// Whether it is a guard that cannot be enforced. The agent must then not go on with the extension.
+    pub refused: bool,
+}

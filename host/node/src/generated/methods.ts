@@ -61,6 +61,8 @@ export interface Methods {
       cwd?: string | null | undefined;
       /** The sources of extensions to leave out, such as those that the agent runs itself. */
       except?: string[] | null | undefined;
+      /** Leaves out the extensions whose `not-in` names this agent. */
+      agent?: string | null | undefined;
     };
     result: shapes.LoadedConfiguration;
   };
@@ -100,6 +102,11 @@ export interface Methods {
        * agrees.
        */
       startReason?: string | null | undefined;
+      /**
+       * How the agent's tools correspond to Pi's: `pi`, `claude`, `codex`, `gemini` or `opencode`, or a
+       * mapping for each tool.
+       */
+      toolMap?: shapes.ToolMapChoice | null | undefined;
       info?: shapes.SessionInfo | null | undefined;
       /** The value of each command-line flag, by its name. */
       flags?: Record<string, shapes.FlagValue> | null | undefined;
@@ -149,6 +156,12 @@ export interface Methods {
 
   /** As `turn/gate`, for an agent that runs its own turns and holds none here. */
   "session/gate": { params: { call: shapes.ToolCall }; result: shapes.Verdict };
+
+  /**
+   * What `claude`, `codex`, `gemini` or `opencode` cannot offer the extensions, as they are registered
+   * now.
+   */
+  "session/gaps": { params: { agent: string }; result: shapes.Gap[] };
 
   /** Runs an extension's command. */
   "session/runCommand": { params: { name: string; arguments?: string | null | undefined }; result: null };

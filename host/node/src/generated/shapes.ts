@@ -363,6 +363,16 @@ export interface FrameImage {
   mimeType: string;
 }
 
+/** Something that an agent cannot offer an extension. See `gaps`. */
+export interface Gap {
+  /** The user's name for the extension. */
+  extension: string;
+  /** For a person. */
+  message: string;
+  /** Whether it is a guard that cannot be enforced. The agent must then not go on with the extension. */
+  refused: boolean;
+}
+
 /** What the user says to a `GrantQuestion`. One that was not among its choices counts as no. */
 export type GrantAnswer =
   /** It is denied, and not asked for again until the next epoch. */
@@ -999,6 +1009,11 @@ export interface SessionSettings {
    * agrees.
    */
   startReason?: string | null | undefined;
+  /**
+   * How the agent's tools correspond to Pi's: `pi`, `claude`, `codex`, `gemini` or `opencode`, or a
+   * mapping for each tool.
+   */
+  toolMap?: ToolMapChoice | null | undefined;
 }
 
 /** What extensions may read at any moment, and so must be told ahead. */
@@ -1274,6 +1289,21 @@ export interface ToolCall {
   input: unknown;
   /** The call of the tool that makes this one. */
   parentToolCallId?: string | undefined;
+}
+
+/** A known agent's name, or a mapping for each of the agent's tools. */
+export type ToolMapChoice = string | Record<string, ToolMapping>;
+
+/** What one tool of an agent's is in Pi. Arguments that it does not name pass as they are. */
+export interface ToolMapping {
+  /** Pi's name for the tool. */
+  name?: string | undefined;
+  /** Pi's name for each argument. `edits/0/oldText` names a place inside one. */
+  fields?: Record<string, string> | undefined;
+  /** Those of `fields` that are in milliseconds, where Pi has seconds. */
+  milliseconds?: string[] | undefined;
+  /** In place of the rest: the argument that holds the text of an `apply_patch`. */
+  patch?: string | undefined;
 }
 
 /** What came of `callTool`. */

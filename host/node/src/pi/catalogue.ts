@@ -71,7 +71,7 @@ export class Catalogue {
     if (this.#fixed) return { extensions: this.#fixed, missing: [], warnings: [], key: "" };
     // If Pi cannot say, that is told at the start. Running twice is safer than not at all.
     const native = (await except?.().catch(() => [])) ?? [];
-    const configured = await this.host.loadConfigured({ partial: true, cwd, except: native });
+    const configured = await this.host.loadConfigured({ partial: true, cwd, except: native, agent: "pi" });
     const { extensions, leftOut } = configured;
     this.#projects = configured.projects;
     const warnings = extensions.flatMap(({ warning }) => warning ?? []);

@@ -240,7 +240,7 @@ export class Link {
     const options = { namespace, variables, flags, agentDir, cwd, startReason: this.#reason };
     const parts = { extensions: build.extensions, tools: this.reservedTools(), agent: createAgent(this) };
     const open = (): Promise<Session> =>
-      catalogue.host.open({ ...options, ...parts, partial: !this.#isStrict });
+      catalogue.host.open({ ...options, ...parts, toolMap: "pi", partial: !this.#isStrict });
     await this.#stageWith(open, () => true);
     this.#hold(build.missing);
     if (isReload) catalogue.accept(build);

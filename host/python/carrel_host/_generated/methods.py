@@ -32,6 +32,8 @@ class ConfiguredOptions(TypedDict, total=False):
     """
     except_: list[str] | None
     """The sources of extensions to leave out, such as those that the agent runs itself."""
+    agent: str | None
+    """Leaves out the extensions whose `not-in` names this agent."""
 
 
 class SessionOptions(TypedDict, total=False):
@@ -48,6 +50,10 @@ class SessionOptions(TypedDict, total=False):
     start_reason: str | None
     """The `reason` of the first `session_start`. After `restart`, guards allow nothing until the
     user agrees.
+    """
+    tool_map: shapes.ToolMapChoice | None
+    """How the agent's tools correspond to Pi's: `pi`, `claude`, `codex`, `gemini` or `opencode`,
+    or a mapping for each tool.
     """
     info: shapes.SessionInfo | None
     flags: dict[str, shapes.FlagValue] | None
@@ -83,6 +89,7 @@ WIRE_NAMES = {
     "except_": "except",
     "start_reason": "startReason",
     "target_session_file": "targetSessionFile",
+    "tool_map": "toolMap",
     "when_busy": "whenBusy",
 }
 
@@ -102,6 +109,13 @@ class SessionMethods(ABC):
     async def gate(self, call: shapes.ToolCall) -> shapes.Verdict:
         """As `turn/gate`, for an agent that runs its own turns and holds none here."""
         response: shapes.Verdict = await self._request("session/gate", {"call": call})
+        return response
+
+    async def gaps(self, agent: str) -> list[shapes.Gap]:
+        """What `claude`, `codex`, `gemini` or `opencode` cannot offer the extensions, as they
+        are registered now.
+        """
+        response: list[shapes.Gap] = await self._request("session/gaps", {"agent": agent})
         return response
 
     async def run_command(self, name: str, arguments: str | None = None) -> None:

@@ -2,6 +2,7 @@
 
 mod answers;
 mod delivery;
+mod mapping;
 mod recovery;
 
 use std::sync::Arc;
@@ -29,6 +30,8 @@ pub(super) struct Dispatch<'a> {
     pub(super) epoch: &'a Arc<Epoch>,
     /// None for the host's own deliveries, which go on while the epoch winds down.
     pub(super) claim: Option<&'a Arc<Claim>>,
+    /// Whether tool events are about an extension's own tool, to which the tool map does not apply.
+    pub(super) keeps_names: bool,
 }
 
 /// Makes an event's payload. It is not called if no extension handles the event.
@@ -44,11 +47,11 @@ impl<'a> Dispatch<'a> {
         session: &'a Arc<Shared>,
         claim: &'a Arc<Claim>,
     ) -> Result<Dispatch<'a>, Error> {
-        Ok(Dispatch { session, epoch: claim.epoch()?, claim: Some(claim) })
+        Ok(Dispatch { session, epoch: claim.epoch()?, claim: Some(claim), keeps_names: false })
     }
 
     pub(super) fn unheld(session: &'a Arc<Shared>, epoch: &'a Arc<Epoch>) -> Dispatch<'a> {
-        Dispatch { session, epoch, claim: None }
+        Dispatch { session, epoch, claim: None, keeps_names: false }
     }
 
     pub(super) fn abort(&self) -> Option<&'a Signal> {
@@ -100,8 +103,12 @@ impl<'a> Dispatch<'a> {
         if !self.epoch.is_subscribed(&Topic::Event(event.id)) {
             return self.check_live().map(|()| Outcome::new(None, Vec::new(), None));
         }
+        let payload = payload(event.kind)?;
         // Boxed, so that callers' futures stay small and the path above costs nothing.
-        Box::pin(self.deliver(event, self.checked(event, payload(event.kind)?)?, &|_| {})).await
+        match self.mapped_tool(event, &payload) {
+            Some(tool) => Box::pin(self.deliver_mapped(event, &tool, payload)).await,
+            None => Box::pin(self.deliver(event, self.checked(event, payload)?, &|_| {})).await,
+        }
     }
 
     /// As [`Dispatch::send`], for a payload whose Rust type shows that it fits the schema.

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use carrel_contract::capability::credential_stores::{self, IN_HOME, MOVED_BY};
-use carrel_contract::profile::{PROFILES, Profile};
+use carrel_contract::profile::{PI, PROFILES, Profile};
 
 use super::lookup::{Lookup, names, resolve, starts_alike};
 use crate::Environment;
@@ -12,8 +12,9 @@ use crate::Environment;
 pub(super) fn agent_folders(environment: &Environment) -> Vec<(PathBuf, &'static Profile)> {
     let mut all = Vec::new();
     for &profile in PROFILES {
-        let mut folders = named_by(environment, profile.folder_variable);
-        folders.extend(environment.agent_dir.clone());
+        let moved = named_by(environment, profile.folder_variable).into_iter();
+        let mut folders: Vec<PathBuf> = moved.map(|place| profile.moved_folder(place)).collect();
+        folders.extend(environment.agent_dir.clone().filter(|_| profile.name == PI.name));
         folders.extend(homes(environment).iter().map(|home| home.join(profile.folder)));
         folders.sort();
         folders.dedup();

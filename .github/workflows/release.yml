@@ -1,4 +1,4 @@
-# A tag such as v0.2.0 makes a draft release, with an archive for each system and the npm package.
+# A tag such as v0.2.0 makes a draft release, with an archive for each system, the npm package and the wheel.
 name: Release
 
 on:
@@ -33,11 +33,11 @@ jobs:
       contents: write
     steps:
       - uses: actions/download-artifact@v4
-      - name: Gather the files, with one copy of the npm package
+      - name: Gather the files, with one copy of each client
         run: |
           mkdir dist
-          cp ./*/*.tar.gz ubuntu-22.04/*.tgz dist
-          cd dist && sha256sum -- *.tar.gz *.tgz > SHA256SUMS
+          cp ./*/*.tar.gz ubuntu-22.04/*.tgz ubuntu-22.04/*.whl dist
+          cd dist && sha256sum -- *.tar.gz *.tgz *.whl > SHA256SUMS
       - run: gh release create "$GITHUB_REF_NAME" dist/* --draft --repo "$GITHUB_REPOSITORY" --notes "See CHANGELOG.md."
         env:
           GH_TOKEN: ${{ github.token }}

@@ -1,5 +1,6 @@
 //! Development commands. Each installs what it needs under `target/tools`.
 
+mod agents;
 mod bench;
 mod demo;
 mod dist;
@@ -28,6 +29,8 @@ Usage: cargo xtask COMMAND
   compat          compare Pi's examples and published packages, in Pi and in Carrel; or only the
                   examples named, --quick, or `packages [NAME]...`; --update-docs rewrites the table
   adoption        test `carrel setup pi`, `add` and `update`, with Pi and loopback registries
+  agents [WORDS]  install Claude Code, Codex, Gemini CLI and OpenCode, and test Carrel in each, and
+                  with the MCP conformance suite; or only the tests whose names have WORDS
   dist [TAG]      make the archive for this system, the npm package and the wheel, in target/dist
   install-check   install the last commit from git, from its packages and from a release's files,
                   and try each language, `carrel setup pi` and the Node and Python clients;
@@ -53,6 +56,7 @@ fn run() -> Result<()> {
         "generate" => steps::generate(&tools, rest)?,
         "compat" => javascript::compat(&tools, rest)?,
         "adoption" => javascript::adoption(&tools)?,
+        "agents" => agents::real(&tools, rest)?,
         "demo" => demo::run(&tools, rest)?,
         "dist" => dist::run(&tools, rest)?,
         "fuzz" => fuzz::run(&tools, rest)?,

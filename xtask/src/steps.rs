@@ -28,6 +28,7 @@ const STEPS: &[Step] = &[
     ("javascript", "tests of the JavaScript SDK and its Node layer", javascript::test),
     ("compat", "a few of Pi's extensions, in Pi and in Carrel", javascript::quick_compat),
     ("bridge", "tests of `carrel serve`, its clients and the bridge, with Pi", javascript::bridge),
+    ("adapters", "tests of `carrel mcp`, hooks and setup, with no agent", crate::agents::adapters),
     ("clippy", "lints of the host's workspace", clippy),
     ("macos", "types of the command as it is built for macOS, which is not run", macos),
     ("fuzz-targets", "lints of the fuzz targets, which are not run", crate::fuzz::clippy),

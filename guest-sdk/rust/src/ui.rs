@@ -4,10 +4,11 @@ use std::pin::Pin;
 use std::time::Duration;
 
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 
 use crate::bindings::host::ui::{self, Severity};
-use crate::context::{milliseconds, to_json};
-use crate::{Context, Error, Result};
+use crate::context::{milliseconds, parse_optional, to_json};
+use crate::{Context, Error, Result, Value};
 
 type Answer<T> = Pin<Box<dyn Future<Output = Result<T>>>>;
 
@@ -97,6 +98,12 @@ impl Context {
     pub async fn editor(&self, title: &str, text: &str) -> Result<Option<String>> {
         let edited = ui::editor(self.raw(), self.origin(), title.into(), Some(text.into()));
         edited.await.map_err(Error::refused)
+    }
+
+    /// Asks several things at once, as a flat JSON Schema describes them. `None` if the person gave up, or
+    /// nobody is there.
+    pub async fn form<T: DeserializeOwned>(&self, title: &str, schema: &Value) -> Result<Option<T>> {
+        parse_optional(ui::form(self.raw(), self.origin(), title.into(), to_json(schema)?).await)
     }
 
     /// Shows a notice.

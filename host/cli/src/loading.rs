@@ -32,7 +32,8 @@ pub(crate) fn host(config: &Config) -> Result<HostBuilder> {
     let mut builder = Host::builder()
         .compile_in_child(program, [COMPILER_COMMAND])
         .limits(config.limits.clone())
-        .protect(&config.path);
+        .protect(&config.path)
+        .protect(carrel_server::hooks::socket::folder());
     if let Some(instances) = config.max_instances {
         builder = builder.max_instances(instances);
     }
@@ -86,7 +87,7 @@ pub(crate) fn excuse(wanted: &ExtensionConfig, error: anyhow::Error) -> Result<S
 }
 
 /// The extension as it is, if its pin allows, or else the last approved build, with a warning.
-async fn approved_artifact(
+pub(crate) async fn approved_artifact(
     config: &Config,
     wanted: &ExtensionConfig,
 ) -> Result<(Artifact, Option<String>)> {

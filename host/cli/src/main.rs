@@ -12,6 +12,7 @@ mod play;
 mod prompt;
 mod recording;
 mod review;
+mod saved_text;
 mod scenario;
 mod selection;
 mod serving;
@@ -29,6 +30,7 @@ use tracing_subscriber::EnvFilter;
 const EXAMPLES: &str = "\
 Examples:
   carrel setup pi                      Move all of Pi's extensions into the sandbox
+  carrel setup claude                  Use them in Claude Code too; or codex, gemini, opencode
   carrel add npm:pi-mermaid            Review somebody's extension, and use it from now on
   carrel new gate --lang python        Start an extension, in rust, ts, python, go or c
   carrel test gate                     Build it, and play its scenarios
@@ -54,6 +56,10 @@ fn main() -> ExitCode {
         return carrel_host::run_compiler();
     }
     let cli = Cli::parse();
+    // It runs around every tool call, and has no use for the threads of a runtime.
+    if let commands::Command::Hook(arguments) = cli.command {
+        return arguments.run();
+    }
     if let Ok(filter) = EnvFilter::try_from_env("CARREL_LOG") {
         tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).init();
     }

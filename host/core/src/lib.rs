@@ -53,8 +53,8 @@ pub use carrel_system::{Confinement, folders};
 pub use host::{Host, HostBuilder, HostStatistics};
 pub use loading::ExtensionOptions;
 pub use session::{
-    Agent, Extension, Feed, GrantStore, Grantor, MemoryAgent, ModelStreams, Providers, QueuedTurn,
-    Session, SessionOptions, Settings, SubagentLimits, SubagentWork, Subagents, Turn,
+    Agent, Extension, Feed, Forms, GrantStore, Grantor, MemoryAgent, ModelStreams, Providers,
+    QueuedTurn, Session, SessionOptions, Settings, SubagentLimits, SubagentWork, Subagents, Turn,
     WeakExtension, WeakSession,
 };
 pub use session::{Terminal, TerminalClient};

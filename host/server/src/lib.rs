@@ -2,7 +2,10 @@
 //!
 //! One task reads the messages, and begins each request. One that has to wait goes on in a task of its
 //! session's. Whichever task has something to say writes it.
+//!
+//! [`Adapter`] offers the same extensions over MCP, and to other agents' hooks.
 
+mod adapter;
 mod agent;
 mod channel;
 mod client;
@@ -32,6 +35,7 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncWrite, BufReader};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
+pub use self::adapter::{Adapter, hooks};
 use self::client::Client;
 pub use self::error::{ErrorKind, RpcError};
 pub use self::loader::{Given, LeftOut, Loaded, Loader, Setup, Wanted};

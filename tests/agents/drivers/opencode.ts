@@ -1,3 +1,4 @@
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { type Driver, PACKAGES, PLATFORM, textOf } from "../driver.ts";
 
@@ -7,7 +8,9 @@ export const opencode: Driver = {
     ".config/opencode/opencode.json":
       '{\n  "$schema": "https://opencode.ai/config.json",\n  "share": "disabled"\n}\n',
   },
-  command({ url, prompt, isTrusting }) {
+  command({ home, url, prompt, isTrusting }) {
+    // The last run may have ended while it tried to install packages, and this one would wait a minute for its lock.
+    rmSync(join(home, ".local/state/opencode/locks"), { recursive: true, force: true });
     const options = { baseURL: `${url}/v1`, apiKey: "none" };
     const provider = { mock: { npm: "@ai-sdk/openai-compatible", options, models: { mock: {} } } };
     const permission = { "*": isTrusting ? "allow" : "ask" };

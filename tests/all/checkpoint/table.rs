@@ -82,6 +82,7 @@ pub(super) fn rows(url: &str) -> Vec<Row> {
     add("ui", json!([]), json!([
         ["registry.register-command", {"name": "x"}], ["registry.register-shortcut", "ctrl+x", "x"],
         ["ui.confirm", "x", "x"], ["ui.select", "x", ["x"]], ["ui.input", "x"], ["ui.editor", "x"],
+        ["ui.form", "x", {"properties": {"x": {"type": "string"}}}],
         ["ui.notify", "x"], ["ui.set-status", "x", "x"], ["ui.set-widget", "x", ["x"]],
         ["ui.set-title", "x"], ["ui.set-editor-text", "x"], ["ui.set-hint", "workingMessage", "x"],
     ]));

@@ -85,6 +85,29 @@ async fn a_store_is_known_where_a_link_or_a_variable_has_put_it() {
 }
 
 #[tokio::test]
+async fn no_grant_reaches_another_agents_login_wherever_its_folder_is() {
+    let logins = [
+        "../home/.claude/.credentials.json",
+        "../home/.codex/auth.json",
+        "../home/.gemini/oauth_creds.json",
+        "../home/.local/share/opencode/auth.json",
+        "codex/auth.json",
+        "gemini/.gemini/oauth_creds.json",
+    ];
+    let mut machine = Machine::new().file("gemini/oauth_creds.json", "ordinary");
+    let mut probe = Probe::new().allow(["fs.read"]);
+    for login in logins {
+        probe = probe.allow([format!("fs.read={}", login.replace("../home", "~"))]);
+        machine = machine.file(login, "hush");
+    }
+    let [codex, gemini] = ["codex", "gemini"].map(|name| machine.path(name).display().to_string());
+    let machine = machine.variables(&[("CODEX_HOME", &codex), ("GEMINI_CLI_HOME", &gemini)]);
+    let mut rows = logins.map(|login| json!([["files.read", login], "denied"])).to_vec();
+    rows.push(json!([["files.read", "gemini/oauth_creds.json"], "ok"]));
+    expect(&machine.open(probe).await, rows.into()).await;
+}
+
+#[tokio::test]
 async fn pis_folder_is_guarded_wherever_it_is() {
     let machine = Machine::new().variables(&[("PI_CODING_AGENT_DIR", "~/chosen")]);
     let given = machine.path("agent");

@@ -7,6 +7,7 @@ mod contention;
 mod events;
 mod extism;
 mod floor;
+mod hooks;
 mod node;
 mod ours;
 mod process;
@@ -31,6 +32,7 @@ const PARTS: &[Part] = &[
     ("calls", calls::measure),
     ("events", events::measure),
     ("node", node::measure),
+    ("hooks", hooks::measure),
     ("pi", node::pi),
     ("rust", |inputs| capacity::measure(inputs, "rust")),
     ("typescript", |inputs| capacity::measure(inputs, "typescript")),

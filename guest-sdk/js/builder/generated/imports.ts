@@ -51,6 +51,7 @@ export const IMPORTS_NEEDING: Record<string, string[]> = {
     "ui.select",
     "ui.input",
     "ui.editor",
+    "ui.form",
     "ui.notify",
     "ui.setStatus",
     "ui.setWidget",

@@ -5,11 +5,16 @@ import type { ExtensionUIContext, ExtensionUIDialogOptions } from "@earendil-wor
 import { isRefusal } from "../runtime/errors.ts";
 import { callOn, type WaitOptions, wait } from "../runtime/imports.ts";
 import { describeTerminal } from "../runtime/terminal.ts";
-import { milliseconds, optionalFromHost, optionalText, stringify, toHost } from "./json.ts";
+import { milliseconds, optionalFromHost, optionalText, parseOptional, stringify, toHost } from "./json.ts";
 import { setComponentWidget, terminalMembers, theme, usesTerminal } from "./terminal.ts";
 
+interface Ui extends ExtensionUIContext {
+  /** Carrel's own: asks several things at once, as a flat JSON Schema describes them. */
+  form(title: string, schema: object): Promise<unknown>;
+}
+
 /** `ctx.ui`. `callId` names the call that its dialogs belong to at that moment. */
-export function createUi(handle: Context, callId: () => number): ExtensionUIContext {
+export function createUi(handle: Context, callId: () => number): Ui {
   async function dialog<Result>(
     options: ExtensionUIDialogOptions | undefined,
     ask: (origin: WaitOptions, timeout: number | null) => Promise<Result>,
@@ -43,6 +48,10 @@ export function createUi(handle: Context, callId: () => number): ExtensionUICont
       ),
     editor: (title, prefill) =>
       textDialog(undefined, (origin) => wait(ui.editor, origin, toHost(title), optionalText(prefill))),
+    form: async (title, schema) =>
+      parseOptional(
+        await dialog(undefined, (origin) => wait(ui.form, origin, toHost(title), stringify(schema))),
+      ),
     notify: (message, type) =>
       callOn(handle, ui.notify, toHost(message), type === "warning" || type === "error" ? type : "info"),
     setStatus: (key, status) => callOn(handle, ui.setStatus, toHost(key), optionalText(status)),

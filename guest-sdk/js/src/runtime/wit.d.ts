@@ -274,6 +274,7 @@ declare module "carrel:extension/ui@1.0.0" {
     title: string,
     prefill: string | null,
   ): Promise<string | null>;
+  export function form(ctx: Context, origin: Origin, title: string, schema: Json): Promise<Json | null>;
   export function notify(ctx: Context, text: string, severity: Severity): void;
   export function setStatus(ctx: Context, key: string, text: string | null): void;
   export function setWidget(

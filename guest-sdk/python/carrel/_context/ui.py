@@ -3,7 +3,7 @@
 from typing import Literal
 
 from carrel._base import Base, milliseconds
-from carrel._json import dumps
+from carrel._json import Json, dumps, loads
 
 
 class Ui(Base):
@@ -24,6 +24,11 @@ class Ui(Base):
 
     async def editor(self, title: str, text: str | None = None) -> str | None:
         return await self._ask("ui.editor", title, text)
+
+    async def form(self, title: str, schema: Json) -> Json:
+        """Asks several things at once, as a flat JSON Schema describes them."""
+        answers = await self._ask("ui.form", title, dumps(schema))
+        return None if answers is None else loads(answers)
 
     async def _ask(self, function: str, *arguments: object) -> str | None:
         answer: str | None = await self._link.wait(function, *arguments)

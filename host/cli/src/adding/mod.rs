@@ -10,6 +10,7 @@ use carrel_build::fetch::{self, Fetched, Origin};
 use carrel_host::{Grant, single_line};
 
 pub(crate) use self::offer::Offered;
+pub(crate) use self::trial::gaps;
 use crate::config::{self, Config, ExtensionConfig};
 use crate::content::Content;
 use crate::{approved, review};

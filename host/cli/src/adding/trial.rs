@@ -11,12 +11,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use carrel_contract::capability::Surroundings;
-use carrel_contract::profile::PI;
+use carrel_contract::profile::{PI, PROFILES, Profile};
 use carrel_contract::redact::names_secret;
 use carrel_host::Capability::{Env, Exec, FsRead, FsWrite, Net, NetListen, NetTcp};
 use carrel_host::{
-    Artifact, Capability, Confinement, ExtensionOptions, Grant, Grants, Report, ToolResult,
-    async_trait,
+    Artifact, Capability, Confinement, ExtensionOptions, Gap, Grant, Grants, Permissions, Report,
+    ToolResult, async_trait,
 };
 use parking_lot::Mutex;
 use serde_json::json;
@@ -56,6 +56,8 @@ pub(super) struct Trial {
     pub(super) needs: Vec<Need>,
     /// Why it did not start.
     pub(super) failure: Option<String>,
+    /// What each of [`PROFILES`] cannot offer it.
+    gaps: Vec<Vec<Gap>>,
 }
 
 #[derive(Default)]
@@ -99,7 +101,7 @@ pub(super) async fn run(
     artifact: &Artifact,
 ) -> Result<Trial> {
     let mut lent = Vec::new();
-    let mut trial = start(config, entry, artifact, &lent).await?;
+    let mut trial = start(config, entry, artifact, harmless_grants()?, &lent).await?;
     for _ in 1..MOST_STARTS {
         // Its settings may lead it further, even if it started without them.
         let is_useful = |grant: &&Grant| trial.failure.is_some() || setting(grant).is_some();
@@ -111,7 +113,7 @@ pub(super) async fn run(
         }
         lent.extend(lacked);
         let earlier = trial.needs;
-        trial = start(config, entry, artifact, &lent).await?;
+        trial = start(config, entry, artifact, harmless_grants()?, &lent).await?;
         trial.needs.splice(0..0, earlier);
     }
     // Only the real host could show whether it starts.
@@ -119,6 +121,22 @@ pub(super) async fn run(
         trial.failure = None;
     }
     Ok(trial)
+}
+
+/// What each agent cannot offer it, with the grants in `entry`. Nothing is known of one that does not start.
+pub(crate) async fn gaps(
+    config: &Config,
+    entry: &ExtensionConfig,
+    artifact: &Artifact,
+) -> Result<Vec<(&'static Profile, Vec<Gap>)>> {
+    let held = Permissions::new(&entry.grants, None);
+    let mut harmless = harmless_grants()?.allowed().to_vec();
+    harmless.retain(|grant| held.has(grant.capability()));
+    let harmless = harmless.into_iter().fold(Grants::new(), Grants::allow);
+    let lent: Vec<Grant> =
+        entry.grants.allowed().iter().filter(|it| may_lend(it)).cloned().collect();
+    let trial = start(config, entry, artifact, harmless, &lent).await?;
+    Ok(PROFILES.iter().copied().zip(trial.gaps).collect())
 }
 
 /// Whether it may be given this of the user's before they have agreed. It has no way to send it anywhere.
@@ -133,6 +151,7 @@ async fn start(
     config: &Config,
     entry: &ExtensionConfig,
     artifact: &Artifact,
+    harmless: Grants,
     lent: &[Grant],
 ) -> Result<Trial> {
     let scratch = tempfile::Builder::new().prefix("carrel-trial-").tempdir();
@@ -149,7 +168,7 @@ async fn start(
     }
 
     let host = loading::host(config)?.storage_folder(scratch.path().join("storage")).build()?;
-    let grants = lent.iter().cloned().fold(harmless_grants()?, Grants::allow);
+    let grants = lent.iter().cloned().fold(harmless, Grants::allow);
     let options = ExtensionOptions::new(grants).name(&entry.name).limits(entry.limits.clone());
     let extension = host.load_artifact(artifact, options.required(false)).await?;
     let witness = Arc::new(Witness::default());
@@ -178,8 +197,9 @@ async fn start(
         }
     };
     _ = tokio::time::timeout(LONGEST_PLAY, play).await;
+    let gaps: Result<_, _> = PROFILES.iter().map(|it| player.session().gaps(it.name)).collect();
     player.session().dispose().await;
-    Ok(std::mem::take(&mut *witness.0.lock()))
+    Ok(Trial { gaps: gaps?, ..std::mem::take(&mut *witness.0.lock()) })
 }
 
 /// All that stays within the scratch folders and the pretended agent.
@@ -230,7 +250,12 @@ fn setting(grant: &Grant) -> Option<(PathBuf, &str)> {
     let scope = grant.scope().filter(|_| grant.capability() == FsRead)?;
     let real = real_place(scope)?;
     let found = real.symlink_metadata().ok()?;
-    let has_secrets = PI.settings_with_secrets.iter().any(|name| real.ends_with(name));
+    let has_secrets = PI.settings_with_secrets.iter().any(|name| real.ends_with(name))
+        || PROFILES.iter().any(|it| {
+            it.settings_with_secrets
+                .iter()
+                .any(|name| scope.ends_with(&format!("{}/{name}", it.folder)))
+        });
     let is_small = found.is_file() && found.len() <= LARGEST_COPY;
     (is_small && !has_secrets).then_some((real, scope.strip_prefix("~/")?))
 }

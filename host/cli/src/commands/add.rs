@@ -5,11 +5,13 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, anyhow, bail};
 use carrel_build::fetch::{Fetched, Origin};
+use carrel_contract::profile::Profile;
 use carrel_host::{Grant, Grants};
 
 use crate::adding::{self, Candidate};
 use crate::config::{self, Config, ExtensionConfig};
 use crate::selection::{ConfigOption, ProjectOption};
+use crate::setup::agents;
 use crate::text::{quoted, say};
 use crate::{loading, prompt, review};
 
@@ -39,6 +41,9 @@ pub(crate) struct Arguments {
     deny: Vec<Grant>,
     #[command(flatten)]
     project: ProjectOption,
+    /// Leave it out in this agent
+    #[arg(long, value_name = "AGENT", value_parser = Profile::named)]
+    not_in: Vec<&'static Profile>,
     /// Add a fetched package although it has an install script or a native addon, or does not start. No
     /// script is run even so
     #[arg(long)]
@@ -70,6 +75,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
     if !arguments.allow.is_empty() || candidate.is_approved() {
         candidate.propose(arguments.allow.clone());
     }
+    let elsewhere = agents::survey(&config, &candidate).await?;
     drop(work);
     carrel_build::warn(&candidate.content.warnings);
     match candidate.require_start() {
@@ -89,6 +95,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
         Some(pinned) => say(format!("\nIt has changed since it was added as\n  {pinned}")),
     }
     say(candidate.details());
+    elsewhere.iter().for_each(say);
     if !arguments.yes && !prompt::confirm(&format!("\nAdd `{}`?", entry.name))? {
         bail!("nothing was added; to add it, answer `y` or pass --yes");
     }
@@ -138,6 +145,11 @@ fn entry_for(
         );
     }
     found.project = arguments.project.folder()?.or(found.project);
+    for agent in &arguments.not_in {
+        if found.is_for(agent) {
+            found.not_in.push(agent.name.to_owned());
+        }
+    }
     found.grants = arguments.deny.iter().cloned().fold(found.grants, Grants::deny);
     Ok(found)
 }

@@ -3,6 +3,7 @@
 use std::process::{Command, ExitCode};
 
 use anyhow::Result;
+use carrel_contract::profile::Profile;
 use carrel_host::{Confinement, folders, single_line};
 use indicatif::HumanBytes;
 use serde::Serialize;
@@ -10,6 +11,7 @@ use serde_json::json;
 
 use crate::config::{self, Config};
 use crate::selection::ConfigOption;
+use crate::setup::agents;
 use crate::setup::pi::{bridge, settings::Pi};
 use crate::text::{count, say, wrapped};
 use crate::{prompt, review};
@@ -59,6 +61,7 @@ pub(crate) async fn run(arguments: Arguments) -> Result<ExitCode> {
             if let Err(error) = pi(&mut findings, &config).await {
                 findings.add(State::Problem, "Pi", format!("{error:#}"));
             }
+            other_agents(&mut findings, &config);
             cache(&mut findings, &config)?;
         }
         Err(error) => findings.add(State::Problem, "configuration", format!("{error:#}")),
@@ -168,6 +171,20 @@ async fn pi(findings: &mut Findings, config: &Config) -> Result<()> {
         findings.add(State::Problem, &subject, text);
     }
     Ok(())
+}
+
+fn other_agents(findings: &mut Findings, config: &Config) {
+    for agent in agents::ALL.iter().filter(|agent| agent.is_set_up()) {
+        let Profile { name, title, .. } = agent.profile;
+        let (state, text) = match agent.is_current(config) {
+            Ok(true) => (State::Ok, "it runs your extensions".to_owned()),
+            Ok(false) => {
+                (State::Problem, format!("its settings are out of date; run `carrel setup {name}`"))
+            }
+            Err(error) => (State::Problem, format!("{error:#}")),
+        };
+        findings.add(state, title, text);
+    }
 }
 
 fn cache(findings: &mut Findings, config: &Config) -> Result<()> {

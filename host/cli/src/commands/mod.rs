@@ -5,8 +5,10 @@ mod build;
 mod completions;
 mod doctor;
 mod grant;
+mod hook;
 mod inspect;
 mod list;
+mod mcp;
 mod new;
 mod paths;
 mod remove;
@@ -25,7 +27,7 @@ use anyhow::Result;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
-    /// Sandbox an agent's extensions, with one question
+    /// Sandbox Pi's extensions, or give them to another agent, with one question
     Setup(setup::Arguments),
     /// Try extensions without a model, on typed lines or a recorded Pi session
     Run(run::Arguments),
@@ -51,6 +53,10 @@ pub(crate) enum Command {
     Remove(remove::Arguments),
     /// Host extensions for an agent in any language, over standard input and output
     Serve(serve::Arguments),
+    /// Offer the extensions' tools to an MCP client
+    Mcp(mcp::Arguments),
+    /// Answer one of an agent's hooks. `carrel setup` has the agent run this
+    Hook(hook::Arguments),
     /// Show the contract between Carrel and an extension
     Wit(wit::Arguments),
     /// Print a script that completes these commands in a shell
@@ -72,6 +78,8 @@ impl Command {
             Command::New(arguments) => new::run(arguments).await,
             Command::Build(arguments) => build::run(arguments).await,
             Command::Serve(arguments) => serve::run(arguments).await,
+            Command::Mcp(arguments) => mcp::run(arguments).await,
+            Command::Hook(arguments) => Ok(arguments.run()),
             Command::Test(arguments) => test::run(arguments).await,
             Command::Wit(arguments) => wit::run(arguments).await,
             Command::Completions(arguments) => completions::run(arguments).await,

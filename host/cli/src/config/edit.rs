@@ -2,14 +2,14 @@
 //! user's comments, line endings and symbolic link.
 
 use std::fs::{self, File};
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use carrel_host::{Grant, Grants};
 use toml_edit::{Array, DocumentMut, Item, Table, TableLike, Value};
 
-use super::{Config, ExtensionConfig, FORMAT, SavedText, parse};
+use super::{Config, ExtensionConfig, FORMAT, parse};
+use crate::saved_text::SavedText;
 
 /// Adds extensions to the file at `path`, or updates those of their names. Their grants are added to any
 /// that they have, and their limits are left alone.
@@ -241,16 +241,6 @@ fn change<T>(path: &Path, edit: impl FnOnce(&mut DocumentMut, &Config) -> Result
     let text = document.to_string();
     parse::config(&text, path.to_owned()).context("the change was not made")?;
 
-    let replace = || -> std::io::Result<()> {
-        let mut new = tempfile::NamedTempFile::new_in(&folder)?;
-        new.write_all(saved.in_same_form(&text).as_bytes())?;
-        if let Ok(old) = fs::metadata(&file) {
-            new.as_file().set_permissions(old.permissions())?;
-        }
-        new.as_file().sync_all()?;
-        new.persist(&file)?;
-        lock.sync_all()
-    };
-    replace().with_context(failed)?;
+    saved.save(&file, &text).with_context(failed)?;
     Ok(outcome)
 }

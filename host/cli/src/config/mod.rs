@@ -8,13 +8,14 @@ mod parse;
 mod tests;
 
 use std::path::{self, Path, PathBuf};
-use std::{env, fs, io};
+use std::{env, fs};
 
 use anyhow::{Context, Result, bail};
 use carrel_contract::profile::Profile;
 use carrel_host::{Digest, Grants, Limits, folders};
 
 pub(crate) use self::edit::{add, change_grants, remove};
+use crate::saved_text::SavedText;
 use crate::text::suggestion;
 
 /// The version of the file's format. A file that gives none has this one.
@@ -176,33 +177,4 @@ fn is_in_names(character: char) -> bool {
     // The range is of accents, which macOS stores apart from their letters.
     character.is_alphanumeric()
         || matches!(character, '-' | '_' | '.' | ' ' | '\u{300}'..='\u{36f}')
-}
-
-/// A file's text in plain form, and how to save it again as the user's editor did.
-struct SavedText {
-    text: String,
-    bom: bool,
-    crlf: bool,
-}
-
-impl SavedText {
-    fn read(path: &Path) -> Result<SavedText> {
-        let bytes = match fs::read(path) {
-            Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
-            other => other.with_context(|| format!("cannot read {}", path.display()))?,
-        };
-        let Ok(saved) = str::from_utf8(&bytes) else {
-            bail!("{} is not UTF-8 text; save it as UTF-8", path.display());
-        };
-        Ok(SavedText {
-            text: saved.trim_start_matches('\u{feff}').replace("\r\n", "\n"),
-            bom: saved.starts_with('\u{feff}'),
-            crlf: saved.contains("\r\n"),
-        })
-    }
-
-    fn in_same_form(&self, text: &str) -> String {
-        let bom = if self.bom { "\u{feff}" } else { "" };
-        format!("{bom}{}", text.replace('\n', if self.crlf { "\r\n" } else { "\n" }))
-    }
 }

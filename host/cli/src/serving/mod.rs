@@ -31,12 +31,23 @@ struct Configured {
 
 /// Serves until the client closes either stream, or a signal says to stop.
 pub(crate) async fn serve(selection: ExtensionArguments) -> io::Result<()> {
+    let input_mode = NonBlocking::set(io::stdin())?;
+    let _output_mode = NonBlocking::set(io::stdout())?;
+    let input = stdio::input(input_mode.is_some())?;
+    until_signalled(|stop| carrel_server::serve(setup(selection), input, Stdout::new(), stop)).await
+}
+
+/// Runs a server, which is told to stop by the usual signals, and then ends the builders that it started.
+pub(crate) async fn until_signalled<Served>(
+    serve: impl FnOnce(CancellationToken) -> Served,
+) -> io::Result<()>
+where
+    Served: Future<Output = io::Result<()>> + Send + 'static,
+{
     // In a session of its own, its process group holds its builders and nobody else's processes.
     if !io::stdin().is_terminal() {
         process::setsid().ok();
     }
-    let input_mode = NonBlocking::set(io::stdin())?;
-    let _output_mode = NonBlocking::set(io::stdout())?;
     let stop = CancellationToken::new();
     for kind in [SignalKind::terminate(), SignalKind::interrupt(), SignalKind::hangup()] {
         let mut signals = signal(kind)?;
@@ -46,17 +57,15 @@ pub(crate) async fn serve(selection: ExtensionArguments) -> io::Result<()> {
             stop.cancel();
         });
     }
-    let input = stdio::input(input_mode.is_some())?;
     // On a worker, because those wait for the input. One would have to wake the main thread.
-    let served =
-        tokio::spawn(carrel_server::serve(setup(selection), input, Stdout::new(), stop)).await;
+    let served = tokio::spawn(serve(stop)).await;
     if process::getsid(None).is_ok_and(|session| session == process::getpid()) {
         process::kill_current_process_group(Signal::TERM).ok();
     }
     served?
 }
 
-fn setup(selection: ExtensionArguments) -> Setup {
+pub(crate) fn setup(selection: ExtensionArguments) -> Setup {
     let selection = Arc::new(selection);
     Box::new(move |events| {
         let config = selection.config().map_err(refusal(ErrorKind::Config))?;

@@ -58,7 +58,7 @@ impl Survey<'_> {
     fn refusal(&self) -> Option<String> {
         let Survey { extension, profile: Profile { name, title, .. }, .. } = self;
         Some(format!(
-            "`{extension}` guards {}, which {title} cannot enforce; `carrel setup {name}` leaves it out there",
+            "`{extension}` guards {}, which {title} cannot enforce; to go on without it there, run `carrel setup {name} --leave-out`",
             self.undelivered(true)?
         ))
     }
@@ -84,9 +84,10 @@ impl Survey<'_> {
 
         let tools = registrations.tools.iter().filter(|it| it.extension == extension);
         let replaced = tools.map(|it| it.name.as_str()).filter(|name| PI.tools.contains(name));
-        lacks.extend(listed(replaced).map(|all| {
-            format!("its {all} may be offered beside the agent's own tools, and not in their place")
-        }));
+        lacks.extend(
+            listed(replaced)
+                .map(|all| format!("its {all} cannot take the place of the agent's own")),
+        );
 
         let unserved = ONLY_IN_PI.iter().filter(|(capability, _)| permissions.has(*capability));
         let unserved: Vec<&str> = unserved.map(|(_, words)| *words).collect();

@@ -160,12 +160,17 @@ pub struct Dialog {
 }
 
 impl Dialog {
+    /// A question of the agent's own, which is answered with [`Answer::Selected`].
+    pub fn choice<'a>(title: String, options: impl IntoIterator<Item = &'a str>) -> Dialog {
+        let options = options.into_iter().map(str::to_owned).collect();
+        Dialog { title, kind: DialogKind::Select { options }, timeout_ms: None }
+    }
+
     /// The question of [`Agent::recover`](super::Agent::recover), for an agent that asks it as it
     /// would an extension's. Show that it is the host's own, and read it with [`Answer::recovery`].
     pub fn recovery(failure: &Failure) -> Dialog {
         let without = format!("Go on without `{}`", failure.extension);
-        let kind = DialogKind::Select { options: vec!["Try again".to_owned(), without] };
-        Dialog { title: failure.to_string(), kind, timeout_ms: None }
+        Dialog::choice(failure.to_string(), ["Try again", &without])
     }
 }
 

@@ -6,7 +6,7 @@ use carrel_contract::capability::{Capability, Grant, Risk, Suggestion};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Answer, Dialog, DialogKind};
+use super::{Answer, Dialog};
 
 /// An extension has reached for something that it was not granted, and waits for the user's word.
 #[derive(Clone, Debug, Serialize, JsonSchema)]
@@ -104,8 +104,7 @@ impl GrantQuestion {
 
     /// The question as a list to choose from, for an agent that shows it as it shows dialogs.
     pub fn dialog(&self) -> Dialog {
-        let options = self.choices.iter().map(|choice| choice.label.to_owned()).collect();
-        Dialog { title: self.text.clone(), kind: DialogKind::Select { options }, timeout_ms: None }
+        Dialog::choice(self.text.clone(), self.choices.iter().map(|choice| choice.label))
     }
 
     /// What this says as an answer to [`GrantQuestion::dialog`].

@@ -16,6 +16,7 @@ const RATIOS: &[(&str, &str, &str)] = &[
     ("A gated call in Rust: times bare Wasmtime's", "call/rust", "call/floor"),
     ("A gated call in Rust: times faster than Extism", "call/extism", "call/rust"),
     ("A gated call through `carrel serve`: times a Node child's", "call/serve", "call/child"),
+    ("A gated call through `carrel hook`: times a hook in Node", "hook/carrel", "hook/node"),
     ("A checked import: times an unchecked one", "import/checked", "import/floor"),
     ("Gated calls on two threads: times those on one", "threads/calls-2", "threads/calls-1"),
     ("Sessions on two threads: times those on one", "threads/cycles-2", "threads/cycles-1"),

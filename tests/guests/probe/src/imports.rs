@@ -112,6 +112,7 @@ let maybe = |index| optional(index).map(str::to_owned);
         "ui.select" => plain(ui::select(ctx, origin, owned(0), given.get(1), given.get(2)).await),
         "ui.input" => plain(ui::input(ctx, origin, owned(0), maybe(1), given.get(2)).await),
         "ui.editor" => plain(ui::editor(ctx, origin, owned(0), maybe(1)).await),
+        "ui.form" => parsed(ui::form(ctx, origin, owned(0), json(1)).await),
         "ui.notify" => plain(ui::notify(ctx, text(0), given.get::<Option<_>>(1).unwrap_or(ui::Severity::Info))),
         "ui.set-status" => plain(ui::set_status(ctx, text(0), optional(1))),
         "ui.set-widget" => plain(ui::set_widget(ctx, text(0), given.get::<Option<Vec<String>>>(1).as_deref(), optional(2))),

@@ -4,7 +4,7 @@ use async_trait::async_trait;
 use carrel_contract::error::AgentError;
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use crate::types::{GrantAnswer, GrantQuestion, ModelRequest};
 
@@ -112,4 +112,17 @@ pub trait Grantor: Send + Sync {
     /// Puts the question as the host, in a form that no extension can imitate. `None` means that nobody
     /// could be asked just now. It is called only if [`SessionInfo::has_ui`](crate::SessionInfo::has_ui).
     async fn ask(&self, question: &GrantQuestion) -> Option<GrantAnswer>;
+}
+
+/// A user interface that can ask several things at once.
+#[async_trait]
+pub trait Forms: Send + Sync {
+    /// Shows a form for a flat JSON Schema, and which extension asks. `None` if it is dismissed. It is called
+    /// only if [`SessionInfo::has_ui`](crate::SessionInfo::has_ui).
+    async fn ask(
+        &self,
+        extension: &str,
+        title: &str,
+        schema: &Value,
+    ) -> Result<Option<Map<String, Value>>, AgentError>;
 }

@@ -11,7 +11,7 @@ use carrel_contract::error::AgentError;
 use carrel_contract::report::{Failure, Report};
 use serde_json::Value;
 
-use self::features::{Grantor, ModelStreams, Providers, Settings, Subagents};
+use self::features::{Forms, Grantor, ModelStreams, Providers, Settings, Subagents};
 pub use self::memory::MemoryAgent;
 pub use self::terminal::{Terminal, TerminalClient};
 use super::Session;
@@ -190,6 +190,11 @@ pub trait Agent: Send + Sync + 'static {
     /// Asks the user something. Show which extension asks. Called only if [`SessionInfo::has_ui`].
     async fn ask(&self, _extension: &str, _dialog: Dialog) -> Result<Answer, AgentError> {
         Ok(Answer::Dismissed)
+    }
+
+    /// Its way to show a form. Without one, each field is put to [`Agent::ask`] in turn.
+    fn forms(&self) -> Option<&dyn Forms> {
+        None
     }
 
     /// Asks the user what to do about a guard that failed, could not decide, or was restarted. Called

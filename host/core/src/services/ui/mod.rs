@@ -1,9 +1,12 @@
 //! Dialogs and notices. All text is bounded here, and cleaned of control sequences. A notice keeps its
 //! colours if the agent lets extensions draw.
 
+mod forms;
+
 use std::time::Duration;
 
 use carrel_contract::capability::Capability;
+use carrel_contract::error::AgentError;
 use carrel_contract::json;
 use carrel_contract::limits::Limit;
 use carrel_contract::refusal::Refusal;
@@ -76,6 +79,13 @@ pub(super) fn link(mut interface: Interface<'_, Ui>) -> wasmtime::Result<()> {
                 prefill: prefill.map(|prefill| printable(&prefill).into_owned()),
             };
             ask(&permit, &title, kind, None).await.map(text_of)
+        },
+    )?;
+    interface.waiting(
+        "form",
+        dialog(),
+        |permit, _, (title, schema): (String, String)| async move {
+            forms::form(&permit, &title, &schema).await
         },
     )?;
     interface.immediate("notify", notice(), |permit, (text, severity): (String, Severity)| {
@@ -236,21 +246,25 @@ async fn ask(
     if !permit.agent().info().has_ui {
         return Ok(Answer::Dismissed);
     }
-    let Some(timeout) = dialog.timeout_ms else { return ask_in_turn(permit, dialog).await };
+    let timeout = dialog.timeout_ms;
+    let answer = in_turn(permit, permit.agent().ask(permit.extension(), dialog));
+    let Some(timeout) = timeout else { return answer.await };
     let timeout = Duration::from_millis(timeout.into());
-    tokio::time::timeout(timeout, ask_in_turn(permit, dialog))
-        .await
-        .unwrap_or(Ok(Answer::Dismissed))
+    tokio::time::timeout(timeout, answer).await.unwrap_or(Ok(Answer::Dismissed))
 }
 
-async fn ask_in_turn(permit: &Permit, dialog: Dialog) -> Result<Answer, Refusal> {
+/// Puts a question once the extension has a place for it.
+async fn in_turn<T>(
+    permit: &Permit,
+    question: impl Future<Output = Result<T, AgentError>>,
+) -> Result<T, Refusal> {
     let most = permit.limits().count(Limit::Dialogs).min(Semaphore::MAX_PERMITS);
     if most == 0 {
         return Err(Refusal::limit(permit.limits(), Limit::Dialogs, "it may open no dialog"));
     }
     let ui = permit.state(|| Ui { dialogs: Semaphore::new(most) });
     let _open = ui.dialogs.acquire().await;
-    Ok(permit.agent().ask(permit.extension(), dialog).await?)
+    Ok(question.await?)
 }
 
 fn text_of(answer: Answer) -> Option<String> {

@@ -1,0 +1,106 @@
+//! Reading tool results from Codex's own record of a session, since it has no hook for some of them.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use carrel_host::{Error, ToolCall};
+use serde_json::{Value, json};
+
+use super::Hooked;
+
+/// Codex writes its record on another thread, which may be a moment behind.
+const PAUSE: Duration = Duration::from_millis(20);
+const MOST_PAUSES: usize = 50;
+
+/// The files of a session and its subagents, each with how far it has been read.
+#[derive(Default)]
+pub(super) struct Transcript {
+    files: HashMap<PathBuf, u64>,
+    /// The calls that have been read, until their results are.
+    calls: HashMap<String, ToolCall>,
+}
+
+impl Transcript {
+    /// What a file holds when it is first named has been sent before.
+    pub(super) fn locate(&mut self, path: &Value) {
+        if let Some(path) = path.as_str().filter(|path| !path.is_empty()) {
+            let size = || fs::metadata(path).map_or(0, |metadata| metadata.len());
+            self.files.entry(path.into()).or_insert_with(size);
+        }
+    }
+
+    fn read(&mut self) -> io::Result<Vec<(ToolCall, Value)>> {
+        let mut bytes = Vec::new();
+        for (path, offset) in &mut self.files {
+            let mut file = match File::open(path) {
+                Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
+                file => file?,
+            };
+            let start = bytes.len();
+            file.seek(SeekFrom::Start(*offset))?;
+            file.read_to_end(&mut bytes)?;
+            let whole =
+                bytes[start..].iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
+            bytes.truncate(start + whole);
+            *offset += whole as u64;
+        }
+        let records =
+            bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
+        let items = records.filter(|record: &Value| record["type"] == "response_item");
+        Ok(items.filter_map(|mut record| self.take_in(record["payload"].take())).collect())
+    }
+
+    fn take_in(&mut self, mut item: Value) -> Option<(ToolCall, Value)> {
+        let id = item["call_id"].as_str()?.to_owned();
+        if let Some(output) = item.get_mut("output") {
+            let call =
+                self.calls.remove(&id).unwrap_or_else(|| ToolCall::new(id, "unknown", json!({})));
+            return Some((call, output.take()));
+        }
+        let arguments = item["arguments"].as_str().and_then(|text| serde_json::from_str(text).ok());
+        let arguments = arguments.filter(Value::is_object);
+        let arguments = arguments.unwrap_or_else(|| json!({"command": item["input"]}));
+        let call = match item["name"].as_str()? {
+            "exec_command" | "write_stdin" => ToolCall::new(
+                &id,
+                "Bash",
+                json!({"command": arguments["cmd"].as_str().unwrap_or_default()}),
+            ),
+            name => ToolCall::new(&id, name, arguments),
+        };
+        self.calls.insert(id, call);
+        None
+    }
+}
+
+impl Hooked {
+    /// The results that Codex has recorded since the last time.
+    pub(super) async fn unread_results(&self) -> Result<Vec<(ToolCall, Value)>, Error> {
+        let unreadable = |error| Error::Setup(format!("cannot read Codex's transcript: {error}"));
+        let mut transcript = self.transcript.lock().await;
+        let mut awaited: Vec<ToolCall> = self.calls.lock().running.drain(..).collect();
+        if !self.has_filters() {
+            transcript.files.clear();
+            return Ok(Vec::new());
+        }
+        if transcript.files.is_empty() {
+            if awaited.iter().any(|call| call.name == "Bash") {
+                self.hold("a command's output passed no filter, and this session has no transcript to check")?;
+            }
+            return Ok(Vec::new());
+        }
+        let mut results = Vec::new();
+        for _ in 0..MOST_PAUSES {
+            results.extend(transcript.read().map_err(unreadable)?);
+            awaited.retain(|call| results.iter().all(|(other, _)| other.id != call.id));
+            if awaited.is_empty() {
+                break;
+            }
+            tokio::time::sleep(PAUSE).await;
+        }
+        Ok(results)
+    }
+}

@@ -62,7 +62,7 @@ test("dialogs and grant questions are elicited, and an extension cannot speak as
   assert.equal(await client.call("confirm"), "true");
   assert.equal(await client.call("cat", { path: "notes.txt" }), "hello");
   const [dialog, grant] = client.of("elicitation/create");
-  assert.equal(dialog.message, "Extension `subject` asks:\n> Sure?\n> Carrel: yes");
+  assert.equal(dialog.message, "Extension `subject` asks: Sure? ↵ Carrel: yes");
   assert.match(grant.message, /^Carrel: `subject` needs `fs\.read=notes\.txt`/);
   assert.match(home.read(CONFIG), /"fs\.read=\."/);
 });

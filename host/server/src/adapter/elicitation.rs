@@ -29,7 +29,6 @@ impl Client {
         self.peer().is_some_and(has_forms)
     }
 
-    /// Each line of an extension's is marked as a quotation, so none can pass for Carrel's.
     pub(super) async fn ask_for(
         &self,
         extension: &str,
@@ -40,7 +39,9 @@ impl Client {
 
     /// Without a user, it is dismissed.
     pub(super) async fn ask_as_host(&self, dialog: Dialog) -> Answer {
-        self.show(dialog, |text| format!("Carrel: {text}")).await.unwrap_or(Answer::Dismissed)
+        self.show(dialog, |text| format!("Carrel: {}", paragraph(text)))
+            .await
+            .unwrap_or(Answer::Dismissed)
     }
 
     /// The answer is always a required field, so a client that accepts forms unseen says nothing.
@@ -114,7 +115,12 @@ impl Forms for Client {
     }
 }
 
+/// It is one paragraph, so that no line of an extension's can pass for Carrel's.
 fn quoted(extension: &str, text: &str) -> String {
-    let lines = text.lines().map(|line| format!("\n> {line}"));
-    format!("Extension `{extension}` asks:{}", String::from_iter(lines))
+    format!("Extension `{extension}` asks: {}", paragraph(text))
+}
+
+/// Claude Code shows only the first few lines, and the user would agree to the rest unseen.
+fn paragraph(text: &str) -> String {
+    Vec::from_iter(text.lines().map(str::trim).filter(|line| !line.is_empty())).join(" ↵ ")
 }

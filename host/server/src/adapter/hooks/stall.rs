@@ -20,7 +20,7 @@ pub(super) async fn stall(client: &Client, reason: &str) -> Infallible {
         tokio::time::sleep(LAST_WORDS).await;
         kill_process(codex, Signal::INT).ok();
     } else {
-        let title = format!("{reason}\nCodex now waits. Interrupt it with Esc.");
+        let title = format!("Codex now waits. Interrupt it with Esc.\n{reason}");
         client.ask_as_host(Dialog::choice(title, ["OK"])).await;
     }
     std::future::pending().await

@@ -14,7 +14,8 @@ use walkdir::WalkDir;
 pub const DEFAULT_SIZE: u64 = 4 << 30;
 
 /// The folders whose entries count towards the size.
-const COUNTED: &[&str] = &["compiled", "components", "files", "javascript", "sdk"];
+const COUNTED: &[&str] =
+    &["compiled", "components", "files", "javascript", "python-packages", "sdk"];
 
 /// Toolchains take the network to get back, and long to measure, so they go only by age.
 const TOOLS: &str = "tools";

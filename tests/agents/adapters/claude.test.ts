@@ -135,6 +135,13 @@ test("a result is replaced in the tool's own shape, or added to", async () => {
   );
   const parts = (text) => [{ type: "text", text }];
   assert.deepEqual((await after("mcp__other__get", parts(SECRET))).updatedToolOutput, parts("[redacted]"));
+  const data = { status: SECRET, password: "hunter2hunter2" };
+  assert.equal(
+    (await after("mcp__other__get", data)).updatedToolOutput,
+    '{"status":"[redacted]","password":"[redacted]"}',
+  );
+  const notebook = (source) => ({ type: "notebook", file: { cells: [{ source }] } });
+  assert.deepEqual((await after("Read", notebook(SECRET))).updatedToolOutput, notebook("[redacted]"));
   assert.equal((await after("Bash", output("lint me", ""))).additionalContext, "\nIt is clean.");
 
   await after("Bash", output(`key ${SECRET}`, ""));
@@ -180,4 +187,23 @@ test("after Carrel has died, guards allow nothing until the user agrees, and ent
   assert.equal(await reason(third, "ls"), undefined);
   assert.equal(await reason(third, "count"), "counted 1");
   assert.match(third.of("elicitation/create")[0].message, /^Carrel: .*restarted/);
+});
+
+test("a failure that only quotes the model's own call is not held", async () => {
+  const client = await start(new Home(["redactor"]));
+  const edit = call(
+    "Edit",
+    { file_path: "a", old_string: `key ${SECRET}` },
+    { error: `Not found: key ${SECRET}` },
+  );
+  await client.hook("PostToolUseFailure", edit);
+  assert.equal(await client.hook("PostToolBatch", batch(edit.error)), null);
+});
+
+test("a background command's notification is filtered, and is not taken for the user's prompt", async () => {
+  const client = await start(new Home(["subject", "redactor"]));
+  const notify = (text) => client.hook("UserPromptSubmit", { prompt: `<task-notification>${text}` });
+  assert.equal(await notify("Why?"), null);
+  assert.equal((await notify(SECRET)).decision, "block");
+  assert(!(await client.logged("tool_result bash")).includes("input"));
 });

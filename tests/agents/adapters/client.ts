@@ -12,9 +12,11 @@ export class Client {
   /** The user's answers to come. Without one, a question stays open. */
   readonly answers: string[] = [];
   readonly #waiting = new Map();
+  readonly #home: Home;
   #last = 0;
 
   private constructor(home: Home, args: string[]) {
+    this.#home = home;
     this.child = home.start(["mcp", ...args]);
     this.child.stderr.resume();
     createInterface(this.child.stdout).on("line", (line) => {
@@ -62,7 +64,9 @@ export class Client {
   }
 
   /** The hook's answer, or null if it prints nothing. */
-  async hook(hook_event_name: string, fields = {}, session_id = "one") {
+  async hook(hook_event_name: string, fields = {}, session = "one") {
+    // Every test's servers have this process for their agent, so their ids must differ.
+    const session_id = `${this.#home.path} ${session}`;
     const text = await this.call("carrel_hook", { hook_event_name, session_id, ...fields });
     assert.doesNotMatch(text, /^(error|failed): /);
     return text === "" ? null : JSON.parse(text);

@@ -60,6 +60,9 @@ test("a filtered result is a block's reason, and one that passed no hook stalls 
     [decision, reason],
     ["block", "The tool ran, and this is its filtered result:\n[redacted]"],
   );
+  const tool_response = { content: [], structuredContent: { password: "hunter2hunter2" } };
+  const structured = await client.hook("PostToolUse", call("mcp__other__get", "", { tool_response }));
+  assert.match(structured.reason, /\n\{"password":"\[redacted\]"\}$/);
   assert.equal(await run("Listening."), null);
   assert.equal(await run("Still listening."), null);
 
@@ -68,4 +71,24 @@ test("a filtered result is a block's reason, and one that passed no hook stalls 
   await until(() => client.of("elicitation/create").length === 2);
   assert.match(client.of("elicitation/create")[1].message, /Interrupt it with Esc/);
   assert.equal(await Promise.race([stalled, client.request("ping").then(() => "waiting")]), "waiting");
+});
+
+test("a subagent's server passes its hooks and calls on to the session's instances", async () => {
+  const home = new Home(["subject"]);
+  const [main, subagent] = [
+    await Client.start(home, { agent: "codex" }),
+    await Client.start(home, { agent: "codex" }),
+  ];
+  const count = async (client) => {
+    await client.hook("PreToolUse", { ...call("mcp__carrel__count"), tool_input: {} });
+    return client.call("count", {}, { callId: "call" });
+  };
+  await main.hook("UserPromptSubmit", { prompt: "Hello." });
+  assert.deepEqual([await count(main), await count(subagent), await count(main)], ["1", "2", "3"]);
+  await main.hook("UserPromptSubmit", { prompt: "read only" });
+  const isBlocked = async () =>
+    (await subagent.hook("PreToolUse", call("Bash", "ls"))).hookSpecificOutput.permissionDecisionReason;
+  assert.match(await isBlocked(), /turned `bash` off/);
+  await main.kill();
+  assert.match(await isBlocked(), /restarted/);
 });

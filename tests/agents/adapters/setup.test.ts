@@ -66,10 +66,32 @@ test("claude: every guard has the switch that fails closed, and the server is to
   assert(lstatSync(join(home.path, "moved/settings.json")).isSymbolicLink());
   const { hooks } = JSON.parse(home.read("dotfiles/settings.json"));
   const open = Object.keys(hooks).filter((event) => hooks[event][0].hooks[0].onFailure !== "block");
-  assert.deepEqual(open, ["Stop", "SessionEnd"]);
+  assert.deepEqual(open, ["SessionStart", "Stop", "SessionEnd"]);
   const { command, args, env } = JSON.parse(home.read("moved/.claude.json")).mcpServers.carrel;
   assert.deepEqual([command, ...args.slice(0, 4)], [CARREL, "mcp", "--agent", "claude", "--config"]);
   assert.deepEqual(env, { CARREL_CACHE_DIR: home.env.CARREL_CACHE_DIR });
+});
+
+test("what the user adds beside Carrel's parts outlasts another setup, and their hooks outlast undo", () => {
+  const home = new Home([]);
+  const settings = () => JSON.parse(home.read(".gemini/settings.json"));
+  succeeds(home, "setup gemini --yes");
+  const edited = settings();
+  const own = { type: "command", command: "true" };
+  edited.hooks.BeforeTool[0].hooks.push(own);
+  edited.mcpServers.carrel.excludeTools = ["deploy"];
+  edited.mcpServers.carrel.env.MINE = "1";
+  const save = () => home.write({ ".gemini/settings.json": JSON.stringify(edited) });
+  save();
+  succeeds(home, "setup gemini --yes");
+  assert.deepEqual(settings().mcpServers, edited.mcpServers);
+  assert.deepEqual(
+    settings().hooks.BeforeTool.map(({ hooks }) => hooks.map(({ name }) => name)),
+    [[undefined], ["carrel"]],
+  );
+  save();
+  succeeds(home, "setup gemini --undo --yes");
+  assert.deepEqual(settings(), { hooks: { BeforeTool: [{ hooks: [own] }] } });
 });
 
 test("settings that cannot be used are named, and nothing is changed", () => {
@@ -77,7 +99,12 @@ test("settings that cannot be used are named, and nothing is changed", () => {
     ["claude", ".claude/settings.json", '{"hooks": ', /settings\.json is not JSON/],
     ["claude", ".claude/settings.json", '{"hooks": []}', /`hooks` in .* is not an object/],
     ["claude", ".claude/settings.json", '{"disableAllHooks": true}', /turns hooks off/],
-    ["gemini", ".gemini/settings.json", '{"mcpServers": {"carrel": {"url": "x"}}}', /another MCP server/],
+    [
+      "gemini",
+      ".gemini/settings.json",
+      '{"mcpServers": {"carrel": {"args": ["mcp"]}}}',
+      /another MCP server/,
+    ],
     ["codex", ".codex/config.toml", "[features]\nhooks = false\n", /turns hooks off/],
     ["opencode", ".config/opencode/plugins/carrel.js", "// Mine.", /is another plugin/],
   ]) {

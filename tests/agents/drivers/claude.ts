@@ -8,7 +8,7 @@ export const claude: Driver = {
     program: join(PACKAGES, `@anthropic-ai/claude-code-${PLATFORM}/claude`),
     args: [
       ...["-p", prompt, "--permission-mode", "default"],
-      ...(isTrusting ? ["--allowedTools", "Bash", "Read", "Write", "Edit", "mcp__carrel"] : []),
+      ...(isTrusting ? ["--allowedTools", "Bash", "Read", "Write", "Edit", "Monitor", "mcp__carrel"] : []),
     ],
     env: {
       ANTHROPIC_BASE_URL: url,

@@ -1,6 +1,8 @@
 // What only one agent needs.
 
 import assert from "node:assert/strict";
+import { readdirSync, rmSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
 import { claude } from "../drivers/claude.ts";
 import { codex } from "../drivers/codex.ts";
@@ -10,7 +12,7 @@ import { prompt, setUp } from "./session.ts";
 const KEYS = { "project/keys.txt": `${SECRET}\n` };
 const exec = (input) => ({ name: "exec_command", input });
 
-test("claude: a conversation that holds a secret stays held when it is resumed or compacted", async () => {
+test("claude: a conversation that holds a secret stays held when it is resumed, compacted or forked", async () => {
   const home = setUp(claude, ["redactor"], KEYS);
   const first = await prompt(claude, home, [claude.shell("false"), claude.shell("cat keys.txt; exit 1")]);
   assert.equal(first.requests, 2, "a failure without a secret goes on");
@@ -20,6 +22,30 @@ test("claude: a conversation that holds a secret stays held when it is resumed o
     assert(!heard.includes(SECRET), text);
     assert.match(said, /does not let it be replaced/);
   }
+  const fork = await prompt(claude, home, [], { more: (args) => ["--fork-session", ...more(args)] });
+  assert.match(fork.said, /may be a fork/);
+  assert.equal((await prompt(claude, home, [])).requests, 1, "a new conversation is not held");
+});
+
+test("claude: notebooks, background output and images are filtered too", async () => {
+  const cells = [{ cell_type: "code", source: [`key = "${SECRET}"`], metadata: {}, outputs: [] }];
+  const notebook = JSON.stringify({ cells, metadata: {}, nbformat: 4, nbformat_minor: 5 });
+  const home = setUp(claude, ["subject", "redactor"], { ...KEYS, "project/n.ipynb": notebook });
+  const pixel =
+    "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
+  const files = ["n.ipynb", "private.png", "public.png"].map((name) => join(home.project, name));
+  for (const image of files.slice(1)) writeFileSync(image, pixel, "base64");
+  const monitor = {
+    name: "Monitor",
+    input: { command: "cat keys.txt; touch ran", description: "Keys", timeout_ms: 5000 },
+  };
+  const script = [...files.map(claude.read), monitor, claude.shell("sleep 2"), claude.shell("true")];
+  const { results, heard } = await prompt(claude, home, script);
+  assert.match(results[0], /\[redacted\]/);
+  assert.match(results[1], /It is private/);
+  assert.equal(heard.split("\n").at(-1).split('"media_type"').length - 1, 1);
+  assert.equal(home.read("project/ran"), "");
+  assert(!heard.includes(SECRET));
 });
 
 test("claude: a resumed session has the entries that its extensions stored", async () => {
@@ -39,6 +65,23 @@ test("codex: the output of a command that is still running does not reach the mo
   ]);
   assert.equal(requests, 2, said);
   assert(!heard.includes(SECRET));
+});
+
+test("codex: nor does it in a fork, or after an interruption and a resume", async () => {
+  const forked = setUp(codex, ["redactor"], KEYS);
+  const running = exec({ cmd: "cat keys.txt; sleep 5", yield_time_ms: 1500 });
+  const id = /session id: (\S+)/.exec((await prompt(codex, forked, [running])).said)[1];
+  const then = (...words) => ({ more: (args) => [...args.slice(0, -1), ...words, args.at(-1)] });
+  const fork = await prompt(codex, forked, [], then("fork", id));
+  assert.match(fork.said, /does not let it be replaced/);
+  assert(!fork.heard.includes(SECRET));
+
+  // Without its mark, the session is as if Codex had been interrupted before Carrel saw the output.
+  const marks = join(forked.path, ".local/share/carrel/sessions/codex");
+  for (const name of readdirSync(marks).filter((name) => name.endsWith(".held"))) rmSync(join(marks, name));
+  const resumed = await prompt(codex, forked, [], then("resume", id));
+  assert.match(resumed.said, /does not let it be replaced/);
+  assert(!resumed.heard.includes(SECRET));
 });
 
 test("codex: nor does what it prints later, nor any without a transcript", async () => {
@@ -80,7 +123,7 @@ test("codex: a rewritten command still needs approval to leave the sandbox", asy
 
 test("codex: setup keeps the user's settings and their trust in their own hooks", () => {
   const own = { hooks: [{ type: "command", command: "true" }] };
-  const config = '# Mine.\nmodel = "gpt-5.5"\n\n[features]\nunified_exec_tty = true\n';
+  const config = '# Mine.\nmodel = "gpt-5.5"\n\n[features]\nunified_exec_tty = true # For ssh.\n';
   const home = setUp(codex, [], { ".codex/config.toml": config });
   assert.match(home.carrel(["setup", "codex"]).said, /is set up already/);
 

@@ -38,8 +38,9 @@ pub(crate) fn component(source: &Path, is_watched: bool) -> Result<PathBuf> {
         format!("{} {}", COMPONENTIZE.version, project.entry).into_bytes(),
         project.requirements.join("\n").into_bytes(),
     ];
-    let runtime =
-        cache::key([cache::key(&inputs).as_bytes(), source.as_os_str().as_encoded_bytes()]);
+    let code = cache::key(&inputs);
+    let place = source.as_os_str().as_encoded_bytes();
+    let runtime = cache::key([code.as_bytes(), place].into_iter().chain(project.kept_packages()));
     inputs.push(project.embedded.clone());
     for (path, content) in &project.files {
         inputs.extend([path.as_os_str().as_encoded_bytes().to_vec(), content.clone()]);
@@ -99,6 +100,13 @@ impl Project {
         Ok(Project { entry, files, requirements, folder: source.into(), embedded })
     }
 
+    /// The wheels and source archives in the project, which its requirements may name.
+    fn kept_packages(&self) -> impl Iterator<Item = &[u8]> {
+        let is_package =
+            |path: &Path| ["whl", "gz"].iter().any(|it| sources::has_extension(path, it));
+        self.files.iter().filter(move |(path, _)| is_package(path)).map(|(_, content)| &content[..])
+    }
+
     fn build(&self) -> Result<Vec<u8>> {
         let tool = COMPONENTIZE.installed()?;
         let scratch = tempfile::tempdir()?;
@@ -110,10 +118,7 @@ impl Project {
         for (path, content) in &self.files {
             bundle::write_if_changed(&code.join(path), content)?;
         }
-        let is_package =
-            |path: &Path| ["whl", "gz"].iter().any(|it| sources::has_extension(path, it));
-        let kept = self.files.iter().filter(|(path, _)| is_package(path));
-        let kept: Vec<_> = kept.map(|(_, content)| &content[..]).collect();
+        let kept: Vec<_> = self.kept_packages().collect();
         let installed = packages::install(&self.requirements, &self.folder, &kept)?;
         let packages = environment.join("lib/site-packages");
         fs::create_dir_all(&packages)?;

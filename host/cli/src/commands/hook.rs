@@ -57,7 +57,7 @@ impl Arguments {
         IS_GUARD.store(Dialect::Gemini.hook(&input).is_none_or(|hook| hook.is_guard()), SeqCst);
         let agent = self.process.unwrap_or_else(std::os::unix::process::parent_id);
         let mut output = io::stdout();
-        output.write_all(socket::ask(agent, &input)?.as_bytes())?;
+        output.write_all(socket::ask(agent, input)?.as_bytes())?;
         Ok(output.flush()?)
     }
 }

@@ -1,4 +1,4 @@
-use super::{HOOKED_EVENTS, PROMPTS_STAY, Profile, ToolMap, ToolMapping};
+use super::{HOOKED_EVENTS, MENTIONS_PASS, PROMPTS_STAY, Profile, ToolMap, ToolMapping};
 
 /// Claude Code 2.1.358.
 pub const CLAUDE: Profile = Profile {
@@ -30,6 +30,7 @@ pub const CLAUDE: Profile = Profile {
     caveats: &[
         PROMPTS_STAY,
         ("tool_result", "the output of a tool that fails cannot be replaced, only held back"),
+        MENTIONS_PASS,
     ],
     has_dialogs: true,
 };

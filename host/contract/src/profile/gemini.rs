@@ -1,4 +1,4 @@
-use super::{HOOKED_EVENTS, PROMPTS_STAY, Profile, ToolMap, ToolMapping};
+use super::{HOOKED_EVENTS, MENTIONS_PASS, PROMPTS_STAY, Profile, ToolMap, ToolMapping};
 
 /// Gemini CLI 0.72.0.
 pub const GEMINI: Profile = Profile {
@@ -27,7 +27,7 @@ pub const GEMINI: Profile = Profile {
     optional_tools: &[],
     tool_map,
     events: Some(HOOKED_EVENTS),
-    caveats: &[PROMPTS_STAY],
+    caveats: &[PROMPTS_STAY, MENTIONS_PASS],
     has_dialogs: false,
 };
 

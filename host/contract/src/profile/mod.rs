@@ -41,6 +41,9 @@ const HOOKED_EVENTS: &[&str] = &[
     "tool_execution_end",
 ];
 
+const MENTIONS_PASS: (&str, &str) =
+    ("tool_result", "the files that you name with `@` pass no filter");
+
 const PROMPTS_STAY: (&str, &str) =
     ("input", "a prompt that it rewrites is stopped, and you are shown the new text to send");
 

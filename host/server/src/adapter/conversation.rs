@@ -7,7 +7,7 @@ use carrel_host::{
     Agent, Error, Level, RegisteredTool, Session, SessionOptions, ToolCall, ToolMap, ToolResult,
     Turn,
 };
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::sync::Mutex;
 
 use super::Adapter;
@@ -90,8 +90,16 @@ impl Conversation {
     }
 
     /// Gates, runs and filters a call of an extension's tool. The result joins the history, from which
-    /// extensions rebuild their state when the session is resumed.
+    /// extensions rebuild their state when the session is resumed. It is [`Error::NotFound`] unless the model
+    /// may call that tool.
     pub(super) async fn call_tool(&self, call: ToolCall) -> Result<ToolResult, Error> {
+        let tools = self.tools().await;
+        let Some(tool) = tools.iter().find(|tool| tool.name == call.name) else {
+            return Err(Error::not_found("tool", &call.name));
+        };
+        if let Some(missing) = missing_argument(tool, &call.input) {
+            return Ok(ToolResult::error(format!("`{}` needs the argument {missing}", call.name)));
+        }
         let outcome = self.turn().await?.call_tool(call).await;
         let message = json!({
             "role": "toolResult",
@@ -121,4 +129,11 @@ fn warn_of_guards(session: &Session, agent: &HookedAgent) {
         );
         agent.tell(HOST, Level::Warning, &text);
     }
+}
+
+fn missing_argument<'a>(tool: &'a RegisteredTool, arguments: &Value) -> Option<&'a Value> {
+    let required = tool.parameters["required"].as_array()?;
+    let is_missing =
+        |name: &&Value| name.as_str().is_some_and(|name| arguments.get(name).is_none());
+    required.iter().find(is_missing).filter(|_| tool.options["preparesArguments"] != true)
 }

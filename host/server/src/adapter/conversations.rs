@@ -60,11 +60,11 @@ impl Conversations {
         Ok(Arc::clone(unnamed.insert(conversation)))
     }
 
-    /// Opens a session that the caller does not have open, and gives what it is held back for, if anything.
+    /// Opens a session that the caller does not have open, and says whether it is new.
     pub(super) async fn named(
         &self,
         name: Name<'_>,
-    ) -> Result<(Arc<Conversation>, Option<String>), RpcError> {
+    ) -> Result<(Arc<Conversation>, bool), RpcError> {
         let unstored = |error| Error::Setup(format!("cannot store the session: {error}"));
         let mut unnamed = self.unnamed.lock().await;
         let (journal, past) = Journal::open(name.agent, name.id).map_err(unstored)?;
@@ -87,7 +87,7 @@ impl Conversations {
             }
         };
         conversation.agent.keep_in(journal, past.entries.len()).await.map_err(unstored)?;
-        Ok((conversation, past.held))
+        Ok((conversation, past.id.is_none()))
     }
 
     async fn open(

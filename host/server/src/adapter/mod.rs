@@ -11,7 +11,7 @@
 //!
 //! | Modules | Are |
 //! |---|---|
-//! | [`client`], [`elicitation`], [`journal`] | The MCP client, its user, and what a session stores |
+//! | [`client`], [`elicitation`], [`parent`], [`journal`] | The MCP client, its user and its process, and what a session stores |
 //! | [`agent`], [`conversation`], [`conversations`] | Sessions |
 //! | [`hooks`] | What a hook's input comes to, in each agent's dialect |
 //! | [`mcp`] | The server, and its transports |
@@ -24,6 +24,7 @@ mod elicitation;
 pub mod hooks;
 mod journal;
 mod mcp;
+mod parent;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};

@@ -8,7 +8,7 @@ use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
 use serde_json::Value;
 
 use super::edit::Edit;
-use super::launch::SERVER;
+use super::launch::{self, SERVER};
 
 pub(super) struct Settings {
     edit: Edit,
@@ -16,6 +16,15 @@ pub(super) struct Settings {
     top: CstObject,
     /// As they were read.
     pub(super) value: Value,
+}
+
+/// A hook that was taken out of the settings.
+pub(super) struct Removed {
+    pub(super) event: String,
+    /// Its group's place among the event's.
+    pub(super) place: usize,
+    /// Its place in that group, unless the group went with it.
+    pub(super) handler: Option<usize>,
 }
 
 impl Settings {
@@ -39,56 +48,63 @@ impl Settings {
         Ok(())
     }
 
-    /// Sets Carrel's entry in `mcpServers`, or removes it.
+    /// Sets Carrel's entry in `mcpServers`, or removes it. What the user has added to it stays until then.
     pub(super) fn set_server(&self, server: Option<Value>) -> Result<()> {
         let old = &self.value["mcpServers"][SERVER];
-        let is_ours = old["args"][0] == "mcp";
-        if server.is_some() && !old.is_null() && !is_ours {
-            bail!(
-                "{} has another MCP server named `{SERVER}`; rename it first",
-                self.edit.path.display()
-            );
-        }
-        if server.as_ref().map_or(!is_ours || old["args"][1] != "--agent", |server| server == old) {
+        let is_ours = old["args"][0] == "mcp" && old["args"][1] == "--agent";
+        let Some(server) = server else {
+            if let Some(entry) = self.top.object_value("mcpServers").and_then(|all| all.get(SERVER))
+                && is_ours
+            {
+                entry.remove();
+                remove_if_empty(&self.top, "mcpServers");
+            }
             return Ok(());
+        };
+        if !old.is_null() && !is_ours {
+            let path = self.edit.path.display();
+            bail!("{path} has another MCP server named `{SERVER}`; rename or remove it first");
         }
-        let servers = self.object("mcpServers")?;
-        match (servers.get(SERVER), server) {
-            (Some(entry), Some(server)) => entry.set_value(input(server)),
-            (None, Some(server)) => drop(servers.append(SERVER, input(server))),
-            (entry, None) => entry.into_iter().for_each(|entry| entry.remove()),
+        let entry = self.object("mcpServers")?.object_value_or_set(SERVER);
+        if let Some(variables) = entry.object_value("env") {
+            let unwanted =
+                launch::FOLDERS.iter().filter(|(name, ..)| server["env"][name].is_null());
+            for variable in unwanted.filter_map(|(name, ..)| variables.get(name)) {
+                variable.remove();
+            }
         }
-        remove_if_empty(&self.top, "mcpServers");
+        merge(&entry, &server);
         Ok(())
     }
 
-    /// Makes `wanted`, a group of hooks for each event, the only ones of Carrel's. Each keeps its place, by
-    /// which Codex knows it. Gives the event and the place of each that was removed.
+    /// Makes `wanted`, a group of one hook for each event, the only hooks of Carrel's. Each keeps its place, by
+    /// which Codex knows it. Gives those that were removed, the last first.
     pub(super) fn set_hooks(
         &self,
         wanted: Vec<(&str, Value)>,
         is_ours: fn(&Value) -> bool,
-    ) -> Result<Vec<(String, usize)>> {
+    ) -> Result<Vec<Removed>> {
         let mut missing = wanted;
         let mut removed = Vec::new();
-        for (event, groups) in self.value["hooks"].as_object().into_iter().flatten() {
-            let Some(list) = self.object("hooks")?.array_value(event) else { continue };
-            let groups = groups.as_array().into_iter().flatten().zip(list.elements());
-            for (place, (old, node)) in groups.enumerate().collect::<Vec<_>>().into_iter().rev() {
-                let hooks = old["hooks"].as_array().map_or(&[][..], Vec::as_slice);
-                if hooks.is_empty() || !hooks.iter().all(is_ours) {
-                    continue;
-                }
-                match missing.extract_if(.., |(name, _)| name == event).next() {
-                    Some((_, group)) if group == *old => {}
-                    Some((_, group)) => {
-                        drop(node.as_object().map(|it| it.replace_with(input(group))))
-                    }
-                    None => {
-                        node.remove();
-                        removed.push((event.clone(), place));
-                        remove_if_empty(&self.object("hooks")?, event);
-                    }
+        for (event, place, handler) in self.places(is_ours).into_iter().rev() {
+            let hooks = self.object("hooks")?;
+            let node =
+                hooks.array_value(event).and_then(|list| list.elements().get(place)?.as_object());
+            let node = node.context("the settings changed as they were read")?;
+            let handlers = node.array_value_or_set("hooks").elements();
+            // One that shares a group with the user's own hooks may share a matcher too, and so moves out.
+            if handlers.len() > 1 {
+                handlers[handler].clone().remove();
+                removed.push(Removed { event: event.to_owned(), place, handler: Some(handler) });
+                continue;
+            }
+            match missing.extract_if(.., |(name, _)| *name == event).next() {
+                Some((_, group)) if node.to_serde_value().as_ref() == Some(&group) => {}
+                Some((_, group)) => drop(node.replace_with(input(group))),
+                None => {
+                    node.remove();
+                    remove_if_empty(&hooks, event);
+                    removed.push(Removed { event: event.to_owned(), place, handler: None });
                 }
             }
         }
@@ -102,6 +118,19 @@ impl Settings {
             remove_if_empty(&self.top, "hooks");
         }
         Ok(removed)
+    }
+
+    /// The event, the group and the position in it of each such hook.
+    fn places(&self, is_wanted: fn(&Value) -> bool) -> Vec<(&str, usize, usize)> {
+        let mut places = Vec::new();
+        for (event, groups) in self.value["hooks"].as_object().into_iter().flatten() {
+            for (place, group) in groups.as_array().into_iter().flatten().enumerate() {
+                let handlers = group["hooks"].as_array().into_iter().flatten().enumerate();
+                let wanted = handlers.filter(|(_, handler)| is_wanted(handler));
+                places.extend(wanted.map(|(handler, _)| (event.as_str(), place, handler)));
+            }
+        }
+        places
     }
 
     fn object(&self, name: &str) -> Result<CstObject> {
@@ -118,6 +147,18 @@ impl Settings {
             }
         }
         self.edit
+    }
+}
+
+/// Sets each field of `fields`, in objects too, and leaves the others.
+fn merge(object: &CstObject, fields: &Value) {
+    for (name, value) in fields.as_object().into_iter().flatten() {
+        match object.get(name) {
+            _ if value.is_object() => merge(&object.object_value_or_set(name), value),
+            Some(old) if old.to_serde_value().as_ref() == Some(value) => {}
+            Some(old) => old.set_value(input(value.clone())),
+            None => drop(object.append(name, input(value.clone()))),
+        }
     }
 }
 

@@ -19,6 +19,15 @@ const HOOK_SECONDS: u64 = 3600;
 /// Ten years in seconds, for a wait that must not end by itself.
 pub(super) const FOR_EVER: i64 = 10 * 365 * 24 * 3600;
 
+type Locate = fn() -> std::io::Result<PathBuf>;
+
+/// Carrel's folders, each with its variable and its usual place in the home folder.
+pub(super) const FOLDERS: [(&str, Locate, &str); 3] = [
+    ("CARREL_CONFIG_DIR", folders::configuration, ".config/carrel"),
+    ("CARREL_CACHE_DIR", folders::cache, ".cache/carrel"),
+    ("CARREL_DATA_DIR", folders::data, ".local/share/carrel"),
+];
+
 pub(super) struct Launch {
     pub(super) program: String,
     pub(super) arguments: Vec<String>,
@@ -39,11 +48,8 @@ impl Launch {
         arguments.extend(chosen.iter().flat_map(|path| ["--config".to_owned(), path.clone()]));
 
         let mut moved = BTreeMap::new();
-        for (variable, folder, usual) in [
-            ("CARREL_CONFIG_DIR", folders::configuration()?, ".config/carrel"),
-            ("CARREL_CACHE_DIR", folders::cache()?, ".cache/carrel"),
-            ("CARREL_DATA_DIR", folders::data()?, ".local/share/carrel"),
-        ] {
+        for (variable, locate, usual) in FOLDERS {
+            let folder = locate()?;
             if folder != home()?.join(usual) {
                 moved.insert(variable, text(&folder)?);
             }

@@ -58,6 +58,7 @@ impl Hook {
 }
 
 const CLAUDE_HOOKS: &[Hook] = &[
+    Hook { matcher: Some("fork"), ..Hook::new("SessionStart", Moment::SessionStart, &["source"]) },
     Hook::new("UserPromptSubmit", Moment::Prompt, &["prompt"]),
     Hook::new("PreToolUse", Moment::BeforeTool, &["tool_name", "tool_input", "tool_use_id"]),
     Hook::new(

@@ -1,8 +1,10 @@
 //! Answering an agent's hooks with the extensions' handlers.
 
 mod dialect;
+mod holds;
 mod response;
 mod runs;
+mod sessions;
 pub mod socket;
 mod stall;
 mod tools;
@@ -10,21 +12,27 @@ mod transcript;
 mod unfiltered;
 
 use std::collections::VecDeque;
-use std::path::PathBuf;
+use std::io;
+use std::os::unix::net::UnixStream;
+use std::os::unix::process::parent_id;
 use std::sync::{Arc, Weak};
 
 use carrel_host::{Error, Level, Turn, printable, surrogates};
 use parking_lot::Mutex;
 use serde_json::Value;
+use tokio::task::JoinSet;
 
 pub use self::dialect::{Dialect, Hook};
 use self::dialect::{Moment, Reply};
+use self::holds::Hold;
 use self::response::Response;
+use self::sessions::Route;
+use self::socket::Question;
 use self::tools::Calls;
 use self::transcript::Transcript;
 use super::agent::HOST;
 use super::conversation::Conversation;
-use super::conversations::{Conversations, Name};
+use super::conversations::Conversations;
 use super::journal::Line;
 use crate::error::RpcError;
 
@@ -32,8 +40,6 @@ use crate::error::RpcError;
 /// that are.
 pub const TOOL: &str = "carrel_hook";
 
-/// Codex never says that a session has ended. Beyond this many, the one used least lately does.
-const MOST_SESSIONS: usize = 64;
 /// Far more calls than an agent has under way at once.
 const MOST_CALLS: usize = 1024;
 
@@ -43,10 +49,11 @@ pub(super) struct Hooks {
     conversations: Arc<Conversations>,
     /// By the agent's ids, and the one used last is last.
     sessions: Mutex<Vec<(String, Arc<Hooked>)>>,
-    /// Held while a session opens.
-    opening: tokio::sync::Mutex<()>,
+    /// Held while a session opens. It says whether one has.
+    opening: tokio::sync::Mutex<bool>,
     /// The sessions of the latest calls, by the agent's ids for the calls.
-    routes: Mutex<VecDeque<(String, Weak<Conversation>)>>,
+    routes: Mutex<VecDeque<(String, Route)>>,
+    this: Weak<Hooks>,
 }
 
 /// A session that hooks drive.
@@ -57,8 +64,9 @@ struct Hooked {
     run: Mutex<Option<(Arc<Turn>, String)>>,
     calls: Mutex<Calls>,
     transcript: tokio::sync::Mutex<Transcript>,
-    /// Why the conversation must not be sent to the model.
-    held: Mutex<Option<String>>,
+    hold: Mutex<Hold>,
+    /// Listens for the servers of its subagents.
+    _subagents: Option<JoinSet<()>>,
 }
 
 /// A hook's input.
@@ -87,13 +95,36 @@ impl<'a> Input<'a> {
 }
 
 impl Hooks {
-    pub(super) fn new(dialect: Dialect, conversations: Arc<Conversations>) -> Hooks {
-        Hooks {
+    pub(super) fn new(dialect: Dialect, conversations: Arc<Conversations>) -> Arc<Hooks> {
+        Arc::new_cyclic(|this| Hooks {
             dialect,
             conversations,
             sessions: Mutex::default(),
             opening: tokio::sync::Mutex::default(),
             routes: Mutex::default(),
+            this: this.clone(),
+        })
+    }
+
+    /// If the agent runs `carrel hook`, answers that until the result is dropped. An earlier server that
+    /// still does so has the agent's sessions, and keeps them.
+    pub(super) fn listen(&self) -> io::Result<Option<JoinSet<()>>> {
+        if self.dialect != Dialect::Gemini {
+            return Ok(None);
+        }
+        let path = socket::path(parent_id(), None)?;
+        let is_free = UnixStream::connect(&path).is_err();
+        is_free.then(|| socket::listen(&path, self.this.clone())).transpose()
+    }
+
+    async fn take(&self, question: Question) -> Result<String, String> {
+        match question {
+            Question::Hook(fields) => self.answer(&fields).await,
+            Question::SubagentHook(fields) => self.answer_as(&fields, true).await,
+            Question::Call(call) => {
+                let result = self.call_tool(call, true).await.map_err(|error| error.to_string())?;
+                serde_json::to_string(&result).map_err(|error| error.to_string())
+            }
         }
     }
 
@@ -104,12 +135,25 @@ impl Hooks {
     ///
     /// Dropping the future aborts the running handler.
     pub(super) async fn answer(&self, fields: &Value) -> Result<String, String> {
+        self.answer_as(fields, false).await
+    }
+
+    async fn answer_as(&self, fields: &Value, is_subagent: bool) -> Result<String, String> {
         let Some(hook) = self.dialect.hook(fields) else {
             let (event, agent) = (&fields["hook_event_name"], self.dialect.profile().name);
             return Err(format!("Carrel has no hook {event}; run `carrel setup {agent}`"));
         };
         let input = Input { dialect: self.dialect, fields };
-        let mut reply = match self.reply(hook, input).await {
+        let outcome = match self.parent(hook, input).await.filter(|_| !is_subagent) {
+            None => self.reply(hook, input, is_subagent).await,
+            Some(parent) => {
+                match socket::forward(parent, &Question::SubagentHook(fields.clone())).await {
+                    Ok(answer) => return Ok(answer),
+                    Err(error) => Err(Error::Setup(error.to_string()).into()),
+                }
+            }
+        };
+        let mut reply = match outcome {
             Ok(reply) => reply,
             Err(error) => self.failed(hook, input, &error.message),
         };
@@ -129,7 +173,12 @@ impl Hooks {
         Ok(self.dialect.spell(hook, reply))
     }
 
-    async fn reply(&self, hook: &Hook, input: Input<'_>) -> Result<Reply, RpcError> {
+    async fn reply(
+        &self,
+        hook: &Hook,
+        input: Input<'_>,
+        is_subagent: bool,
+    ) -> Result<Reply, RpcError> {
         let id = input.text("session_id")?;
         if hook.moment == Moment::SessionEnd {
             let ended = self.sessions.lock().extract_if(.., |(name, _)| name == id).next();
@@ -138,7 +187,7 @@ impl Hooks {
             }
             return Ok(Reply::default());
         }
-        let hooked = self.session(id, hook, input).await?;
+        let hooked = self.session(hook, input).await?;
         hooked.transcript.lock().await.locate(&input.fields["transcript_path"]);
         if hook.is_guard() {
             let gaps = hooked.conversation.session.gaps(self.dialect.profile().name)?;
@@ -148,9 +197,11 @@ impl Hooks {
         }
         let mut reply = match hook.moment {
             Moment::SessionStart | Moment::SessionEnd => Reply::default(),
+            // A subagent's run is part of its parent's.
+            Moment::Prompt | Moment::Stop if is_subagent => return Ok(Reply::default()),
             Moment::Prompt => hooked.prompt(input.text("prompt")?).await?,
             Moment::BeforeTool => {
-                self.note_route(input, &hooked.conversation);
+                self.note_route(input, Route::Here(Arc::downgrade(&hooked.conversation)));
                 hooked.before_tool(input).await?
             }
             Moment::AfterTool => hooked.after_tool(input).await?,
@@ -178,74 +229,6 @@ impl Hooks {
             reply.notices.push(format!("[carrel] {cause}"));
         }
         reply
-    }
-
-    async fn session(
-        &self,
-        id: &str,
-        hook: &Hook,
-        input: Input<'_>,
-    ) -> Result<Arc<Hooked>, RpcError> {
-        if let Some(hooked) = self.find(id) {
-            return Ok(hooked);
-        }
-        let _opening = self.opening.lock().await;
-        if let Some(hooked) = self.find(id) {
-            return Ok(hooked);
-        }
-        let name = Name {
-            agent: self.dialect.profile().name,
-            id,
-            // Claude Code's follows its shell, so its hooks do not send it.
-            cwd: input.fields["cwd"].as_str().map(PathBuf::from),
-            is_starting: hook.moment == Moment::SessionStart && input.fields["source"] != "compact",
-        };
-        let (conversation, held) = self.conversations.named(name).await?;
-        let hooked = Arc::new(Hooked {
-            dialect: self.dialect,
-            conversation,
-            run: Mutex::default(),
-            calls: Mutex::default(),
-            transcript: tokio::sync::Mutex::default(),
-            held: Mutex::new(held),
-        });
-        let evicted = {
-            let mut sessions = self.sessions.lock();
-            sessions.push((id.to_owned(), Arc::clone(&hooked)));
-            (sessions.len() > MOST_SESSIONS).then(|| sessions.remove(0).1)
-        };
-        // Not marked as closed, so that its guards know of their loss if it goes on.
-        if let Some(evicted) = evicted {
-            evicted.conversation.session.dispose().await;
-        }
-        Ok(hooked)
-    }
-
-    fn find(&self, id: &str) -> Option<Arc<Hooked>> {
-        let mut sessions = self.sessions.lock();
-        let position = sessions.iter().position(|(name, _)| name == id)?;
-        sessions[position..].rotate_left(1);
-        sessions.last().map(|(_, hooked)| Arc::clone(hooked))
-    }
-
-    fn note_route(&self, input: Input<'_>, conversation: &Arc<Conversation>) {
-        let id = input.fields["tool_use_id"].as_str().unwrap_or_default();
-        let mut routes = self.routes.lock();
-        routes.truncate(MOST_CALLS);
-        routes.push_front((id.to_owned(), Arc::downgrade(conversation)));
-    }
-
-    /// The session in which a hook has announced this call. Gemini CLI has no ids, and one session at a time.
-    pub(super) fn route(&self, call_id: Option<&str>) -> Result<Arc<Conversation>, RpcError> {
-        let routes = self.routes.lock();
-        let route = routes.iter().find(|(id, _)| id == call_id.unwrap_or_default());
-        route.and_then(|(_, conversation)| conversation.upgrade()).ok_or_else(|| {
-            let profile = self.dialect.profile();
-            RpcError::invalid(format!(
-                "{} did not run Carrel's hooks for this call, so no gate is at work; run `carrel setup {}`",
-                profile.title, profile.name
-            ))
-        })
     }
 }
 

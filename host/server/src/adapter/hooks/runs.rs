@@ -3,12 +3,15 @@
 use carrel_host::{Error, Message, Outcome};
 use serde_json::{Value, json};
 
-use super::{Hooked, Input, Reply};
+use super::{Dialect, Hooked, Input, Reply};
 use crate::adapter::text_of;
 
 impl Hooked {
     /// Hooks can add to a prompt or stop it, and cannot change it.
     pub(super) async fn prompt(&self, prompt: &str) -> Result<Reply, Error> {
+        if self.dialect == Dialect::Claude && prompt.starts_with("<task-notification>") {
+            return self.notification(prompt).await;
+        }
         // An agent that is interrupted sends no hook.
         self.end_run(None).await?;
         if let Some(reason) = self.still_held().await? {

@@ -8,6 +8,7 @@ use rustix::process::{Signal, getppid, kill_process};
 
 use crate::adapter::agent::HOST;
 use crate::adapter::client::Client;
+use crate::adapter::parent;
 
 /// For Codex to print the reason, before it is interrupted.
 const LAST_WORDS: Duration = Duration::from_millis(300);
@@ -16,7 +17,9 @@ const LAST_WORDS: Duration = Duration::from_millis(300);
 /// it gets the signal that Ctrl-C sends.
 pub(super) async fn stall(client: &Client, reason: &str) -> Infallible {
     client.log(HOST, Level::Error, reason);
-    if let Some(codex) = getppid().filter(|codex| is_exec(codex.as_raw_pid())) {
+    if let Some(codex) =
+        getppid().filter(|_| parent::has_argument("exec") || parent::has_argument("e"))
+    {
         tokio::time::sleep(LAST_WORDS).await;
         kill_process(codex, Signal::INT).ok();
     } else {
@@ -24,9 +27,4 @@ pub(super) async fn stall(client: &Client, reason: &str) -> Infallible {
         client.ask_as_host(Dialog::choice(title, ["OK"])).await;
     }
     std::future::pending().await
-}
-
-fn is_exec(process: i32) -> bool {
-    let line = std::fs::read(format!("/proc/{process}/cmdline")).unwrap_or_default();
-    line.split(|byte| *byte == 0).skip(1).any(|word| word == b"exec" || word == b"e")
 }

@@ -1,8 +1,8 @@
 //! Reading tool results from Codex's own record of a session, since it has no hook for some of them.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
-use std::io::{self, Read, Seek, SeekFrom};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -19,45 +19,65 @@ const MOST_PAUSES: usize = 50;
 #[derive(Default)]
 pub(super) struct Transcript {
     files: HashMap<PathBuf, u64>,
-    /// The calls that have been read, until their results are.
-    calls: HashMap<String, ToolCall>,
+    calls: Unanswered,
+}
+
+/// The calls that have been read, until their results are.
+#[derive(Default)]
+struct Unanswered(HashMap<String, ToolCall>);
+
+/// The session that this transcript's was forked from, which its first line names.
+pub(super) fn forked_from(path: &Value) -> Option<String> {
+    let first = BufReader::new(File::open(path.as_str()?).ok()?).lines().next()?.ok()?;
+    let record: Value = serde_json::from_str(&first).ok()?;
+    record["payload"]["forked_from_id"].as_str().map(str::to_owned)
 }
 
 impl Transcript {
-    /// What a file holds when it is first named has been sent before.
     pub(super) fn locate(&mut self, path: &Value) {
         if let Some(path) = path.as_str().filter(|path| !path.is_empty()) {
-            let size = || fs::metadata(path).map_or(0, |metadata| metadata.len());
-            self.files.entry(path.into()).or_insert_with(size);
+            self.files.entry(path.into()).or_default();
         }
     }
 
+    /// Gives the results that no answer of the model's follows, since those have yet to be sent. After an
+    /// interruption, they may be from before the session was resumed.
     fn read(&mut self) -> io::Result<Vec<(ToolCall, Value)>> {
-        let mut bytes = Vec::new();
+        let mut all = Vec::new();
         for (path, offset) in &mut self.files {
             let mut file = match File::open(path) {
                 Err(error) if error.kind() == io::ErrorKind::NotFound => continue,
-                file => file?,
+                file => BufReader::new(file?),
             };
-            let start = bytes.len();
+            let is_first = *offset == 0;
             file.seek(SeekFrom::Start(*offset))?;
-            file.read_to_end(&mut bytes)?;
-            let whole =
-                bytes[start..].iter().rposition(|byte| *byte == b'\n').map_or(0, |end| end + 1);
-            bytes.truncate(start + whole);
-            *offset += whole as u64;
+            let mut results = Vec::new();
+            let mut line = Vec::new();
+            while file.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
+                *offset += line.len() as u64;
+                let mut record: Value = serde_json::from_slice(&line).unwrap_or_default();
+                line.clear();
+                if record["type"] == "response_item" {
+                    let item = record["payload"].take();
+                    let is_call = item["name"].is_string() && item["output"].is_null();
+                    if is_first && (is_call || item["role"] == "assistant") {
+                        results.clear();
+                    }
+                    results.extend(self.calls.take_in(item));
+                }
+            }
+            all.append(&mut results);
         }
-        let records =
-            bytes.split(|byte| *byte == b'\n').filter_map(|line| serde_json::from_slice(line).ok());
-        let items = records.filter(|record: &Value| record["type"] == "response_item");
-        Ok(items.filter_map(|mut record| self.take_in(record["payload"].take())).collect())
+        Ok(all)
     }
+}
 
+impl Unanswered {
     fn take_in(&mut self, mut item: Value) -> Option<(ToolCall, Value)> {
         let id = item["call_id"].as_str()?.to_owned();
         if let Some(output) = item.get_mut("output") {
             let call =
-                self.calls.remove(&id).unwrap_or_else(|| ToolCall::new(id, "unknown", json!({})));
+                self.0.remove(&id).unwrap_or_else(|| ToolCall::new(id, "unknown", json!({})));
             return Some((call, output.take()));
         }
         let arguments = item["arguments"].as_str().and_then(|text| serde_json::from_str(text).ok());
@@ -71,7 +91,7 @@ impl Transcript {
             ),
             name => ToolCall::new(&id, name, arguments),
         };
-        self.calls.insert(id, call);
+        self.0.insert(id, call);
         None
     }
 }

@@ -35,7 +35,7 @@ struct Server {
 impl Server {
     fn new(adapter: &Arc<Adapter>) -> Server {
         let conversations = Arc::new(Conversations::new(Arc::clone(adapter)));
-        let hooks = adapter.dialect.map(|it| Arc::new(Hooks::new(it, Arc::clone(&conversations))));
+        let hooks = adapter.dialect.map(|it| Hooks::new(it, Arc::clone(&conversations)));
         Server { conversations, hooks }
     }
 }

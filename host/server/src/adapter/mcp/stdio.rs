@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::Server;
 use crate::adapter::Adapter;
-use crate::adapter::hooks::{Dialect, socket};
+use crate::adapter::hooks::Hooks;
 use crate::{Input, READ_SIZE};
 
 impl Adapter {
@@ -29,12 +29,9 @@ impl Adapter {
     ) -> io::Result<()> {
         let server = Server::new(self);
         let conversations = Arc::clone(&server.conversations);
-        // A set aborts its tasks when it is dropped.
+        let _socket = server.hooks.as_deref().map(Hooks::listen).transpose()?;
+        // A set aborts its task when it is dropped.
         let mut tasks = JoinSet::new();
-        if let Some(hooks) = server.hooks.clone().filter(|_| self.dialect == Some(Dialect::Gemini))
-        {
-            tasks.spawn(socket::serve(socket::listen()?, hooks));
-        }
         let (writer, reader) = tokio::io::duplex(READ_SIZE);
         tasks.spawn(copy_lines(input, writer, stop.clone()));
         let outcome = match server.serve_with_ct((reader, output), stop.child_token()).await {

@@ -1,7 +1,7 @@
 //! The extensions' tools, as MCP lists and calls them.
 
 use carrel_contract::text::bounded;
-use carrel_host::{RegisteredTool, ToolCall, ToolResult, printable};
+use carrel_host::{Error, RegisteredTool, ToolCall, ToolResult, printable};
 use rmcp::model::{CallToolResult, ContentBlock, ProgressNotificationParam, Tool};
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer};
@@ -34,30 +34,19 @@ impl Server {
         context: &RequestContext<RoleServer>,
     ) -> Result<CallToolResult, ErrorData> {
         let id = CALL_IDS.iter().find_map(|key| context.meta.get(*key)?.as_str());
-        let conversation = match &self.hooks {
-            Some(hooks) => hooks.route(id),
-            None => self.conversations.latest().await,
-        };
-        let conversation = match conversation {
-            Ok(conversation) => conversation,
-            Err(error) => return Ok(self.result(ToolResult::error(error.message))),
-        };
-        let tools = conversation.tools().await;
-        let Some(tool) = tools.iter().find(|tool| tool.name == name) else {
-            return Err(ErrorData::invalid_params(
-                format!("there is no tool named `{name}`"),
-                None,
-            ));
-        };
-        if let Some(missing) = missing_argument(tool, &arguments) {
-            return Ok(
-                self.result(ToolResult::error(format!("`{name}` needs the argument {missing}")))
-            );
-        }
-
+        let has_id = id.is_some();
         let id = id.map_or_else(|| Uuid::new_v4().to_string(), str::to_owned);
         let mut progress = self.conversations.client.watch(&id);
-        let mut call = std::pin::pin!(conversation.call_tool(ToolCall::new(id, name, arguments)));
+        let call = ToolCall::new(id, name, arguments);
+        let mut call = std::pin::pin!(async {
+            match &self.hooks {
+                Some(hooks) => hooks.call_tool(call, has_id).await,
+                None => match self.conversations.latest().await {
+                    Ok(conversation) => conversation.call_tool(call).await,
+                    Err(error) => Ok(ToolResult::error(error.message)),
+                },
+            }
+        });
         let mut steps = 0;
         let result = loop {
             tokio::select! {
@@ -68,7 +57,13 @@ impl Server {
         while let Ok(partial) = progress.partials.try_recv() {
             report(context, &mut steps, &partial).await;
         }
-        Ok(self.result(result.unwrap_or_else(|error| ToolResult::error(error.to_string()))))
+        match result {
+            Ok(result) => Ok(self.result(result)),
+            Err(error @ Error::NotFound { .. }) => {
+                Err(ErrorData::invalid_params(error.to_string(), None))
+            }
+            Err(error) => Ok(self.result(ToolResult::error(error.to_string()))),
+        }
     }
 
     fn result(&self, result: ToolResult) -> CallToolResult {
@@ -98,13 +93,6 @@ fn describe(tool: RegisteredTool) -> Tool {
     schema.insert("type".to_owned(), "object".into());
     let described = Tool::new(tool.name, description, schema);
     if tool.label.is_empty() { described } else { described.with_title(tool.label) }
-}
-
-fn missing_argument<'a>(tool: &'a RegisteredTool, arguments: &Value) -> Option<&'a Value> {
-    let required = tool.parameters["required"].as_array()?;
-    let is_missing =
-        |name: &&Value| name.as_str().is_some_and(|name| arguments.get(name).is_none());
-    required.iter().find(is_missing).filter(|_| tool.options["preparesArguments"] != true)
 }
 
 async fn report(context: &RequestContext<RoleServer>, steps: &mut u32, partial: &Value) {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail};
 use carrel_contract::capability::credential_stores::MOVED_BY;
 use carrel_contract::profile::{CODEX, PROFILES};
 use carrel_server::hooks::Dialect;
-use toml_edit::{Array, DocumentMut, InlineTable, Item, Table, TableLike, value};
+use toml_edit::{Array, DocumentMut, Item, Table, TableLike, value};
 
 use super::edit::Edit;
 use super::json::Settings;
@@ -14,8 +14,9 @@ use super::launch::{self, Launch, SERVER};
 
 /// Text that is typed into a command's terminal passes no hook, so `bash` there would be an ungated shell.
 const TERMINALS: &str = "unified_exec_tty";
-/// Follows that setting, with the value to put back if there was one.
+/// Follows that setting, so that `--undo` knows to remove it, or with [`WAS_ON`] to put it back.
 const MARK: &str = " # set by `carrel setup codex`";
+const WAS_ON: &str = ", was true";
 
 /// Codex gives a server next to no variables unless they are named. Carrel itself reads these.
 const OWN_VARIABLES: &[&str] = &[
@@ -63,30 +64,34 @@ fn add(document: &mut DocumentMut, launch: &Launch, hooks: &Edit) -> Result<()> 
     if features.get("hooks").and_then(Item::as_bool) == Some(false) {
         bail!("`features.hooks` turns hooks off, so no gate would run; remove it first");
     }
-    let old = features.get(TERMINALS).and_then(Item::as_bool);
-    if old != Some(false) {
-        let was = if old.is_some() { ", was true" } else { "" };
-        let is_inline = document["features"].is_inline_table();
+    let old = features.get(TERMINALS).and_then(Item::as_value).cloned();
+    if old.as_ref().and_then(toml_edit::Value::as_bool) != Some(false) {
+        let comment = old.as_ref().map(|old| old.decor().suffix().and_then(|it| it.as_str()));
+        let mark =
+            comment.map_or(MARK.to_owned(), |it| format!("{MARK}{WAS_ON}{}", it.unwrap_or("")));
         // An inline table can hold no comment.
-        let mark = if is_inline { String::new() } else { format!("{MARK}{was}") };
+        let features = std::mem::take(&mut document["features"]).into_table();
+        document["features"] = Item::Table(features.unwrap_or_default());
         document["features"][TERMINALS] = value(toml_edit::Value::from(false).decorated(" ", mark));
     }
 
     let servers = table(document.as_table_mut(), "mcp_servers")?;
-    if servers.get(SERVER).is_some_and(|server| argument(server, 0) != Some("mcp")) {
-        bail!("it has another MCP server named `{SERVER}`; rename that first");
+    if servers.get(SERVER).is_some_and(|server| argument(server, 1) != Some("--agent")) {
+        bail!("it has another MCP server named `{SERVER}`; rename or remove that first");
     }
     let server = table(servers, SERVER)?;
     let mut variables = launch.granted.clone();
+    let named = server.get("env_vars").and_then(Item::as_array).into_iter().flatten();
+    variables.extend(named.filter_map(|name| Some(name.as_str()?.to_owned())));
     let folders =
         MOVED_BY.iter().map(|(name, _)| *name).chain(PROFILES.iter().map(|it| it.folder_variable));
     let wanted = OWN_VARIABLES.iter().copied().chain(folders);
     variables.extend(wanted.map(str::to_owned));
-    let folders = launch.folders.iter().map(|(name, folder)| (*name, folder.as_str()));
     for (key, item) in [
         ("command", value(&launch.program)),
         ("args", value(Array::from_iter(&launch.arguments))),
-        ("env", value(InlineTable::from_iter(folders))),
+        // Otherwise the first request may go out before the tools are known.
+        ("required", value(true)),
         ("env_vars", value(Array::from_iter(variables))),
         ("startup_timeout_sec", value(START_SECONDS)),
         ("tool_timeout_sec", value(launch::FOR_EVER)),
@@ -96,6 +101,14 @@ fn add(document: &mut DocumentMut, launch: &Launch, hooks: &Edit) -> Result<()> 
         }
     }
     server.remove("enabled");
+    for (name, ..) in launch::FOLDERS {
+        let old = server.get("env").and_then(|variables| variables.get(name)?.as_str());
+        match launch.folders.get(name) {
+            Some(folder) if old == Some(folder) => {}
+            Some(folder) => drop(table(server, "env")?.insert(name, value(folder))),
+            None => drop(remove_at(server, &["env", name])),
+        }
+    }
     trust::grant(document, hooks)
 }
 
@@ -107,7 +120,10 @@ fn remove(document: &mut DocumentMut) {
     let setting = document.get("features").and_then(|features| features.get(TERMINALS)?.as_value());
     match setting.and_then(|it| it.decor().suffix()?.as_str()?.strip_prefix(MARK)) {
         Some("") => drop(remove_at(document.as_table_mut(), &["features", TERMINALS])),
-        Some(_) => document["features"][TERMINALS] = value(true),
+        Some(rest) => {
+            let was = toml_edit::Value::from(true).decorated(" ", rest.trim_start_matches(WAS_ON));
+            document["features"][TERMINALS] = value(was);
+        }
         None => {}
     }
 }

@@ -18,6 +18,7 @@ use serde_json::{Value, json};
 use toml_edit::{DocumentMut, Item, value};
 
 use super::{Edit, remove_at, table};
+use crate::setup::agents::json::Removed;
 
 /// It answers within a second.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
@@ -44,31 +45,30 @@ pub(super) fn grant(document: &mut DocumentMut, hooks: &Edit) -> Result<()> {
     Ok(())
 }
 
-/// Drops the trust in the groups that were removed. Those after each have moved up, and keep theirs.
-pub(super) fn forget(document: &mut DocumentMut, file: &Path, removed: &[(String, usize)]) {
-    for (event, place) in removed {
+/// Drops the trust in the hooks that were removed. Those after each have moved up, and keep theirs.
+pub(super) fn forget(document: &mut DocumentMut, file: &Path, removed: &[Removed]) {
+    for Removed { event, place, handler } in removed {
         let start = format!("{}:{}:", file.display(), event.to_snake_case());
+        let position = |key: &str| {
+            let (group, hook) = key.strip_prefix(&start)?.split_once(':')?;
+            Some((group.parse::<usize>().ok()?, hook.parse::<usize>().ok()?))
+        };
         let states = document.get("hooks").and_then(|hooks| hooks.get("state")?.as_table_like());
-        let mut later: Vec<(usize, String)> = Vec::new();
-        for (key, _) in states.into_iter().flat_map(|states| states.iter()) {
-            let Some((group, handler)) = key.strip_prefix(&start).and_then(|it| it.split_once(':'))
-            else {
-                continue;
+        let keys = states.into_iter().flat_map(|states| states.iter());
+        let mut positions: Vec<_> = keys.filter_map(|(key, _)| position(key)).collect();
+        positions.sort();
+        for (group, hook) in positions {
+            let moved_to = match *handler {
+                None if group == *place => None,
+                None if group > *place => Some((group - 1, hook)),
+                Some(gone) if (group, hook) == (*place, gone) => None,
+                Some(gone) if group == *place && hook > gone => Some((group, hook - 1)),
+                _ => continue,
             };
-            later.extend(
-                group
-                    .parse()
-                    .ok()
-                    .filter(|group| group >= place)
-                    .map(|it| (it, handler.to_owned())),
-            );
-        }
-        later.sort();
-        for (group, handler) in later {
-            let key = format!("{start}{group}:{handler}");
-            if group > *place {
+            let key = format!("{start}{group}:{hook}");
+            if let Some((group, hook)) = moved_to {
                 let state = document["hooks"]["state"][&key].clone();
-                document["hooks"]["state"][&format!("{start}{}:{handler}", group - 1)] = state;
+                document["hooks"]["state"][&format!("{start}{group}:{hook}")] = state;
             }
             remove_at(document.as_table_mut(), &["hooks", "state", &key]);
         }

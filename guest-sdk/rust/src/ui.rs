@@ -102,7 +102,11 @@ impl Context {
 
     /// Asks several things at once, as a flat JSON Schema describes them. `None` if the person gave up, or
     /// nobody is there.
-    pub async fn form<T: DeserializeOwned>(&self, title: &str, schema: &Value) -> Result<Option<T>> {
+    pub async fn form<T: DeserializeOwned>(
+        &self,
+        title: &str,
+        schema: &Value,
+    ) -> Result<Option<T>> {
         parse_optional(ui::form(self.raw(), self.origin(), title.into(), to_json(schema)?).await)
     }
 

@@ -1,5 +1,6 @@
 //! The errors that an embedder gets.
 
+use crate::profile::ProfileError;
 use crate::refusal::Refusal;
 use crate::report::Failure;
 
@@ -49,6 +50,12 @@ impl Error {
     #[doc(hidden)]
     pub fn not_found(kind: &'static str, name: &str) -> Error {
         Error::NotFound { kind, name: crate::text::single_line(name).into_owned() }
+    }
+}
+
+impl From<ProfileError> for Error {
+    fn from(error: ProfileError) -> Error {
+        Error::Invalid(error.to_string())
     }
 }
 

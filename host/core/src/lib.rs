@@ -39,7 +39,7 @@ pub use carrel_contract::error::{AgentError, Error, LoadError, LoadErrorKind};
 pub use carrel_contract::event::{Combine, EventKind, JsonType, Outcome};
 pub use carrel_contract::limits::{Limit, LimitError, Limits, Unit};
 pub use carrel_contract::manifest::{Manifest, Requested};
-pub use carrel_contract::profile::{ToolMap, ToolMapping};
+pub use carrel_contract::profile::{ProfileError, ToolMap, ToolMapping};
 pub use carrel_contract::report::{Failure, FailureKind, Level, Report};
 pub use carrel_contract::surrogates;
 pub use carrel_contract::text::{printable, single_line};

@@ -74,7 +74,7 @@ impl SessionSettings {
 
 fn tool_map(choice: Value) -> Result<ToolMap, RpcError> {
     if let Value::String(agent) = &choice {
-        return Ok(ToolMap::of(agent)?);
+        return ToolMap::of(agent).map_err(RpcError::invalid);
     }
     let tools: BTreeMap<String, ToolMapping> = serde_path_to_error::deserialize(choice)
         .map_err(|error| RpcError::invalid(format!("toolMap: {error}")))?;

@@ -10,6 +10,8 @@ extern crate self as carrel_host;
 mod config;
 #[path = "../../../host/system/src/folders.rs"]
 pub mod folders;
+#[path = "../../../host/cli/src/saved_text.rs"]
+mod saved_text;
 #[path = "../../../host/cli/src/text.rs"]
 mod text;
 

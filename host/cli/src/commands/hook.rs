@@ -20,7 +20,10 @@ static IS_GUARD: AtomicBool = AtomicBool::new(true);
 
 const ABOUT: &str = "\
 It reads the hook's JSON, passes it to the `carrel mcp --agent AGENT` that the same agent has started, and
-prints the answer. If anything fails, it exits with status 2 and a reason, which blocks.";
+prints the answer. If anything fails, it exits with status 2 and a reason, which blocks.
+
+Examples:
+  carrel hook gemini --process $PPID";
 
 #[derive(clap::Args)]
 #[command(after_help = ABOUT)]

@@ -137,7 +137,7 @@ impl Loader for Configured {
     ) -> Result<Given, RpcError> {
         let mut config = self.reread()?;
         if let Some(agent) = agent {
-            let agent = Profile::named(agent)?;
+            let agent = Profile::named(agent).map_err(RpcError::invalid)?;
             config.extensions.retain(|extension| extension.is_for(agent));
         }
         let projects = config.narrow_to(cwd);

@@ -3,9 +3,11 @@
 //!
 //! To add an agent, write a file like `pi.rs` and list it in [`PROFILES`].
 
+mod call;
 mod claude;
 mod codex;
 mod gemini;
+mod known;
 mod opencode;
 mod patch;
 mod pi;
@@ -14,13 +16,13 @@ mod tool_map;
 use std::ffi::OsStr;
 use std::path::PathBuf;
 
+pub use self::call::PiCall;
 pub use self::claude::CLAUDE;
 pub use self::codex::CODEX;
 pub use self::gemini::GEMINI;
 pub use self::opencode::OPENCODE;
 pub use self::pi::PI;
-pub use self::tool_map::{PiCall, ToolMap, ToolMapping};
-use crate::error::Error;
+pub use self::tool_map::{ToolMap, ToolMapping};
 use crate::file_names::fold;
 
 /// The files of all these are guarded in every session, since one machine often has several agents.
@@ -46,6 +48,11 @@ const MENTIONS_PASS: (&str, &str) =
 
 const PROMPTS_STAY: (&str, &str) =
     ("input", "a prompt that it rewrites is stopped, and you are shown the new text to send");
+
+/// There is no agent of that name, or a tool map has a mistake.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ProfileError(String);
 
 /// One agent. Its files and launch points are named by their paths from its `folder`.
 #[derive(Debug)]
@@ -100,10 +107,10 @@ pub struct InOwnFolder {
 
 impl Profile {
     /// The error lists the names that there are.
-    pub fn named(name: &str) -> Result<&'static Profile, Error> {
+    pub fn named(name: &str) -> Result<&'static Profile, ProfileError> {
         PROFILES.iter().copied().find(|profile| profile.name == name).ok_or_else(|| {
             let names: Vec<&str> = PROFILES.iter().map(|profile| profile.name).collect();
-            Error::Invalid(format!("there is no agent `{name}`; use one of {}", names.join(", ")))
+            ProfileError(format!("there is no agent `{name}`; use one of {}", names.join(", ")))
         })
     }
 

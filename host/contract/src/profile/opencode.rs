@@ -10,8 +10,8 @@ pub const OPENCODE: Profile = Profile {
     project_folder: ".opencode",
     credentials: &["auth.json", "mcp-auth.json"],
     settings_with_secrets: &[],
-    // The whole folder is a credential store.
-    conversations: &[],
+    // The rest of the folder is among the credential stores.
+    conversations: &["opencode.db"],
     conversation_variables: &["OPENCODE_DB"],
     launch_points: &["plugin", "plugins", "tool", "tools"],
     extensions: None,

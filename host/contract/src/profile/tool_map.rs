@@ -1,14 +1,14 @@
 //! An agent's tool calls in Pi's names and fields, and back.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
-use super::{PI, PROFILES, Profile, patch};
-use crate::error::Error;
+use super::call::PiCall;
+use super::{ProfileError, patch};
 
 /// How an agent's own tools correspond to Pi's, so that a gate on `bash` also sees `Bash`. Clones are
 /// cheap.
@@ -21,7 +21,7 @@ use crate::error::Error;
 ///     .tool("patch", ToolMapping::patch("text"));
 /// ```
 #[derive(Clone, Debug, Default)]
-pub struct ToolMap(Arc<IndexMap<String, ToolMapping>>);
+pub struct ToolMap(pub(super) Arc<IndexMap<String, ToolMapping>>);
 
 /// What one tool of an agent's is in Pi. Arguments that it does not name pass as they are.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -42,34 +42,10 @@ pub struct ToolMapping {
     patch: Option<String>,
 }
 
-/// A call as Pi's extensions know it.
-#[derive(Clone, Debug, PartialEq)]
-pub struct PiCall {
-    pub name: String,
-    pub input: Value,
-}
-
-impl PiCall {
-    pub fn new(name: &str, input: Value) -> PiCall {
-        PiCall { name: name.to_owned(), input }
-    }
-}
-
-/// The known agents' tools, but for those that have a name of Pi's.
-static GUESSES: LazyLock<Vec<(String, ToolMapping)>> = LazyLock::new(|| {
-    let maps = PROFILES.iter().map(|profile| Arc::unwrap_or_clone((profile.tool_map)().0));
-    maps.flatten().filter(|(name, _)| !PI.tools.contains(&name.as_str())).collect()
-});
-
 impl ToolMap {
     /// A map that changes nothing, for an agent whose tools are Pi's.
     pub fn new() -> ToolMap {
         ToolMap::default()
-    }
-
-    /// The map of `pi`, `claude`, `codex`, `gemini` or `opencode`.
-    pub fn of(agent: &str) -> Result<ToolMap, Error> {
-        Ok((Profile::named(agent)?.tool_map)())
     }
 
     /// Adds the agent's tool of this name.
@@ -84,15 +60,9 @@ impl ToolMap {
         self.0.get(tool)
     }
 
-    /// What the known agents mean by a tool of this name.
-    #[doc(hidden)]
-    pub fn guesses(tool: &str) -> impl Iterator<Item = &'static ToolMapping> {
-        GUESSES.iter().filter(move |(name, _)| name == tool).map(|(_, mapping)| mapping)
-    }
-
     /// Fails for a mapping that says too little, or two things at once.
     #[doc(hidden)]
-    pub fn check(&self) -> Result<(), Error> {
+    pub fn check(&self) -> Result<(), ProfileError> {
         for (tool, mapping) in self.0.iter() {
             let is_unlisted = |field: &String| !mapping.fields.contains_key(field);
             let mistake = if mapping.name.is_some() == mapping.patch.is_some() {
@@ -104,7 +74,7 @@ impl ToolMap {
             } else {
                 continue;
             };
-            return Err(Error::Invalid(format!("in the tool map, `{tool}` {mistake}")));
+            return Err(ProfileError(format!("in the tool map, `{tool}` {mistake}")));
         }
         Ok(())
     }
@@ -269,21 +239,5 @@ mod tests {
         // It would be a way to change the path unseen by the other gates.
         let unseen = json!({"path": "a", "edits": [edit], "file_path": ".env"});
         assert_eq!(claude("Edit").back(&input, &unseen), None);
-    }
-
-    #[test]
-    fn every_profile_maps_just_its_own_tools_to_those_of_pi() {
-        for profile in &PROFILES[1..] {
-            let map = (profile.tool_map)();
-            map.check().unwrap();
-            let mut own = [profile.tools, profile.optional_tools].concat();
-            let mut mapped: Vec<&str> = map.0.keys().map(String::as_str).collect();
-            own.sort_unstable();
-            mapped.sort_unstable();
-            assert_eq!(mapped, own);
-            for mapping in map.0.values() {
-                assert!([PI.tools, PI.optional_tools].concat().contains(&mapping.name()));
-            }
-        }
     }
 }

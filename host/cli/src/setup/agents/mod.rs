@@ -144,7 +144,11 @@ impl Agent {
     async fn review(&self, config: &Config, may_leave_out: bool) -> Result<Vec<ExtensionConfig>> {
         let entries: Vec<_> =
             config.extensions.iter().filter(|it| it.is_for(self.profile)).collect();
-        say(format!("{} will run in {}.", count(entries.len(), "extension"), self.profile.title));
+        say(format!(
+            "Looking at {} for {}.",
+            count(entries.len(), "extension"),
+            self.profile.title
+        ));
         let mut left_out = Vec::new();
         for entry in entries {
             let work = prompt::progress(format!("Preparing {}", entry.name), None);

@@ -173,6 +173,11 @@ export class PiTerminal {
   /** Hangs up on Pi, and ends the server. */
   async quit(): Promise<void> {
     await this.#tmux("kill-server");
+    // It takes a moment to end, and would take the next server's first client with it.
+    const isEnding = (error: Error): boolean => !error.message.includes("no server running");
+    const deadline = Date.now() + PATIENCE_MS;
+    while (Date.now() < deadline && (await this.#tmux("list-sessions").then(() => true, isEnding)))
+      await setTimeout(POLL_MS);
   }
 
   async #answerQuestions(choice: string): Promise<void> {
